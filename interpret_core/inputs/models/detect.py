@@ -1,0 +1,84 @@
+"""Tell a model file's format from its content, without loading it."""
+
+import bz2
+import lzma
+import re
+import zipfile
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from interpret_core.errors import InputError, listing
+
+ModelFormat = Literal["skops", "lightgbm", "xgboost"]
+
+_HEAD_BYTES = 1024**2
+_PICKLE = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\r?\n\w+\r?\n|\([dl]p\d+\n|ZF0x")
+_LZ4 = b"\x04\x22\x4d\x18"
+_LIGHTGBM = re.compile(rb"(\xef\xbb\xbf)?tree\r?\nversion=")
+_XGBOOST = re.compile(rb'\s*\{(\s*"|[LlIiU]\0*[\x06\x07])(learner|version|Config)')
+_FORMATS = (
+    "Send a skops file (skops.io.dump), a LightGBM text file or an XGBoost JSON or UBJSON file "
+    "(save_model)."
+)
+
+
+def detect_model_format(path: Path) -> ModelFormat:
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    if not head:
+        raise unreadable(f"The model file is empty. {_FORMATS}")
+    if head.startswith(b"PK\x03\x04"):
+        _require_skops(path)
+        return "skops"
+    if _LIGHTGBM.match(head):
+        return "lightgbm"
+    if _XGBOOST.match(head) and b"learner" in head:
+        return "xgboost"
+    unpacked = _unpack_start(head)
+    if head.startswith(_LZ4) or _PICKLE.match(unpacked or head):
+        raise _pickled()
+    if unpacked:
+        raise unreadable(f"The model file is compressed. Unpack it first. {_FORMATS}")
+    if head.startswith(b"binf") or b'"tree_info"' in head or b'"nodeid"' in head:
+        raise unreadable(
+            "The file is a booster's dump or its old binary format, which cannot be loaded. Use "
+            'save_model("model.txt") for LightGBM, or save_model("model.ubj") for XGBoost.'
+        )
+    raise unreadable(f"The file is not a model in a known format. {_FORMATS}")
+
+
+def unreadable(message: str) -> InputError:
+    return InputError("unreadable_model", message)
+
+
+def _require_skops(path: Path) -> None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+    except Exception as error:  # zipfile raises many types for damaged bytes.
+        raise unreadable("The model file is damaged or cut short. Save it again.") from error
+    if "schema.json" not in names:
+        raise unreadable(f"The file is a zip of {listing(names, 3)}, not a model. {_FORMATS}")
+
+
+def _unpack_start(head: bytes) -> bytes:
+    """The first bytes under any of joblib's compressions."""
+    with suppress(zlib.error):
+        return zlib.decompressobj(wbits=zlib.MAX_WBITS | 32).decompress(head, 256)
+    with suppress(OSError):
+        return bz2.BZ2Decompressor().decompress(head, 256)
+    with suppress(lzma.LZMAError):
+        return lzma.LZMADecompressor(memlimit=128 * 1024**2).decompress(head, 256)
+    return b""
+
+
+def _pickled() -> InputError:
+    return InputError(
+        "pickled_model",
+        "The file is a pickle or joblib file. Loading one can run any code, so it is never "
+        "loaded. Convert it where the model was trained, and send model.skops:\n"
+        "    import joblib, skops.io\n"
+        '    skops.io.dump(joblib.load("model.pkl"), "model.skops")',
+    )

@@ -1,0 +1,180 @@
+"""Find the header among the first rows of a delimited text or a sheet."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from interpret_core.errors import InputError
+from interpret_core.inputs.tables.refusals import ambiguous, no_rows, quoted, unreadable
+from interpret_core.inputs.tables.schema import Reading
+from interpret_core.inputs.tables.spellings import GAPS_AMONG_VALUES
+
+_NUMERIC = re.compile(r"[-+−]?[$€£]?[.,]?\d[\d.,'\s/:-]*([eE][-+]?\d+)?")  # noqa: RUF001
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: list[str]
+    line: int
+    last_line: int
+
+    @cached_property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+    def cell(self, position: int) -> str:
+        return self.cells[position] if position < len(self.cells) else ""
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    lines_above_data: int
+
+
+def looks_numeric(cell: str) -> bool:
+    return _NUMERIC.fullmatch(cell) is not None
+
+
+def find_layout(sample: list[Row], header_row: int | None, reading: Reading) -> Layout:
+    rows = [row for row in sample if row.filled and row.line >= (header_row or 0)]
+    if not rows:
+        raise no_rows()
+    if header_row == 0:
+        reading.header_row = 0
+        names = [f"x{position}" for position in range(len(rows[0].cells))]
+        return Layout(names, rows[0].line - 1)
+    body = _Body(rows)
+    index = 0 if header_row else _skip_titles(rows, body, reading)
+    header, below = rows[index], rows[index + 1 :]
+    names = _fit_names(header, below, body.width)
+    if not header_row and below:
+        _refuse_headerless(header, names, body)
+    reading.header_row = header.line
+    reading.skipped_rows += header.line - 1
+    if not header_row and len(below) > 2 and body.is_label_row(below[0]):
+        reading.note(
+            f"Line {below[0].line} was skipped, as it holds words above numbers, like units. "
+            f"To keep it, pass header_row={header.line}."
+        )
+        reading.skipped_rows += 1
+        return Layout(names, below[0].last_line)
+    return Layout(names, header.last_line)
+
+
+def ragged_row(line: int, found: int, expected: int, text: str) -> InputError:
+    return unreadable(
+        f"Line {line} has {found} cells where {expected} are expected: {quoted(text)}. Mend or "
+        "remove that line, quote cells that hold the separator, or pass `separator` or "
+        "`header_row`."
+    )
+
+
+class _Body:
+    """What the later rows of the sample, which are surely data, look like."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        later = rows[len(rows) // 2 :]
+        widths = Counter(len(row.cells) for row in rows)
+        split = [len(row.cells) for row in later if len(row.cells) > 1]
+        self.width = max(split, key=lambda width: (widths[width], -split.index(width)), default=1)
+        if widths[len(rows[0].cells)] >= widths[self.width] and len(rows[0].cells) > 1:
+            self.width = len(rows[0].cells)
+        regular = [row.cells for row in later[:30] if len(row.cells) == self.width]
+        self.columns = list(zip(*regular, strict=True))
+        self.used = [position for position, cells in enumerate(self.columns) if any(cells)]
+        self.numeric = [position for position in self.used if _are_numbers(self.columns[position])]
+
+    def is_label_row(self, row: Row) -> bool:
+        """Whether it has words, and no numbers, above the columns of numbers."""
+        cells = [(row.cell(position), self.columns[position]) for position in self.numeric]
+        words = [
+            cell
+            for cell, column in cells
+            if cell.lower() not in GAPS_AMONG_VALUES and cell not in column
+        ]
+        if any(looks_numeric(cell) for cell, _ in cells):
+            return False
+        is_unit = any(re.fullmatch(r"[(\[].*[)\]]", word) for word in words)
+        return len(words) >= 2 or is_unit
+
+
+def _are_numbers(cells: tuple[str, ...]) -> bool:
+    values = [cell for cell in cells if cell.lower() not in GAPS_AMONG_VALUES]
+    return sum(map(looks_numeric, values)) > 0.8 * len(values)
+
+
+def _skip_titles(rows: list[Row], body: _Body, reading: Reading) -> int:
+    index = 0
+    while index + 2 < len(rows) and _is_title(rows[index], rows[index + 1], body):
+        index += 1
+    if index:
+        reading.note(
+            f"The column names were taken from line {rows[index].line}, and the lines above it, "
+            f"from {quoted(' '.join(rows[0].cells).strip())}, were skipped. If wrong, pass "
+            "`header_row`."
+        )
+    return index
+
+
+def _is_title(row: Row, following: Row, body: _Body) -> bool:
+    set_apart = following.line > row.last_line + 1
+    if len(row.cells) != body.width:
+        if row.cells[0].startswith("#") or (set_apart and row.filled < len(body.used)):
+            return True
+        if len(row.cells) == body.width - 1 > 1 and not body.is_label_row(following):
+            return False  # R writes no name for its row names.
+        short = row.filled <= 2 and len(row.cells) < body.width
+        return short or (len(following.cells) == body.width and body.is_label_row(following))
+    names = [row.cell(position) for position in body.used]
+    distinct = len(set(names) - {""})
+    if distinct >= len(names) - (names[:1] == [""]):
+        return False
+    if row.filled == 1 or (row.filled == 2 and (len(names) >= 4 or set_apart)):
+        return True
+    return body.is_label_row(following) and len(set(following.cells) - {""}) > distinct
+
+
+def _fit_names(header: Row, below: list[Row], width: int) -> list[str]:
+    """Allow for a trailing separator on one side only, and for R's row names."""
+    names = header.cells
+    data = [row for row in below if len(row.cells) == width]
+    if len(names) == width or not data:
+        return names
+    if len(names) > width:
+        return names if any(names[width:]) else names[:width]
+    if not any(any(row.cells[len(names) :]) for row in data):
+        return names + [""] * (width - len(names))
+    row_names = [row.cells[0] for row in data]
+    counted = row_names == [str(number + 1) for number in range(len(data))]
+    worded = len(set(row_names)) == len(data) and not any(map(looks_numeric, row_names))
+    if 1 < len(names) == width - 1 and len(data) > 2 and (counted or worded):
+        return ["", *names]
+    return names
+
+
+def _refuse_headerless(header: Row, names: list[str], body: _Body) -> None:
+    above_numbers = [names[at] for at in body.numeric if at < len(names) and names[at]]
+    values = [name for name in above_numbers if name.lower() not in GAPS_AMONG_VALUES]
+    if values and all(map(looks_numeric, values)) and not _are_numbered_names(values):
+        raise ambiguous(
+            f"Line {header.line} looks like data, not a header: it has {quoted(values[0])} above "
+            f"a column of numbers. Add a header, or pass header_row=0 if there is none or "
+            f"header_row={header.line} if these are the names. For one column with decimal "
+            "commas, pass separator=;."
+        )
+
+
+def _are_numbered_names(names: list[str]) -> bool:
+    """Such as pandas' 0, 1, 2, a run of years, or the wavelengths of a spectrum."""
+    try:
+        numbers = [float(name) for name in names]
+    except ValueError:
+        return False
+    if len(names) > 1 and names == [str(position) for position in range(len(names))]:
+        return True
+    rising = len(names) > 1 and all(a < b for a, b in pairwise(numbers))
+    years = all(re.fullmatch(r"(19|20)\d\d", name) for name in names)
+    return rising and (years or len(names) >= 10)

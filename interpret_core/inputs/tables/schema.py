@@ -1,0 +1,79 @@
+"""What a caller may say about a table, and what the reader says back."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+ColumnType = Literal["integer", "number", "boolean", "text", "datetime"]
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["day_first", "month_first"]
+TableFormat = Literal["csv", "parquet", "arrow", "json", "jsonl", "xlsx", "xls", "ods"]
+
+_MOST_NOTES = 50
+
+
+class ReadOptions(BaseModel):
+    """Each option overrides one guess. Those that do not apply to the format are ignored."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    separator: str | None = Field(
+        default=None, description="The character between the cells of a CSV file, or `tab`."
+    )
+    decimal: DecimalMark | None = Field(
+        default=None, description="The decimal mark. The other mark may then group thousands."
+    )
+    encoding: str | None = Field(
+        default=None, description="The encoding of a text file, such as `cp1251` or `shift_jis`."
+    )
+    sheet: str | None = Field(default=None, description="The name of a workbook's sheet.")
+    header_row: int | None = Field(
+        default=None,
+        ge=0,
+        le=10_000,
+        description="The line or sheet row that holds the column names, counted from 1. "
+        "With 0 there is none, and the columns are named `x0`, `x1` and so on.",
+    )
+    date_order: DateOrder | None = Field(
+        default=None, description="Whether 01/02/2024 starts with the day or the month."
+    )
+    types: dict[str, ColumnType] | None = Field(
+        default=None, description="The types of some columns, by name."
+    )
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, separator: str | None) -> str | None:
+        if separator is None:
+            return None
+        if separator in ("tab", "\\t", "\t"):
+            return "\t"
+        if len(separator) != 1 or not " " <= separator <= "~" or separator == '"':
+            raise ValueError("must be `tab` or one ASCII character other than a double quote")
+        return separator
+
+
+class Column(BaseModel):
+    name: str
+    type: ColumnType
+    missing: int = Field(description="How many rows have no value.")
+
+
+class Reading(BaseModel):
+    """How a file was read. What does not apply is null."""
+
+    format: TableFormat
+    compression: Literal["gzip"] | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    sheet: str | None = None
+    header_row: int | None = Field(default=None, description="Counted from 1; 0 if there is none.")
+    skipped_rows: int = Field(default=0, description="Titles, units, totals and empty rows.")
+    skipped_columns: list[str] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list, description="Guesses that deserve a look.")
+
+    def note(self, message: str) -> None:
+        if len(self.notes) < _MOST_NOTES and message not in self.notes:
+            self.notes.append(message)

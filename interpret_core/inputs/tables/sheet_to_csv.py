@@ -1,0 +1,80 @@
+"""A program that prints one line of JSON about a workbook, then one of its sheets as CSV.
+
+It runs under a cap on memory and imports nothing of the package, so that it starts at once.
+"""
+
+import csv
+import json
+import sys
+from contextlib import suppress
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+_INTERPRETER_BYTES = 256 * 1024**2
+
+
+def main() -> None:
+    request = json.load(sys.stdin)
+    _cap_memory(2 * request["max_bytes"] + _INTERPRETER_BYTES)
+    try:
+        with open(request["path"], "rb") as file:  # noqa: PTH123
+            workbook = CalamineWorkbook.from_filelike(file)
+        sheet = _choose(workbook, request["sheet"])
+    except CalamineError as error:
+        print(json.dumps({"error": str(error)[:200]}))
+        return
+    name, columns = (sheet.name, sheet.width) if sheet else (None, 0)
+    print(
+        json.dumps({"sheets": workbook.sheet_names, "sheet": name, "columns": columns}), flush=True
+    )
+    if sheet and sheet.start:
+        _print_rows(sheet, request["max_bytes"])
+
+
+def _cap_memory(size: int) -> None:
+    if sys.platform != "win32":
+        import resource
+
+        with suppress(ValueError, OSError):  # A lower cap is in force, or the system has none.
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            resource.setrlimit(resource.RLIMIT_AS, (size, size))
+
+
+def _choose(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet | None:
+    """The named sheet, or else the first visible one that is more than a cover page."""
+    if name is not None:
+        return workbook.get_sheet_by_name(name) if name in workbook.sheet_names else None
+    sheets = [
+        workbook.get_sheet_by_name(about.name)
+        for about in workbook.sheets_metadata
+        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
+    ]
+    largest = max((sheet.height * sheet.width for sheet in sheets), default=0)
+    tables = [sheet for sheet in sheets if sheet.height * sheet.width * 10 >= largest]
+    return max(tables, key=lambda sheet: min(sheet.height, sheet.width, 2), default=None)
+
+
+def _print_rows(sheet: CalamineSheet, max_bytes: int) -> None:
+    with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as output:
+        writer, written = csv.writer(output), 0
+        for row in sheet.iter_rows():
+            written += writer.writerow([_spell(cell) for cell in row])
+            if written > max_bytes:
+                return  # Enough for the caller to see that it is too much.
+
+
+def _spell(cell: object) -> object:
+    # A sheet has no integers, only floats that happen to be whole.
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return int(cell)
+    return cell
+
+
+if __name__ == "__main__":
+    main()
