@@ -8,12 +8,19 @@ import importlib
 from functools import cache
 
 _NAMES = {
-    "builtins": "object dict slice range complex frozenset",
+    "builtins": "object dict slice range complex",
     "collections": "OrderedDict",
     "datetime": "date datetime timedelta",
     "functools": "partial",
     "numpy": "dtype number integer floating inexact signedinteger generic "
     "clip round around nan_to_num asarray mean median sum min max std var where",
+    "pandas.api.typing": "NAType",
+    "pandas._libs.missing": "NAType",
+    "scipy.sparse._coo": "coo_matrix coo_array",
+    "scipy.sparse._csc": "csc_matrix csc_array",
+    "scipy.sparse._csr": "csr_matrix csr_array",
+    "scipy._external.array_api_compat.numpy._aliases": "asarray",
+    "scipy._lib.array_api_compat.numpy._aliases": "asarray",
     "scipy.interpolate._bsplines": "BSpline",
     "scipy.stats._distn_infrastructure": "rv_continuous_frozen rv_discrete_frozen",
     "scipy.stats._continuous_distns": "uniform_gen reciprocal_gen norm_gen expon_gen gamma_gen "

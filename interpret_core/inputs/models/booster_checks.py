@@ -13,10 +13,11 @@ from interpret_core.inputs.models.trees import check_splits, require, within
 
 def check_lightgbm_text(text: str) -> str:
     """Return the text in a form that is safe to give to LightGBM."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     body, end, _ = text.partition("\nend of trees")
     if not end:
         raise unreadable("The LightGBM file is cut short. Save it again with save_model.")
-    header, *trees = (_entries(block) for block in re.split(r"[\r\n]Tree=", body))
+    header, *trees = (_entries(block) for block in body.split("\nTree="))
     n_features = int(header["max_feature_idx"]) + 1
     per_round = int(header.get("num_tree_per_iteration", header["num_class"]))
     require(per_round == int(header["num_class"]) > 0, "its number of classes")
@@ -25,13 +26,15 @@ def check_lightgbm_text(text: str) -> str:
         require(int(classes[1]) == per_round, "its number of classes")
     for tree in trees:
         _check_lightgbm_tree(tree, n_features)
-    # With these offsets, which new line ends make wrong, LightGBM parses in threads and aborts
-    # on any error. Without them it raises.
+    # Given these offsets, LightGBM parses in threads and aborts on any error. Without, it raises.
     return re.sub(r"(?m)^tree_sizes=.*\n", "", text)
 
 
 def _entries(block: str) -> dict[str, str]:
-    return {key: value for key, _, value in (line.partition("=") for line in block.splitlines())}
+    lines = [line.partition("=") for line in block.split("\n") if line]
+    entries = {key: value for key, _, value in lines}
+    require(len(entries) == len(lines), "its repeated entries")
+    return entries
 
 
 def _check_lightgbm_tree(tree: dict[str, str], n_features: int) -> None:

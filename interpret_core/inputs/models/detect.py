@@ -53,6 +53,11 @@ def unreadable(message: str) -> InputError:
     return InputError("unreadable_model", message)
 
 
+def describe(error: Exception) -> str:
+    """A library's error as one short line that is safe to print."""
+    return f"{type(error).__name__}: " + ascii(str(error).partition("\n")[0])[1:-1][:200]
+
+
 def _require_skops(path: Path) -> None:
     try:
         with zipfile.ZipFile(path) as archive:

@@ -8,7 +8,7 @@ from typing import Any
 
 from interpret_core.errors import InputError
 from interpret_core.inputs.limits import Limits
-from interpret_core.inputs.models.detect import detect_model_format, unreadable
+from interpret_core.inputs.models.detect import describe, detect_model_format, unreadable
 
 _SAVED_WITH = "_paribus_saved_with"
 
@@ -37,9 +37,8 @@ def load_model(
         message = "The model does not fit in memory. Send a smaller one."
         raise InputError("limit_exceeded", message) from error
     except Exception as error:  # Loaders raise many types for damaged bytes.
-        cause = ascii(str(error).partition("\n")[0])[1:-1][:200]
         raise unreadable(
-            f"The {model_format} file cannot be loaded ({type(error).__name__}: {cause}). It may "
+            f"The {model_format} file cannot be loaded ({describe(error)}). It may "
             "be damaged or cut short; save it again."
         ) from error
     if version and hasattr(model, "get_params") and not isinstance(model, type):

@@ -66,7 +66,6 @@ class NativeBooster(BaseEstimator, ABC):  # type: ignore[misc]
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         else:
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        tags.requires_fit = False
         return tags
 
     def __repr__(self) -> str:

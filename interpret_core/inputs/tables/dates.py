@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -25,6 +26,12 @@ _SHAPES: dict[str, dict[DateOrder | None, tuple[str, ...]]] = {
     r"[A-Za-z]{3,9} \d\d?,? \d{4}": {None: ("%b %d %Y", "%B %d %Y")},
 }
 _TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+# A spreadsheet's days, then Unix seconds and milliseconds, over ranges that do not overlap.
+_COUNTED_DATES: tuple[tuple[float, float, Any, str], ...] = (
+    (1e4, 8e4, "D", "1899-12-30"),
+    (1e8, 5e9, "s", "unix"),
+    (1e11, 5e12, "ms", "unix"),
+)
 _ANY_DATE = f"({'|'.join(_SHAPES)}){_TIME}"
 
 
@@ -50,6 +57,20 @@ def find_dates(column: Spellings) -> Dates | None:
             found = {order: _parse(spaced, formats) for order, formats in orders.items()}
             valid = {order: dates for order, dates in found.items() if dates is not None}
             return Dates(column, valid) if valid else None
+    return None
+
+
+def numbered_dates(column: Spellings) -> pa.Array | None:
+    """Dates written as numbers, which only a caller who asks for dates can mean."""
+    if all_match(column.values, r"(19|20)\d{6}"):
+        return _parse(column.values, ("%Y%m%d",))
+    if column.plain_floats is None:
+        return None
+    numbers = column.plain_floats.to_pandas()
+    for low, high, unit, origin in _COUNTED_DATES:
+        if numbers.dropna().between(low, high).all():
+            stamps = pd.to_datetime(numbers, unit=unit, origin=origin)
+            return pa.array(stamps.dt.round("ms").dt.as_unit("us"))
     return None
 
 

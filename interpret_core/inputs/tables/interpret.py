@@ -1,19 +1,21 @@
 """Give columns of text their types."""
 
+import unicodedata
 from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from interpret_core.inputs.tables.dates import DateVote, find_dates, not_dates
+from interpret_core.inputs.tables.dates import DateVote, find_dates, not_dates, numbered_dates
 from interpret_core.inputs.tables.numerals import DecimalVote, find_numerals, grammar, tidy
-from interpret_core.inputs.tables.refusals import unreadable
+from interpret_core.inputs.tables.refusals import quoted, unreadable
 from interpret_core.inputs.tables.schema import ColumnType, Reading, ReadOptions
-from interpret_core.inputs.tables.spellings import Spellings, matches, try_cast
+from interpret_core.inputs.tables.spellings import Spellings, all_match, matches, try_cast
 from interpret_core.inputs.tables.table import compact
 
 _TRUE = ("true", "yes", "wahr", "vrai", "t", "y", "1", "1.0", "on")
 _FALSE = ("false", "no", "falsch", "faux", "f", "n", "0", "0.0", "off")
+_WITH_UNIT = r"[-+]?\d[\d.,]*( ?%| [\pL°/²³]{1,5})"
 _SURELY_BOOLEAN = frozenset(_TRUE[:4] + _FALSE[:4])
 
 
@@ -66,6 +68,7 @@ class Interpreter:
             if (values := parse(column)) is not None:
                 return values
         self._note_stray_text(column)
+        self._note_look_alikes(column)
         return column.words()
 
     def _numbers(self, column: Spellings) -> pa.Array | None:
@@ -89,8 +92,9 @@ class Interpreter:
         elif wanted == "datetime":
             if not len(column.head):
                 return column.values.cast(pa.timestamp("us"))
-            if (values := self._datetimes(column)) is not None:
-                return values
+            for parse in (self._datetimes, numbered_dates):
+                if (values := parse(column)) is not None:
+                    return values
             wrong = not_dates(column)
         elif (values := self._numbers(column)) is None:
             if wanted == "number" and column.plain_floats is not None:
@@ -112,6 +116,11 @@ class Interpreter:
         return pc.invert(matches(tidy(column.values), grammar(decimal)))
 
     def _note_stray_text(self, column: Spellings) -> None:
+        if all_match(column.head, _WITH_UNIT) and all_match(column.values, _WITH_UNIT):
+            self._reading.note(
+                f"A column was read as text because its numbers have a unit, as has "
+                f"{column.first(column.values.is_valid())}. Remove the unit to get numbers."
+            )
         if not matches(column.head, r"[-+]?[\d.,]+").true_count:
             return
         wrong = self._not_numbers(column)
@@ -120,6 +129,19 @@ class Interpreter:
             self._reading.note(
                 f"A column of mostly numbers was read as text because of {column.first(wrong)}."
             )
+
+    def _note_look_alikes(self, column: Spellings) -> None:
+        if not column.repeats or len(column.distinct) > 1000:
+            return
+        seen: dict[str, str] = {}
+        for level in column.words().drop_null().to_pylist():
+            key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
+            if seen.setdefault(key, level) != level:
+                self._reading.note(
+                    f"The column {quoted(column.name)} has both {quoted(seen[key])} and "
+                    f"{quoted(level)}, which were kept as two levels."
+                )
+                return
 
 
 def _nan_as_null(values: pa.Array) -> pa.Array:

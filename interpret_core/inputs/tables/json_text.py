@@ -16,6 +16,7 @@ from interpret_core.inputs.tables.schema import Reading
 
 # A CSV header may start with a bracket too, as in `[id],[name]`.
 _START = re.compile(rb'\s*(\{\s*["\'}]|\[\s*([\[\]{"]|[-\d.]+\s*,)|[\[{]\s*\Z)')
+_COMMENTS = re.compile(rb"(?:\s*+(?://|#|/\*)[^\n]*+\n)++")
 _SECOND_LINE = re.compile(rb"\s*[{\[][^\r\n]*[}\]][ \t]*[\r\n]\s*[{\[]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STEPS = np.zeros(256, dtype=np.int8)
@@ -25,11 +26,19 @@ _ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.
 
 
 def is_json(text: bytes) -> bool:
-    return _START.match(text) is not None
+    return _START.match(_without_comments(text[:65536])) is not None
+
+
+def _without_comments(text: bytes) -> bytes:
+    """Blank the comment lines at the top, keeping the numbers of the lines."""
+    if comments := _COMMENTS.match(text):
+        return b"\n" * comments[0].count(b"\n") + text[comments.end() :]
+    return text
 
 
 def read_json(text: bytes, limits: Limits, reading: Reading) -> pa.Table:
     reading.format = "json"
+    text = _without_comments(text)
     top, second, third = _count_containers(text, limits)
     if top > 1 and _SECOND_LINE.match(text):
         reading.format = "jsonl"

@@ -54,9 +54,9 @@ def find_layout(sample: list[Row], header_row: int | None, reading: Reading) -> 
         _refuse_headerless(header, names, body)
     reading.header_row = header.line
     reading.skipped_rows += header.line - 1
-    if not header_row and len(below) > 2 and body.is_label_row(below[0]):
+    if not header_row and len(below) > 2 and (_is_rule(below[0]) or body.is_label_row(below[0])):
         reading.note(
-            f"Line {below[0].line} was skipped, as it holds words above numbers, like units. "
+            f"Line {below[0].line} was skipped, as it looks like units or a rule. "
             f"To keep it, pass header_row={header.line}."
         )
         reading.skipped_rows += 1
@@ -99,6 +99,10 @@ class _Body:
             return False
         is_unit = any(re.fullmatch(r"[(\[].*[)\]]", word) for word in words)
         return len(words) >= 2 or is_unit
+
+
+def _is_rule(row: Row) -> bool:
+    return row.filled > 1 and all(re.fullmatch(r"[-=:]*", cell) for cell in row.cells)
 
 
 def _are_numbers(cells: tuple[str, ...]) -> bool:

@@ -68,10 +68,12 @@ def tidy(text: pa.Array) -> pa.Array:
     if pc.match_substring_regex(text, f"[{_FULL_WIDTH}]").true_count:
         text = pc.utf8_normalize(text, "NFKC")
     text = pc.replace_substring(text, "\u2212", "-")
+    if pc.ends_with(text, "-").true_count:
+        text = pc.replace_substring_regex(text, r"^([^-]+)-$", r"-\1")
     signs = [sign for sign in _CURRENCIES if pc.match_substring(text, sign).true_count]
     if len(signs) == 1:
         text = pc.replace_substring_regex(text, rf"[{_SPACERS}]?[{signs[0]}][{_SPACERS}]?", "")
-    if signs or matches(text, r"\(.*").false_count:
+    if pc.starts_with(text, "(").true_count:
         text = pc.replace_substring_regex(text, r"^\((.+)\)$", r"-\1")
     return text
 
@@ -82,7 +84,7 @@ class DecimalVote:
     def __init__(
         self, columns: list[Numerals], given: DecimalMark | None, reading: Reading
     ) -> None:
-        self._given, self._reading = given, reading
+        self._given, self._reading = given or reading.decimal, reading
         self._proven = {column.fits[0] for column in columns if len(column.fits) == 1}
 
     def mark_for(self, numerals: Numerals) -> DecimalMark | None:

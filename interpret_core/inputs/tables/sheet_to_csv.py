@@ -5,6 +5,7 @@ It runs under a cap on memory and imports nothing of the package, so that it sta
 
 import csv
 import json
+import re
 import sys
 from contextlib import suppress
 
@@ -17,6 +18,8 @@ from python_calamine import (
 )
 
 _INTERPRETER_BYTES = 256 * 1024**2
+_MARKED = re.compile(r"\s*[-+]?\d[\d.,\s']*([.,])\d+\s*")
+_EITHER_WAY = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
 
 
 def main() -> None:
@@ -29,12 +32,15 @@ def main() -> None:
     except CalamineError as error:
         print(json.dumps({"error": str(error)[:200]}))
         return
-    name, columns = (sheet.name, sheet.width) if sheet else (None, 0)
-    print(
-        json.dumps({"sheets": workbook.sheet_names, "sheet": name, "columns": columns}), flush=True
-    )
-    if sheet and sheet.start:
-        _print_rows(sheet, request["max_bytes"])
+    report: dict[str, object] = {"sheets": workbook.sheet_names, "sheet": None, "columns": 0}
+    if sheet is None or sheet.start is None:
+        print(json.dumps(report | {"sheet": sheet and sheet.name}))
+        return
+    proven, unclear = _decimal_evidence(sheet)
+    decimal = request["decimal"] or (proven[0] if len(proven) == 1 else None)
+    report |= {"sheet": sheet.name, "columns": sheet.width, "decimal": decimal, "unclear": unclear}
+    print(json.dumps(report), flush=True)
+    _print_rows(sheet, decimal or ".", request["max_bytes"])
 
 
 def _cap_memory(size: int) -> None:
@@ -60,20 +66,34 @@ def _choose(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet | Non
     return max(tables, key=lambda sheet: min(sheet.height, sheet.width, 2), default=None)
 
 
-def _print_rows(sheet: CalamineSheet, max_bytes: int) -> None:
+def _decimal_evidence(sheet: CalamineSheet) -> tuple[list[str], tuple[int, str] | None]:
+    """The marks that numbers typed as text prove, and the first such number that proves none."""
+    proven, unclear = set(), None
+    for number, row in enumerate(sheet.iter_rows(), start=1):
+        for cell in row:
+            if not isinstance(cell, str) or not (marked := _MARKED.fullmatch(cell)):
+                continue
+            if _EITHER_WAY.fullmatch(cell):
+                unclear = unclear or (number, cell)
+            elif cell.count(marked[1]) == 1:
+                proven.add(marked[1])
+    return sorted(proven), unclear
+
+
+def _print_rows(sheet: CalamineSheet, decimal: str, max_bytes: int) -> None:
     with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as output:
         writer, written = csv.writer(output), 0
         for row in sheet.iter_rows():
-            written += writer.writerow([_spell(cell) for cell in row])
+            written += writer.writerow([_spell(cell, decimal) for cell in row])
             if written > max_bytes:
                 return  # Enough for the caller to see that it is too much.
 
 
-def _spell(cell: object) -> object:
+def _spell(cell: object, decimal: str) -> object:
+    if not isinstance(cell, float):
+        return cell
     # A sheet has no integers, only floats that happen to be whole.
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
-        return int(cell)
-    return cell
+    return int(cell) if cell.is_integer() and abs(cell) < 2**53 else str(cell).replace(".", decimal)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import pyarrow as pa
 from interpret_core.errors import listing, suggestion
 from interpret_core.inputs.limits import Limits
 from interpret_core.inputs.tables.delimited import read_delimited
-from interpret_core.inputs.tables.refusals import FORMATS, no_rows, quoted, unreadable
+from interpret_core.inputs.tables.refusals import FORMATS, ambiguous, no_rows, quoted, unreadable
 from interpret_core.inputs.tables.schema import Reading, ReadOptions, TableFormat
 
 _CONVERTER = Path(__file__).with_name("sheet_to_csv.py")
@@ -21,7 +21,7 @@ _TIMEOUT_SECONDS = 600
 def read_workbook(path: Path, options: ReadOptions, limits: Limits, reading: Reading) -> pa.Table:
     reading.format = "xlsx"
     reading.format = _format_of(path, limits)
-    summary, text = _convert(path, options.sheet, limits)
+    summary, text = _convert(path, options, limits)
     report = json.loads(summary)
     if "error" in report:
         raise unreadable(
@@ -35,7 +35,13 @@ def read_workbook(path: Path, options: ReadOptions, limits: Limits, reading: Rea
     limits.check_bytes(len(text))
     if not text:
         raise no_rows()
-    reading.sheet = report["sheet"]
+    if report["unclear"] and not report["decimal"]:
+        row, cell = report["unclear"]
+        raise ambiguous(
+            f"The text {quoted(cell)} in row {row} may have three decimals or a thousands "
+            "separator. Pass the decimal mark, as decimal=. or decimal=, (a comma)."
+        )
+    reading.sheet, reading.decimal = report["sheet"], report["decimal"]
     others = [name for name in report["sheets"] if name != reading.sheet]
     if others and options.sheet is None:
         reading.note(f"The workbook also has {listing(others)}. To read another, pass `sheet`.")
@@ -63,10 +69,10 @@ def _format_of(path: Path, limits: Limits) -> TableFormat:
     )
 
 
-def _convert(path: Path, sheet: str | None, limits: Limits) -> tuple[bytes, bytes]:
+def _convert(path: Path, options: ReadOptions, limits: Limits) -> tuple[bytes, bytes]:
     # calamine fills the whole rectangle between its cells and aborts if memory runs out, so a
     # file of two cells could end this process.
-    request = {"path": str(path), "sheet": sheet, "max_bytes": limits.max_unpacked_bytes}
+    request = {"path": str(path), "max_bytes": limits.max_unpacked_bytes} | options.model_dump()
     child = subprocess.run(
         [sys.executable, "-P", _CONVERTER],
         input=json.dumps(request).encode(),

@@ -1,0 +1,95 @@
+"""What must be settled in a skops schema before anything is built from it."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sklearn
+
+from interpret_core.inputs.models.allow_list import allowed_types
+from interpret_core.inputs.models.booster_checks import check_lightgbm_text
+from interpret_core.inputs.models.native import require_extra
+from interpret_core.inputs.models.trees import require
+
+Node = dict[str, Any]
+
+# These loaders call the type that the file names with arguments from the file. skops would let
+# them call anything on the allow-list, so hold each to the types that it exists for.
+_CALLED_BY = {
+    "ConstructorFromReduceNode": r"datetime\.\w+|builtins\.(range|slice|complex)|sklearn\..*\.[A-Z]\w+",
+    "LossNode": r"sklearn\.(_loss\._loss|linear_model\._sgd_fast)\.\w+",
+    "ListNode": r"builtins\.list",
+    "SetNode": r"builtins\.set",
+    "NdArrayNode": r"numpy\.\w+",
+}
+_KEY_TYPE = r"builtins\.(str|int|float|bool)|numpy\.(str_|bool_?|u?int\d+|float\d+|longlong)"
+
+
+def other_sklearn_version(schema: Node) -> str | None:
+    for node in _nodes(schema):
+        content = node.get("content")
+        if isinstance(content, dict) and isinstance(content.get("_sklearn_version"), dict):
+            version = str(content["_sklearn_version"].get("content")).strip('"')[:30]
+            if version != sklearn.__version__:
+                return version
+    return None
+
+
+def prepare(schema: Node, trusted_types: Sequence[str]) -> None:
+    for node in _nodes(schema):
+        if node["__module__"] == "_loss":  # Its name up to scikit-learn 1.8.
+            node["__module__"] = "sklearn._loss._loss"
+        name = _name(node)
+        if name in trusted_types:
+            continue
+        if callable_types := _CALLED_BY.get(node["__loader__"]):
+            _check_call(name, callable_types)
+        if node["__loader__"] == "DictNode":
+            _check_key_types(node["key_types"])
+        if (library := name.partition(".")[0]) in ("lightgbm", "xgboost"):
+            require_extra(library)
+            # Called rather than restored, a Booster would open any path.
+            _check_call(name, ".*" if node["__loader__"] == "ObjectNode" else "")
+        if name == "lightgbm.basic.Booster":
+            _check_lightgbm(node["content"])
+
+
+def _nodes(schema: Node) -> Iterator[Node]:
+    pending: list[Any] = [schema]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            if isinstance(item.get("__loader__"), str):
+                yield item
+            item = item.values()
+        pending += [child for child in item if isinstance(child, dict | list)]
+
+
+def _name(node: Node) -> str:
+    return f"{node['__module__']}.{node['__class__']}"
+
+
+def _check_call(name: str, callable_types: str) -> None:
+    # A type that is not on the list at all is left for the audit, which names it.
+    require(re.fullmatch(callable_types, name) or name not in allowed_types(), f"its use of {name}")
+
+
+def _check_key_types(key_types: Node) -> None:
+    """Each key's type is called with the key. An id could stand for any earlier node."""
+    require(key_types["__loader__"] == "ListNode", "the keys of a dictionary")
+    key_types.pop("__id__", None)
+    for key_type in key_types["content"]:
+        key_type.pop("__id__", None)
+        require(key_type["__loader__"] == "TypeNode", "the keys of a dictionary")
+        _check_call(_name(key_type), _KEY_TYPE)
+
+
+def _check_lightgbm(state: Node) -> None:
+    require(state["__loader__"] == "DictNode", "its LightGBM booster")
+    state.pop("__id__", None)
+    for key in state["content"].keys() & {"_handle", "handle"}:
+        handle = state["content"][key]
+        require(handle["__loader__"] == "JsonNode", "its LightGBM booster")
+        handle.pop("__id__", None)
+        handle["content"] = json.dumps(check_lightgbm_text(json.loads(handle["content"])))
