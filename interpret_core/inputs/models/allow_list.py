@@ -14,8 +14,7 @@ _NAMES = {
     "functools": "partial",
     "numpy": "dtype number integer floating inexact signedinteger generic "
     "clip round around nan_to_num asarray mean median sum min max std var where",
-    "pandas.api.typing": "NAType",
-    "pandas._libs.missing": "NAType",
+    "pandas": "NA",
     "scipy.sparse._coo": "coo_matrix coo_array",
     "scipy.sparse._csc": "csc_matrix csc_array",
     "scipy.sparse._csr": "csr_matrix csr_array",

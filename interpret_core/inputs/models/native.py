@@ -176,6 +176,19 @@ def _xgboost_categories(booster: Any) -> dict[int, list[Any]]:
         return {}
     stored = booster.get_categories(export_to_arrow=True)
     columns = [] if stored.empty() else stored.to_arrow()
+    for name, levels in columns:
+        # It cuts the UTF-8 of the levels at offsets counted in characters, and loses the end.
+        if (
+            levels is not None
+            and levels.type == "string"
+            and not bytes(levels.buffers()[2]).isascii()
+        ):
+            raise InputError(
+                "unsupported_model",
+                f"The feature {name!r} has levels with characters beyond ASCII, which XGBoost "
+                "garbles in its files. Train on ASCII levels or integer codes, or send a pipeline "
+                "with an encoder as a skops file.",
+            )
     return {at: levels.to_pylist() for at, (_, levels) in enumerate(columns) if levels is not None}
 
 

@@ -16,7 +16,8 @@ def mend(part: Any) -> None:
         return
     state = vars(part)
     # A new parameter's default keeps the behaviour from before it existed.
-    for name, default in _defaults(type(part)).items():
+    kind: type = type(part)
+    for name, default in _defaults(kind).items():
         state.setdefault(name, default)
     if isinstance(part, SimpleImputer) and "_fit_dtype" in state:
         state.setdefault("_fill_dtype", state["_fit_dtype"])

@@ -48,7 +48,8 @@ def _tame_booster(attributes: dict[str, Any]) -> None:
     _override(extra)
     for name, value in (*extra.items(), *attributes.items()):
         _check_booster_setting(name, [value], is_lightgbm="_other_params" in attributes)
-    if hasattr(booster := attributes.get("_Booster"), "set_param"):
+    booster: Any = attributes.get("_Booster")
+    if hasattr(booster, "set_param"):
         booster.set_param({"nthread": 1, "device": "cpu"})
 
 

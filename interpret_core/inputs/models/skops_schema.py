@@ -17,7 +17,8 @@ Node = dict[str, Any]
 # These loaders call the type that the file names with arguments from the file. skops would let
 # them call anything on the allow-list, so hold each to the types that it exists for.
 _CALLED_BY = {
-    "ConstructorFromReduceNode": r"datetime\.\w+|builtins\.(range|slice|complex)|sklearn\..*\.[A-Z]\w+",
+    "ConstructorFromReduceNode": r"datetime\.\w+|builtins\.(range|slice|complex)"
+    r"|sklearn\..*\.[A-Z]\w+",
     "LossNode": r"sklearn\.(_loss\._loss|linear_model\._sgd_fast)\.\w+",
     "ListNode": r"builtins\.list",
     "SetNode": r"builtins\.set",
@@ -40,6 +41,8 @@ def prepare(schema: Node, trusted_types: Sequence[str]) -> None:
     for node in _nodes(schema):
         if node["__module__"] == "_loss":  # Its name up to scikit-learn 1.8.
             node["__module__"] = "sklearn._loss._loss"
+        if node["__class__"] == "NAType":  # skops saves pandas' NA in a form it cannot load.
+            node.update(__module__="pandas", __class__="NA", __loader__="TypeNode")
         name = _name(node)
         if name in trusted_types:
             continue

@@ -26,7 +26,7 @@ def read_parquet(path: Path, limits: Limits, reading: Reading) -> pa.Table:
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
     chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
     limits.check_bytes(sum(chunk.total_uncompressed_size for chunk in chunks))
-    names = [schema.names[position] for position in _wanted(schema, reading)]
+    names = [schema.field(position).name for position in _wanted(schema, reading)]
     # Text stays coded until its size is known. Delta encodings do not allow that.
     deltas = {
         chunk.path_in_schema

@@ -17,7 +17,10 @@ _ISO = r"\d{4}-\d\d-\d\d"
 # Each shape of a date, with its formats once the punctuation has become spaces.
 _SHAPES: dict[str, dict[DateOrder | None, tuple[str, ...]]] = {
     r"\d{4}[-/.]\d\d?[-/.]\d\d?": {None: ("%Y %m %d",)},
-    r"\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d": {None: ("%d %m %Y", "%d %m %y")},
+    r"\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d": {
+        None: ("%d %m %Y", "%d %m %y"),
+        "month_first": ("%m %d %Y", "%m %d %y"),
+    },
     r"\d\d?[-/]\d\d?[-/]\d{4}|\d\d?/\d\d?/\d\d": {
         "day_first": ("%d %m %Y", "%d %m %y"),
         "month_first": ("%m %d %Y", "%m %d %y"),
@@ -117,7 +120,7 @@ class DateVote:
 
     def choose(self, dates: Dates) -> pa.Array | None:
         """The column's dates, or None if they contradict the order that was given."""
-        if None in dates.readings:
+        if None in dates.readings and (self._given or "") not in dates.readings:
             return dates.readings[None]
         order = self._given or self._guess(dates)
         self._reading.date_order = self._reading.date_order or order

@@ -95,7 +95,7 @@ def check_quotes(text: bytes, start: int, separator: str) -> bool:
     bare = rf'[^"{ends}][^{ends}]*'
     doubled, escaped = r'"(?:[^"]|"")*" *', r'"(?:[^"\\]|\\.)*" *'
     partly_quoted = rf'"[^"\r\n]*"{bare}'
-    body = as_one_value(text[start:])
+    body = as_one_value(text, start)
 
     def consists_of(*forms: str) -> bool:
         cell = f"(?:{'|'.join(forms)})?"

@@ -89,7 +89,7 @@ def _from_rows(names: list[Any], rows: list[Any], limits: Limits) -> pa.Table:
     for number, row in enumerate(rows, start=1):
         if not isinstance(row, list) or len(row) != len(names):
             raise unreadable(f"Data row {number} is not a list of {len(names)} values. Mend it.")
-    return _from_columns(names, list(zip(*rows, strict=True)), limits)
+    return _from_columns(names, [[row[at] for row in rows] for at in range(len(names))], limits)
 
 
 def _from_columns(names: list[Any], columns: Sequence[Sequence[Any]], limits: Limits) -> pa.Table:

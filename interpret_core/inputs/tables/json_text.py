@@ -1,7 +1,10 @@
 """Read JSON and JSON Lines."""
 
+import io
 import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -10,14 +13,16 @@ import pyarrow as pa
 from pyarrow import json as arrow_json
 
 from interpret_core.inputs.limits import Limits
+from interpret_core.inputs.tables.json_parser import parse
 from interpret_core.inputs.tables.json_shapes import from_document, from_records
-from interpret_core.inputs.tables.refusals import unreadable
 from interpret_core.inputs.tables.schema import Reading
 
 # A CSV header may start with a bracket too, as in `[id],[name]`.
 _START = re.compile(rb'\s*(\{\s*["\'}]|\[\s*([\[\]{"]|[-\d.]+\s*,)|[\[{]\s*\Z)')
 _COMMENTS = re.compile(rb"(?:\s*+(?://|#|/\*)[^\n]*+\n)++")
 _SECOND_LINE = re.compile(rb"\s*[{\[][^\r\n]*[}\]][ \t]*[\r\n]\s*[{\[]")
+_FLAT_RECORD = re.compile(rb'[\s\[,]*+(\{(?:[^"{}]++|"(?:[^"\\]++|\\.)*+")*+\})')
+_BYTES_PER_VALUE = 32  # As a Python object in a list.
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STEPS = np.zeros(256, dtype=np.int8)
 _STEPS[list(b"[{")], _STEPS[list(b"]}")] = 1, -1
@@ -45,15 +50,15 @@ def read_json(text: bytes, limits: Limits, reading: Reading) -> pa.Table:
     is_array = reading.format == "json" and re.match(rb"\s*\[", text) is not None
     rows = top if reading.format == "jsonl" else second if is_array else third
     limits.check_shape(rows, 0)
-    if (is_array or reading.format == "jsonl") and (
-        table := _read_regular(text, rows, is_array, limits)
-    ) is not None:
+    has_records = is_array or reading.format == "jsonl"
+    if has_records and (table := _read_regular(text, rows, is_array, limits)) is not None:
         return table
+    limits.check_bytes(text.count(b",") * _BYTES_PER_VALUE)
     if reading.format == "jsonl":
-        lines = enumerate(text.splitlines(), start=1)
-        records = [_parse(line.rstrip(b", \t"), at) for at, line in lines if line.strip()]
+        lines = enumerate(io.BytesIO(text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")), start=1)
+        records = [parse(line.rstrip(b", \t\n"), at) for at, line in lines if line.strip()]
         return from_records(records, limits, reading)
-    return from_document(_parse(text, 1), limits, reading)
+    return from_document(parse(text), limits, reading)
 
 
 def _count_containers(text: bytes, limits: Limits) -> list[int]:
@@ -105,15 +110,10 @@ def _read_regular(text: bytes, rows: int, is_array: bool, limits: Limits) -> pa.
 
 def _first_fields(text: bytes) -> dict[str, pa.DataType] | None:
     kinds: dict[str, set[type]] = {}
-    flat_record = re.compile(rb'\{(?:[^"{}]++|"(?:[^"\\]++|\\.)*+")*+\}')
-    for match in islice(flat_record.finditer(text, 0, 2 * _CHUNK), 2000):
-        try:
-            record = json.loads(match[0])
-        except ValueError:
-            return None
+    for record in islice(_flat_records(text), 2000):
         for key, value in record.items():
             kinds.setdefault(key, set()).update(() if value is None else (type(value),))
-    merged = {
+    merged: dict[str, set[type]] = {
         key: {float} if seen == {int, float} else seen or {str} for key, seen in kinds.items()
     }
     if any(len(seen) > 1 or list in seen for seen in merged.values()):
@@ -121,20 +121,9 @@ def _first_fields(text: bytes) -> dict[str, pa.DataType] | None:
     return {key: _ARROW_TYPES[seen.pop()] for key, seen in merged.items()}
 
 
-def _parse(text: bytes, first_line: int) -> Any:
-    try:
-        return json.loads(text, object_pairs_hook=_object, strict=False)
-    except json.JSONDecodeError as error:
-        raise unreadable(
-            f"The JSON is invalid at line {first_line + error.lineno - 1}, column {error.colno}: "
-            f"{error.msg}. Mend it there, or export it again."
-        ) from error
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    record = dict(pairs)
-    if len(record) < len(pairs):
-        for key, value in pairs:
-            if record[key] != value:
-                raise unreadable(f"A JSON object has the key {key[:60]!r} twice. Remove one.")
-    return record
+def _flat_records(text: bytes) -> Iterator[dict[str, Any]]:
+    position = 0
+    with suppress(ValueError):
+        while match := _FLAT_RECORD.match(text, position, 2 * _CHUNK):
+            yield json.loads(match[1])
+            position = match.end()

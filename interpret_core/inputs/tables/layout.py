@@ -128,10 +128,12 @@ def _is_title(row: Row, following: Row, body: _Body) -> bool:
     if len(row.cells) != body.width:
         if row.cells[0].startswith("#") or (set_apart and row.filled < len(body.used)):
             return True
-        if len(row.cells) == body.width - 1 > 1 and not body.is_label_row(following):
-            return False  # R writes no name for its row names.
-        short = row.filled <= 2 and len(row.cells) < body.width
-        return short or (len(following.cells) == body.width and body.is_label_row(following))
+        if len(following.cells) == body.width:
+            if body.is_label_row(following):
+                return True
+            if len(row.cells) == body.width - 1 > 1:
+                return False  # R writes no name for its row names.
+        return row.filled <= 2 and len(row.cells) < body.width
     names = [row.cell(position) for position in body.used]
     distinct = len(set(names) - {""})
     if distinct >= len(names) - (names[:1] == [""]):
@@ -162,6 +164,8 @@ def _fit_names(header: Row, below: list[Row], width: int) -> list[str]:
 def _refuse_headerless(header: Row, names: list[str], body: _Body) -> None:
     above_numbers = [names[at] for at in body.numeric if at < len(names) and names[at]]
     values = [name for name in above_numbers if name.lower() not in GAPS_AMONG_VALUES]
+    if not names[0] and values == ["0"]:
+        return  # A pandas Series with its index.
     if values and all(map(looks_numeric, values)) and not _are_numbered_names(values):
         raise ambiguous(
             f"Line {header.line} looks like data, not a header: it has {quoted(values[0])} above "

@@ -43,18 +43,22 @@ class Numerals:
             text = pc.replace_substring_regex(text, f"[{other}{_SPACERS}]", "")
             text = pc.replace_substring(text, ",", ".")
             floats = text.cast(pa.float64())
-        if pc.equal(pc.floor(floats), floats).false_count or not all_match(text, r"[-+]?\d+"):
+        if pc.equal(pc.floor(floats), floats).false_count or not _all_digits(text):
             return floats
-        return try_cast(pc.utf8_ltrim(text, "+"), pa.int64())
+        return try_cast(pc.ascii_ltrim(text, "+"), pa.int64())
+
+
+def _all_digits(text: pa.Array) -> bool:
+    parts = (text[:64], text)
+    return not any(pc.ascii_is_decimal(pc.ascii_ltrim(part, "+-")).false_count for part in parts)
 
 
 def find_numerals(column: Spellings) -> Numerals | None:
     if column.plain_floats is not None:
         text = column.values
-        if not all_match(text, _EITHER_WAY):
-            marked = not all_match(text, r"[^.]*")
-            return Numerals(column, text, (".",) if marked else (".", ","), marked)
-        return Numerals(column, text, (".", ","), not all_match(text, r"[^.]*"))
+        marked = not _all_digits(text) and bool(pc.match_substring(text, ".").true_count)
+        surely_point = marked and not all_match(text, _EITHER_WAY)
+        return Numerals(column, text, (".",) if surely_point else (".", ","), marked)
     if not all_match(column.head, _CHARACTERS) or not all_match(column.values, _CHARACTERS):
         return None
     text = tidy(column.values)
@@ -112,9 +116,8 @@ class DecimalVote:
         if has_point_only and comma_separated:
             return "."
         cell = numerals.column.first(matches(numerals.text, _MARKED))
-        if not self._proven and (
-            comma_separated or has_point_only and self._reading.separator != ";"
-        ):
+        point_is_usual = comma_separated or (has_point_only and self._reading.separator != ";")
+        if point_is_usual and not self._proven:
             self._reading.note(
                 f"The point was taken for the decimal mark, as for {cell}. If it is the comma, "
                 "pass `decimal`."

@@ -36,16 +36,22 @@ class Spellings:
             self.distinct, self._indices = coded.dictionary, coded.indices
 
     @cached_property
+    def _clean_floats(self) -> pa.Array | None:
+        floats = try_cast(self.distinct, pa.float64())
+        return None if floats is None or pc.is_nan(floats).true_count else floats
+
+    @cached_property
     def plain_floats(self) -> pa.Array | None:
-        """The numbers, if every spelling is one that a program would write."""
-        if (floats := try_cast(self.distinct, pa.float64())) is not None:
-            self.values = self.distinct  # Nothing to trim, and NaN is a gap already.
-            return floats
+        """The numbers, if every value is spelt as a program would write it."""
+        if self._clean_floats is not None:
+            return self._clean_floats
         return try_cast(self.values, pa.float64())
 
     @cached_property
     def values(self) -> pa.Array:
         """Trimmed, and null for anything that may stand for a gap."""
+        if self._clean_floats is not None:
+            return self.distinct
         trimmed = pc.utf8_trim_whitespace(self.distinct)
         return blank(trimmed, pc.is_in(pc.ascii_lower(trimmed), _WIDE_GAP_SET))
 

@@ -56,9 +56,9 @@ def line_at(text: bytes, position: int) -> int:
     return feeds + returns - both + 1
 
 
-def as_one_value(data: bytes) -> pa.Array:
+def as_one_value(data: bytes, start: int = 0) -> pa.Array:
     """The bytes as an Arrow array, without a copy, to scan them while the GIL is released."""
-    offsets = pa.array([0, len(data)], pa.int64()).buffers()[1]
+    offsets = pa.array([start, len(data)], pa.int64()).buffers()[1]
     return pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(data)])
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from interpret_core.errors import listing, suggestion
+from interpret_core.errors import InputError, listing, suggestion
 from interpret_core.inputs.limits import Limits
 from interpret_core.inputs.tables.delimited import read_delimited
 from interpret_core.inputs.tables.refusals import FORMATS, ambiguous, no_rows, quoted, unreadable
@@ -23,6 +23,12 @@ def read_workbook(path: Path, options: ReadOptions, limits: Limits, reading: Rea
     reading.format = _format_of(path, limits)
     summary, text = _convert(path, options, limits)
     report = json.loads(summary)
+    if "limit exceeded" in report.get("error", ""):
+        raise InputError(
+            "limit_exceeded",
+            "A sheet spans more than 100,000,000 cells. Delete stray cells far from the table, or "
+            "send it as CSV or Parquet.",
+        )
     if "error" in report:
         raise unreadable(
             f"The workbook cannot be opened ({report['error']}). Save it again as xlsx, without "
@@ -70,8 +76,8 @@ def _format_of(path: Path, limits: Limits) -> TableFormat:
 
 
 def _convert(path: Path, options: ReadOptions, limits: Limits) -> tuple[bytes, bytes]:
-    # calamine fills the whole rectangle between its cells and aborts if memory runs out, so a
-    # file of two cells could end this process.
+    # calamine fills the whole rectangle between a sheet's cells and aborts if memory runs out,
+    # so a file of two cells could end this process.
     request = {"path": str(path), "max_bytes": limits.max_unpacked_bytes} | options.model_dump()
     child = subprocess.run(
         [sys.executable, "-P", _CONVERTER],

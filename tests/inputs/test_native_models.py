@@ -1,0 +1,142 @@
+import json
+import re
+import sys
+
+import pytest
+import skops.io
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import is_classifier, is_regressor
+from sklearn.metrics import get_scorer
+
+from interpret_core.inputs.models import detect_model_format, load_model
+from interpret_core.inputs.models.native import wrap_booster
+from tests.zoo import ZOO
+
+lightgbm = pytest.importorskip("lightgbm")
+xgboost = pytest.importorskip("xgboost")
+
+_, ACCENTED, Y = ZOO["xgboost_regressor"]()
+X = ACCENTED.assign(city=ACCENTED.city.cat.rename_categories({"São Paulo": "Rome"}))
+PLAIN = X.astype({"city": "str", "plan": "str"})
+NUMBERS = X.select_dtypes("number")
+ARRAY = NUMBERS.to_numpy()
+TARGETS = {0: Y, 2: (Y.rank() > 60).astype(int), 3: (Y.rank() // 41).astype(int)}
+
+
+def light(n_classes=0, features=X, **settings):
+    kind = lightgbm.LGBMClassifier if n_classes else lightgbm.LGBMRegressor
+    small = {"n_estimators": 6, "min_child_samples": 5, "min_data_per_group": 5, "verbose": -1}
+    return kind(n_jobs=1, **small, **settings).fit(features, TARGETS[n_classes])
+
+
+def extreme(n_classes=0, features=X, **settings):
+    kind = xgboost.XGBClassifier if n_classes else xgboost.XGBRegressor
+    model = kind(n_estimators=6, n_jobs=1, enable_categorical=features is not ARRAY, **settings)
+    return model.fit(features, TARGETS[n_classes])
+
+
+def saved(model, form):
+    if form == "txt":
+        return model.booster_.model_to_string().encode()
+    return bytes(model.get_booster().save_raw(form))
+
+
+@pytest.mark.parametrize("n_classes", TARGETS)
+@pytest.mark.parametrize(("fit", "form"), [(light, "txt"), (extreme, "json"), (extreme, "ubj")])
+def test_a_native_file_predicts_as_its_wrapper(file_of, fit, form, n_classes):
+    owner = fit(n_classes)
+    path = file_of(saved(owner, form))
+    model = load_model(path)
+    assert detect_model_format(path) == ("lightgbm" if fit is light else "xgboost")
+    assert (is_classifier(model), is_regressor(model)) == (n_classes > 0, n_classes == 0)
+    assert (list(model.feature_names_in_), model.n_features_in_) == (list(X), 6)
+    assert not hasattr(model, "fit")
+    assert hasattr(model, "predict_proba") == (n_classes > 0)
+    raw = {"raw_score" if fit is light else "output_margin": True}
+    # Plain text, in another order of columns, and with one level absent.
+    for rows, features in ((X, X), (X[X.city != "Lyon"], PLAIN[X.city != "Lyon"].iloc[:, ::-1])):
+        assert_array_equal(model.predict(features), owner.predict(rows))
+        assert_array_equal(model.predict_raw(features), owner.predict(rows, **raw))
+    if n_classes:
+        assert_array_equal(model.classes_, range(n_classes))
+        assert_allclose(model.predict_proba(X), owner.predict_proba(X), atol=1e-7)
+    scorer = get_scorer("accuracy" if n_classes else "r2")
+    assert scorer(model, X, TARGETS[n_classes]) == scorer(owner, X, TARGETS[n_classes])
+
+
+@pytest.mark.parametrize(
+    ("fit", "form", "settings"),
+    [
+        (light, "txt", {"objective": "poisson"}),
+        (light, "txt", {"linear_tree": True}),
+        (light, "txt", {"boosting_type": "rf", "subsample": 0.5, "subsample_freq": 1}),
+        (extreme, "ubj", {"booster": "gblinear"}),
+        (extreme, "ubj", {"booster": "dart"}),
+        (extreme, "json", {"tree_method": "exact", "gamma": 2}),
+        (extreme, "json", {"n_classes": 3, "objective": "multi:softmax"}),
+        (extreme, "json", {"n_classes": 3, "multi_strategy": "multi_output_tree"}),
+    ],
+)
+def test_other_kinds_of_booster_without_names(file_of, fit, form, settings):
+    owner = fit(features=ARRAY, **settings)
+    model = load_model(file_of(saved(owner, form)))
+    assert not hasattr(model, "feature_names_in_")
+    assert_allclose(model.predict(NUMBERS), owner.predict(ARRAY), rtol=1e-6)
+
+
+def test_levels_beyond_ascii(file_of, refusal):
+    owner = light(features=ACCENTED)
+    model = load_model(file_of(saved(owner, "txt")))
+    assert_array_equal(model.predict(ACCENTED.astype({"city": "str"})), owner.predict(ACCENTED))
+    garbled = file_of(saved(extreme(features=ACCENTED), "ubj"))
+    assert "unsupported_model: The feature 'city'" in refusal(load_model, garbled)
+
+
+def test_trees_after_an_early_stop_are_left_out(file_of):
+    owner = xgboost.XGBRegressor(early_stopping_rounds=3, n_jobs=1)
+    owner.fit(NUMBERS[:60], Y[:60], eval_set=[(NUMBERS[60:], Y[60:])], verbose=False)
+    assert owner.best_iteration + 1 < owner.get_booster().num_boosted_rounds()
+    model = load_model(file_of(saved(owner, "ubj")))
+    assert_array_equal(model.predict(NUMBERS), owner.predict(NUMBERS))
+
+
+def test_lightgbm_with_spaces_in_names_and_windows_line_ends(file_of):
+    features = NUMBERS.add_prefix("the ")
+    owner = light(features=features)
+    model = load_model(file_of(saved(owner, "txt").replace(b"\n", b"\r\n")))
+    assert_array_equal(model.predict(features), owner.predict(features))
+
+
+def test_only_raw_boosters_are_wrapped(reload):
+    owner = light()
+    assert wrap_booster(owner) is owner
+    assert wrap_booster(owner.booster_).booster_ is owner.booster_
+    assert_array_equal(wrap_booster(reload(owner.booster_)).predict(X), owner.predict(X))
+
+
+@pytest.mark.parametrize("entry", ["left_child", "split_feature"])
+def test_lightgbm_indices_are_checked(file_of, refusal, entry):
+    text = re.sub(rf"{entry}=-?\d+", f"{entry}=9999", saved(light(), "txt").decode(), count=1)
+    assert refusal(load_model, file_of(text)).startswith("unsafe_model")
+
+
+@pytest.mark.parametrize("entry", ["left_children", "split_indices"])
+def test_xgboost_indices_are_checked(file_of, refusal, entry):
+    document = json.loads(saved(extreme(), "json"))
+    document["learner"]["gradient_booster"]["model"]["trees"][0][entry][0] = 9999
+    assert refusal(load_model, file_of(json.dumps(document))).startswith("unsafe_model")
+
+
+@pytest.mark.parametrize(("fit", "form"), [(light, "txt"), (extreme, "json"), (extreme, "ubj")])
+def test_a_file_cut_short_is_refused(file_of, refusal, fit, form):
+    content = saved(fit(), form)
+    assert refusal(load_model, file_of(content[: len(content) // 2])).startswith("unreadable_model")
+
+
+def test_a_missing_extra_is_named(file_of, refusal, monkeypatch):
+    files = [file_of(saved(light(), "txt")), file_of(skops.io.dumps(light()))]
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
+    for path in files:
+        message = refusal(load_model, path)
+        assert message.startswith("missing_extra")
+        assert "paribus[lightgbm]" in message
