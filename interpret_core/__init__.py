@@ -1,0 +1,65 @@
+"""Explains fitted tabular models. The names here are the library's whole public surface."""
+
+from interpret_core.errors import InputError
+from interpret_core.functions import as_function
+from interpret_core.methods.ale import Ale, AleParams, AleResult
+from interpret_core.methods.conditional_dependence import (
+    ConditionalDependence,
+    ConditionalDependenceParams,
+    ConditionalDependenceResult,
+)
+from interpret_core.methods.drop_column import DropImportance, DropParams, DropResult
+from interpret_core.methods.interaction import (
+    InteractionParams,
+    InteractionResult,
+    InteractionStrength,
+)
+from interpret_core.methods.partial_dependence import (
+    PartialDependence,
+    PartialDependenceParams,
+    PartialDependenceResult,
+)
+from interpret_core.methods.permutation import (
+    PermutationImportance,
+    PermutationParams,
+    PermutationResult,
+)
+from interpret_core.methods.selection import FeatureSelection, SelectionParams, SelectionResult
+from interpret_core.methods.tree_importance import (
+    TreeImportance,
+    TreeImportanceParams,
+    TreeImportanceResult,
+)
+from interpret_core.results import Effect, Importance, Result
+
+permutation_importance = as_function(PermutationImportance, PermutationParams)
+drop_importance = as_function(DropImportance, DropParams)
+tree_importance = as_function(TreeImportance, TreeImportanceParams)
+partial_dependence = as_function(PartialDependence, PartialDependenceParams)
+conditional_dependence = as_function(ConditionalDependence, ConditionalDependenceParams)
+ale = as_function(Ale, AleParams)
+interaction_strength = as_function(InteractionStrength, InteractionParams)
+feature_selection = as_function(FeatureSelection, SelectionParams)
+
+__all__ = [
+    "AleResult",
+    "ConditionalDependenceResult",
+    "DropResult",
+    "Effect",
+    "Importance",
+    "InputError",
+    "InteractionResult",
+    "PartialDependenceResult",
+    "PermutationResult",
+    "Result",
+    "SelectionResult",
+    "TreeImportanceResult",
+    "ale",
+    "conditional_dependence",
+    "drop_importance",
+    "feature_selection",
+    "interaction_strength",
+    "partial_dependence",
+    "permutation_importance",
+    "tree_importance",
+]

@@ -1,7 +1,8 @@
 """The one error that the library raises for input it cannot explain."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 
 class InputError(ValueError):
@@ -28,3 +29,28 @@ def suggestion(wrong: str, known: Iterable[str]) -> str:
     names = list(known)
     close = difflib.get_close_matches(wrong, names, n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from {listing(names)}."
+
+
+def violations(errors: Iterable[Mapping[str, Any]], given: object) -> dict[str, str]:
+    """pydantic's errors as one message per JSON pointer into `given`."""
+    found: dict[str, list[str]] = {}
+    for error in errors:
+        path, inside = "", given
+        for step in error["loc"]:
+            # A location also names the branches of unions, which are no places in the input.
+            if isinstance(inside, Mapping) and step in inside:
+                inside = inside[step]
+            elif isinstance(inside, list) and isinstance(step, int) and step < len(inside):
+                inside = inside[step]
+            elif error["type"] != "missing" or step != error["loc"][-1]:
+                continue
+            path += "/" + str(step).replace("~", "~0").replace("/", "~1")
+        unknown = error["type"] == "extra_forbidden"
+        message = "There is no such field; remove it or mend its name" if unknown else error["msg"]
+        found.setdefault(path, []).append(message)
+    return {path: "; or ".join(dict.fromkeys(messages)) for path, messages in found.items()}
+
+
+def describe_violations(errors: Iterable[Mapping[str, Any]], given: object) -> str:
+    found = list(violations(errors, given).items())[:10]
+    return " ".join(f"{path[1:]}: {message}." if path else f"{message}." for path, message in found)

@@ -1,0 +1,124 @@
+"""Warnings about the data and the model that hold whichever method is used."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+
+from interpret_core.association import unseen_share
+from interpret_core.engines.base import Engine
+from interpret_core.errors import InputError, listing
+from interpret_core.inputs.align import has_target
+from interpret_core.metrics import Scorer, Truth
+from interpret_core.notices import Notice
+from interpret_core.study import Study
+from interpret_core.types import Array, Floats, Predictions
+
+_FAR_FROM_DATA = 0.25
+_FAR_FROM_MEAN = 0.2
+
+
+def column_notices(study: Study, columns: Collection[int]) -> Iterator[Notice]:
+    constant, infinite = [], {}
+    for feature in map(study.data.feature, columns):
+        if feature.categorical:
+            is_constant = feature.values.nunique(dropna=False) == 1
+        else:
+            low, high = feature.numbers.min(), feature.numbers.max()
+            is_constant = low == high or (np.isnan(low) and feature.gaps.all())
+            if not np.isfinite([low, high]).all() and (count := np.isinf(feature.numbers).sum()):
+                infinite[feature.name] = int(count)
+        if is_constant:
+            constant.append(feature.name)
+    if constant:
+        message = f"Every row has the same value of {listing(constant)}, so no effect can show."
+        yield Notice(code="constant_column", message=message, features=constant)
+    if infinite:
+        message = f"{sum(infinite.values()):,} cells of {listing(infinite)} are infinite. Grids leave them out."
+        yield Notice(code="infinite_values", message=message, features=list(infinite))
+
+
+def association_notices(
+    study: Study, changed: Sequence[Collection[int]], advice: str, leaves_data: bool
+) -> Iterator[Notice]:
+    """Warn of each associated group that one of the `changed` sets of columns splits."""
+    found, names = study.associations, study.scope.names
+    touching: dict[int, list[Collection[int]]] = {}
+    for columns in changed:
+        for column in columns:
+            touching.setdefault(column, []).append(columns)
+    for group in found.groups:
+        members = set(group)
+        split = [c for c in group if any(not members.issubset(s) for s in touching.get(c, ()))]
+        if not split:
+            continue
+        first = max(split, key=lambda column: round(found.strength[column], 9))
+        second = int(found.partner[first])
+        pair = f"{names[first]!r} and {names[second]!r}"
+        others = [names[column] for column in group if column not in (first, second)]
+        linked = f", and linked to {listing(others)}" if others else ""
+        yield Notice(
+            code="associated_features",
+            message=f"{pair} are strongly associated ({found.strength[first]:.2f}){linked}. {advice}",
+            features=[names[column] for column in group],
+        )
+        if leaves_data and (share := unseen_share(study.data, first, second)) >= _FAR_FROM_DATA:
+            yield Notice(
+                code="extrapolation",
+                message=f"About {share:.0%} of the combinations of {pair} that the model was "
+                "asked about lie where the dataset has no rows.",
+                features=[names[first], names[second]],
+            )
+
+
+def fit_notices(study: Study, engine: Engine) -> Iterator[Notice]:
+    """Whether the model suits these rows at all."""
+    y = study.data.y
+    if y is None or not study.data.shares[has_target(y)].any():
+        return
+    rows, info = np.flatnonzero(has_target(y)), study.model.info
+    truth, scorer = study.truth(rows), Scorer(info.default_metrics[:1], info, has_positive=True)
+    predictions = {name: v[None, rows] for name, v in engine.baseline(scorer.responses).items()}
+    actual = truth.y if info.classes is None else np.eye(truth.n_classes)[truth.y]
+    yield from _no_skill(scorer, truth, predictions, truth.shares @ actual)
+    for response in predictions.keys() - {"label"}:
+        yield from _mean_mismatch(truth.shares, actual, predictions[response][0], info.classes)
+
+
+def _no_skill(
+    scorer: Scorer, truth: Truth, predictions: Predictions, means: Floats
+) -> Iterator[Notice]:
+    constant: Predictions = {
+        name: np.broadcast_to(means.argmax() if name == "label" else means, values.shape)
+        for name, values in predictions.items()
+    }
+    try:
+        own, null = (scorer(truth, answers)[0].values[0] for answers in (predictions, constant))
+    except InputError:  # the default metric need not be defined on rows scored by another
+        return
+    if own <= null + 1e-9:
+        yield Notice(
+            code="no_better_than_constant",
+            message=f"On these rows the model's {scorer.names[0]} is {own:.4g}, and a constant's is "
+            f"{null + 0.0:.4g}. The explanation describes a model that does not predict this target.",
+            features=[],
+        )
+
+
+def _mean_mismatch(
+    shares: Floats, actual: Array, predicted: Array, classes: Sequence[object] | None
+) -> Iterator[Notice]:
+    mean, errors = shares @ actual, predicted - actual
+    bias = shares @ errors
+    standard_error = np.sqrt(shares**2 @ (errors - bias) ** 2)
+    scale = np.sqrt(shares @ (actual - mean) ** 2)
+    scale = np.where(actual.min(axis=0) >= 0, np.minimum(scale, mean), scale)
+    far = (np.abs(bias) > np.maximum(4 * standard_error, _FAR_FROM_MEAN * scale)) & (scale > 0)
+    if far.any():
+        i = np.flatnonzero(far)[-1]
+        what = "prediction" if classes is None else f"probability of {classes[i]!r}"
+        yield Notice(
+            code="mean_mismatch",
+            message=f"The mean {what} is {mean[i] + bias[i]:.4g}, but the target's mean is "
+            f"{mean[i]:.4g}. Check the target's units, the weights and where the rows come from.",
+            features=[],
+        )

@@ -1,0 +1,92 @@
+"""The one question that methods ask: what is predicted for these rows with columns replaced?"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from interpret_core.estimators.model import Model
+from interpret_core.inputs.data import Data
+from interpret_core.types import Floats, Indices, Predictions, Response
+
+# Called between pieces of work. It may raise, to stop a job that is no longer wanted.
+Checkpoint = Callable[[], None]
+
+_BLOCK_VALUES = 2**21
+
+
+class Unsupported(Exception):
+    """A fast engine cannot vouch for this model. The message says why."""
+
+
+@dataclass(frozen=True)
+class Swap:
+    """New values for one column, in each of several copies of the rows."""
+
+    column: int
+    # (copies, rows), or (copies, 1) where all rows of a copy get the same value.
+    picks: Indices
+    # What `picks` points into. None means the column itself: each pick is then a donor row.
+    values: "pd.Series[Any] | None" = None
+
+
+@dataclass(frozen=True)
+class Change:
+    swaps: tuple[Swap, ...]
+    # None means all rows.
+    rows: Indices | None = None
+
+    @property
+    def copies(self) -> int:
+        return len(self.swaps[0].picks)
+
+    def part(self, copies: slice) -> "Change":
+        return Change(tuple(replace(s, picks=s.picks[copies]) for s in self.swaps), self.rows)
+
+
+class Engine(ABC):
+    name: str
+
+    def __init__(self, model: Model, data: Data, checkpoint: Checkpoint) -> None:
+        self.model = model
+        self.data = data
+        self.checkpoint = checkpoint
+        self._baseline: Predictions = {}
+
+    @abstractmethod
+    def predict(self, change: Change, responses: Collection[Response]) -> Predictions:
+        """Each response as (copies, rows, outputs)."""
+
+    @abstractmethod
+    def _predict_unchanged(self, responses: Collection[Response]) -> Predictions: ...
+
+    def baseline(self, responses: Collection[Response]) -> Predictions:
+        """Each response for the rows as they are, as (rows, outputs)."""
+        if missing := set(responses) - set(self._baseline):
+            self._baseline |= self._predict_unchanged(missing)
+        return {response: self._baseline[response] for response in responses}
+
+    def copies_per_block(self, n_rows: int) -> int:
+        """How many copies to ask for at once, so that the answer stays small."""
+        info = self.model.info
+        return max(1, _BLOCK_VALUES // (n_rows * max(info.n_outputs, len(info.classes or ()))))
+
+    def blocks(self, change: Change, response: Response) -> Iterator[Floats]:
+        """`predict`, a bounded number of copies at a time."""
+        size = self.copies_per_block(len(self.data if change.rows is None else change.rows))
+        for start in range(0, change.copies, size):
+            self.checkpoint()
+            yield self.predict(change.part(slice(start, start + size)), [response])[response]
+
+    def part_sums(self, change: Change, response: Response) -> Floats:
+        """Share-weighted sums over each part of all the rows, as (copies, parts, outputs)."""
+        data = self.data
+        sums = [
+            [np.bincount(data.parts, output * data.shares, data.n_parts) for output in copy.T]
+            for block in self.blocks(change, response)
+            for copy in block
+        ]
+        return np.array(sums, dtype=float).transpose(0, 2, 1)

@@ -1,0 +1,1 @@
+"""Tree models of every library, in one flat form."""

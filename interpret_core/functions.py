@@ -1,0 +1,68 @@
+"""Each method as a plain function, whose keyword arguments are its parameters."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, ParamSpec, Protocol, TypeVar, cast
+
+from pydantic import ValidationError
+
+from interpret_core.errors import InputError, describe_violations
+from interpret_core.estimators.model import Model
+from interpret_core.inputs.source import Source
+from interpret_core.plan import P, Plan, R
+from interpret_core.scope import WorkLimits
+from interpret_core.types import Estimator
+
+Arguments = ParamSpec("Arguments")
+R_co = TypeVar("R_co", covariant=True)
+
+
+class Method(Protocol[Arguments, R_co]):
+    def __call__(
+        self,
+        model: Estimator,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *args: Arguments.args,
+        **params: Arguments.kwargs,
+    ) -> R_co: ...
+
+
+def as_function(
+    plan: type[Plan[P, R]], params_type: Callable[Arguments, P]
+) -> Method[Arguments, R]:
+    def function(
+        model: Estimator, X: Any = None, y: Any = None, sample_weight: Any = None, **params: Any
+    ) -> R:
+        try:
+            parsed = cast(Any, params_type)(**_plain(params))
+        except ValidationError as error:
+            raise InputError(
+                "invalid_params", describe_violations(error.errors(), _plain(params))
+            ) from None
+        source = None if X is None else Source.of_arrays(X, y, sample_weight)
+        return plan.start(Model(model), source, parsed, WorkLimits()).run()
+
+    fields = cast(Any, params_type).model_fields
+    signature = inspect.signature(function)
+    leading = list(signature.parameters.values())[:-1]
+    own = inspect.signature(params_type).parameters.values()
+    arguments = "\n".join(f"{name}: {field.description}" for name, field in fields.items())
+    function.__name__ = function.__qualname__ = plan.method
+    function.__module__ = "interpret_core"
+    function.__doc__ = f"{inspect.getdoc(plan)}\n\n{arguments}"
+    function.__signature__ = signature.replace(  # type: ignore[attr-defined]
+        parameters=[*leading, *own],
+        return_annotation=plan.result_type,  # type: ignore[misc]
+    )
+    return cast(Method[Arguments, R], function)
+
+
+def _plain(value: Any) -> Any:
+    """Python's own values in place of numpy's and pandas'."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    return _plain(value.tolist()) if hasattr(value, "tolist") else value

@@ -1,0 +1,71 @@
+"""Where along a numeric column to look. Each function takes its values sorted, without gaps."""
+
+import numpy as np
+
+from interpret_core.types import Array, Indices
+
+_MASS_SHARE = 0.1
+
+
+def tally(ordered: Array) -> tuple[Array, Indices]:
+    """The distinct values, and how many rows hold each."""
+    bounds = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    return ordered[bounds[:-1]], np.diff(bounds)
+
+
+def spread_points(ordered: Array, size: int) -> Array:
+    """Up to `size` of the values: both extremes, the very common ones, and quantiles of the rest."""
+    values, counts = tally(ordered)
+    if len(values) <= size:
+        return values
+    chosen = np.zeros(len(values), dtype=bool)
+    chosen[[0, -1]] = True
+    while left := size - np.count_nonzero(chosen):
+        rest = np.where(chosen, 0, counts)
+        common = rest > rest.sum() // (left + 1)
+        if not common.any():
+            ranks = np.arange(1, left + 1) * rest.sum() // (left + 1)
+            chosen[np.searchsorted(np.cumsum(rest), ranks, side="right")] = True
+            break
+        chosen |= common
+    return values[chosen]
+
+
+def mass_points(ordered: Array, bins: int) -> Array:
+    """The values that hold a tenth of the rows and enough of them for two intervals."""
+    values, counts = tally(ordered)
+    return values[counts >= len(ordered) * max(_MASS_SHARE, 2 / bins)]
+
+
+def interval_edges(ordered: Array, bins: int, binning: str) -> Array:
+    masses = mass_points(ordered, bins) if binning == "auto" else ordered[:0]
+    others = ordered[~np.isin(ordered, masses)] if len(masses) else ordered
+    if len(masses) and len(distinct := tally(ordered)[0]) <= bins + 1:
+        return distinct
+    # Integer arithmetic: np.quantile rounds otherwise than Apley and Zhu's definition.
+    n_intervals = bins - len(masses)
+    ranks = -(-np.arange(1, n_intervals + 1) * len(others) // n_intervals) - 1
+    return np.unique(np.concatenate([masses, others[:1], others[ranks]]))
+
+
+def interval_of(values: Array, edges: Array) -> Indices:
+    """Intervals are (low, high]; the first includes its low edge."""
+    return np.searchsorted(edges[1:-1], values, side="left")
+
+
+def nearest(values: Array, points: Array) -> Indices:
+    """The position of the point nearest to each value; the points may be in any order."""
+    order = np.argsort(points)
+    return np.asarray(order[np.searchsorted(_halfway(points[order]), values)])
+
+
+def count_nearest(ordered: Array, points: Array) -> Indices:
+    order = np.argsort(points)
+    ends = np.searchsorted(ordered, _halfway(points[order]), side="right")
+    counts = np.empty(len(points), dtype=np.intp)
+    counts[order] = np.diff(np.concatenate([[0], ends, [len(ordered)]]))
+    return counts
+
+
+def _halfway(points: Array) -> Array:
+    return np.asarray(points[:-1] / 2 + points[1:] / 2)

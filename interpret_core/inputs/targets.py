@@ -1,0 +1,63 @@
+"""Reading targets and weights, and refusing those that would give a wrong score."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from interpret_core.errors import InputError, listing
+from interpret_core.estimators.describe import ModelInfo
+from interpret_core.inputs.levels import Levels
+from interpret_core.inputs.source import Source
+from interpret_core.notices import Notice
+from interpret_core.types import Array, Floats
+
+
+def read_targets(source: Source, info: ModelInfo, notices: list[Notice]) -> Array | None:
+    if source.targets is None:
+        return None
+    if info.classes is None:
+        role = "A regressor's target"
+        return np.column_stack(
+            [_numbers(y, "invalid_target", role) for _, y in source.targets.items()]
+        )
+    labels = source.targets.iloc[:, 0]
+    text = source.original_text(str(labels.name))
+    positions, respelt = Levels(info.classes).match(labels, text)
+    unknown = labels[(positions < 0) & labels.notna().to_numpy()]
+    if len(unknown):
+        raise InputError(
+            "unknown_labels",
+            f"{len(unknown):,} rows have labels that the model does not know: "
+            f"{listing(unknown.drop_duplicates().tolist())}. Its classes are "
+            f"{listing(info.classes)}. Relabel the target, or choose another column.",
+        )
+    if respelt:
+        message = f"The labels {listing(respelt)} matched the model's classes by spelling alone."
+        notices.append(Notice(code="level_matched", message=message, features=[]))
+    return positions
+
+
+def read_weights(source: Source) -> Floats | None:
+    if source.weights is None:
+        return None
+    weights = _numbers(source.weights, "invalid_weights", "The weights")
+    if n_bad := np.count_nonzero(~(weights >= 0)):
+        raise InputError(
+            "invalid_weights",
+            f"{n_bad:,} rows have a negative or missing weight. Mend or remove those rows.",
+        )
+    return weights
+
+
+def _numbers(column: "pd.Series[Any]", code: str, role: str) -> Floats:
+    numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    bad = column.notna().to_numpy() & (~np.isfinite(numbers) | (column.dtype.kind in "mM"))
+    if bad.any():
+        raise InputError(
+            code,
+            f"{role} must be finite numbers, but {bad.sum():,} rows hold "
+            f"{listing(column[bad].drop_duplicates().tolist(), 5)}. "
+            "Mend those rows, or choose another column.",
+        )
+    return numbers

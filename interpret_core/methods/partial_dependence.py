@@ -1,0 +1,160 @@
+"""Partial dependence and individual conditional expectation."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from interpret_core.engines.base import Change, Swap
+from interpret_core.errors import InputError
+from interpret_core.methods.dependence_grid import Axis, count_cells, custom_axis, default_axis
+from interpret_core.methods.effects import Curve, EffectPlan
+from interpret_core.methods.intervals import mean_of_parts
+from interpret_core.methods.outputs import Outputs
+from interpret_core.methods.training_background import TrainingBackground
+from interpret_core.notices import Notice
+from interpret_core.params import EffectParams
+from interpret_core.results import EffectResult
+from interpret_core.scope import Scope
+from interpret_core.types import Floats, Label
+
+
+class PartialDependenceParams(EffectParams):
+    grid_size: int = Field(default=50, ge=2)
+    """The most points for a numeric feature."""
+    grid_values: Mapping[str, Annotated[Sequence[Label], Field(min_length=1)]] | None = None
+    """Your own points, as `{feature: [values]}`."""
+    ice: int = Field(default=0, ge=0)
+    """How many rows, drawn at random, get a curve of their own."""
+    centered: bool = False
+    """Shift every curve so that it starts at zero."""
+    background: Literal["dataset", "training"] = "dataset"
+    """Average over the dataset's rows, or for trees over the training shares of their branches."""
+
+
+class PartialDependenceResult(EffectResult):
+    method: Literal["partial_dependence"] = "partial_dependence"
+    params: PartialDependenceParams
+
+
+class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceResult]):
+    """The mean prediction when a feature, or a pair, is set to each value of a grid."""
+
+    method = "partial_dependence"
+    params_type = PartialDependenceParams
+    result_type = PartialDependenceResult
+    advice = (
+        "Partial dependence sets one whatever the other is, so it averages over rows unlike any "
+        "in the data. Prefer ALE here, and groups='auto' for their importance."
+    )
+    leaves_data = True
+
+    @classmethod
+    def resolve(cls, params: PartialDependenceParams, scope: Scope) -> dict[str, Any]:
+        if params.background == "dataset":
+            scope.require_dataset(f"{cls.method} with background 'dataset'")
+        else:
+            _check_training(params, scope)
+            if scope.info.classes and "raw" in scope.info.abilities:
+                params = params.model_copy(update={"response": "raw"})
+        resolved = super().resolve(params, scope)
+        if params.grid_values:
+            resolved["grid_values"] = {
+                scope.named([f])[0]: v for f, v in params.grid_values.items()
+            }
+        largest = max(params.grid_size, *map(len, (params.grid_values or {}).values()), 0)
+        scope.limits.require("max_grid_cells", largest, "Grid cells", "Ask for a coarser grid.")
+        return resolved
+
+    def curve(self, columns: list[int]) -> Curve:
+        axes = [self._axis(column) for column in columns]
+        shape = [len(axis.points) for axis in axes]
+        n_ice = min(self.params.ice, len(self.study.data)) if self.study.has_data else 0
+        self.require_room(shape, 4 + n_ice)
+        picks = np.indices(shape).reshape(len(shape), -1, 1)
+        change = Change(
+            tuple(Swap(a.column, p, a.points) for a, p in zip(axes, picks, strict=True))
+        )
+        curve = Curve([a.points for a in axes], [a.categorical for a in axes], np.empty(0))
+        curve.notices = [notice for axis in axes for notice in axis.notices]
+        if self._training:
+            values = self.outputs.take(self._training.means(change))
+            curve.values = (values - values[0] * self.params.centered).reshape(*shape, -1)
+        else:
+            self._average(curve, axes, change, shape)
+        if n_ice:
+            self._add_ice(curve, change, shape)
+        if self.study.has_data:
+            curve.counts, empty_cells = count_cells(axes)
+            curve.notices += empty_cells
+            gaps = np.logical_or.reduce([axis.feature.gaps for axis in axes if axis.feature])
+            curve.n_gaps = int(gaps.sum())
+        return curve
+
+    def _average(self, curve: Curve, axes: list[Axis], change: Change, shape: list[int]) -> None:
+        sums = self._part_sums(change)
+        origin = sums[0] * self.params.centered
+        values, half_width = mean_of_parts(sums - origin, self._part_shares)
+        curve.values, curve.half_width = values.reshape(*shape, -1), half_width.reshape(*shape, -1)
+        feature = axes[0].feature
+        if len(axes) == 1 and feature and feature.gaps.any():
+            gap = Swap(feature.position, np.array([[feature.gaps.argmax()]]))
+            curve.gap_value = (self._part_sums(Change((gap,)))[0] - origin).sum(axis=0)
+
+    def _part_sums(self, change: Change) -> Floats:
+        return self.outputs.take(self.engine.part_sums(change, self.outputs.scale))
+
+    def _add_ice(self, curve: Curve, change: Change, shape: list[int]) -> None:
+        rows = self.study.data.sample(self.params.ice)
+        values = self.predict(replace(change, rows=rows))
+        values = values - values[0] * self.params.centered
+        curve.ice = values.swapaxes(0, 1).reshape(len(rows), *shape, -1)
+        curve.ice_rows = self.study.data.rows[rows]
+
+    def _axis(self, column: int) -> Axis:
+        given = (self.params.grid_values or {}).get(self.scope.names[column])
+        if not self.study.has_data:
+            assert self._training
+            return self._training.axis(column, given, self.params.grid_size)
+        if given is None:
+            return default_axis(self.feature(column), self.params.grid_size)
+        known = self.study.model.categories.levels.get(column)
+        return custom_axis(self.study.data.feature(column), given, known)
+
+    def prepare(self) -> str:
+        return "trees" if self._training else super().prepare()
+
+    def notices(self) -> Iterator[Notice]:
+        if self.study.has_data:
+            yield from super().notices()
+        if self._training and self._training.has_link:
+            message = "Training shares average the trees' sum, so the values are on the link scale."
+            yield Notice(code="link_scale", message=message, features=[])
+
+    @cached_property
+    def outputs(self) -> Outputs:
+        raw = self.params.response == "raw" or bool(self._training and self._training.has_link)
+        return Outputs.choose(self.scope, raw, self.params.outputs, self.params.positive_class)
+
+    @cached_property
+    def _training(self) -> TrainingBackground | None:
+        if self.params.background == "dataset":
+            return None
+        return TrainingBackground(self.study.model, self.scope.names)
+
+    @cached_property
+    def _part_shares(self) -> Floats:
+        return np.bincount(self.study.data.parts, self.study.data.shares).astype(float)
+
+
+def _check_training(params: PartialDependenceParams, scope: Scope) -> None:
+    scope.require_ability(
+        "trees",
+        f"Background 'training' reads a tree model's branches, and a {scope.info.estimator} has "
+        "none that Paribus can read. Name a dataset and leave 'background' out.",
+    )
+    if params.ice:
+        raise InputError("invalid_params", "ICE needs rows. Leave 'background' or 'ice' out.")

@@ -1,0 +1,67 @@
+"""What every metric takes and gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from interpret_core.errors import InputError
+from interpret_core.types import Array, Floats, Response
+
+
+@dataclass(frozen=True)
+class Truth:
+    # Targets as (rows, outputs), or the position of each row's class.
+    y: Array
+    # The rows' weights, which sum to one.
+    shares: Floats
+    n_classes: int = 0
+    positive: int | None = None
+
+
+class Scores(NamedTuple):
+    """Scores of several sets of predictions for the same rows; greater is better."""
+
+    values: Floats
+    # (sets, rows): how a score moves with each row's share, up to a constant per set.
+    # None for a metric that is not smooth enough to have a standard error.
+    influence: Floats | None
+
+
+Compute = Callable[[Truth, Array], Scores]
+
+
+@dataclass(frozen=True)
+class Metric:
+    # The responses that it can score, the preferred one first.
+    responses: tuple[Response, ...]
+    compute: Compute
+    needs_positive_class: bool = False
+
+
+def undefined(reason: str) -> InputError:
+    return InputError("undefined_metric", f"{reason} Choose another metric in 'metrics'.")
+
+
+def mean_loss(truth: Truth, losses: Floats) -> Scores:
+    return Scores(-(losses @ truth.shares), -losses)
+
+
+def share_explained(truth: Truth, losses: Floats, null_losses: Floats) -> Scores:
+    """One minus the ratio of the loss to that of the best constant."""
+    null = null_losses @ truth.shares
+    if np.ptp(truth.y) == 0 or null == 0:
+        raise undefined(
+            "The target is constant on the scored rows, so no share of it is explained."
+        )
+    ratio = losses @ truth.shares / null
+    return Scores(1 - ratio, (np.outer(ratio, null_losses) - losses) / null)
+
+
+def average(parts: list[Scores], weights: Floats | None = None) -> Scores:
+    if len(parts) == 1:
+        return parts[0]
+    values = np.average([part.values for part in parts], axis=0, weights=weights)
+    influences = [part.influence for part in parts if part.influence is not None]
+    return Scores(values, np.average(influences, axis=0, weights=weights) if influences else None)

@@ -1,0 +1,106 @@
+"""A model and its aligned rows, for the length of one request."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+
+from interpret_core.association import Associations, find_associations
+from interpret_core.engines import choose_engine
+from interpret_core.engines.base import Checkpoint, Engine
+from interpret_core.errors import InputError, listing
+from interpret_core.estimators.model import Model
+from interpret_core.inputs.align import align
+from interpret_core.inputs.data import Data
+from interpret_core.inputs.source import Source
+from interpret_core.metrics import Truth
+from interpret_core.notices import Notice
+from interpret_core.params import Params
+from interpret_core.scope import Scope
+from interpret_core.types import Indices, Response
+
+
+class Study:
+    def __init__(
+        self,
+        model: Model,
+        source: Source | None,
+        scope: Scope,
+        params: Params,
+        needs_target: bool,
+        checkpoint: Checkpoint,
+    ) -> None:
+        self.model = model
+        self.scope = scope
+        self.checkpoint = checkpoint
+        self.positive = scope.positive(params.positive_class)
+        self.notices: list[Notice] = []
+        self.engine_fallback: str | None = None
+        self.wanted_engine = params.engine
+        self._data: Data | None = None
+        if source is not None:
+            self._data, self.notices = align(
+                model,
+                source,
+                scope.columns,
+                scope.names,
+                categorical=scope.positions(params.categorical),
+                needs_target=needs_target,
+                max_rows=params.max_rows,
+                seed=params.seed,
+                fold_column=scope.fold_column,
+            )
+
+    @property
+    def has_data(self) -> bool:
+        return self._data is not None
+
+    @property
+    def data(self) -> Data:
+        assert self._data is not None
+        return self._data
+
+    @cached_property
+    def associations(self) -> Associations:
+        return find_associations(self.data)
+
+    def start_engine(self, responses: Collection[Response]) -> Engine:
+        """An engine that is known to work on the rows as they are."""
+        try:
+            engine, self.engine_fallback = choose_engine(
+                self.wanted_engine, self.model, self.data, responses, self.checkpoint
+            )
+        except InputError as error:
+            raise InputError(error.code, f"{error.message} {self._suspects()}") from error
+        return engine
+
+    def truth(self, rows: Indices | slice = slice(None)) -> Truth:
+        assert self.data.y is not None
+        shares = self.data.shares[rows]
+        if not shares.any():
+            raise InputError(
+                "invalid_weights", "All the rows of a fold weigh zero. Remove such rows."
+            )
+        n_classes = len(self.model.info.classes or ())
+        return Truth(self.data.y[rows], shares / shares.sum(), n_classes, self.positive)
+
+    def _suspects(self) -> str:
+        features = [self.data.feature(position) for position in range(len(self.scope.names))]
+        known = self.model.categories
+        expected = known.columns | known.text
+        suspects = {
+            "hold text": [
+                f
+                for f in features
+                if f.categorical
+                and f.position not in expected
+                and f.values.dtype.kind not in "iufb"
+            ],
+            "have gaps": [f for f in features if f.gaps.any()],
+            "hold infinity": [
+                f for f in features if not f.categorical and np.isinf(f.numbers).any()
+            ],
+        }
+        found = [f"{listing(f.name for f in fs)} {what}" for what, fs in suspects.items() if fs]
+        advice = "Give it rows like those that it was trained on."
+        return f"In the dataset, {'; '.join(found)}. {advice}" if found else advice
