@@ -50,6 +50,8 @@ def values(series):
             "datetime",
             [JAN_31.tz_localize("UTC"), FEB_1.tz_localize("UTC")],
         ),
+        (["0000-01-01"], "text", ["0000-01-01"]),
+        (["2024-01-31", "0000-00-00"], "datetime", [JAN_31, None]),
         (["2024-02-30"], "text", ["2024-02-30"]),
     ],
 )

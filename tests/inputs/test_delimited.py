@@ -13,6 +13,7 @@ BODY = CLEAN.partition("\n")[2]
 EXPECTED = pd.DataFrame(
     {"name": ["Åsa", "Bo", "Cy", "Di"], "size": [1.5, -2.25, np.nan, 4], "count": [1200, 7, 30, 41]}
 )
+CYRILLIC = "\n".join(["a", "Жизнь"]).encode("cp1251")
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 SAME_TABLE = {
     "clean": CLEAN,
@@ -50,6 +51,7 @@ SAME_TABLE = {
     "padding": CLEAN.replace(",", " , "),
     "padded quotes": CLEAN.replace(",1200", ', "1,200"').replace("size", ' "size"'),
     "pandas index": EXPECTED.to_csv(),
+    "pandas index after concat": EXPECTED.set_axis([0, 1, 0, 1]).to_csv(),
     "r row names": "name,size,count\n" + EXPECTED.set_axis(range(1, 5)).to_csv(header=False),
     "copied column": EXPECTED[["name", "size", "count", "size"]].to_csv(index=False),
 }
@@ -79,7 +81,7 @@ def test_the_reading_says_what_was_guessed(read):
     [
         ("a:b\nx:y\n", {"separator": ":"}, {"a": ["x"], "b": ["y"]}),
         ("a,b\tc\n1,2\t3\n", {"separator": ","}, {"a": [1], "b\tc": ["2\t3"]}),
-        ("a\nМосква\n".encode("cp1251"), {"encoding": "cp1251"}, {"a": ["Москва"]}),
+        (CYRILLIC, {"encoding": "cp1251"}, {"a": ["Жизнь"]}),
         ("5,7\n2,1\n", {"header_row": 0}, {"x0": [5, 2], "x1": [7, 1]}),
         ("5,7\n2,1\n", {"header_row": 1}, {"5": [2], "7": [1]}),
         ("x,y\na,b\n1,2\n", {"header_row": 2}, {"a": [1], "b": [2]}),
@@ -114,8 +116,10 @@ def test_layouts_and_options(read, content, options, expected):
         ('a,b\n1,"x\n2,y\n3,"z\n4,w\n', "unreadable_table: Line 2 opens a quote"),
         (BODY, "ambiguous_table: Line 1 looks like data"),
         ("x\n1,5\n2,5\n3,5\n", "separator=;"),
+        ('"a,b"\n"1,2"\n"3,4"\n', "ambiguous_table: Every line has ',' within quotes"),
+        ("a   b\n1   2\n33  4\n", "ambiguous_table: Every line is aligned"),
         ("a,b,a\n1,2,3\n", "ambiguous_table: The name 'a' is a duplicate"),
-        ("a\nМосква\n".encode("cp1251"), "ambiguous_table: Line 2 is neither UTF-8"),
+        (CYRILLIC, "ambiguous_table: Line 2 is neither UTF-8"),
         ("a\né\n".encode() + "é\n".encode("cp1252"), "unreadable_table: Line 3 is not valid utf-8"),
         (gzip.compress(CLEAN.encode())[:-9], "unreadable_table: The gzip file is damaged"),
         (b"\x80\x04\x95", "unreadable_table: The file is a pickle"),

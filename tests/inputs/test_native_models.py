@@ -92,6 +92,15 @@ def test_levels_beyond_ascii(file_of, refusal):
     assert "unsupported_model: The feature 'city'" in refusal(load_model, garbled)
 
 
+def test_lightgbm_levels_are_matched_to_their_features(file_of, refusal):
+    constant = X.assign(plan="basic").astype({"plan": "category"})
+    owner = light(features=constant)
+    model = load_model(file_of(saved(owner, "txt")))
+    assert model.categories_ == {4: ["Lyon", "Oslo", "Rome"], 5: ["basic"]}
+    ordered = light(features=X.assign(city=X.city.cat.as_ordered()))
+    assert refusal(load_model, file_of(saved(ordered, "txt"))).startswith("unsupported_model")
+
+
 def test_trees_after_an_early_stop_are_left_out(file_of):
     owner = xgboost.XGBRegressor(early_stopping_rounds=3, n_jobs=1)
     owner.fit(NUMBERS[:60], Y[:60], eval_set=[(NUMBERS[60:], Y[60:])], verbose=False)
@@ -130,7 +139,8 @@ def test_xgboost_indices_are_checked(file_of, refusal, entry):
 @pytest.mark.parametrize(("fit", "form"), [(light, "txt"), (extreme, "json"), (extreme, "ubj")])
 def test_a_file_cut_short_is_refused(file_of, refusal, fit, form):
     content = saved(fit(), form)
-    assert refusal(load_model, file_of(content[: len(content) // 2])).startswith("unreadable_model")
+    for size in range(1, len(content) - 100, 197):
+        assert refusal(load_model, file_of(content[:size])).startswith("unreadable_model")
 
 
 def test_a_missing_extra_is_named(file_of, refusal, monkeypatch):

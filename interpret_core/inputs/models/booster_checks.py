@@ -14,8 +14,8 @@ from interpret_core.inputs.models.trees import check_splits, require, within
 def check_lightgbm_text(text: str) -> str:
     """Return the text in a form that is safe to give to LightGBM."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    body, end, _ = text.partition("\nend of trees")
-    if not end:
+    body, _, tail = text.partition("\nend of trees")
+    if not re.search(r"\nend of parameters\s*(pandas_categorical:.*(\]|null)\s*)?\Z", tail):
         raise unreadable("The LightGBM file is cut short. Save it again with save_model.")
     header, *trees = (_entries(block) for block in body.split("\nTree="))
     n_features = int(header["max_feature_idx"]) + 1

@@ -17,6 +17,7 @@ from sklearn.utils.metaestimators import available_if
 
 from interpret_core.errors import InputError
 from interpret_core.inputs.models.booster_checks import check_lightgbm_text, check_xgboost
+from interpret_core.inputs.models.ubjson import check_ubjson
 
 
 class NativeBooster(BaseEstimator, ABC):  # type: ignore[misc]
@@ -123,7 +124,9 @@ def _lightgbm_categories(booster: Any, about: dict[str, Any]) -> dict[int, list[
     coded_or_unused = [at for at, info in enumerate(infos) if not info or info["values"]]
     for positions in (coded, declared, coded_or_unused):
         if isinstance(positions, list) and len(positions) == len(levels):
-            return dict(zip(sorted(positions), levels, strict=True))
+            found = dict(zip(sorted(positions), levels, strict=True))
+            if all(max(infos[at]["values"]) < len(found.get(at, ())) for at in coded):
+                return found
     raise InputError(
         "unsupported_model",
         "The LightGBM file does not say which features its category levels belong to, as happens "
@@ -205,7 +208,10 @@ def load_native(path: Path, library: str) -> NativeBooster:
     if library == "lightgbm":
         text = path.read_text(encoding="utf-8-sig")
         return LightGBMBooster(module.Booster(model_str=check_lightgbm_text(text)))
-    booster = module.Booster(model_file=bytearray(path.read_bytes().lstrip()))
+    data = path.read_bytes().lstrip()
+    if data[1:2].isalpha():
+        check_ubjson(data)
+    booster = module.Booster(model_file=bytearray(data))
     check_xgboost(booster)
     return XGBoostBooster(booster)
 

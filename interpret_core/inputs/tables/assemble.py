@@ -87,8 +87,7 @@ def _is_empty(values: pa.ChunkedArray) -> bool:
 
 
 def _numbers_the_rows(values: pa.ChunkedArray) -> bool:
-    numbers = try_cast(_trimmed_text(values), pa.int64())
-    return numbers is not None and len(numbers.unique()) == len(numbers)
+    return try_cast(_trimmed_text(values), pa.int64()) is not None
 
 
 def _is_open(values: pa.ChunkedArray, wanted: ColumnType | None, reading: Reading) -> bool:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from interpret_core.inputs.limits import Limits
+from interpret_core.inputs.tables.dates import in_calendar
 from interpret_core.inputs.tables.refusals import no_rows, quoted, unreadable
 from interpret_core.inputs.tables.schema import Reading
 from interpret_core.inputs.tables.spellings import try_cast
@@ -154,11 +155,9 @@ def _plain(name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
 def _timestamps(name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
     unit = "ns" if getattr(values.type, "unit", None) == "ns" else "us"
     stamps = values.cast(pa.timestamp(unit, getattr(values.type, "tz", None)))
-    try:
-        pc.min_max(stamps).as_py()
-    except (OverflowError, ValueError) as error:
+    if not in_calendar(stamps):
         raise unreadable(
             f"The column {quoted(name)} has a date outside the years 1 to 9999, or an unknown "
             "time zone. Mend or remove it."
-        ) from error
+        )
     return stamps

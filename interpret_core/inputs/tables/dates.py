@@ -90,8 +90,17 @@ def _parse_iso(text: pa.Array) -> pa.Array | None:
     text = pc.replace_substring_regex(text, r" ([-+][\d:]+)$", r"\1")
     for unit, zone in product(("us", "ns"), (None, "UTC")):
         if (parsed := try_cast(text, pa.timestamp(unit, zone))) is not None:
-            return parsed
+            return parsed if in_calendar(parsed) else None
     return None
+
+
+def in_calendar(stamps: pa.Array | pa.ChunkedArray) -> bool:
+    """Whether Python can represent them all."""
+    try:
+        pc.min_max(stamps).as_py()
+    except (OverflowError, ValueError):
+        return False
+    return True
 
 
 def _parse(text: pa.Array, date_formats: tuple[str, ...]) -> pa.Array | None:
@@ -106,7 +115,7 @@ def _parse(text: pa.Array, date_formats: tuple[str, ...]) -> pa.Array | None:
         parsed.loc[found.index] = found.dt.as_unit("us")
         pending = pending.drop(found.index)
         if pending.empty:
-            return pa.array(parsed)
+            return pa.array(parsed) if in_calendar(pa.array(parsed)) else None
     return None
 
 

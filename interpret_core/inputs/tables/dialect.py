@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from interpret_core.inputs.limits import Limits
 from interpret_core.inputs.tables.layout import Row, looks_numeric
-from interpret_core.inputs.tables.refusals import unreadable
+from interpret_core.inputs.tables.refusals import ambiguous, unreadable
 from interpret_core.inputs.tables.text import as_one_value, line_at
 
 # On a tie the earlier wins: commas often occur within the cells of other dialects.
@@ -63,7 +63,28 @@ def guess_separator(lines: list[str]) -> str:
     spaced = split_rows(lines, " ")
     cells = [cell for row in spaced[1:] for cell in row.cells if cell]
     numeric = sum(map(looks_numeric, cells)) > len(cells) / 2
-    return " " if numeric and _regularity(spaced) == 1 else NO_SEPARATOR
+    if numeric and _regularity(spaced) == 1:
+        return " "
+    _refuse_hidden_columns([line for line in lines if line.strip()], numeric)
+    return NO_SEPARATOR
+
+
+def _refuse_hidden_columns(lines: list[str], numeric: bool) -> None:
+    """One column is suspect if every line would split into the same several."""
+    splits = {
+        f"has {mark!r} within quotes that enclose the whole line": {
+            len(line.split(mark)) for line in lines
+        }
+        for mark in _SEPARATORS
+    }
+    if numeric:
+        splits["is aligned with runs of spaces"] = {len(line.split()) for line in lines}
+    for cause, widths in splits.items():
+        if len(lines) > 1 and len(widths) == 1 and widths != {1}:
+            raise ambiguous(
+                f"Every line {cause}, which makes a single column. Export the table again as "
+                "CSV, or pass separator=tab if there is only one column."
+            )
 
 
 def _regularity(rows: list[Row]) -> float:

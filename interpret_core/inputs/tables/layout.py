@@ -54,7 +54,7 @@ def find_layout(sample: list[Row], header_row: int | None, reading: Reading) -> 
         _refuse_headerless(header, names, body)
     reading.header_row = header.line
     reading.skipped_rows += header.line - 1
-    if not header_row and len(below) > 2 and (_is_rule(below[0]) or body.is_label_row(below[0])):
+    if not header_row and _starts_with_units(below, body):
         reading.note(
             f"Line {below[0].line} was skipped, as it looks like units or a rule. "
             f"To keep it, pass header_row={header.line}."
@@ -101,8 +101,11 @@ class _Body:
         return len(words) >= 2 or is_unit
 
 
-def _is_rule(row: Row) -> bool:
-    return row.filled > 1 and all(re.fullmatch(r"[-=:]*", cell) for cell in row.cells)
+def _starts_with_units(rows: list[Row], body: _Body) -> bool:
+    if len(rows) < 2:
+        return False
+    is_rule = rows[0].filled > 1 and all(re.fullmatch(r"[-=:]*", cell) for cell in rows[0].cells)
+    return is_rule or (len(rows) > 2 and body.is_label_row(rows[0]))
 
 
 def _are_numbers(cells: tuple[str, ...]) -> bool:

@@ -70,7 +70,10 @@ class Reading(BaseModel):
     date_order: DateOrder | None = None
     sheet: str | None = None
     header_row: int | None = Field(default=None, description="Counted from 1; 0 if there is none.")
-    skipped_rows: int = Field(default=0, description="Titles, units, totals and empty rows.")
+    skipped_rows: int = Field(
+        default=0,
+        description="Lines above the header, units, totals, remarks and rows of empty cells.",
+    )
     skipped_columns: list[str] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list, description="Guesses that deserve a look.")
 

@@ -15,7 +15,7 @@ _GAPS = (
 # Among words these may be levels. Among numbers, dates or booleans they can only be gaps.
 GAPS_AMONG_VALUES = frozenset(gap.lower() for gap in _GAPS) | {
     *("?", "-", "--", "\u2013", "\u2014", ".", "n.a.", "nat", "nil", "missing", "(null)"),
-    *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv"),
+    *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "0000-00-00"),
 }
 _GAP_SET = pa.array(_GAPS)
 _WIDE_GAP_SET = pa.array(sorted(GAPS_AMONG_VALUES))
