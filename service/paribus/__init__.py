@@ -1,0 +1,1 @@
+"""The Paribus service. Its public surface is its HTTP routes and the `paribus` command."""

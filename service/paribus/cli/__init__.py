@@ -1,0 +1,20 @@
+"""The `paribus` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from paribus.cli import parts
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("paribus", description="Explains fitted tabular models.")
+    parser.add_argument("--version", action="version", version=f"paribus {version('paribus')}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    parts.add_commands(commands)
+    options = parser.parse_args(arguments)
+    try:
+        options.run(options)
+    except KeyboardInterrupt:
+        sys.exit(130)

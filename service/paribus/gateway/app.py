@@ -1,0 +1,89 @@
+"""The gateway's application."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from anyio import CapacityLimiter
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from redis.asyncio import BlockingConnectionPool, Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+from redis.exceptions import ConnectionError as RedisConnectionError
+
+from paribus.gateway import examples
+from paribus.gateway.context import Parts
+from paribus.gateway.errors import install_handlers, problem_replies
+from paribus.gateway.routes import API_ROUTERS, health
+from paribus.gateway.waiting import Endings
+from paribus.store.blobs import Blobs
+from paribus.store.catalogue import Catalogue
+from paribus.store.queues import Queues
+from paribus.store.scripts import CONNECTION_OPTIONS
+from paribus.store.settings import Settings
+
+_DESCRIPTION = (
+    "Explains fitted tabular models. Register a model and a dataset, submit a job, and poll for "
+    "its result. Every error is an RFC 9457 problem whose `detail` names the cause and the remedy."
+)
+_COMMON_PROBLEMS = problem_replies(
+    _422="The request cannot be met.", _503="Redis or the blob store does not answer."
+)
+
+
+def create_app(settings: Settings) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with _connect(settings) as app.state.parts:
+            yield
+
+    app = FastAPIOffline(
+        title="Paribus",
+        version=version("paribus"),
+        description=_DESCRIPTION,
+        redoc_url=None,
+        lifespan=lifespan,
+        generate_unique_id_function=lambda route: route.name,
+        # Swagger UI would otherwise ask a site on the internet to check the document.
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    for router in API_ROUTERS:
+        app.include_router(router, responses=_COMMON_PROBLEMS)
+    app.include_router(health.router)
+    install_handlers(app)
+    _add_examples(app)
+    return app
+
+
+@asynccontextmanager
+async def _connect(settings: Settings) -> AsyncIterator[Parts]:
+    assert settings.redis_url
+    # One retry, for a connection that a restart of Redis has closed. Every script can be repeated.
+    retry = Retry(NoBackoff(), 1, (RedisConnectionError,))
+    pool = BlockingConnectionPool.from_url(
+        settings.redis_url, max_connections=128, timeout=5, retry=retry, **CONNECTION_OPTIONS
+    )
+    async with Redis.from_pool(pool) as redis:
+        endings = Endings(redis, settings.max_wait_seconds)
+        listener = asyncio.create_task(endings.listen())
+        blobs, queues = Blobs(settings.data_dir), Queues(settings.redis_url)
+        try:
+            yield Parts(settings, Catalogue(redis), blobs, queues, endings, CapacityLimiter(2))
+        finally:
+            listener.cancel()
+            await asyncio.wait([listener])
+
+
+def _add_examples(app: FastAPI) -> None:
+    generate = app.openapi
+
+    def with_examples() -> dict[str, Any]:
+        document = generate()
+        for name, example in examples.SCHEMAS.items():
+            document["components"]["schemas"][name]["examples"] = [example]
+        return document
+
+    app.openapi = with_examples  # type: ignore[method-assign]

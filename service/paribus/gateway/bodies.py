@@ -1,0 +1,119 @@
+"""Reading request bodies within a bound: files to disk, JSON to memory."""
+
+import hashlib
+import shutil
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from pathlib import Path
+from typing import IO, Any
+
+from anyio import to_thread
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from pydantic_core import from_json
+from starlette.datastructures import MutableHeaders, UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from interpret_core.errors import InputError
+from paribus.store.settings import Settings
+
+_WRITE_BYTES = 2**20
+_BINARY = {"type": "string", "format": "binary"}
+
+FILE_BODY = {
+    "requestBody": {
+        "required": True,
+        "description": "The file as the raw body, or as the multipart field `file`.",
+        "content": {
+            "application/octet-stream": {"schema": _BINARY},
+            "multipart/form-data": {
+                "schema": {
+                    "type": "object",
+                    "properties": {"file": _BINARY},
+                    "required": ["file"],
+                    "additionalProperties": False,
+                }
+            },
+        },
+    }
+}
+
+
+async def receive_file(request: Request, settings: Settings, path: Path) -> None:
+    chunks = _bounded(request, settings, "max_upload_bytes")
+    with await to_thread.run_sync(path.open, "wb") as file:
+        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+            await _receive_form(request, chunks, file)
+            return
+        buffer = bytearray()
+        async for chunk in chunks:
+            buffer += chunk
+            if len(buffer) >= _WRITE_BYTES:
+                await to_thread.run_sync(file.write, buffer)
+                buffer.clear()
+        await to_thread.run_sync(file.write, buffer)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+async def _receive_form(
+    request: Request, chunks: AsyncGenerator[bytes, None], file: IO[bytes]
+) -> None:
+    advice = "Send one file in the field 'file', and the options in the query string."
+    try:
+        form = await MultiPartParser(request.headers, chunks, max_files=1, max_fields=8).parse()
+    except InputError:
+        raise
+    except (MultiPartException, ValueError, LookupError) as error:
+        raise InputError("invalid_request", f"The form cannot be read: {error} {advice}") from None
+    try:
+        upload = form.get("file")
+        if not isinstance(upload, UploadFile) or len(form.multi_items()) > 1:
+            raise InputError("invalid_request", f"The form has the fields {list(form)}. {advice}")
+        await to_thread.run_sync(shutil.copyfileobj, upload.file, file)
+    finally:
+        await form.close()
+
+
+async def _bounded(request: Request, settings: Settings, limit: str) -> AsyncGenerator[bytes, None]:
+    most, received = getattr(settings, limit), 0
+    too_large = InputError(
+        "too_large",
+        f"The body has more than {most:,} bytes. Send a smaller one, or ask the operator to raise "
+        f"PARIBUS_{limit.upper()}.",
+    )
+    if int(request.headers.get("content-length", 0)) > most:
+        raise too_large
+    async for chunk in request.stream():
+        received += len(chunk)
+        if received > most:
+            raise too_large
+        yield chunk
+
+
+class JsonRoute(APIRoute):
+    """Takes a bounded body as JSON whatever its declared type, as `curl -d` declares a form."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+        if self.body_field is None:
+            return handler
+
+        async def read_first(request: Request) -> Response:
+            chunks = _bounded(request, request.app.state.parts.settings, "max_request_bytes")
+            body = b"".join([chunk async for chunk in chunks])
+            try:
+                # Stricter than the json module: no NaN, lone surrogates or endless nesting.
+                from_json(body, allow_inf_nan=False)
+            except ValueError as error:
+                raise InputError("invalid_request", f"The body must be JSON: {error}.") from None
+            MutableHeaders(scope=request.scope)["content-type"] = "application/json"
+
+            async def replay() -> dict[str, Any]:
+                return {"type": "http.request", "body": body}
+
+            return await handler(Request(request.scope, replay))
+
+        return read_first

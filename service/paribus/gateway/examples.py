@@ -1,0 +1,111 @@
+"""The examples in the OpenAPI document. A test validates each against its schema."""
+
+from typing import Any
+
+from fastapi.openapi.models import Example
+
+from paribus.store.records import Dataset, Job, Model
+
+_PARAMS: dict[str, dict[str, Any]] = {
+    "permutation_importance": {"metrics": ["r2"], "n_repeats": 10, "groups": "auto"},
+    "drop_importance": {"cv": 5},
+    "tree_importance": {},
+    "partial_dependence": {"features": ["bmi", ["bmi", "bp"]], "grid_size": 20},
+    "conditional_dependence": {"features": ["bmi"]},
+    "ale": {"features": ["bmi", "sex"], "bins": 20},
+    "interaction_strength": {"top": 3},
+    "feature_selection": {"direction": "backward", "n_features": 4},
+}
+_NAMES = {"model": "diabetes", "dataset": "patients", "target": "progression"}
+
+JOB_REQUESTS = {
+    method: Example(value={**_NAMES, "method": method, "params": params})
+    for method, params in _PARAMS.items()
+}
+
+_MODEL, _DATASET, _JOB = (
+    kind.prefix + "5f0c2a9be4d17c3680ab91e2" for kind in (Model, Dataset, Job)
+)
+_TIME = "2026-01-15T09:30:00Z"
+_UPLOAD = {"created_at": _TIME, "version": 1, "sha256": "9f86d081" * 8, "size": 21_504}
+_RESULT = {
+    "engine": "trees",
+    "engine_fallback": None,
+    "n_rows": 442,
+    "model_sha256": _UPLOAD["sha256"],
+    "dataset_sha256": _UPLOAD["sha256"],
+    "versions": {"paribus": "0.1.0"},
+    "warnings": [],
+}
+
+SCHEMAS: dict[str, dict[str, Any]] = {
+    "Model": _UPLOAD
+    | {
+        "id": _MODEL,
+        "name": "diabetes",
+        "format": "skops",
+        "status": "inspecting",
+        "info": None,
+        "error": None,
+    },
+    "Dataset": _UPLOAD
+    | {
+        "id": _DATASET,
+        "name": "patients",
+        "n_rows": 442,
+        "columns": [{"name": "bmi", "type": "number", "missing": 0}],
+        "reading": {"format": "csv", "encoding": "utf-8", "separator": ",", "decimal": "."},
+    },
+    "Job": {
+        "id": _JOB,
+        "status": "running",
+        "progress": {"done": 4, "total": 10},
+        "error": None,
+        "method": "permutation_importance",
+        "model": _MODEL,
+        "dataset": _DATASET,
+        "target": "progression",
+        "weight": None,
+        "params": {"n_repeats": 2},
+        "created_at": _TIME,
+        "started_at": _TIME,
+        "finished_at": None,
+        "expires_at": "2026-02-14T09:30:00Z",
+    },
+    "PermutationResult": _RESULT
+    | {
+        "method": "permutation_importance",
+        "params": {"features": ["bmi"], "metrics": ["r2"], "n_repeats": 2},
+        "baseline": {"r2": 0.5},
+        "importances": [
+            {
+                "feature": "bmi",
+                "columns": ["bmi"],
+                "metric": "r2",
+                "mean": 0.2,
+                "std": 0.01,
+                "ci": [0.14, 0.26],
+                "values": [0.19, 0.21],
+            }
+        ],
+    },
+    "AleResult": _RESULT
+    | {
+        "method": "ale",
+        "params": {"features": ["bmi"], "bins": 2},
+        "scale": "prediction",
+        "effects": [
+            {
+                "features": ["bmi"],
+                "output": None,
+                "grid": [[18.0, 25.7, 42.2]],
+                "categorical": [False],
+                "values": [-40.0, -15.0, 70.0],
+                "band": {"low": [-43.0, -18.0, 66.0], "high": [-37.0, -12.0, 74.0]},
+                "counts": [221, 221],
+                "ice": None,
+                "missing": None,
+            }
+        ],
+    },
+}

@@ -1,0 +1,103 @@
+"""/v1/datasets"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from anyio import to_thread
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field, Json, WithJsonSchema
+
+from interpret_core.inputs.limits import Limits
+from interpret_core.inputs.tables import ColumnType, ReadOptions, preview, read_table
+from paribus.gateway.bodies import FILE_BODY, receive_file
+from paribus.gateway.context import Call
+from paribus.gateway.routes.uploads import DELETE_PROBLEMS, NOT_FOUND, UPLOAD_PROBLEMS, register
+from paribus.gateway.schemas import (
+    Page,
+    Reference,
+    Strict,
+    UploadPageQuery,
+    UploadQuery,
+    json_reply,
+)
+from paribus.store.records import Dataset
+
+router = APIRouter(prefix="/v1/datasets", tags=["Datasets"])
+
+
+class DatasetQuery(ReadOptions, UploadQuery):
+    types: Annotated[Json[dict[str, ColumnType]], WithJsonSchema({"type": "string"})] | None = (
+        Field(
+            default=None,
+            description="The types of some columns, as a JSON object.",
+            examples=['{"zip": "text"}'],
+        )
+    )
+
+
+class RowsQuery(Strict):
+    limit: int = Field(default=20, ge=1, le=1000)
+
+
+class Rows(BaseModel):
+    rows: list[dict[str, Any]]
+
+
+@router.post(
+    "", status_code=201, response_model=Dataset, responses=UPLOAD_PROBLEMS, openapi_extra=FILE_BODY
+)
+async def create_dataset(
+    call: Call, request: Request, query: Annotated[DatasetQuery, Query()]
+) -> Response:
+    """Register a table. Its format is told from its content, and `reading` says how it was read."""
+    parts = call.parts
+    with parts.blobs.scratch() as folder:
+        uploaded, stored = folder / "upload", folder / "table"
+        await receive_file(request, parts.settings, uploaded)
+        facts = await to_thread.run_sync(
+            _convert, uploaded, stored, query, parts.settings.file_limits, limiter=parts.heavy_work
+        )
+        dataset = await register(call, Dataset, query.name, uploaded, stored, facts)
+    return json_reply(dataset, 201, f"/v1/datasets/{dataset.id}")
+
+
+@router.get("")
+async def list_datasets(call: Call, query: Annotated[UploadPageQuery, Query()]) -> Page[Dataset]:
+    """Newest first."""
+    items, cursor = await call.parts.catalogue.page(
+        call.tenant, Dataset, query.admits, query.limit, query.cursor
+    )
+    return Page(items=items, next_cursor=cursor)
+
+
+@router.get("/{id}", responses=NOT_FOUND)
+async def get_dataset(call: Call, id: Reference) -> Dataset:
+    return await call.parts.catalogue.get(call.tenant, Dataset, id)
+
+
+@router.get("/{id}/rows", response_model=Rows, responses=NOT_FOUND)
+async def get_rows(call: Call, id: Reference, query: Annotated[RowsQuery, Query()]) -> Response:
+    """The first rows, as the service read them."""
+    blob = (await call.parts.catalogue.fields(call.tenant, Dataset, id))["blob"]
+
+    def read() -> Response:
+        with call.parts.blobs.local(blob) as file:
+            return json_reply(Rows(rows=preview(file, query.limit)))
+
+    return await to_thread.run_sync(read)
+
+
+@router.delete("/{id}", status_code=204, responses=DELETE_PROBLEMS)
+async def delete_dataset(call: Call, id: Reference) -> None:
+    """The results of its finished jobs stay."""
+    await call.parts.catalogue.delete(call.tenant, Dataset, id)
+
+
+def _convert(uploaded: Path, stored: Path, options: ReadOptions, limits: Limits) -> dict[str, Any]:
+    table = read_table(uploaded, options, limits)
+    table.save(stored)
+    return {
+        "n_rows": table.n_rows,
+        "columns": [column.model_dump() for column in table.columns],
+        "reading": table.reading.model_dump(),
+    }

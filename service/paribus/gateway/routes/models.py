@@ -1,0 +1,67 @@
+"""/v1/models"""
+
+from typing import Annotated
+
+from anyio import to_thread
+from fastapi import APIRouter, Query, Request, Response
+
+from interpret_core.inputs.models import detect_model_format
+from paribus.gateway.bodies import FILE_BODY, receive_file
+from paribus.gateway.context import Call
+from paribus.gateway.routes.uploads import DELETE_PROBLEMS, NOT_FOUND, UPLOAD_PROBLEMS, register
+from paribus.gateway.schemas import Page, Reference, UploadPageQuery, UploadQuery, json_reply
+from paribus.gateway.waiting import Prefer
+from paribus.store.records import Model, ModelStatus
+
+router = APIRouter(prefix="/v1/models", tags=["Models"])
+
+
+class ModelPageQuery(UploadPageQuery):
+    status: ModelStatus | None = None
+
+
+@router.post(
+    "", status_code=201, response_model=Model, responses=UPLOAD_PROBLEMS, openapi_extra=FILE_BODY
+)
+async def create_model(
+    call: Call, request: Request, query: Annotated[UploadQuery, Query()], prefer: Prefer = None
+) -> Response:
+    """Register a skops file, or a native LightGBM or XGBoost file. Jobs may name it at once."""
+    with call.parts.blobs.scratch() as folder:
+        file = folder / "upload"
+        await receive_file(request, call.parts.settings, file)
+        facts = {"format": await to_thread.run_sync(detect_model_format, file)}
+        model = await register(call, Model, query.name, file, file, facts, queue="quick")
+    await to_thread.run_sync(call.parts.queues.wake, "quick")
+    return json_reply(await _inspected(call, model, prefer), 201, f"/v1/models/{model.id}")
+
+
+@router.get("")
+async def list_models(call: Call, query: Annotated[ModelPageQuery, Query()]) -> Page[Model]:
+    """Newest first."""
+    items, cursor = await call.parts.catalogue.page(
+        call.tenant, Model, query.admits, query.limit, query.cursor
+    )
+    return Page(items=items, next_cursor=cursor)
+
+
+@router.get("/{id}", responses=NOT_FOUND)
+async def get_model(call: Call, id: Reference, prefer: Prefer = None) -> Model:
+    return await _inspected(call, await call.parts.catalogue.get(call.tenant, Model, id), prefer)
+
+
+@router.delete("/{id}", status_code=204, responses=DELETE_PROBLEMS)
+async def delete_model(call: Call, id: Reference) -> None:
+    """The results of its finished jobs stay."""
+    await call.parts.catalogue.delete(call.tenant, Model, id)
+
+
+async def _inspected(call: Call, model: Model, prefer: str | None) -> Model:
+    if prefer is None:
+        return model
+    return await call.parts.endings.wait(
+        prefer,
+        model.id,
+        lambda: call.parts.catalogue.get(call.tenant, Model, model.id),
+        lambda latest: latest.status != "inspecting",
+    )

@@ -1,0 +1,98 @@
+"""What requests and lists look like. The unions of methods follow from the library's registry."""
+
+import operator
+from functools import reduce
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from fastapi import Path, Response
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
+
+from interpret_core.methods import METHODS
+from interpret_core.params import Params
+from paribus.store.records import ID_PREFIXES, Record
+
+R = TypeVar("R", bound=Record)
+
+
+def _not_like_an_id(name: str) -> str:
+    if name.startswith(ID_PREFIXES):
+        raise ValueError(f"a name may not start as ids do, with {', '.join(ID_PREFIXES)}")
+    return name
+
+
+Name = Annotated[
+    str,
+    Field(min_length=1, max_length=200, pattern=r"^[^:\x00-\x1f]+$"),
+    AfterValidator(_not_like_an_id),
+]
+Reference = Annotated[
+    str, Path(description="An id, `name` for its latest version, or `name:version`.")
+]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class UploadQuery(Strict):
+    name: Name | None = None
+    """Each upload under a name is its next version. It may not contain `:`."""
+
+
+class PageQuery(Strict):
+    limit: int = Field(default=50, ge=1, le=1000)
+    cursor: str | None = Field(default=None, pattern=r"^[0-9]{1,18}$")
+    """The `next_cursor` of the page before."""
+
+    def admits(self, record: Record) -> bool:
+        """Every other field is a filter on the record's field of the same name."""
+        filters = self.model_dump(exclude={"limit", "cursor"}, exclude_none=True)
+        return all(getattr(record, name) == value for name, value in filters.items())
+
+
+class UploadPageQuery(PageQuery):
+    name: str | None = None
+    sha256: str | None = None
+
+
+class Page(BaseModel, Generic[R]):
+    items: list[R]
+    next_cursor: str | None
+
+
+class JobRequest(Strict):
+    model: str = Field(max_length=250)
+    """An id, `name` for its latest version, or `name:version`."""
+    dataset: str | None = Field(default=None, max_length=250)
+    """Likewise. Leave it out for a method that needs none."""
+    method: str
+    target: str | Annotated[list[str], Field(min_length=1)] | None = None
+    """The column of true values; a list for a model with several targets."""
+    weight: str | None = None
+    """The column of the rows' weights."""
+    params: Params
+
+
+def _request_for(method: str) -> type[JobRequest]:
+    plan = METHODS[method]
+    only_this_method: Any = Literal[method]
+    return create_model(
+        f"{plan.__name__}Request",
+        __base__=JobRequest,
+        __doc__=plan.__doc__,
+        method=(only_this_method, ...),
+        params=(plan.params_type, Field(default_factory=plan.params_type)),
+    )
+
+
+AnyJobRequest: Any = reduce(operator.or_, map(_request_for, METHODS))
+AnyResult: Any = Annotated[
+    reduce(operator.or_, (plan.result_type for plan in METHODS.values())),
+    Field(discriminator="method"),
+]
+
+
+def json_reply(body: BaseModel, status: int = 200, location: str | None = None) -> Response:
+    """FastAPI would validate the body once more, which a poll should not pay for."""
+    headers = None if location is None else {"Location": location}
+    return Response(body.model_dump_json(), status, headers, "application/json")

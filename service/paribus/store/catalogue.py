@@ -1,0 +1,187 @@
+"""The gateway's side of the store. Every call is confined to one tenant."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from redis.asyncio import Redis
+
+from interpret_core.errors import InputError, listing
+from paribus.store.queues import Queue
+from paribus.store.records import ID_PREFIXES, Fields, Job, Record
+from paribus.store.scripts import Scripts, as_fields, key
+
+R = TypeVar("R", bound=Record)
+
+_BLOB_HOLD_MS = 3600 * 1000
+_SCAN_SIZE = 200
+
+
+class Catalogue:
+    def __init__(self, redis: Redis) -> None:
+        self._redis: Any = redis
+        self._run = Scripts(redis)
+
+    async def fields(self, tenant: str, kind: type[Record], reference: str) -> Fields:
+        """By id, by `name` for its latest version, or by `name:version`."""
+        is_id = reference.startswith(ID_PREFIXES)
+        found = reference if is_id else await self._id_of(tenant, kind, reference)
+        fields: Fields = await self._redis.hgetall(key("item", found)) if found else {}
+        if fields.get("tenant") != tenant or fields["kind"] != kind.kind:
+            gone = "have expired or been deleted" if kind is Job else "have been deleted"
+            raise InputError(
+                "not_found",
+                f"There is no {kind.kind} {reference[:200]!r}. It may {gone}; "
+                f"GET /v1/{kind.kind}s lists those there are.",
+            )
+        return fields
+
+    async def get(self, tenant: str, kind: type[R], reference: str) -> R:
+        return kind.from_fields(await self.fields(tenant, kind, reference))
+
+    async def _id_of(self, tenant: str, kind: type[Record], reference: str) -> str | None:
+        name, colon, version = reference.partition(":")
+        if colon and not (version.isascii() and version.isdigit()):
+            return None
+        bounds = (version[:20], version[:20]) if colon else ("+inf", "-inf")
+        ids = await self._redis.zrevrangebyscore(
+            key("name", tenant, kind.kind, name), *bounds, 0, 1
+        )
+        return str(ids[0]) if ids else None
+
+    async def page(
+        self,
+        tenant: str,
+        kind: type[R],
+        wanted: Callable[[R], bool],
+        limit: int,
+        cursor: str | None,
+    ) -> tuple[list[R], str | None]:
+        """Newest first. A cursor is a place in the order of creation, so no item repeats."""
+        found: list[tuple[R, str]] = []
+        while len(found) <= limit:
+            below = f"({cursor}" if cursor else "+inf"
+            entries = await self._redis.zrevrangebyscore(
+                key("list", tenant, kind.kind), below, "-inf", 0, _SCAN_SIZE, withscores=True
+            )
+            if not entries:
+                return [record for record, _ in found], None
+            pipeline = self._redis.pipeline(transaction=False)
+            for record_id, _ in entries:
+                pipeline.hgetall(key("item", record_id))
+            for fields, (_, order) in zip(await pipeline.execute(), entries, strict=True):
+                cursor = str(int(order))
+                if fields and len(found) <= limit and wanted(record := kind.from_fields(fields)):
+                    found.append((record, cursor))
+        return [record for record, _ in found[:limit]], found[limit - 1][1]
+
+    async def reserve_blob(self, tenant: str, record_id: str, sha256: str) -> str:
+        """The name under which to store these bytes. One tenant's equal files share a blob."""
+        address = _digest(f"{tenant}:{sha256}")
+        return str(
+            await self._run("reserve_blob", id=record_id, address=address, hold=_BLOB_HOLD_MS)
+        )
+
+    async def add_upload(
+        self,
+        tenant: str,
+        kind: type[R],
+        record_id: str,
+        name: str | None,
+        blob: str,
+        record: dict[str, Any],
+        queue: Queue | None,
+    ) -> R:
+        reply = await self._run(
+            "add_upload",
+            tenant=tenant,
+            kind=kind.kind,
+            id=record_id,
+            name=name,
+            blob=blob,
+            record=json.dumps(record),
+            queue=queue,
+        )
+        if reply is None:
+            raise InputError("unavailable", "Storing the file took too long. Upload it again.")
+        return kind.from_fields(as_fields(reply))
+
+    async def earlier_job(self, tenant: str, idempotency_key: str, fingerprint: str) -> Job | None:
+        job_id = await self._redis.hget(key("idempotency", tenant), _digest(idempotency_key))
+        fields = await self._redis.hgetall(key("item", job_id)) if job_id else None
+        return _same_request(fields, fingerprint) if fields else None
+
+    async def add_job(
+        self,
+        tenant: str,
+        record: dict[str, Any],
+        queue: Queue,
+        ttl_seconds: float,
+        idempotency_key: str | None,
+        fingerprint: str,
+    ) -> Job:
+        reply = await self._run(
+            "add_job",
+            tenant=tenant,
+            id=Job.new_id(),
+            record=json.dumps(record),
+            uses=[record[role] for role in ("model", "dataset") if record[role]],
+            queue=queue,
+            ttl=int(ttl_seconds * 1000),
+            idempotency=idempotency_key and _digest(idempotency_key),
+            fingerprint=_digest(fingerprint),
+        )
+        if reply is None:
+            raise InputError(
+                "not_found", "The model or dataset has just been deleted. Upload it again."
+            )
+        return _same_request(as_fields(reply), fingerprint)
+
+    async def cancel(self, tenant: str, job_id: str) -> Job:
+        await self._run("cancel", id=(await self.fields(tenant, Job, job_id))["id"])
+        return await self.get(tenant, Job, job_id)
+
+    async def delete(self, tenant: str, kind: type[Record], reference: str) -> None:
+        record_id = (await self.fields(tenant, kind, reference))["id"]
+        if reference != record_id and ":" not in reference:
+            raise InputError(
+                "invalid_request",
+                "A name alone is not enough. Delete by id or name:version.",
+            )
+        if users := await self._run("delete", id=record_id):
+            raise InputError(
+                "in_use",
+                f"Unfinished jobs need this {kind.kind}: {listing(users)}. Cancel them or wait.",
+            )
+
+    async def result(self, job: Job) -> str:
+        text = await self._redis.get(key("result", job.id)) if job.status == "succeeded" else None
+        if text is not None:
+            return str(text)
+        if job.finished_at is None:
+            raise InputError(
+                "result_not_ready",
+                f"The job is {job.status}. Ask again later, or send 'Prefer: wait=30'.",
+            )
+        if job.error:
+            raise InputError("no_result", f"The job failed. {job.error.detail}")
+        raise InputError("no_result", "The job was cancelled or deleted. Submit it again.")
+
+    async def live_workers(self) -> int:
+        seconds, _ = await self._redis.time()
+        return int(await self._redis.zcount(key("workers"), seconds * 1000, "+inf"))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _same_request(fields: Fields, fingerprint: str) -> Job:
+    if fields["fingerprint"] != _digest(fingerprint):
+        raise InputError(
+            "idempotency_key_reused",
+            f"This Idempotency-Key started {fields['id']}, whose request was different. "
+            "Use a new key for a new request.",
+        )
+    return Job.from_fields(fields)

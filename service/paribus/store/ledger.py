@@ -1,0 +1,110 @@
+"""The workers' side of the store: claims, leases, finished units and commits."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from redis import Redis
+
+from paribus.store.problems import Problem
+from paribus.store.queues import QUEUES, Queue, broker_queue
+from paribus.store.records import Fields
+from paribus.store.scripts import Scripts, as_fields, key
+from paribus.store.settings import Settings
+
+
+@dataclass(frozen=True)
+class Hold:
+    """A process's part in one attempt at some work. It is void once that attempt is over."""
+
+    id: str
+    attempt: int
+    is_owner: bool
+
+
+class Exchange(NamedTuple):
+    outcomes: dict[str, Any]
+    claimed: list[str]
+    has_free_units: bool
+
+
+class Ledger:
+    def __init__(self, redis: Redis, settings: Settings) -> None:
+        self._redis: Any = redis
+        self._run = Scripts(redis)
+        self._lease = int(settings.lease_seconds * 1000)
+        self._max_attempts = settings.max_attempts
+
+    def fields(self, record_id: str) -> Fields:
+        return dict(self._redis.hgetall(key("item", record_id)))
+
+    def claim(self, queue: Queue) -> Fields | None:
+        reply = self._run("claim", queue=queue, lease=self._lease)
+        return None if reply is None else as_fields(reply)
+
+    def renew(self, hold: Hold, units: Sequence[str]) -> bool:
+        return bool(self._run("renew", **vars(hold), units=units, lease=self._lease))
+
+    def exchange(
+        self, hold: Hold, finished: Mapping[str, Any], wanted: Sequence[str], most: int, total: int
+    ) -> Exchange | None:
+        """Save units, fetch others', and claim up to `most`. None if the hold is void."""
+        payload = [
+            text for unit, outcome in finished.items() for text in (unit, json.dumps(outcome))
+        ]
+        reply = self._run(
+            "exchange",
+            *payload,
+            **vars(hold),
+            wanted=wanted,
+            most=most,
+            total=total,
+            lease=self._lease,
+        )
+        if reply is None:
+            return None
+        outcomes = {unit: json.loads(text) for unit, text in as_fields(reply[0]).items()}
+        return Exchange(outcomes, reply[1], bool(reply[2]))
+
+    def release_units(self, hold: Hold, units: Sequence[str]) -> None:
+        self._run("release_units", id=hold.id, units=units)
+
+    def hand_back(self, hold: Hold, queue: Queue) -> bool:
+        return bool(self._run("hand_back", **vars(hold), queue=queue))
+
+    def succeed(self, hold: Hold, payload: str) -> bool:
+        return bool(self._run("commit", payload, **vars(hold), status="succeeded"))
+
+    def fail(self, hold: Hold, problem: Problem) -> bool:
+        return bool(self._run("commit", problem.model_dump_json(), **vars(hold), status="failed"))
+
+    def backlog(self) -> dict[Queue, tuple[int, int]]:
+        """For each queue, how much work waits and how many messages do."""
+        pipeline = self._redis.pipeline()
+        for queue in QUEUES:
+            pipeline.zcard(key("waiting", queue)).llen(broker_queue(queue))
+        counts = pipeline.execute()
+        return dict(zip(QUEUES, zip(counts[::2], counts[1::2], strict=True), strict=True))
+
+    def sweep(self, worker: str) -> list[str]:
+        """Also says that this worker is alive. Gives the blobs to delete."""
+        problem = Problem.of(
+            "worker_lost",
+            f"The worker's process died in each of {self._max_attempts} attempts. The model may "
+            "crash it or need more memory than it has; try fewer rows with 'max_rows'.",
+        )
+        reply = self._run(
+            "sweep",
+            worker=worker,
+            lease=self._lease,
+            max_attempts=self._max_attempts,
+            problem=problem.model_dump_json(),
+        )
+        return list(reply)
+
+    def forget_blob(self, blob: str) -> None:
+        self._redis.zrem(key("blob_checks"), blob)
+
+    def sign_off(self, worker: str) -> None:
+        self._redis.zrem(key("workers"), worker)

@@ -1,0 +1,21 @@
+-- Gives the new job, or the first one with this idempotency key; nil if what it uses is gone.
+local id = args.idempotency and redis.call('HGET', key('idempotency', args.tenant), args.idempotency)
+id = id or args.id
+if not get(id, 'id') then
+  for _, used in ipairs(args.uses) do
+    if not get(used, 'id') then
+      return nil
+    end
+  end
+  create(id, 'job')
+  set(id, 'uses', cjson.encode(args.uses), 'ttl', whole(args.ttl), 'fingerprint', args.fingerprint)
+  for _, used in ipairs(args.uses) do
+    redis.call('SADD', key('users', used), id)
+  end
+  if args.idempotency then
+    set(id, 'idempotency', args.idempotency)
+    redis.call('HSET', key('idempotency', args.tenant), args.idempotency, id)
+  end
+  enqueue(id, args.queue)
+end
+return redis.call('HGETALL', key('item', id))

@@ -1,0 +1,3 @@
+if is_unfinished(args.id) then
+  finish(args.id, 'cancelled')
+end

@@ -1,0 +1,3 @@
+for _, unit in ipairs(args.units) do
+  redis.call('HDEL', key('claims', args.id), unit)
+end

@@ -1,0 +1,70 @@
+"""Errors as RFC 9457 problems, for replies and for the records of failed work alike."""
+
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+TYPE_PREFIX = "urn:paribus:problem:"
+
+# Any other code means that the request was understood and cannot be met: 422.
+_STATUS = {
+    "bad_request": 400,
+    "not_found": 404,
+    "method_not_allowed": 405,
+    "result_not_ready": 409,
+    "no_result": 409,
+    "in_use": 409,
+    "too_large": 413,
+    "internal_error": 500,
+    "worker_lost": 500,
+    "out_of_memory": 500,
+    "unavailable": 503,
+    "storage_full": 507,
+}
+
+
+class Violation(BaseModel):
+    pointer: str
+    detail: str
+
+
+class Problem(BaseModel):
+    model_config = ConfigDict(
+        use_attribute_docstrings=True,
+        json_schema_serialization_defaults_required=True,
+        json_schema_extra={
+            "examples": [
+                {
+                    "type": f"{TYPE_PREFIX}unknown_feature",
+                    "title": "Unknown feature",
+                    "status": 422,
+                    "detail": "The model has no feature 'agee'. Did you mean 'age'?",
+                    "errors": [],
+                }
+            ]
+        },
+    )
+
+    type: str
+    """Stable, from an open set."""
+    title: str
+    status: int
+    detail: str
+    """The cause and the remedy."""
+    errors: list[Violation] = []
+    """For a request outside the schema, a JSON pointer to each place at fault."""
+
+    @classmethod
+    def of(cls, code: str, detail: str, errors: list[Violation] | None = None) -> Self:
+        return cls(
+            type=TYPE_PREFIX + code,
+            title=code.replace("_", " ").capitalize(),
+            status=_STATUS.get(code, 422),
+            # A message may quote text from a file, which need not be valid Unicode.
+            detail=detail.encode(errors="replace").decode(),
+            errors=errors or [],
+        )
+
+    @property
+    def code(self) -> str:
+        return self.type.removeprefix(TYPE_PREFIX)

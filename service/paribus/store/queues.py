@@ -1,0 +1,69 @@
+"""Celery's part: waking workers.
+
+The line of waiting work is in the store. A message only says that a queue has work, so a lost or
+repeated one loses and repeats nothing.
+"""
+
+import logging
+from typing import Any, Literal, TypeAlias
+
+from celery import Celery
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from paribus.store.scripts import CONNECTION_OPTIONS
+
+log = logging.getLogger(__name__)
+
+# Every worker serves "quick", and some serve nothing else, so short work never waits for long.
+Queue: TypeAlias = Literal["quick", "long"]
+QUEUES: tuple[Queue, ...] = ("quick", "long")
+
+TAKE_WORK, HELP = "paribus.take_work", "paribus.help"
+
+
+def broker_queue(queue: Queue) -> str:
+    return f"paribus.{queue}"
+
+
+class Queues:
+    def __init__(self, redis_url: str) -> None:
+        broker = redis_url.replace("unix://", "redis+socket://", 1)
+        is_socket = broker != redis_url
+        self.celery = Celery("paribus", set_as_current=False)
+        self.celery.conf.update(
+            broker_url=broker.replace("db=", "virtual_host=") if is_socket else broker,
+            broker_use_ssl={"ssl_cert_reqs": "required"} if broker.startswith("rediss") else None,
+            broker_transport_options={
+                "socket_timeout": CONNECTION_OPTIONS["socket_timeout"],
+                "socket_connect_timeout": CONNECTION_OPTIONS["socket_connect_timeout"],
+                "max_retries": 0,
+            },
+            broker_connection_retry_on_startup=True,
+            broker_connection_max_retries=None,
+            accept_content=["json"],
+            task_serializer="json",
+            task_ignore_result=True,
+            task_publish_retry=False,
+            # With late acknowledgement, a busy process reserves no message that another could take.
+            task_acks_late=True,
+            worker_prefetch_multiplier=1,
+            worker_cancel_long_running_tasks_on_connection_loss=False,
+            worker_enable_remote_control=False,
+            worker_hijack_root_logger=False,
+            worker_redirect_stdouts=False,
+            worker_lost_wait=1,
+        )
+
+    def wake(self, queue: Queue) -> None:
+        self._send(TAKE_WORK, queue, [queue])
+
+    def invite(self, job_id: str) -> None:
+        """Ask one idle worker to help with a running job."""
+        self._send(HELP, "long", [job_id])
+
+    def _send(self, task: str, queue: Queue, args: list[Any]) -> None:
+        try:
+            self.celery.send_task(task, args, queue=broker_queue(queue), ignore_result=True)
+        except (OperationalError, RedisError, OSError) as error:
+            log.warning("Could not wake a worker, which the sweeper will do: %s", error)

@@ -1,0 +1,37 @@
+"""The names of Redis keys, and the Lua scripts that make every change atomic."""
+
+import json
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
+
+from paribus.store.records import Fields
+
+# Without these, a frozen Redis would hold every caller for ever.
+CONNECTION_OPTIONS: dict[str, Any] = {
+    "decode_responses": True,
+    "socket_timeout": 5,
+    "socket_connect_timeout": 2,
+}
+
+
+def key(*parts: str) -> str:
+    return ":".join(("paribus", *parts))
+
+
+def as_fields(flat: Sequence[str]) -> Fields:
+    return dict(zip(flat[::2], flat[1::2], strict=True))
+
+
+class Scripts:
+    """Runs a script by its file's name. With an asyncio client, the reply must be awaited."""
+
+    def __init__(self, client: Any) -> None:
+        folder = files("paribus.store") / "lua"
+        sources = {file.name.removesuffix(".lua"): file.read_text() for file in folder.iterdir()}
+        common = sources.pop("common")
+        self._scripts = {name: client.register_script(common + s) for name, s in sources.items()}
+
+    def __call__(self, script: str, /, *payload: str, **arguments: Any) -> Any:
+        given = {name: value for name, value in arguments.items() if value is not None}
+        return self._scripts[script](args=[json.dumps(given), *payload])

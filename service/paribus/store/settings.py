@@ -1,0 +1,61 @@
+"""The service's settings, each from a `PARIBUS_*` variable."""
+
+from dataclasses import fields
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import PositiveFloat, PositiveInt, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from interpret_core.inputs.limits import Limits
+from interpret_core.scope import WorkLimits
+
+L = TypeVar("L", Limits, WorkLimits)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PARIBUS_", env_ignore_empty=True, frozen=True)
+
+    redis_url: str | None = None
+    data_dir: Path = Path(".paribus")
+    result_ttl_seconds: PositiveFloat = 30 * 24 * 3600
+    max_wait_seconds: PositiveFloat = 60
+    lease_seconds: PositiveFloat = 10
+    max_attempts: PositiveInt = 3
+    cache_bytes: PositiveInt = 1024**3
+    trusted_types: Annotated[tuple[str, ...], NoDecode] = ()
+
+    max_upload_bytes: PositiveInt = 2 * 1024**3
+    max_request_bytes: PositiveInt = 4 * 1024**2
+    max_unpacked_bytes: PositiveInt = Limits.max_unpacked_bytes
+    max_rows: PositiveInt = Limits.max_rows
+    max_columns: PositiveInt = Limits.max_columns
+    max_json_depth: PositiveInt = Limits.max_json_depth
+    max_levels: PositiveInt = WorkLimits.max_levels
+    max_grid_cells: PositiveInt = WorkLimits.max_grid_cells
+    max_repeats: PositiveInt = WorkLimits.max_repeats
+    max_result_values: PositiveInt = WorkLimits.max_result_values
+
+    @field_validator("trusted_types", mode="before")
+    @classmethod
+    def _split_at_commas(cls, value: Any) -> Any:
+        return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("redis_url")
+    @classmethod
+    def _known_scheme(cls, url: str | None) -> str | None:
+        if url is not None and not url.startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("must start with redis://, rediss:// or unix://")
+        return url
+
+    @cached_property
+    def file_limits(self) -> Limits:
+        return self._limits(Limits)
+
+    @cached_property
+    def work_limits(self) -> WorkLimits:
+        return self._limits(WorkLimits)
+
+    def _limits(self, kind: type[L]) -> L:
+        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})

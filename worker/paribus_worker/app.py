@@ -1,0 +1,51 @@
+"""Running a worker: Celery's main process and its children."""
+
+import logging
+
+from celery import signals
+
+from interpret_core.inputs.models import preload
+from paribus.store.queues import HELP, QUEUES, TAKE_WORK, Queue, broker_queue
+from paribus.store.settings import Settings
+from paribus_worker import tasks
+from paribus_worker.parts import Parts
+from paribus_worker.sweeper import Sweeper, sweeping_step
+
+
+def run_worker(settings: Settings, processes: int, quick_only: bool) -> int:
+    # Only imports: a model that has computed before a fork crashes or hangs after it.
+    preload()
+    parts = Parts.of(settings, quick_only)
+    celery, sweeper = parts.queues.celery, Sweeper(parts)
+
+    def take_work(queue: Queue) -> None:
+        tasks.take_work(parts, queue)
+
+    def help_with(job_id: str) -> None:
+        tasks.help_with(parts, job_id)
+
+    def begin_to_stop(**_: object) -> None:
+        parts.stopping.value = True
+
+    celery.task(name=TAKE_WORK, shared=False)(take_work)
+    celery.task(name=HELP, shared=False)(help_with)
+    celery.steps["consumer"].add(sweeping_step(sweeper))
+    signals.worker_shutting_down.connect(begin_to_stop, weak=False)
+    # With a receiver here, Celery leaves the logging as it is.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    celery.set_current()
+    celery.set_default()
+    worker = celery.Worker(
+        concurrency=processes,
+        queues=[broker_queue(queue) for queue in QUEUES if queue == "quick" or not quick_only],
+        loglevel=logging.WARNING,
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    try:
+        worker.start()
+    finally:
+        sweeper.sign_off()
+    return int(worker.exitcode or 0)

@@ -1,0 +1,92 @@
+"""The thread that keeps a hold alive while its process computes."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from types import TracebackType
+from typing import Self
+
+from redis import RedisError
+
+from paribus.store.ledger import Hold
+from paribus.store.queues import Queue
+from paribus_worker.parts import Parts
+
+log = logging.getLogger(__name__)
+
+_BEAT_SECONDS = 0.25
+# How long a fit or a prediction that is no longer wanted may go on before its process is ended.
+_GRACE_SECONDS = 2.0
+
+
+class Interrupted(BaseException):
+    """The hold is over. Not an Exception, so that no handler of a model's errors takes it."""
+
+
+class Heartbeat:
+    def __init__(self, parts: Parts, hold: Hold, queue: Queue) -> None:
+        self.hold = hold
+        # The units that this process is computing, and whether others wait for someone to.
+        self.units: Sequence[str] = ()
+        self.wants_help = False
+        self._parts, self._queue = parts, queue
+        self._ended, self._void = threading.Event(), threading.Event()
+        self._deadline = float("inf")
+        self._thread = threading.Thread(target=self._beat, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> bool:
+        self._ended.set()
+        self._thread.join()
+        if self.units and not self.hold.is_owner:
+            with suppress(RedisError):
+                self._parts.ledger.release_units(self.hold, self.units)
+        return isinstance(error, Interrupted)
+
+    def checkpoint(self) -> None:
+        if self._void.is_set():
+            raise Interrupted
+
+    def hand_over_after(self, seconds: float) -> None:
+        """Move the job to the long queue if it is still running then."""
+        self._deadline = time.monotonic() + seconds
+
+    def _beat(self) -> None:
+        while not self._ended.wait(_BEAT_SECONDS):
+            with suppress(RedisError):  # the lease outlasts a short outage
+                if not self._keep():
+                    break
+        else:
+            return
+        self._void.set()
+        if not self._ended.wait(_GRACE_SECONDS):
+            log.warning(
+                "Ending the process that computes %s, which cannot be interrupted", self.hold.id
+            )
+            os._exit(0)
+
+    def _keep(self) -> bool:
+        ledger, queues = self._parts.ledger, self._parts.queues
+        is_overdue = time.monotonic() > self._deadline
+        if is_overdue or self._parts.stopping.value:
+            queue = "long" if is_overdue else self._queue
+            if self.hold.is_owner and ledger.hand_back(self.hold, queue):
+                queues.wake(queue)
+            return False
+        if not ledger.renew(self.hold, self.units):
+            return False
+        # An idle worker takes a message at once, so one that waits means that all are busy.
+        if self.wants_help and not any(map(any, ledger.backlog().values())):
+            queues.invite(self.hold.id)
+        return True

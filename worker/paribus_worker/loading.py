@@ -1,0 +1,108 @@
+"""Models and tables from the blob store, kept in memory for the next job."""
+
+import zipfile
+from collections import OrderedDict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sklearn
+
+from interpret_core.errors import InputError
+from interpret_core.estimators.model import Model
+from interpret_core.inputs.models import load_model, saved_with
+from interpret_core.inputs.tables import Table
+from interpret_core.types import Estimator, Response
+from paribus.store.blobs import Blobs
+from paribus.store.settings import Settings
+
+T = TypeVar("T")
+
+# Small objects take more memory than their files suggest.
+_SMALLEST_ENTRY = 4 * 1024**2
+
+
+class Loader:
+    """Drops what was used longest ago. Blobs belong to one tenant, so nothing is shared across."""
+
+    def __init__(self, blobs: Blobs, settings: Settings) -> None:
+        self._blobs, self._settings = blobs, settings
+        self._kept: OrderedDict[str, tuple[Any, int]] = OrderedDict()
+
+    def model(self, blob: str) -> Model:
+        return self._get(blob, self._load_model)
+
+    def table(self, blob: str) -> Table:
+        return self._get(blob, _load_table)
+
+    def clear(self) -> None:
+        self._kept.clear()
+
+    def _get(self, blob: str, load: Callable[[Path], tuple[T, int]]) -> T:
+        if blob not in self._kept:
+            try:
+                with self._blobs.local(blob) as file:
+                    self._kept[blob] = load(file)
+            except FileNotFoundError:
+                raise InputError(
+                    "internal_error",
+                    "The worker cannot find the uploaded file. The gateway and the workers must "
+                    "share one data folder; if they do, upload the file again.",
+                ) from None
+        self._kept.move_to_end(blob)
+        # The two newest are the running job's model and table.
+        while (
+            len(self._kept) > 2
+            and sum(n for _, n in self._kept.values()) > self._settings.cache_bytes
+        ):
+            self._kept.popitem(last=False)
+        value: T = self._kept[blob][0]
+        return value
+
+    def _load_model(self, file: Path) -> tuple[Model, int]:
+        settings = self._settings
+        estimator = load_model(
+            file, trusted_types=settings.trusted_types, limits=settings.file_limits
+        )
+        try:
+            model = Model(estimator)
+            _try_out(model)
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:
+            raise _damaged(estimator, error) from error
+        return model, max(_unpacked_size(file), _SMALLEST_ENTRY)
+
+
+def _load_table(file: Path) -> tuple[Table, int]:
+    table = Table.open(file)
+    return table, max(int(table.frame.memory_usage(deep=True).sum()), _SMALLEST_ENTRY)
+
+
+def _unpacked_size(file: Path) -> int:
+    if not zipfile.is_zipfile(file):
+        return file.stat().st_size
+    with zipfile.ZipFile(file) as archive:
+        return sum(member.file_size for member in archive.infolist())
+
+
+def _try_out(model: Model) -> None:
+    """Predict one made-up row, since a model from another release may load and still not work."""
+    response: Response = "prediction" if model.info.classes is None else "label"
+    try:
+        model.respond(model.inputs(model.placeholder(1)), [response])
+    except InputError as error:
+        # A sound model may well refuse made-up values, but it lacks none of its attributes.
+        if isinstance(error.__cause__, AttributeError) and not model.categories.text:
+            raise _damaged(model.estimator, error.__cause__) from error
+
+
+def _damaged(estimator: Estimator, error: Exception) -> InputError:
+    cause = f"The model loads but does not work: {type(error).__name__}: {str(error)[:300]}."
+    if saved := saved_with(estimator):
+        return InputError(
+            "incompatible_version",
+            f"{cause} It was saved with scikit-learn {saved}, and the service has "
+            f"{sklearn.__version__}. Fit and save it again with that release.",
+        )
+    return InputError("unreadable_model", f"{cause} Fit and save it again.")

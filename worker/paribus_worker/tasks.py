@@ -1,0 +1,168 @@
+"""What a worker's process does with a message.
+
+One process owns a job: it holds the lease and commits the result. Others may help by computing
+units. A helper can only make a job faster, since the owner computes whatever a helper drops.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+from redis import RedisError
+
+from interpret_core.errors import InputError
+from interpret_core.inputs.source import Source
+from interpret_core.methods import METHODS
+from interpret_core.plan import Outcome, Plan
+from paribus.store.ledger import Hold
+from paribus.store.problems import Problem
+from paribus.store.queues import Queue
+from paribus.store.records import Dataset, Fields, Job, Model
+from paribus_worker.heartbeat import Heartbeat, Interrupted
+from paribus_worker.parts import Parts
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+_QUICK_SECONDS = 2.0
+# Quick units are claimed several at a time, so that the trips to Redis stay a small part.
+_CHUNK_SECONDS = 0.1
+_POLL_SECONDS = 0.02
+_HELPER_PATIENCE_SECONDS = 1.0
+_OUTAGE_SECONDS = 60
+
+
+def take_work(parts: Parts, queue: Queue) -> None:
+    fields = None if parts.stopping.value else parts.ledger.claim(queue)
+    if fields is None:
+        return
+    hold, started = Hold(fields["id"], int(fields["attempt"]), is_owner=True), time.monotonic()
+    with Heartbeat(parts, hold, queue) as heartbeat:
+        try:
+            work = _inspect if fields["kind"] == Model.kind else _compute
+            commit, end = (
+                partial(parts.ledger.succeed, hold, work(parts, fields, heartbeat)),
+                "succeeded",
+            )
+        except RedisError:
+            raise  # no fault of the work's, which is taken back when its lease runs out
+        except Exception as error:
+            problem = _as_problem(parts, hold, error)
+            commit, end = partial(parts.ledger.fail, hold, problem), f"failed ({problem.code})"
+        if _persist(commit, heartbeat):
+            log.info("%s %s after %.2f s", hold.id, end, time.monotonic() - started)
+
+
+def help_with(parts: Parts, job_id: str) -> None:
+    fields = parts.ledger.fields(job_id)
+    if fields.get("status") != "running" or parts.stopping.value or _others_wait(parts):
+        return
+    with Heartbeat(
+        parts, Hold(job_id, int(fields["attempt"]), is_owner=False), "long"
+    ) as heartbeat:
+        try:
+            _work_through(parts, _start(parts, Job.from_fields(fields), heartbeat)[0], heartbeat)
+        except Exception as error:  # the owner meets the same error, and reports it
+            log.info("Stopped helping with %s: %s", job_id, type(error).__name__)
+
+
+def _inspect(parts: Parts, fields: Fields, heartbeat: Heartbeat) -> str:
+    return parts.loader.model(fields["blob"]).info.model_dump_json()
+
+
+def _compute(parts: Parts, fields: Fields, heartbeat: Heartbeat) -> str:
+    plan, hashes = _start(parts, Job.from_fields(fields), heartbeat)
+    if parts.quick_only:
+        heartbeat.hand_over_after(_QUICK_SECONDS)
+    result = plan.combine(_work_through(parts, plan, heartbeat))
+    return str(result.model_copy(update=hashes).model_dump_json())
+
+
+def _start(parts: Parts, job: Job, heartbeat: Heartbeat) -> tuple[Plan[Any, Any], dict[str, str]]:
+    def record(record_id: str) -> Fields:
+        if fields := parts.ledger.fields(record_id):
+            return fields
+        raise Interrupted  # it can be deleted only after the job has ended
+
+    fields = record(job.model)
+    model, source = parts.loader.model(fields["blob"]), None
+    hashes = {"model_sha256": Model.from_fields(fields).sha256}
+    if job.dataset:
+        fields = record(job.dataset)
+        source = Source.of_table(parts.loader.table(fields["blob"]), job.target, job.weight)
+        hashes["dataset_sha256"] = Dataset.from_fields(fields).sha256
+    method = METHODS[job.method]
+    params = method.params_type.model_validate(job.params)
+    return method.start(
+        model, source, params, parts.settings.work_limits, heartbeat.checkpoint
+    ), hashes
+
+
+def _work_through(parts: Parts, plan: Plan[Any, Any], heartbeat: Heartbeat) -> dict[str, Outcome]:
+    """Compute units beside any other processes, until all are done or a helper is not needed."""
+    hold, done, unsaved, chunk = heartbeat.hold, dict[str, Outcome](), dict[str, Outcome](), 1
+    last_busy = time.monotonic()
+    while (pending := plan.pending(done)) or unsaved:
+        is_idle = time.monotonic() - last_busy > _HELPER_PATIENCE_SECONDS
+        is_leaving = not hold.is_owner and (is_idle or _others_wait(parts))
+        trade = partial(
+            parts.ledger.exchange,
+            hold,
+            unsaved,
+            pending,
+            0 if is_leaving else chunk,
+            plan.total(done),
+        )
+        reply = _persist(trade, heartbeat)
+        if reply is None:
+            raise Interrupted
+        heartbeat.units, unsaved = reply.claimed, {}
+        heartbeat.wants_help = reply.has_free_units and not parts.quick_only
+        done |= reply.outcomes
+        if is_leaving:
+            break
+        if reply.claimed:
+            started = time.monotonic()
+            unsaved = plan.compute_all(reply.claimed)
+            done |= unsaved
+            last_busy = time.monotonic()
+            rate = len(unsaved) / max(last_busy - started, 1e-6)
+            chunk = max(1, min(int(rate * _CHUNK_SECONDS), 4 * chunk))
+        elif pending and not reply.outcomes:
+            time.sleep(_POLL_SECONDS)
+    heartbeat.wants_help = False
+    return done
+
+
+def _others_wait(parts: Parts) -> bool:
+    return any(n_waiting for n_waiting, _ in parts.ledger.backlog().values())
+
+
+def _persist(call: Callable[[], T], heartbeat: Heartbeat) -> T:
+    """Hold on to finished work through a short outage of Redis."""
+    deadline = time.monotonic() + _OUTAGE_SECONDS
+    while True:
+        heartbeat.checkpoint()
+        try:
+            return call()
+        except RedisError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.5)
+
+
+def _as_problem(parts: Parts, hold: Hold, error: Exception) -> Problem:
+    if isinstance(error, InputError):
+        return Problem.of(error.code, error.message)
+    if isinstance(error, MemoryError):  # were it to escape, Celery would end the whole worker
+        parts.loader.clear()
+        return Problem.of(
+            "out_of_memory", "The worker ran out of memory. Try fewer rows with 'max_rows'."
+        )
+    log.error("%s met an error that was not foreseen", hold.id, exc_info=error)
+    return Problem.of(
+        "internal_error",
+        f"The worker failed with {type(error).__name__}. Its log has the cause; please report it.",
+    )
