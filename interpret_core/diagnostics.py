@@ -24,7 +24,7 @@ def column_notices(study: Study, columns: Collection[int]) -> Iterator[Notice]:
             is_constant = feature.values.nunique(dropna=False) == 1
         else:
             low, high = feature.numbers.min(), feature.numbers.max()
-            is_constant = low == high or (np.isnan(low) and feature.gaps.all())
+            is_constant = bool(low == high or (np.isnan(low) and feature.gaps.all()))
             if not np.isfinite([low, high]).all() and (count := np.isinf(feature.numbers).sum()):
                 infinite[feature.name] = int(count)
         if is_constant:
@@ -33,7 +33,8 @@ def column_notices(study: Study, columns: Collection[int]) -> Iterator[Notice]:
         message = f"Every row has the same value of {listing(constant)}, so no effect can show."
         yield Notice(code="constant_column", message=message, features=constant)
     if infinite:
-        message = f"{sum(infinite.values()):,} cells of {listing(infinite)} are infinite. Grids leave them out."
+        n_cells = sum(infinite.values())
+        message = f"{n_cells:,} cells of {listing(infinite)} are infinite. Grids leave them out."
         yield Notice(code="infinite_values", message=message, features=list(infinite))
 
 
@@ -51,14 +52,15 @@ def association_notices(
         split = [c for c in group if any(not members.issubset(s) for s in touching.get(c, ()))]
         if not split:
             continue
-        first = max(split, key=lambda column: round(found.strength[column], 9))
+        first = max(split, key=lambda column: round(float(found.strength[column]), 9))
         second = int(found.partner[first])
         pair = f"{names[first]!r} and {names[second]!r}"
         others = [names[column] for column in group if column not in (first, second)]
         linked = f", and linked to {listing(others)}" if others else ""
         yield Notice(
             code="associated_features",
-            message=f"{pair} are strongly associated ({found.strength[first]:.2f}){linked}. {advice}",
+            message=f"{pair} are strongly associated ({found.strength[first]:.2f}){linked}. "
+            + advice,
             features=[names[column] for column in group],
         )
         if leaves_data and (share := unseen_share(study.data, first, second)) >= _FAR_FROM_DATA:
@@ -98,8 +100,8 @@ def _no_skill(
     if own <= null + 1e-9:
         yield Notice(
             code="no_better_than_constant",
-            message=f"On these rows the model's {scorer.names[0]} is {own:.4g}, and a constant's is "
-            f"{null + 0.0:.4g}. The explanation describes a model that does not predict this target.",
+            message=f"On these rows the model's {scorer.names[0]} is {own:.4g}, and a constant's "
+            f"is {round(null, 12) + 0.0:.4g}. What is explained does not predict this target.",
             features=[],
         )
 

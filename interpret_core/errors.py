@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 
 class InputError(ValueError):
@@ -35,12 +35,11 @@ def violations(errors: Iterable[Mapping[str, Any]], given: object) -> dict[str, 
     """pydantic's errors as one message per JSON pointer into `given`."""
     found: dict[str, list[str]] = {}
     for error in errors:
-        path, inside = "", given
+        path, inside = "", cast(Any, given)
         for step in error["loc"]:
             # A location also names the branches of unions, which are no places in the input.
-            if isinstance(inside, Mapping) and step in inside:
-                inside = inside[step]
-            elif isinstance(inside, list) and isinstance(step, int) and step < len(inside):
+            is_key = isinstance(inside, Mapping) and step in inside
+            if is_key or (isinstance(inside, list) and step in range(len(inside))):
                 inside = inside[step]
             elif error["type"] != "missing" or step != error["loc"][-1]:
                 continue

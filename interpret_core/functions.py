@@ -54,7 +54,7 @@ def as_function(
     function.__doc__ = f"{inspect.getdoc(plan)}\n\n{arguments}"
     function.__signature__ = signature.replace(  # type: ignore[attr-defined]
         parameters=[*leading, *own],
-        return_annotation=plan.result_type,  # type: ignore[misc]
+        return_annotation=plan.result_type,
     )
     return cast(Method[Arguments, R], function)
 

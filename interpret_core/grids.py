@@ -14,7 +14,7 @@ def tally(ordered: Array) -> tuple[Array, Indices]:
 
 
 def spread_points(ordered: Array, size: int) -> Array:
-    """Up to `size` of the values: both extremes, the very common ones, and quantiles of the rest."""
+    """Up to `size` values: both extremes, the very common ones, and quantiles of the rest."""
     values, counts = tally(ordered)
     if len(values) <= size:
         return values

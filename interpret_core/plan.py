@@ -55,7 +55,7 @@ class Plan(ABC, Generic[P, R]):
         if header and header.n_targets not in (0, info.n_outputs):
             raise InputError(
                 "invalid_target",
-                f"The model predicts {info.n_outputs} target(s), but {header.n_targets} were given. "
+                f"The model predicts {info.n_outputs} target(s), not {header.n_targets}. "
                 "Give one column for each, in the model's order.",
             )
         positive = scope.positive(params.positive_class)

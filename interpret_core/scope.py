@@ -73,7 +73,7 @@ class Scope:
         if classes is None:
             raise InputError(
                 "invalid_params",
-                f"The model is a regressor, so it has no class {label!r}. Leave 'positive_class' out.",
+                f"A regressor has no class {label!r}. Leave 'positive_class' out.",
             )
         if (position := Levels(classes).find(label)) < 0:
             raise InputError(

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 Estimator: TypeAlias = Any
 Array: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Indices: TypeAlias = NDArray[np.integer[Any]]
+Floats: TypeAlias = NDArray[Any]
+Indices: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
 
 Label: TypeAlias = bool | int | float | str

@@ -33,12 +33,13 @@ class BatchedEngine(Engine):
     name = "batched"
 
     def predict(self, change: Change, responses: Collection[Response]) -> Predictions:
-        rows = np.arange(len(self.data)) if change.rows is None else change.rows
+        rows: Indices = np.arange(len(self.data)) if change.rows is None else change.rows
         shape = (change.copies, len(rows))
         pools = [self._pool(swap, rows, shape) for swap in change.swaps]
         changed = np.logical_or.reduce([pool.picks != pool.own for pool in pools])
         asked = np.flatnonzero(changed)
-        at, picks = asked % len(rows), [pool.picks[changed] for pool in pools]
+        at: Indices = asked % len(rows)
+        picks = [pool.picks[changed] for pool in pools]
         answer_of: Indices | slice = slice(None)
         if len(pools) == 1 and change.swaps[0].picks.shape[1] > 1:
             at, picks[0], answer_of = _distinct(at, picks[0], len(rows), len(pools[0].values))

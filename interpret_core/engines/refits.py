@@ -54,10 +54,10 @@ class Refitter:
         except MemoryError:
             raise
         except Exception as error:
-            lost = self.data.frame.columns[~mask]
+            lost = "" if mask.all() else f" without {listing(self.data.frame.columns[~mask])}"
             raise InputError(
                 "refit_failed",
-                f"The model could not be fitted again{f' without {listing(lost)}' if len(lost) else ''}: "
+                f"The model could not be fitted again{lost}: "
                 f"{type(error).__name__}: {str(error)[:300]} "
                 "permutation_importance needs no refit.",
             ) from error

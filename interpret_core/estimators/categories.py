@@ -3,8 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from interpret_core.errors import InputError
 from interpret_core.estimators.lineage import Origin, conform, follow, table_origins
 from interpret_core.estimators.structure import flatten, kind_of, library_of, members
+from interpret_core.inputs.models.native import (
+    lightgbm_feature_infos,
+    lightgbm_levels,
+    xgboost_levels,
+)
 from interpret_core.types import Estimator
 
 
@@ -67,32 +73,22 @@ def _search(estimator: Estimator, inputs: list[Origin], found: Categories) -> No
 
 
 def _lightgbm(booster: Any, inputs: list[Origin], found: Categories) -> None:
-    # A numeric feature is described as "[low:high]", a categorical one by its codes.
-    header = booster.model_to_string(num_iteration=1)
-    described = header.partition("\nfeature_infos=")[2].partition("\n")[0].split()
-    declared = {
-        position for position, text in enumerate(described) if text != "none" and text[0] != "["
-    }
-    listed = booster.params.get("categorical_column") or booster.params.get("categorical_feature")
-    if isinstance(listed, list):
-        declared.update(position for position in listed if isinstance(position, int))
-    stored = booster.pandas_categorical or []
-    if len(stored) == len(declared):
-        for position, levels in zip(sorted(declared), stored, strict=True):
+    for origin, info in zip(inputs, lightgbm_feature_infos(booster), strict=True):
+        if info and info["values"]:
+            found.add(origin)
+    try:
+        for position, levels in lightgbm_levels(booster).items():
             found.add(inputs[position], levels, typed=True)
-        return
-    for position in declared:
-        found.add(inputs[position])
-    if all(origin.verbatim for origin in inputs):
-        found.unplaced = stored
+    except InputError:
+        if all(origin.verbatim for origin in inputs):
+            found.unplaced = booster.pandas_categorical
 
 
 def _xgboost(booster: Any, inputs: list[Origin], found: Categories) -> None:
-    positions = [i for i, kind in enumerate(booster.feature_types or []) if kind == "c"]
-    if not positions:
-        return
-    stored = booster.get_categories(export_to_arrow=True)
-    columns = [] if stored.empty() else stored.to_arrow()
-    for position in positions:
-        levels = columns[position][1].to_pylist() if columns else None
-        found.add(inputs[position], levels, typed=bool(columns) or bool(booster.feature_names))
+    try:
+        levels = xgboost_levels(booster)
+    except InputError:  # a caller whose columns are categories already needs no stored levels
+        levels = {}
+    for position, kind in enumerate(booster.feature_types or []):
+        if kind == "c":
+            found.add(inputs[position], levels.get(position), typed=bool(booster.feature_names))

@@ -133,5 +133,5 @@ def require_finite(answers: Predictions) -> Predictions:
 def _as_floats(values: Any) -> Array:
     # float32 stays: scikit-learn clips a log loss at the precision of the probabilities.
     array = np.asarray(values)
-    array = array if array.dtype.kind == "f" else array.astype(float)
+    array = array.astype(array.dtype if array.dtype.kind == "f" else float)  # never a batch's view
     return array.reshape(len(array), -1)

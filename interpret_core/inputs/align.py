@@ -104,7 +104,8 @@ def _levels_not_stored(names: list[str]) -> InputError:
     return InputError(
         "unsupported_model",
         f"The model was trained on category columns ({listing(names)}), but does not record which "
-        "levels each had. Train it with a current release of its library, on unordered categories.",
+        "levels each had. Put an encoder before it in a pipeline. (XGBoost loses levels before "
+        "3.1 and those beyond ASCII; LightGBM loses track of ordered categories.)",
     )
 
 
@@ -128,7 +129,7 @@ def _restore(
         )
         notices.append(Notice(code="unseen_levels", message=message, features=[name]))
     if typed:
-        return pd.Series(pd.Categorical.from_codes(positions, pd.Index(levels.values)))  # type: ignore[arg-type]
+        return pd.Series(pd.Categorical.from_codes(positions, pd.Index(levels.values)))
     gap_is_none = any(level is None for level in known) and column.dtype != object
     if not (respelt or gap_is_none or text is not None):
         return column

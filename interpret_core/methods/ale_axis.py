@@ -56,7 +56,7 @@ class Axis:
 
 def _between(values: Array, axis: int) -> Floats:
     values = np.moveaxis(values, axis, 0)
-    return np.moveaxis((values[:-1] + values[1:]) / 2, 0, axis)
+    return np.asarray(np.moveaxis((values[:-1] + values[1:]) / 2, 0, axis))
 
 
 def lay_axis(data: Data, feature: Feature, rows: Indices, bins: int, binning: str) -> Axis:

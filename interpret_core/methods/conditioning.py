@@ -25,7 +25,7 @@ class Neighbourhoods:
         self._encoded *= np.sqrt(len(data))
 
     def of(self, columns: Sequence[int]) -> Indices:
-        """Each row's leaf, numbered from 0, in a shallow tree that predicts `columns` from the rest."""
+        """Each row's leaf, from 0, in a shallow tree that predicts `columns` from the rest."""
         own = np.isin(self._owner, columns)
         if own.all():
             return np.zeros(len(self._data), dtype=np.intp)

@@ -131,7 +131,7 @@ class InteractionStrength(Plan[InteractionParams, InteractionResult]):
         return -float(np.linalg.norm(strength)), sorted(self.scope.named(columns))
 
     def _centre(self, values: Floats) -> Floats:
-        return values - self.study.data.shares @ values
+        return np.asarray(values - self.study.data.shares @ values)
 
     def _measure(self, whole: Floats, additive: Floats) -> tuple[list[float], list[float]]:
         shares = self.study.data.shares

@@ -63,6 +63,6 @@ def _targets(wanted: Sequence[Label] | None, n_targets: int) -> list[int]:
     if unknown := [output for output in wanted or () if output not in known]:
         raise InputError(
             "invalid_params",
-            f"The regressor has no output {unknown[0]!r}. Its targets are numbered 0 to {n_targets - 1}.",
+            f"The regressor has no output {unknown[0]!r}. Choose from 0 to {n_targets - 1}.",
         )
     return list(dict.fromkeys(map(int, wanted or known)))

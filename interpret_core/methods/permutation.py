@@ -166,8 +166,6 @@ class _Tally:
         drops = self._baseline.values - scores.values
         if scores.influence is not None and self._baseline.influence is not None:
             parts = self._baseline.influence - scores.influence
-            # Sums in another order differ in the last bit; no change at all must give exactly zero.
-            drops[~parts.any(axis=1) & (np.abs(drops) <= 1e-12 * np.abs(scores.values))] = 0
             parts -= (parts @ self._shares)[:, None]
             parts *= self._shares
             self._as_taker += parts.sum(axis=0)

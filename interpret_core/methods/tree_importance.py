@@ -47,10 +47,11 @@ class TreeImportance(Plan[TreeImportanceParams, TreeImportanceResult]):
         shares, shared = np.zeros(len(self.scope.names)), set[int]()
         for origin, gain in zip(input_origins(model), split_gains(model.final), strict=True):
             if gain and origin.opaque and origin.column is None:
+                mixed = listing(self.scope.named(sorted(origin.columns)))
                 raise InputError(
                     "unsupported_method",
-                    f"A step of the pipeline mixes {listing(self.scope.named(sorted(origin.columns)))}, "
-                    "so splits cannot be credited to any one of them. Use permutation_importance.",
+                    f"A step of the pipeline mixes {mixed}, so splits cannot be credited to any "
+                    "one of them. Use permutation_importance.",
                 )
             if gain and origin.columns:
                 shares[list(origin.columns)] += gain / len(origin.columns)

@@ -19,6 +19,10 @@ class Truth:
     n_classes: int = 0
     positive: int | None = None
 
+    def mean(self, values: Floats) -> Floats:
+        """Over the last axis. Unlike `@`, it rounds alike however many sets there are."""
+        return np.asarray(np.vecdot(values, self.shares))
+
 
 class Scores(NamedTuple):
     """Scores of several sets of predictions for the same rows; greater is better."""
@@ -45,17 +49,17 @@ def undefined(reason: str) -> InputError:
 
 
 def mean_loss(truth: Truth, losses: Floats) -> Scores:
-    return Scores(-(losses @ truth.shares), -losses)
+    return Scores(-truth.mean(losses), -losses)
 
 
 def share_explained(truth: Truth, losses: Floats, null_losses: Floats) -> Scores:
     """One minus the ratio of the loss to that of the best constant."""
-    null = null_losses @ truth.shares
+    null = truth.mean(null_losses)
     if np.ptp(truth.y) == 0 or null == 0:
         raise undefined(
             "The target is constant on the scored rows, so no share of it is explained."
         )
-    ratio = losses @ truth.shares / null
+    ratio = truth.mean(losses) / null
     return Scores(1 - ratio, (np.outer(ratio, null_losses) - losses) / null)
 
 

@@ -87,7 +87,7 @@ def _from_shares(overall: Overall, needs_positive_class: bool = False) -> Metric
 
 def _accuracy(truth: Truth, predicted: Array) -> Scores:
     correct = (predicted[..., 0] == truth.y).astype(float)
-    return Scores(correct @ truth.shares, correct)
+    return Scores(truth.mean(correct), correct)
 
 
 LABEL_METRICS = {

@@ -24,7 +24,7 @@ Ranking = Callable[[Floats, Floats], tuple[float, Floats, Floats]]
 
 def _of_true_class(truth: Truth, values: Array) -> Array:
     flat = values.reshape(len(values), -1)
-    return flat.take(np.arange(len(truth.y)) * values.shape[-1] + truth.y, axis=1)
+    return np.asarray(flat.take(np.arange(len(truth.y)) * values.shape[-1] + truth.y, axis=1))
 
 
 def _log_loss(truth: Truth, probabilities: Array) -> Floats:
@@ -101,10 +101,18 @@ def _positive_or_each(ranking: Ranking, needs_positive_class: bool) -> Metric:
     return Metric(("raw", "probability"), compute, needs_positive_class)
 
 
+def _by_prevalence(truth: Truth, parts: list[Scores], members: Floats) -> Scores:
+    """Weigh each part by the share of the classes that `members` marks for it."""
+    weights = members @ _class_shares(truth)
+    values, influence = average(parts, weights)
+    by_class = (np.array([part.values for part in parts]) - values).T @ members / weights.sum()
+    return Scores(values, influence + by_class[:, truth.y])
+
+
 def _auc_one_vs_rest(weighted: bool) -> Metric:
     def compute(truth: Truth, scores: Array) -> Scores:
         parts = [_against_rest(_auc, truth, scores, label) for label in range(truth.n_classes)]
-        return average(parts, _class_shares(truth) if weighted else None)
+        return _by_prevalence(truth, parts, np.eye(truth.n_classes)) if weighted else average(parts)
 
     return Metric(("probability",), compute)
 
@@ -113,7 +121,8 @@ def _auc_one_vs_one(weighted: bool) -> Metric:
     def compute(truth: Truth, scores: Array) -> Scores:
         pairs = list(permutations(range(truth.n_classes), 2))
         parts = [_rank(_auc, truth, scores, label, truth.y == other) for label, other in pairs]
-        return average(parts, _class_shares(truth)[pairs].sum(axis=1) if weighted else None)
+        members = np.eye(truth.n_classes)[np.array(pairs)].sum(axis=1)
+        return _by_prevalence(truth, parts, members) if weighted else average(parts)
 
     return Metric(("probability",), compute)
 
@@ -123,7 +132,7 @@ def _top_two(truth: Truth, scores: Array) -> Scores:
         raise undefined("With two classes, the true one is always among the top two.")
     best = np.argsort(scores, axis=-1, kind="stable")[..., -2:]
     hits = (best == truth.y[:, None]).any(axis=-1).astype(float)
-    return Scores(hits @ truth.shares, hits)
+    return Scores(truth.mean(hits), hits)
 
 
 PROBABILITY_METRICS = {

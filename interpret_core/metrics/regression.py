@@ -29,11 +29,11 @@ def _squared(y: Floats, predicted: Floats) -> Floats:
 
 
 def _absolute(y: Floats, predicted: Floats) -> Floats:
-    return np.abs(predicted - y)
+    return np.asarray(np.abs(predicted - y))
 
 
 def _percentage(y: Floats, predicted: Floats) -> Floats:
-    return _absolute(y, predicted) / np.maximum(np.abs(y), np.finfo(float).eps)
+    return np.asarray(_absolute(y, predicted) / np.maximum(np.abs(y), np.finfo(float).eps))
 
 
 def _squared_log(y: Floats, predicted: Floats) -> Floats:
@@ -61,19 +61,19 @@ def _mean(loss: Loss) -> Compute:
 def _root_mean(loss: Loss) -> Compute:
     def compute(truth: Truth, predicted: Array) -> Scores:
         losses = loss(truth.y, predicted)
-        root = np.sqrt(losses @ truth.shares)
+        root = np.sqrt(truth.mean(losses))
         return Scores(-root, -losses / np.where(root > 0, 2 * root, 1)[:, None])
 
     return compute
 
 
 def _r2(truth: Truth, predicted: Array) -> Scores:
-    spread = _squared(truth.y, truth.y @ truth.shares)
+    spread = _squared(truth.y, truth.mean(truth.y))
     return share_explained(truth, _squared(truth.y, predicted), spread)
 
 
 def _explained_variance(truth: Truth, predicted: Array) -> Scores:
-    bias = (predicted - truth.y) @ truth.shares
+    bias = truth.mean(predicted - truth.y)
     return _r2(truth, predicted - bias[:, None])
 
 

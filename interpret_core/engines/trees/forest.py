@@ -5,14 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from scipy import sparse
 
+from interpret_core.engines.kernel import kernel
 from interpret_core.engines.link import Link
 from interpret_core.types import Array, Floats, Indices, Mask
-
-# Compiled once, kept on disk, and free of the GIL so that a worker's heartbeat goes on.
-kernel: Any = njit(nogil=True, cache=True, error_model="numpy")
 
 
 class Nodes(NamedTuple):

@@ -60,4 +60,4 @@ def split_gains(final: Estimator) -> Floats:
         return np.bincount(splits["feature_idx"], splits["gain"], final.n_features_in_).astype(
             float
         )
-    return np.nan_to_num(final.feature_importances_)
+    return np.asarray(np.nan_to_num(final.feature_importances_))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from interpret_core.engines.trees.forest import Forest, Nodes, goes_left, kernel
+from interpret_core.engines.kernel import kernel
+from interpret_core.engines.trees.forest import Forest, Nodes, goes_left
 from interpret_core.types import Floats, Mask
 
 

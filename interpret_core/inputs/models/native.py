@@ -107,18 +107,18 @@ class LightGBMBooster(NativeBooster):
         names = booster.feature_name()
         invented = names == [f"Column_{at}" for at in range(len(names))]
         self._describe(None if invented else names, booster.num_feature(), n_classes)
-        self.categories_ = _lightgbm_categories(booster, about)
+        self.categories_ = lightgbm_levels(booster)
 
     def _predict(self, X: Any, *, raw: bool) -> NDArray[Any]:
         return np.asarray(self.booster_.predict(self._matrix(X), raw_score=raw))
 
 
-def _lightgbm_categories(booster: Any, about: dict[str, Any]) -> dict[int, list[Any]]:
+def lightgbm_levels(booster: Any) -> dict[int, list[Any]]:
     """The file lists the levels of pandas' categorical columns, but not which those were."""
     levels = booster.pandas_categorical or []
     if not levels:
         return {}
-    infos = [about["feature_infos"].get(name) for name in booster.feature_name()]
+    infos = lightgbm_feature_infos(booster)
     coded = [at for at, info in enumerate(infos) if info and info["values"]]
     declared = booster.params.get("categorical_feature") or booster.params.get("categorical_column")
     coded_or_unused = [at for at, info in enumerate(infos) if not info or info["values"]]
@@ -132,6 +132,12 @@ def _lightgbm_categories(booster: Any, about: dict[str, Any]) -> dict[int, list[
         "The LightGBM file does not say which features its category levels belong to, as happens "
         "with ordered categories. Train with unordered categories or with integer codes.",
     )
+
+
+def lightgbm_feature_infos(booster: Any) -> list[dict[str, Any] | None]:
+    """Each feature's range and, if it is categorical, its codes; None if it was constant."""
+    infos = booster.dump_model(num_iteration=1)["feature_infos"]
+    return [infos.get(name) for name in booster.feature_name()]
 
 
 class XGBoostBooster(NativeBooster):
@@ -153,7 +159,7 @@ class XGBoostBooster(NativeBooster):
         best = booster.attr("best_iteration")
         self._rounds = (0, 0 if best is None or self._is_linear else int(best) + 1)
         self._describe(booster.feature_names, booster.num_features(), n_classes)
-        self.categories_ = _xgboost_categories(booster)
+        self.categories_ = xgboost_levels(booster)
 
     def _predict(self, X: Any, *, raw: bool) -> NDArray[Any]:
         link = {"multi:softmax": lambda margin: softmax(margin, axis=1), "binary:logitraw": expit}
@@ -173,7 +179,7 @@ class XGBoostBooster(NativeBooster):
         )
 
 
-def _xgboost_categories(booster: Any) -> dict[int, list[Any]]:
+def xgboost_levels(booster: Any) -> dict[int, list[Any]]:
     """XGBoost stores levels since 3.1. An older file takes codes."""
     if "c" not in (booster.feature_types or ()) or not hasattr(booster, "get_categories"):
         return {}

@@ -1,0 +1,74 @@
+"""A model whose predictions a test can hold up, watch or make fail."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin
+
+TRUSTED = "tests.service.scripted.Scripted"
+
+
+class Scripted(RegressorMixin, BaseEstimator):
+    """Predicts a weighted sum of its inputs. Only shuffled rows set off its behaviour.
+
+    It writes its process id and the shuffled column to `folder/calls`, and waits for as long as
+    `folder/hold-COLUMN` exists.
+    """
+
+    def __init__(self, folder, fault=None):
+        self.folder = folder
+        self.fault = fault
+
+    def fit(self, X, y=None):
+        self.feature_names_in_ = np.array(X.columns, dtype=object)
+        self.n_features_in_ = X.shape[1]
+        return self
+
+    def predict(self, X):
+        values = X.to_numpy(float)
+        # In the table that goes with it, all the columns are equal.
+        odd = (values != np.median(values, axis=1, keepdims=True)).any(axis=0)
+        for column in X.columns[odd]:
+            with Path(self.folder, "calls").open("a") as calls:
+                print(os.getpid(), column, file=calls)
+            if self.fault == "crash":
+                os.kill(os.getpid(), signal.SIGKILL)
+            if self.fault == "memory":
+                raise MemoryError
+            deadline = time.monotonic() + 120
+            while Path(self.folder, f"hold-{column}").exists() and time.monotonic() < deadline:
+                time.sleep(0.02)
+        return values @ np.arange(1, values.shape[1] + 1)
+
+
+class Script:
+    """A permutation job on a `Scripted` model, with the columns a to f."""
+
+    def __init__(self, api, folder, fault=None):
+        self.api, self.folder = api, folder
+        self.X = pd.DataFrame({name: np.arange(50.0) for name in "abcdef"})
+        self.estimator = Scripted(str(folder), fault).fit(self.X)
+        self.y = self.estimator.predict(self.X)
+        self.model, self.dataset = (
+            api.add_model(self.estimator),
+            api.add_table(self.X.assign(y=self.y)),
+        )
+
+    def start(self, hold="", **params):
+        for column in hold:
+            (self.folder / f"hold-{column}").touch()
+        return self.api.start(self.model, self.dataset, "permutation_importance", "y", **params)
+
+    def release(self):
+        for file in self.folder.glob("hold-*"):
+            file.unlink()
+
+    def calls(self, columns="abcdef"):
+        """The process of each prediction with one of these columns shuffled."""
+        file = self.folder / "calls"
+        lines = file.read_text().splitlines() if file.exists() else []
+        return [int(pid) for pid, column in map(str.split, lines) if column in columns]

@@ -1,0 +1,174 @@
+"""Real processes for tests and benchmarks: Redis, the parts of the service, and a client."""
+
+import io
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import pytest
+import redis
+import skops.io
+
+ROOT = Path(__file__).parents[1]
+PARIBUS = [sys.executable, "-m", "paribus"]
+
+
+def eventually(condition, seconds=60):
+    """The condition's first true value. The time only bounds a hang."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+    return value
+
+
+def redis_program():
+    program = shutil.which("redis-server") or shutil.which("valkey-server")
+    if program is None:
+        assert not os.environ.get("CI"), "CI must install Redis"
+        pytest.skip("no redis-server is on the PATH; ./run test installs one")
+    return program
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def environment(**settings):
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith("PARIBUS_")
+    }
+    own = {f"PARIBUS_{name.upper()}": str(value) for name, value in settings.items()}
+    return inherited | own | {"PYTHONPATH": str(ROOT)}
+
+
+@contextmanager
+def running(command, **options):
+    process = subprocess.Popen(command, start_new_session=True, text=True, **options)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(40)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+
+
+@contextmanager
+def redis_server(*options):
+    """Gives its URL and its process."""
+    port = free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        command = [
+            redis_program(),
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            str(port),
+            "--save",
+            "",
+            *options,
+        ]
+        with running(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
+            url = f"redis://127.0.0.1:{port}/0"
+            eventually(lambda: _answers(url))
+            yield url, process
+
+
+def _answers(url):
+    with suppress(redis.RedisError), redis.Redis.from_url(url) as client:
+        return client.ping()
+
+
+@contextmanager
+def serve(data_dir, workers=1, program=PARIBUS, env=None, **settings):
+    """`paribus serve`, once it is ready."""
+    if "redis_url" not in settings:
+        redis_program()
+    command = [
+        *program,
+        "serve",
+        "--port",
+        "0",
+        "--data-dir",
+        str(data_dir),
+        "--workers",
+        str(workers),
+    ]
+    with running(
+        command, env=env or environment(**settings), stdout=subprocess.PIPE, cwd=data_dir.parent
+    ) as process:
+        url = re.search(r"http://\S+", process.stdout.readline())
+        assert url, "the service did not start"
+        with Api(base_url=url[0], timeout=90, trust_env=False) as api:
+            api.process, api.data_dir = process, data_dir
+            yield api
+
+
+class Api(httpx.Client):
+    def created(self, path, content, **query):
+        reply = self.post(path, content=content, params=query)
+        assert reply.status_code == 201, reply.text
+        return reply.json()
+
+    def add_model(self, estimator, **query):
+        return self.created("/v1/models", skops.io.dumps(estimator), **query)["id"]
+
+    def add_table(self, frame, **query):
+        return self.created("/v1/datasets", frame.to_csv(index=False), **query)["id"]
+
+    def add_parquet(self, frame, **query):
+        frame.to_parquet(file := io.BytesIO())
+        return self.created("/v1/datasets", file.getvalue(), **query)["id"]
+
+    def inspected(self, model_id):
+        return self.get(f"/v1/models/{model_id}", headers={"Prefer": "wait=60"}).json()
+
+    def submit(self, model, dataset, method, target=None, weight=None, headers=None, **params):
+        request = {"model": model, "dataset": dataset, "method": method, "params": params}
+        return self.post(
+            "/v1/jobs", json=request | {"target": target, "weight": weight}, headers=headers
+        )
+
+    def start(self, *request, **params):
+        reply = self.submit(*request, **params)
+        assert reply.status_code == 202, reply.text
+        return reply.json()["id"]
+
+    def job(self, job_id):
+        return self.get(f"/v1/jobs/{job_id}").json()
+
+    def ended(self, job_id):
+        job = self.get(f"/v1/jobs/{job_id}", headers={"Prefer": "wait=60"}).json()
+        assert job["finished_at"], job
+        return job
+
+    def result(self, job_id):
+        reply = self.get(f"/v1/jobs/{job_id}/result", headers={"Prefer": "wait=60"})
+        assert reply.status_code == 200, reply.text
+        return reply.json()
+
+    def explain(self, *request, **params):
+        return self.result(self.start(*request, **params))
+
+
+def assert_problem(problem, status, code, cause):
+    """For a reply, or for the `error` of a job or model."""
+    if isinstance(problem, httpx.Response):
+        assert problem.status_code == status, problem.text
+        assert problem.headers["content-type"] == "application/problem+json"
+        problem = problem.json()
+    assert (problem["status"], problem["type"]) == (status, f"urn:paribus:problem:{code}"), problem
+    assert re.search(cause, problem["detail"]), problem
