@@ -38,6 +38,7 @@ class Study:
         self.engine_fallback: str | None = None
         self.wanted_engine = params.engine
         self._data: Data | None = None
+        self._engine: Engine | None = None
         if source is not None:
             self._data, self.notices = align(
                 model,
@@ -65,14 +66,16 @@ class Study:
         return find_associations(self.data)
 
     def start_engine(self, responses: Collection[Response]) -> Engine:
-        """An engine that is known to work on the rows as they are."""
+        """The study's one engine, known to give these responses for the rows as they are."""
         try:
-            engine, self.engine_fallback = choose_engine(
-                self.wanted_engine, self.model, self.data, responses, self.checkpoint
-            )
+            if self._engine is None:
+                self._engine, self.engine_fallback = choose_engine(
+                    self.wanted_engine, self.model, self.data, self.checkpoint
+                )
+            self._engine.baseline(responses)
         except InputError as error:
             raise InputError(error.code, f"{error.message} {self._suspects()}") from error
-        return engine
+        return self._engine
 
     def truth(self, rows: Indices | slice = slice(None)) -> Truth:
         assert self.data.y is not None

@@ -10,9 +10,7 @@ from interpret_core.types import Response
 
 
 def choose_engine(
-    wanted: str, model: Model, data: Data, responses: Collection[Response], checkpoint: Checkpoint
+    wanted: str, model: Model, data: Data, checkpoint: Checkpoint
 ) -> tuple[Engine, str | None]:
     """The engine, and the reason if it is not a fast one."""
-    engine = BatchedEngine(model, data, checkpoint)
-    engine.baseline(responses)
-    return engine, None
+    return BatchedEngine(model, data, checkpoint), None

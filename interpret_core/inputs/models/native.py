@@ -119,13 +119,13 @@ def lightgbm_levels(booster: Any) -> dict[int, list[Any]]:
     if not levels:
         return {}
     infos = lightgbm_feature_infos(booster)
-    coded = [at for at, info in enumerate(infos) if info and info["values"]]
+    coded = {at: info["values"] for at, info in enumerate(infos) if info and info["values"]}
     declared = booster.params.get("categorical_feature") or booster.params.get("categorical_column")
     coded_or_unused = [at for at, info in enumerate(infos) if not info or info["values"]]
-    for positions in (coded, declared, coded_or_unused):
+    for positions in (list(coded), declared, coded_or_unused):
         if isinstance(positions, list) and len(positions) == len(levels):
             found = dict(zip(sorted(positions), levels, strict=True))
-            if all(max(infos[at]["values"]) < len(found.get(at, ())) for at in coded):
+            if all(max(codes) < len(found.get(at, ())) for at, codes in coded.items()):
                 return found
     raise InputError(
         "unsupported_model",
