@@ -1,16 +1,78 @@
 """Ways to get a model's predictions for changed rows. All give the same numbers."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import TypeVar
 
-from interpret_core.engines.base import Checkpoint, Engine
+from interpret_core.engines.base import Checkpoint, Engine, Unsupported
 from interpret_core.engines.batched import BatchedEngine
+from interpret_core.engines.gram import GramRefitter, is_least_squares
+from interpret_core.engines.linear import LinearEngine, is_linear_model
+from interpret_core.engines.pipeline import PipelineEngine
+from interpret_core.engines.refits import Refitter, Split
+from interpret_core.engines.trees.engine import TreeEngine
+from interpret_core.engines.verify import verify
 from interpret_core.estimators.model import Model
 from interpret_core.inputs.data import Data
 from interpret_core.types import Response
+
+E = TypeVar("E", Engine, Refitter)
 
 
 def choose_engine(
     wanted: str, model: Model, data: Data, checkpoint: Checkpoint
 ) -> tuple[Engine, str | None]:
-    """The engine, and the reason if it is not a fast one."""
-    return BatchedEngine(model, data, checkpoint), None
+    """The fastest engine that reproduces the model, and why a faster one was passed over."""
+
+    def start(kind: type[Engine]) -> Engine:
+        engine = kind(model, data, checkpoint)
+        if kind is not BatchedEngine:
+            verify(engine)
+        return engine
+
+    candidates: dict[type[Engine], bool] = {
+        TreeEngine: "trees" in model.info.abilities,
+        LinearEngine: is_linear_model(model.final),
+        PipelineEngine: bool(model.steps),
+    }
+    return _first_that_works(
+        wanted, candidates, BatchedEngine, start, f"reads this {model.info.estimator}"
+    )
+
+
+def choose_refitter(
+    wanted: str,
+    model: Model,
+    data: Data,
+    splits: list[Split],
+    responses: Collection[Response],
+    checkpoint: Checkpoint,
+) -> tuple[Refitter, str | None]:
+    def start(kind: type[Refitter]) -> Refitter:
+        return kind(model, data, splits, responses, checkpoint)
+
+    candidates: dict[type[Refitter], bool] = {GramRefitter: is_least_squares(model.final)}
+    return _first_that_works(
+        wanted, candidates, Refitter, start, f"refits this {model.info.estimator}"
+    )
+
+
+def _first_that_works(
+    wanted: str,
+    candidates: dict[type[E], bool],
+    general: type[E],
+    start: Callable[[type[E]], E],
+    task: str,
+) -> tuple[E, str | None]:
+    if wanted == "batched":
+        return start(general), None
+    reason = None
+    for kind in (kind for kind, applies in candidates.items() if applies):
+        try:
+            return start(kind), reason
+        except Unsupported as cause:
+            reason = reason or str(cause)
+        except MemoryError:
+            raise
+        except Exception as error:  # the general engine then says what is wrong, if anything is
+            reason = reason or f"the {kind.name} engine met a {type(error).__name__}"
+    return start(general), reason or f"no fast engine {task}"

@@ -1,13 +1,14 @@
 """The one question that methods ask: what is predicted for these rows with columns replaced?"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from interpret_core.engines.kernel import kernel
 from interpret_core.estimators.model import Model
 from interpret_core.inputs.data import Data
 from interpret_core.types import Floats, Indices, Predictions, Response
@@ -43,6 +44,11 @@ class Change:
     def copies(self) -> int:
         return len(self.swaps[0].picks)
 
+    @property
+    def is_grid(self) -> bool:
+        """Whether all the rows of a copy get the same values."""
+        return self.swaps[0].picks.shape[1] == 1
+
     def part(self, copies: slice) -> "Change":
         return Change(tuple(replace(s, picks=s.picks[copies]) for s in self.swaps), self.rows)
 
@@ -74,19 +80,41 @@ class Engine(ABC):
         info = self.model.info
         return max(1, _BLOCK_VALUES // (n_rows * max(info.n_outputs, len(info.classes or ()))))
 
-    def blocks(self, change: Change, response: Response) -> Iterator[Floats]:
-        """`predict`, a bounded number of copies at a time."""
+    def split(self, change: Change) -> Iterator[Change]:
+        """The change, a bounded number of copies at a time."""
         size = self.copies_per_block(len(self.data if change.rows is None else change.rows))
         for start in range(0, change.copies, size):
             self.checkpoint()
-            yield self.predict(change.part(slice(start, start + size)), [response])[response]
+            yield change.part(slice(start, start + size))
 
-    def part_sums(self, change: Change, response: Response) -> Floats:
-        """Share-weighted sums over each part of all the rows, as (copies, parts, outputs)."""
-        data = self.data
-        sums = [
-            [np.bincount(data.parts, output * data.shares, data.n_parts) for output in copy.T]
-            for block in self.blocks(change, response)
-            for copy in block
-        ]
-        return np.array(sums, dtype=float).transpose(0, 2, 1)
+    def blocks(self, change: Change, response: Response) -> Iterator[Floats]:
+        return (self.predict(part, [response])[response] for part in self.split(change))
+
+    def part_sums(self, changes: Sequence[Change], response: Response) -> list[Floats]:
+        """`sum_parts` of the predictions for all the rows, for grids that may share work."""
+        return [np.concatenate([*map(self.sum_parts, self.blocks(c, response))]) for c in changes]
+
+    def shares_grids(self, response: Response) -> bool:
+        """Whether `part_sums` of several changes is faster than of each by itself."""
+        return False
+
+    def sum_parts(self, values: Floats) -> Floats:
+        """From (copies, rows, outputs) to share-weighted sums, (copies, parts, outputs)."""
+        by_output = np.require(values.transpose(0, 2, 1), float, "CW")
+        sums = np.zeros((*by_output.shape[:2], self.data.n_parts))
+        add_by_part(by_output, self.data.shares, self.data.parts, sums)
+        return sums.transpose(0, 2, 1)
+
+    def unusual_rows(self) -> Indices:
+        """Rows that the model might refuse although this engine would not."""
+        return np.empty(0, dtype=np.intp)
+
+    def use_float32(self) -> None:  # noqa: B027
+        """Round answers as the model does. An engine that calls the model has nothing to do."""
+
+
+@kernel
+def add_by_part(values: Floats, shares: Floats, parts: Indices, sums: Floats) -> None:
+    for copy, output in np.ndindex(values.shape[:2]):
+        for row in range(len(parts)):
+            sums[copy, output, np.uint64(parts[row])] += values[copy, output, row] * shares[row]

@@ -1,6 +1,6 @@
 """The engine for any model: changed rows, stacked into few calls of its own `predict`."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,9 @@ BATCH_BYTES = 32 * 2**20
 BATCH_ROWS = 2**15
 # An encoder with more outputs than this gives a sparse matrix, whose width costs nothing.
 _WIDEST_DENSE = 2048
+
+# Predicts the given rows, with each pool's column set to the picked values.
+Respond = Callable[[Indices, list[Indices]], Predictions]
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class BatchedEngine(Engine):
         at: Indices = asked % len(rows)
         picks = [pool.picks[changed] for pool in pools]
         answer_of: Indices | slice = slice(None)
-        if len(pools) == 1 and change.swaps[0].picks.shape[1] > 1:
+        if len(pools) == 1 and not change.is_grid:
             at, picks[0], answer_of = _distinct(at, picks[0], len(rows), len(pools[0].values))
         results = {
             response: np.repeat(values[None, rows], change.copies, axis=0)
@@ -77,32 +80,30 @@ class BatchedEngine(Engine):
         responses: Collection[Response],
     ) -> Predictions:
         n_batches = -(-len(rows) // self._batch_rows)
-        answers = []
+        respond, answers = self._responder(pools, responses), []
         for batch, *chosen in zip(
             *(np.array_split(a, n_batches) for a in (rows, *picks)), strict=True
         ):
             self.checkpoint()
-            answers.append(self._respond(batch, pools, chosen, responses))
+            answers.append(respond(batch, chosen))
         return {name: np.concatenate([answer[name] for answer in answers]) for name in responses}
 
-    def _respond(
-        self,
-        rows: Indices,
-        pools: list[Pool],
-        picks: list[Indices],
-        responses: Collection[Response],
-    ) -> Predictions:
+    def _responder(self, pools: list[Pool], responses: Collection[Response]) -> Respond:
+        return lambda rows, picks: self.model.respond(
+            self.model.inputs(self._stack(rows, pools, picks)), responses
+        )
+
+    def _stack(self, rows: Indices, pools: list[Pool], picks: list[Indices]) -> pd.DataFrame:
         table, matrix = self.data.frame, self._matrix
         if matrix is not None and all(pool.values.dtype == matrix.dtype for pool in pools):
             stacked = matrix.take(rows, axis=0)
             for pool, chosen in zip(pools, picks, strict=True):
                 stacked[:, pool.column] = pool.values.to_numpy()[chosen]
-            frame = pd.DataFrame(stacked, columns=table.columns, copy=False)
-        else:
-            frame = table.take(rows).reset_index(drop=True)
-            for pool, chosen in zip(pools, picks, strict=True):
-                frame.isetitem(pool.column, pool.values.take(chosen).reset_index(drop=True))  # type: ignore[arg-type]
-        return self.model.respond(self.model.inputs(frame), responses)
+            return pd.DataFrame(stacked, columns=table.columns, copy=False)
+        frame = table.take(rows).reset_index(drop=True)
+        for pool, chosen in zip(pools, picks, strict=True):
+            frame.isetitem(pool.column, pool.values.take(chosen).reset_index(drop=True))  # type: ignore[arg-type]
+        return frame
 
     @cached_property
     def _matrix(self) -> Array | None:

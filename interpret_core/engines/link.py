@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from interpret_core.estimators.model import require_finite
 from interpret_core.types import Array, Floats, Predictions, Response
 
 
@@ -26,7 +27,8 @@ class Link:
         return response == "raw" or (plain and response != "label")
 
     def respond(self, raw: Floats, responses: Collection[Response]) -> Predictions:
-        return {response: self._respond(raw, response) for response in responses}
+        answers = {response: self._respond(raw, response) for response in responses}
+        return require_finite(answers) if self.kind == "log" else answers
 
     def _respond(self, raw: Floats, response: Response) -> Array:
         if response == "label":
@@ -35,24 +37,26 @@ class Link:
             return np.asarray(raw.argmax(axis=-1, keepdims=True))
         if not self.is_linear(response):
             with np.errstate(over="ignore"):
-                raw = self._invert(raw if self.scale == 1 else raw * self.scale, response)
+                raw = self._invert(raw, response)
         return raw.astype(self.dtype, copy=False)
 
-    def _invert(self, scores: Floats, response: Response) -> Floats:
+    def _invert(self, raw: Floats, response: Response) -> Floats:
+        if self.kind == "logit":
+            second = logistic(raw, self.scale)
+            return np.concatenate([1 - second, second], -1) if response == "probability" else second
+        scores = raw if self.scale == 1 else raw * self.scale
         if self.kind == "log":
             return np.exp(scores)
         if self.kind == "softmax":
             powers = np.exp(scores - scores.max(axis=-1, keepdims=True))
             return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
-        if self.kind == "logit":
-            second = logistic(scores)
-            return np.concatenate([1 - second, second], -1) if response == "probability" else second
         return scores
 
 
-def logistic(scores: Floats) -> Floats:
+def logistic(scores: Floats, scale: float) -> Floats:
     """numpy's exp is vectorised where scipy's expit is not."""
-    result = np.negative(scores)
-    np.exp(result, out=result)
+    result = scores * -scale
+    with np.errstate(over="ignore"):
+        np.exp(result, out=result)
     result += 1
     return np.reciprocal(result, out=result)

@@ -101,14 +101,3 @@ class Refitter:
             widened[name] = np.full((len(values), len(known)), floor, dtype=values.dtype)
             widened[name][:, seen] = values
         return widened
-
-
-def choose_refitter(
-    wanted: str,
-    model: Model,
-    data: Data,
-    splits: list[Split],
-    responses: Collection[Response],
-    checkpoint: Checkpoint,
-) -> tuple[Refitter, str | None]:
-    return Refitter(model, data, splits, responses, checkpoint), None

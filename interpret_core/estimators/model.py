@@ -40,9 +40,11 @@ class Predictor:
         self.estimator = estimator
         *self.steps, self.final = flatten(estimator)
 
-    def respond(self, inputs: Any, responses: Collection[Response]) -> Predictions:
+    def respond(
+        self, inputs: Any, responses: Collection[Response], n_steps_done: int = 0
+    ) -> Predictions:
         """All the responses, from one pass through the transformers."""
-        inputs = transform(self.steps, inputs)
+        inputs = transform(self.steps[n_steps_done:], inputs)
         with _calling_model():
             return require_finite(self._answer(inputs, responses))
 
@@ -80,6 +82,14 @@ class Model(Predictor):
     @cached_property
     def categories(self) -> Categories:
         return find_categories(self.estimator, self.info.n_features)
+
+    @property
+    def responses(self) -> list[Response]:
+        """Those from which the others follow."""
+        if self.info.classes is None:
+            return ["prediction"]
+        scales: list[Response] = ["probability", "raw"]
+        return [scale for scale in scales if scale in self.info.abilities] or ["label"]
 
     def inputs(self, frame: pd.DataFrame) -> Any:
         """The table in the form that the model was fitted on."""

@@ -110,6 +110,10 @@ class Data:
         return min(N_PARTS, len(self))
 
     @cached_property
+    def part_shares(self) -> Floats:
+        return np.bincount(self.parts, self.shares)
+
+    @cached_property
     def parts(self) -> Indices:
         parts = np.empty(len(self), dtype=np.intp)
         parts[self.shuffled] = np.arange(len(self)) % self.n_parts

@@ -65,6 +65,7 @@ class DropImportance(GroupPlan[DropParams, DropResult]):
         return self.result(
             self._validation.refitter.name,
             [*self.subject_notices(_ADVICE, leaves_data=False), *self._validation.notices()],
+            engine_fallback=self._validation.fallback,
             baseline=dict(zip(self.scorer.names, baseline.mean(axis=1), strict=True)),
             importances=importances,
         )

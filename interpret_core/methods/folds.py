@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from interpret_core.diagnostics import fit_notices
-from interpret_core.engines.refits import Split, choose_refitter
+from interpret_core.engines import choose_refitter
+from interpret_core.engines.refits import Split
 from interpret_core.errors import InputError
 from interpret_core.estimators.structure import contains_search
 from interpret_core.metrics import Scorer
@@ -70,12 +71,18 @@ class CrossValidation:
         self._study, self._scorer = study, scorer
         self._truths = [study.truth(split.test) for split in splits]
         self._engine = study.start_engine(scorer.responses)
-        self.refitter, study.engine_fallback = choose_refitter(
+        self.refitter, self.fallback = choose_refitter(
             study.wanted_engine, study.model, study.data, splits, scorer.responses, study.checkpoint
         )
 
     def scores(self, subsets: Sequence[Sequence[int]]) -> Floats:
         """The scores of fits on each set of columns, as (subsets, metrics, folds)."""
+        size = self._engine.copies_per_block(max(len(truth.y) for truth in self._truths))
+        return np.concatenate(
+            [self._scores(subsets[i : i + size]) for i in range(0, len(subsets), size)]
+        )
+
+    def _scores(self, subsets: Sequence[Sequence[int]]) -> Floats:
         by_fold = [
             [scores.values for scores in self._scorer(truth, self.refitter.predict(fold, subsets))]
             for fold, truth in enumerate(self._truths)

@@ -89,7 +89,7 @@ class InteractionStrength(Plan[InteractionParams, InteractionResult]):
         _, donors, alike = np.unique(codes, axis=0, return_index=True, return_inverse=True)
         change = Change(tuple(Swap(column, donors[:, None]) for column in columns))
         if len(columns) == 2:
-            joint = self._outputs.take(self._engine.part_sums(change, scale).sum(axis=1))
+            joint = self._outputs.take(self._engine.part_sums([change], scale)[0].sum(axis=1))
             return {"dependence": self._centre(joint[alike]).tolist()}
         own, others, start = [], np.zeros_like(self._prediction), 0
         donor_shares = np.bincount(alike, data.shares)

@@ -1,6 +1,7 @@
 """Partial dependence and individual conditional expectation."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -17,9 +18,14 @@ from interpret_core.methods.outputs import Outputs
 from interpret_core.methods.training_background import TrainingBackground
 from interpret_core.notices import Notice
 from interpret_core.params import EffectParams
+from interpret_core.plan import Outcome
 from interpret_core.results import EffectResult
 from interpret_core.scope import Scope
 from interpret_core.types import Floats, Label
+
+_Grid = tuple[list[Axis], Change]
+# A grid holds on to its sorted column until its curve is made.
+_CELLS_AT_ONCE = 2**24
 
 
 class PartialDependenceParams(EffectParams):
@@ -69,23 +75,48 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
         scope.limits.require("max_grid_cells", largest, "Grid cells", "Ask for a coarser grid.")
         return resolved
 
-    def curve(self, columns: list[int]) -> Curve:
+    def compute_all(self, units: list[str]) -> dict[str, Outcome]:
+        """An engine can serve many grids in one pass, so ask it for them together."""
+        self.prepare()
+        outcomes: dict[str, Outcome] = {}
+        size = max(1, _CELLS_AT_ONCE // len(self.study.data)) if not self._training else 1
+        for start in range(0, len(units), size):
+            batch = units[start : start + size]
+            if len(batch) > 1 and self.engine.shares_grids(self.outputs.scale):
+                with suppress(InputError):  # each then meets its own fault, and is skipped for it
+                    self._ask_ahead([self.subjects[int(unit)] for unit in batch])
+            outcomes |= super().compute_all(batch)
+        return outcomes
+
+    def _ask_ahead(self, subjects: list[list[int]]) -> None:
+        grids = [self._grid(columns) for columns in subjects]
+        sums = self._part_sums([change for _, change in grids])
+        self._ahead.update(zip(map(tuple, subjects), zip(grids, sums, strict=True), strict=True))
+
+    def _grid(self, columns: list[int]) -> _Grid:
         axes = [self._axis(column) for column in columns]
         shape = [len(axis.points) for axis in axes]
-        n_ice = min(self.params.ice, len(self.study.data)) if self.study.has_data else 0
-        self.require_room(shape, 4 + n_ice)
+        self.require_room(
+            shape, 4 + (self.params.ice and min(self.params.ice, len(self.study.data)))
+        )
         picks = np.indices(shape).reshape(len(shape), -1, 1)
-        change = Change(
+        return axes, Change(
             tuple(Swap(a.column, p, a.points) for a, p in zip(axes, picks, strict=True))
         )
+
+    def curve(self, columns: list[int]) -> Curve:
+        (axes, change), sums = self._ahead.pop(tuple(columns), None) or (self._grid(columns), None)
+        shape = [len(axis.points) for axis in axes]
         curve = Curve([a.points for a in axes], [a.categorical for a in axes], np.empty(0))
         curve.notices = [notice for axis in axes for notice in axis.notices]
         if self._training:
             values = self.outputs.take(self._training.means(change))
             curve.values = (values - values[0] * self.params.centered).reshape(*shape, -1)
         else:
-            self._average(curve, axes, change, shape)
-        if n_ice:
+            self._average(
+                curve, axes, self._part_sums([change])[0] if sums is None else sums, shape
+            )
+        if self.params.ice:
             self._add_ice(curve, change, shape)
         if self.study.has_data:
             curve.counts, empty_cells = count_cells(axes)
@@ -94,18 +125,17 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
             curve.n_gaps = int(gaps.sum())
         return curve
 
-    def _average(self, curve: Curve, axes: list[Axis], change: Change, shape: list[int]) -> None:
-        sums = self._part_sums(change)
+    def _average(self, curve: Curve, axes: list[Axis], sums: Floats, shape: list[int]) -> None:
         origin = sums[0] * self.params.centered
-        values, half_width = mean_of_parts(sums - origin, self._part_shares)
+        values, half_width = mean_of_parts(sums - origin, self.study.data.part_shares)
         curve.values, curve.half_width = values.reshape(*shape, -1), half_width.reshape(*shape, -1)
         feature = axes[0].feature
         if len(axes) == 1 and feature and feature.gaps.any():
             gap = Swap(feature.position, np.array([[feature.gaps.argmax()]]))
-            curve.gap_value = (self._part_sums(Change((gap,)))[0] - origin).sum(axis=0)
+            curve.gap_value = (self._part_sums([Change((gap,))])[0][0] - origin).sum(axis=0)
 
-    def _part_sums(self, change: Change) -> Floats:
-        return self.outputs.take(self.engine.part_sums(change, self.outputs.scale))
+    def _part_sums(self, changes: list[Change]) -> list[Floats]:
+        return [*map(self.outputs.take, self.engine.part_sums(changes, self.outputs.scale))]
 
     def _add_ice(self, curve: Curve, change: Change, shape: list[int]) -> None:
         rows = self.study.data.sample(self.params.ice)
@@ -146,8 +176,8 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
         return TrainingBackground(self.study.model, self.scope.names)
 
     @cached_property
-    def _part_shares(self) -> Floats:
-        return np.bincount(self.study.data.parts, self.study.data.shares).astype(float)
+    def _ahead(self) -> dict[tuple[int, ...], tuple[_Grid, Floats]]:
+        return {}
 
 
 def _check_training(params: PartialDependenceParams, scope: Scope) -> None:

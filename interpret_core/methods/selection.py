@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from statistics import fmean
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -103,11 +104,14 @@ class FeatureSelection(ScorePlan[SelectionParams, SelectionResult]):
         return max(known, self._search.plain_length + (self.params.holdout is not None))
 
     def compute(self, unit: str) -> Outcome:
+        return self.compute_all([unit])[unit]
+
+    def compute_all(self, units: list[str]) -> dict[str, Outcome]:
         validation = self._validation
-        if unit.startswith(_HOLDOUT):
+        if units[0].startswith(_HOLDOUT):
             validation = CrossValidation(self.study, self.scorer, [self._outer_split])
-        columns = [int(column) for column in unit.removeprefix(_HOLDOUT).split(",")]
-        return validation.scores([columns])[0].tolist()
+        subsets = [[*map(int, unit.removeprefix(_HOLDOUT).split(","))] for unit in units]
+        return dict(zip(units, validation.scores(subsets).tolist(), strict=True))
 
     def combine(self, done: Done) -> SelectionResult:
         self.units(done)  # brings the search up to date in a process that did not run it
@@ -120,6 +124,7 @@ class FeatureSelection(ScorePlan[SelectionParams, SelectionResult]):
         return self.result(
             self._validation.refitter.name,
             notices,
+            engine_fallback=self._validation.fallback,
             selected=self.scope.named(sorted(chosen)),
             path=[self._step(subset, np.array(done[_key(subset)])) for subset in self._search.path],
             holdout_score=done[_HOLDOUT + _key(chosen)][0][0] if self.params.holdout else None,
@@ -180,4 +185,4 @@ def _key(subset: Subset) -> str:
 
 def _mean_score(done: Done, subset: Subset) -> float | None:
     outcome = done.get(_key(subset))
-    return None if outcome is None else float(np.mean(outcome[0]))
+    return None if outcome is None else fmean(outcome[0])

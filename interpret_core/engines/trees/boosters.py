@@ -89,7 +89,7 @@ def read_lightgbm(final: Estimator) -> Forest:
         value=column(None, "leaf_value"),
         left_codes=left_codes,
     )
-    return Forest(nodes, np.zeros(n_outputs), Link(_LIGHTGBM_LINKS[objective], scale), False)
+    return Forest(nodes, np.zeros(n_outputs), Link(_LIGHTGBM_LINKS[objective], scale), np.float64)
 
 
 def used_rounds(final: Estimator) -> Any:
@@ -151,4 +151,4 @@ def read_xgboost(final: Estimator) -> Forest:
     )
     start = np.log(start) if kind == "log" else logit(start) if kind == "logit" else start
     offset = start + np.zeros(max(model["tree_info"]) + 1)
-    return Forest(nodes, offset, Link(kind, dtype=np.float32), rounds_inputs=True)
+    return Forest(nodes, offset, Link(kind), np.float32, absent=np.nan)

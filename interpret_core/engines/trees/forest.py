@@ -4,22 +4,22 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
 from interpret_core.engines.kernel import kernel
 from interpret_core.engines.link import Link
+from interpret_core.engines.matrix import as_matrix
 from interpret_core.types import Array, Floats, Indices, Mask
 
 
 class Nodes(NamedTuple):
-    """All the trees' nodes. Children are positions in these arrays; a leaf's feature is -1."""
+    """All the trees' nodes in preorder: a left child follows its parent, a subtree is a range."""
 
+    # -1 for a leaf.
     feature: Indices
     # Values up to and including the threshold go left.
     threshold: Floats
-    left: Indices
-    right: Indices
+    # Where the subtree ends. The right child is where the left child's subtree does.
+    end: Indices
     gap_left: Mask
     # For a split by category, its row of `category_sets`; otherwise -1.
     category_set: Indices
@@ -31,35 +31,26 @@ class Nodes(NamedTuple):
     value: Floats
     roots: Indices
     first_output: Indices
+    # The most splits between any root and leaf.
+    depth: int
 
 
 @dataclass(frozen=True)
 class Forest:
+    """Its raw score is `offset` plus the sum of the trees over `divisor`."""
+
     nodes: Nodes
     offset: Floats
     link: Link
-    # Whether the model rounds its inputs to float32 before it compares them.
-    rounds_inputs: bool
+    # The precision in which the model compares its inputs with thresholds.
+    precision: type[np.floating[Any]]
+    divisor: int = 1
+    # What a cell that a sparse matrix leaves out stands for.
+    absent: float = 0.0
 
     def matrix(self, inputs: Any) -> Floats:
-        """The last step's inputs as the numbers that the splits compare."""
-        if sparse.issparse(inputs):
-            inputs = inputs.toarray()
-        elif isinstance(inputs, pd.DataFrame):
-            inputs = _with_codes(inputs).to_numpy(dtype=float, na_value=np.nan)
-        with np.errstate(over="ignore"):
-            return np.asarray(
-                np.asarray(inputs, np.float32 if self.rounds_inputs else float), float
-            )
-
-
-def _with_codes(frame: pd.DataFrame) -> pd.DataFrame:
-    frame = frame.copy(deep=False)
-    for position, dtype in enumerate(frame.dtypes):
-        if isinstance(dtype, pd.CategoricalDtype):
-            codes = frame.iloc[:, position].cat.codes.to_numpy()
-            frame.isetitem(position, np.where(codes < 0, np.nan, codes))
-    return frame
+        """The last step's inputs as the numbers that the splits compare, (columns, rows)."""
+        return as_matrix(inputs, self.precision, self.absent)
 
 
 def join_trees(
@@ -76,8 +67,6 @@ def join_trees(
     left_codes: dict[int, Array] | None = None,
 ) -> Nodes:
     """From trees laid end to end, whose children count from each tree's own root."""
-    roots = np.cumsum(sizes) - sizes
-    shift = np.repeat(roots, sizes)
     left_codes = left_codes or {}
     category_set = np.full(len(feature), -1, dtype=np.int32)
     category_set[list(left_codes)] = np.arange(len(left_codes))
@@ -85,19 +74,49 @@ def join_trees(
     category_sets = np.zeros((len(left_codes), n_codes), dtype=bool)
     for row, codes in zip(category_sets, left_codes.values(), strict=True):
         row[codes] = True
-    return Nodes(
-        feature=np.maximum(feature, -1).astype(np.int32),
-        threshold=np.array(threshold, dtype=float),
-        left=(left + shift).astype(np.int32),
-        right=(right + shift).astype(np.int32),
-        gap_left=np.array(gap_left, dtype=bool),
-        category_set=category_set,
-        category_sets=category_sets,
-        cover=np.array(cover, dtype=float),
-        value=np.array(value, dtype=float, order="C").reshape(len(feature), -1),
-        roots=roots.astype(np.int32),
-        first_output=np.array(first_output, dtype=np.int32),
+    feature = feature.astype(np.int32)
+    order, end, roots, depth = _preorder(
+        sizes.astype(np.int32), feature, left.astype(np.int32), right.astype(np.int32)
     )
+    return Nodes(
+        feature=feature[order],
+        threshold=threshold[order].astype(float, copy=False),
+        end=end,
+        gap_left=gap_left[order].astype(bool),
+        category_set=category_set[order],
+        category_sets=category_sets,
+        cover=cover[order].astype(float, copy=False),
+        value=value.reshape(len(feature), -1).take(order, axis=0).astype(float, copy=False),
+        roots=roots,
+        first_output=first_output.astype(np.int32),
+        depth=depth,
+    )
+
+
+@kernel
+def _preorder(
+    sizes: Indices, feature: Indices, left: Indices, right: Indices
+) -> tuple[Indices, Indices, Indices, int]:
+    order, end = np.empty(len(feature), np.int64), np.empty(len(feature), np.int32)
+    waiting, depths = np.empty(len(feature) + 1, np.int32), np.empty(len(feature) + 1, np.int32)
+    roots, n_placed, first, deepest = np.empty(len(sizes), np.int32), 0, 0, 0
+    for tree in range(len(sizes)):
+        roots[tree], waiting[0], depths[0], top = n_placed, first, 0, 1
+        while top:
+            top -= 1
+            node, depth = waiting[top], depths[top]
+            if not first <= node < first + sizes[tree] or n_placed - roots[tree] == sizes[tree]:
+                raise ValueError("the nodes do not form a tree")
+            order[n_placed], deepest = node, max(deepest, depth)
+            n_placed += 1
+            if feature[node] >= 0:
+                waiting[top], waiting[top + 1] = first + right[node], first + left[node]
+                depths[top] = depths[top + 1] = depth + 1
+                top += 2
+        first += sizes[tree]
+    for at in range(n_placed - 1, -1, -1):
+        end[at] = at + 1 if feature[order[at]] < 0 else end[end[at + 1]]
+    return order[:n_placed], end[:n_placed], roots, deepest
 
 
 @kernel

@@ -16,9 +16,9 @@ from interpret_core.types import Array, Estimator
 def read_averaged(final: Estimator) -> Forest:
     """A single tree or a forest."""
     trees = getattr(final, "estimators_", [final])
-    nodes = _classic_nodes(trees, np.zeros(len(trees)), 1 / len(trees))
+    nodes = _classic_nodes(trees, np.zeros(len(trees)), 1)
     link = Link("vote" if is_classifier(final) else "identity")
-    return Forest(nodes, np.zeros(nodes.value.shape[1]), link, rounds_inputs=True)
+    return Forest(nodes, np.zeros(nodes.value.shape[1]), link, np.float32, len(trees))
 
 
 def read_gradient_boosting(final: Estimator) -> Forest:
@@ -37,7 +37,7 @@ def read_gradient_boosting(final: Estimator) -> Forest:
     if is_classifier(final):
         scale = 2.0 if final.loss == "exponential" else 1.0
         link = Link("logit" if n_outputs == 1 else "softmax", scale, ties_up=True)
-    return Forest(nodes, offset, link, rounds_inputs=True)
+    return Forest(nodes, offset, link, np.float32)
 
 
 def read_histogram_boosting(final: Estimator) -> Forest:
@@ -67,7 +67,7 @@ def read_histogram_boosting(final: Estimator) -> Forest:
         link = Link("logit" if n_outputs == 1 else "softmax")
     else:
         link = Link("log" if has_log_link(final) else "identity")
-    return Forest(nodes, final._baseline_prediction.ravel(), link, rounds_inputs=False)
+    return Forest(nodes, final._baseline_prediction.ravel(), link, np.float64)
 
 
 def set_bits(words: Array) -> Array:

@@ -8,22 +8,23 @@ from interpret_core.types import Floats, Mask
 
 
 def training_means(forest: Forest, points: Floats, is_set: Mask) -> Floats:
-    """The raw score at each point, of which only the features in `is_set` count."""
-    means = np.tile(forest.offset.astype(float), (len(points), 1))
-    _add_leaves(forest.nodes, np.array(points, dtype=float, order="C"), is_set, means)
-    return means
+    """The raw score at `points`, (features, points). Only the features in `is_set` count."""
+    sums = np.zeros((points.shape[1], len(forest.offset)))
+    _add_leaves(forest.nodes, np.array(points.T, dtype=float, order="C"), is_set, sums)
+    return np.asarray(forest.offset + sums / forest.divisor)
 
 
 @kernel
 def _add_leaves(nodes: Nodes, points: Floats, is_set: Mask, means: Floats) -> None:
-    waiting, shares = np.empty(len(nodes.feature), np.int32), np.empty(len(nodes.feature))
+    waiting, shares = np.empty(nodes.depth + 2, np.int32), np.empty(nodes.depth + 2)
     for tree, root in enumerate(nodes.roots):
         for point in range(len(points)):
             waiting[0], shares[0], top = root, 1.0, 1
             while top:
                 top -= 1
                 node, share = waiting[top], shares[top]
-                feature, left, right = nodes.feature[node], nodes.left[node], nodes.right[node]
+                feature, left = nodes.feature[node], node + 1
+                right = nodes.end[left] if feature >= 0 else -1
                 if feature < 0:
                     for k in range(nodes.value.shape[1]):
                         means[point, nodes.first_output[tree] + k] += share * nodes.value[node, k]

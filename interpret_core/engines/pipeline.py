@@ -1,0 +1,68 @@
+"""The engine for any model behind column-wise steps: transform once, and batch what follows."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from interpret_core.engines.base import Checkpoint, Swap, Unsupported
+from interpret_core.engines.batched import BatchedEngine, Pool, Respond
+from interpret_core.engines.encoding import Encoding, column_wise_steps, owners_from
+from interpret_core.engines.matrix import as_matrix
+from interpret_core.estimators.model import Model, transform
+from interpret_core.inputs.data import Data
+from interpret_core.types import Floats, Indices, Predictions, Response
+
+# What follows the transformers is usually arithmetic, which is fastest within the cache.
+_BATCH_ROWS = 2**12
+
+
+class PipelineEngine(BatchedEngine):
+    name = "pipeline"
+
+    def __init__(self, model: Model, data: Data, checkpoint: Checkpoint) -> None:
+        super().__init__(model, data, checkpoint)
+        self._n_done, origins = column_wise_steps(model.steps, model.info.n_features)
+        if not self._n_done:
+            raise Unsupported(f"the step {type(model.steps[0]).__name__} may mix columns")
+        steps = model.steps[: self._n_done]
+        self._form = transform(steps, model.inputs(data.frame.iloc[:2]))
+        dtypes = (
+            set(self._form.dtypes) if isinstance(self._form, pd.DataFrame) else {self._form.dtype}
+        )
+        if any(not isinstance(dtype, np.dtype) or dtype.kind not in "biuf" for dtype in dtypes):
+            raise Unsupported("the transformed table is not all numbers")
+        dtype = np.result_type(*dtypes)
+        self._encoding = Encoding(
+            model, data, steps, owners_from(origins), lambda out: as_matrix(out, dtype), checkpoint
+        )
+        self._encoded_rows = np.ascontiguousarray(self._encoding.table.T)
+        self._encoding.table = self._encoded_rows.T
+
+    def _responder(self, pools: list[Pool], responses: Collection[Response]) -> Respond:
+        encoding = self._encoding
+        replaced = [
+            (encoding.features_of(p.column), encoding.pool(Swap(p.column, p.picks, p.values)).T)
+            for p in pools
+        ]
+
+        def respond(rows: Indices, picks: list[Indices]) -> Predictions:
+            stacked = self._encoded_rows.take(rows, axis=0)
+            for (features, values), chosen in zip(replaced, picks, strict=True):
+                stacked[:, features] = values.take(chosen, axis=0)
+            return self.model.respond(self._in_form(stacked), responses, self._n_done)
+
+        return respond
+
+    def _in_form(self, stacked: Floats) -> Any:
+        """As the transformers would have handed it on."""
+        if isinstance(self._form, pd.DataFrame):
+            return pd.DataFrame(stacked, columns=self._form.columns, copy=False)
+        return sparse.csr_matrix(stacked) if sparse.issparse(self._form) else stacked
+
+    @cached_property
+    def _batch_rows(self) -> int:
+        return min(super()._batch_rows, _BATCH_ROWS)

@@ -1,0 +1,101 @@
+"""The engine for sums of trees."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from interpret_core.engines.additive import AdditiveEngine
+from interpret_core.engines.base import Change, Checkpoint
+from interpret_core.engines.encoding import Encoding, owners_of
+from interpret_core.engines.trees.read import read_forest, steps_before_splits
+from interpret_core.engines.trees.sums import Replacement, TreeSums
+from interpret_core.estimators.model import Model
+from interpret_core.inputs.data import Data
+from interpret_core.types import Floats, Indices, Response
+
+
+class TreeEngine(AdditiveEngine):
+    name = "trees"
+
+    def __init__(self, model: Model, data: Data, checkpoint: Checkpoint) -> None:
+        super().__init__(model, data, checkpoint)
+        steps = steps_before_splits(model)
+        owners = owners_of(steps, model)
+        self._forest = read_forest(model.final)
+        self.link = self._forest.link
+        self.encoding = Encoding(
+            model, data, steps, owners, self._forest.matrix, checkpoint, keeps_numbers=True
+        )
+        self._sums = TreeSums(self._forest, self.encoding.table, checkpoint)
+
+    def shares_grids(self, response: Response) -> bool:
+        return self.link.is_linear(response)
+
+    def _raw_unchanged(self) -> Floats:
+        return self._finish(self._totals)
+
+    def _raw(self, change: Change) -> Floats:
+        replaced, rows = self._replacements(change), change.rows
+        if change.is_grid:
+            sums = self._sums.grid_shifts(replaced, change.copies, rows)
+        elif self.link.kind == "vote":
+            # Votes tie, and only adding them in the model's own order breaks ties as it does.
+            return self._finish(self._sums.totals(replaced, change.copies, rows))
+        else:
+            sums = self._sums.row_shifts(replaced, change.copies, rows)
+        sums += self._totals if rows is None else self._totals[rows]
+        return self._finish(sums)
+
+    def _raw_shifts(self, changes: Sequence[Change]) -> list[Floats]:
+        data, divisor = self.data, self._forest.divisor
+        weights = None if data.weights is None else data.shares
+        divisor *= len(data) if weights is None else 1
+        return [
+            shift[:, : data.n_parts] / divisor
+            for together in _separate(changes)
+            for shift in self._sums.lane_shifts(
+                [(self._replacements(change), change.copies) for change in together],
+                self._by_part,
+                weights,
+            )
+        ]
+
+    def _replacements(self, change: Change) -> list[Replacement]:
+        encoding = self.encoding
+        return [
+            Replacement(encoding.features_of(s.column), encoding.pool(s), s.picks)
+            for s in change.swaps
+        ]
+
+    def _finish(self, sums: Floats) -> Floats:
+        forest = self._forest
+        return (sums if forest.divisor == 1 else sums / forest.divisor) + forest.offset
+
+    @cached_property
+    def _totals(self) -> Floats:
+        return np.asarray(self._sums.totals([], 1, None)[0])
+
+    @cached_property
+    def _by_part(self) -> Indices:
+        """The rows dealt out so that each lane holds one part, in an order that is kind to caches."""
+        places = np.arange(len(self.data))
+        order = np.empty_like(places)
+        by_lane = np.argsort((places % self.data.n_parts).astype(np.uint8), kind="stable")
+        order[by_lane] = np.argsort(self.data.parts.astype(np.uint8), kind="stable")
+        return order
+
+
+def _separate(changes: Sequence[Change]) -> Iterator[list[Change]]:
+    """Runs of changes that share no column, and so can share a walk."""
+    together: list[Change] = []
+    taken: set[int] = set()
+    for change in changes:
+        columns = {swap.column for swap in change.swaps}
+        if columns & taken:
+            yield together
+            together, taken = [], set()
+        together.append(change)
+        taken |= columns
+    if together:
+        yield together

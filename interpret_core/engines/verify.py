@@ -1,0 +1,57 @@
+"""Checking a fast engine against the model's own predictions before it is trusted."""
+
+import numpy as np
+import pandas as pd
+
+from interpret_core.engines.base import Change, Engine, Swap, Unsupported
+from interpret_core.types import Indices
+
+_N_ROWS = 64
+_MOST_UNUSUAL_ROWS = 64
+_TOLERANCE = {np.dtype(np.float64): 1e-9, np.dtype(np.float32): 2e-5}
+
+
+def verify(engine: Engine) -> None:
+    """Raises `Unsupported` if they differ, and the model's own error if it refuses the rows."""
+    data, model = engine.data, engine.model
+    rows = np.union1d(data.sample(_N_ROWS), engine.unusual_rows()[:_MOST_UNUSUAL_ROWS])
+    changes = _changes(rows, model.info.n_features, has_steps=bool(model.steps))
+    expected = model.respond(model.inputs(_stack(data.frame, rows, changes)), model.responses)
+    answers = [{name: values[rows] for name, values in engine.baseline(model.responses).items()}]
+    for change in changes:
+        answers.append({name: v[0] for name, v in engine.predict(change, model.responses).items()})
+    for name, theirs in expected.items():
+        ours = np.concatenate([answer[name] for answer in answers])
+        allowed = _TOLERANCE.get(theirs.dtype, 0) * np.abs(theirs).max()
+        if ours.shape != theirs.shape or not (np.abs(ours - theirs) <= allowed).all():
+            raise Unsupported(
+                f"the {engine.name} engine did not reproduce the model's own predictions"
+            )
+    if any(values.dtype == np.float32 for values in expected.values()):
+        engine.use_float32()
+
+
+def _changes(rows: Indices, n_columns: int, has_steps: bool) -> list[Change]:
+    """Sets of columns that tell any two apart, in case an output is traced to the wrong one."""
+    n_sets = min(max(2, (n_columns - 1).bit_length()), 8) if has_steps else 2
+    changes = []
+    for bit in range(n_sets):
+        columns = [c for c in range(n_columns) if (c >> bit) % 2 == bit % 2] or [0]
+        # The last set gets one value for all rows, which takes another path through an engine.
+        donors = np.roll(rows, bit + 1)[None, : 1 if bit == n_sets - 1 else None]
+        changes.append(Change(tuple(Swap(column, donors) for column in columns), rows))
+    return changes
+
+
+def _stack(frame: pd.DataFrame, rows: Indices, changes: list[Change]) -> pd.DataFrame:
+    sources = np.tile(rows, (frame.shape[1], len(changes) + 1, 1))
+    for place, change in enumerate(changes, 1):
+        for swap in change.swaps:
+            sources[swap.column, place] = swap.picks[0]
+    columns = zip(frame.items(), sources, strict=True)
+    return pd.DataFrame({name: _take(column, at.ravel()) for (name, column), at in columns})
+
+
+def _take(column: "pd.Series[float]", rows: Indices) -> object:
+    taken = column.array.take(rows)
+    return pd.Series(taken, dtype=object) if column.dtype == object else taken
