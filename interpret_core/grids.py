@@ -1,7 +1,10 @@
 """Where along a numeric column to look. Each function takes its values sorted, without gaps."""
 
+import math
+
 import numpy as np
 
+from interpret_core.kernel import kernel
 from interpret_core.types import Array, Indices
 
 _MASS_SHARE = 0.1
@@ -10,11 +13,14 @@ _MASS_SHARE = 0.1
 def tally(ordered: Array) -> tuple[Array, Indices]:
     """The distinct values, and how many rows hold each."""
     bounds = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-    return ordered[bounds[:-1]], np.diff(bounds)
+    return ordered[bounds[:-1]], bounds[1:] - bounds[:-1]
 
 
 def spread_points(ordered: Array, size: int) -> Array:
     """Up to `size` values: both extremes, the very common ones, and quantiles of the rest."""
+    if len(ordered) > size and (ordered[1:] != ordered[:-1]).all():  # the same, but quicker
+        inner = 1 + np.arange(1, size - 1) * (len(ordered) - 2) // (size - 1)
+        return np.asarray(ordered[np.concatenate([[0], inner, [-1]])])
     values, counts = tally(ordered)
     if len(values) <= size:
         return values
@@ -22,9 +28,10 @@ def spread_points(ordered: Array, size: int) -> Array:
     chosen[[0, -1]] = True
     while left := size - np.count_nonzero(chosen):
         rest = np.where(chosen, 0, counts)
-        common = rest > rest.sum() // (left + 1)
+        n_rest = int(rest.sum())
+        common = rest > n_rest // (left + 1)
         if not common.any():
-            ranks = np.arange(1, left + 1) * rest.sum() // (left + 1)
+            ranks = np.arange(1, left + 1) * n_rest // (left + 1)
             chosen[np.searchsorted(np.cumsum(rest), ranks, side="right")] = True
             break
         chosen |= common
@@ -33,8 +40,9 @@ def spread_points(ordered: Array, size: int) -> Array:
 
 def mass_points(ordered: Array, bins: int) -> Array:
     """The values that hold a tenth of the rows and enough of them for two intervals."""
-    values, counts = tally(ordered)
-    return values[counts >= len(ordered) * max(_MASS_SHARE, 2 / bins)]
+    run = math.ceil(len(ordered) * max(_MASS_SHARE, 2 / bins))
+    starts = ordered[: max(len(ordered) - run + 1, 0)]
+    return np.unique(starts[starts == ordered[run - 1 :]])
 
 
 def interval_edges(ordered: Array, bins: int, binning: str) -> Array:
@@ -50,7 +58,31 @@ def interval_edges(ordered: Array, bins: int, binning: str) -> Array:
 
 def interval_of(values: Array, edges: Array) -> Indices:
     """Intervals are (low, high]; the first includes its low edge."""
-    return np.searchsorted(edges[1:-1], values, side="left")
+    inner = edges[1:-1]
+    return (
+        count_below(inner, values) if values.dtype.kind == "f" else np.searchsorted(inner, values)
+    )
+
+
+def count_below(ordered: Array, values: Array) -> Indices:
+    """`np.searchsorted` without its unpredictable branches, which makes it several times faster."""
+    counts = np.zeros(len(values), dtype=np.intp)
+    if len(ordered):
+        _search(
+            np.require(ordered, float, ["C", "W"]), np.require(values, float, ["C", "W"]), counts
+        )
+    return counts
+
+
+@kernel
+def _search(ordered: Array, values: Array, counts: Indices) -> None:
+    size = len(ordered)
+    while size:
+        step = max(size // 2, 1)
+        probed = ordered[step - 1 :]
+        for i in range(len(values)):
+            counts[i] += step * (probed[np.uint64(counts[i])] < values[i])
+        size -= step
 
 
 def nearest(values: Array, points: Array) -> Indices:

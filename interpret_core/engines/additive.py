@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from interpret_core.engines.base import Change, Engine
+from interpret_core.engines.base import Change, Engine, Swap
+from interpret_core.engines.batched import BatchedEngine
 from interpret_core.engines.encoding import Encoding
 from interpret_core.engines.link import Link, logistic
 from interpret_core.types import Floats, Indices, Predictions, Response
@@ -34,10 +35,31 @@ class AdditiveEngine(Engine):
         return self._raw_unchanged()
 
     def predict(self, change: Change, responses: Collection[Response]) -> Predictions:
-        return self.link.respond(self._raw(change), responses)
+        return self._respond(self._raw(change), change, responses)
 
     def _predict_unchanged(self, responses: Collection[Response]) -> Predictions:
-        return self.link.respond(self.raw, responses)
+        unchanged = Change((Swap(0, np.arange(len(self.data))[None]),))
+        return {
+            name: v[0] for name, v in self._respond(self.raw[None], unchanged, responses).items()
+        }
+
+    def _respond(self, raw: Floats, change: Change, responses: Collection[Response]) -> Predictions:
+        answers = self.link.respond(raw, responses)
+        if "label" in responses and (tied := self.link.near_ties(raw)).any():
+            copies, places = np.nonzero(tied)
+            rows = places if change.rows is None else change.rows[places]
+            pools = [
+                (s.column, self.data.feature(s.column).values if s.values is None else s.values)
+                for s in change.swaps
+            ]
+            picks = [np.broadcast_to(swap.picks, tied.shape)[tied] for swap in change.swaps]
+            labels = self._model_itself.ask(rows, pools, picks, ["label"])["label"]
+            answers["label"][copies, places] = labels
+        return answers
+
+    @cached_property
+    def _model_itself(self) -> BatchedEngine:
+        return BatchedEngine(self.model, self.data, self.checkpoint)
 
     def part_sums(self, changes: Sequence[Change], response: Response) -> list[Floats]:
         if self.link.is_linear(response):
@@ -48,7 +70,7 @@ class AdditiveEngine(Engine):
         return super().part_sums(changes, response)
 
     def _both_classes(self, change: Change) -> Floats:
-        """The first class's probability is what the second leaves, so it needs no pass of its own."""
+        """The first class gets what the second leaves, so it needs no pass of its own."""
         second = np.concatenate(
             [
                 self.sum_parts(logistic(self._raw(part), self.link.scale))
@@ -62,5 +84,4 @@ class AdditiveEngine(Engine):
         self._baseline.clear()
 
     def unusual_rows(self) -> Indices:
-        odd = (~np.isfinite(feature) for feature in self.encoding.table)
-        return np.array([rows.argmax() for rows in odd if rows.any()], dtype=np.intp)
+        return np.array(list(self.encoding.unusual_rows.values()), dtype=np.intp)

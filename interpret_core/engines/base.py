@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from interpret_core.engines.kernel import kernel
 from interpret_core.estimators.model import Model
 from interpret_core.inputs.data import Data
+from interpret_core.kernel import kernel
 from interpret_core.types import Floats, Indices, Predictions, Response
 
 # Called between pieces of work. It may raise, to stop a job that is no longer wanted.
@@ -47,7 +47,7 @@ class Change:
     @property
     def is_grid(self) -> bool:
         """Whether all the rows of a copy get the same values."""
-        return self.swaps[0].picks.shape[1] == 1
+        return bool(self.swaps[0].picks.shape[1] == 1)
 
     def part(self, copies: slice) -> "Change":
         return Change(tuple(replace(s, picks=s.picks[copies]) for s in self.swaps), self.rows)
@@ -100,7 +100,7 @@ class Engine(ABC):
 
     def sum_parts(self, values: Floats) -> Floats:
         """From (copies, rows, outputs) to share-weighted sums, (copies, parts, outputs)."""
-        by_output = np.require(values.transpose(0, 2, 1), float, "CW")
+        by_output = np.require(values.transpose(0, 2, 1), float, ["C", "W"])
         sums = np.zeros((*by_output.shape[:2], self.data.n_parts))
         add_by_part(by_output, self.data.shares, self.data.parts, sums)
         return sums.transpose(0, 2, 1)
@@ -115,6 +115,6 @@ class Engine(ABC):
 
 @kernel
 def add_by_part(values: Floats, shares: Floats, parts: Indices, sums: Floats) -> None:
-    for copy, output in np.ndindex(values.shape[:2]):
+    for copy, output in np.ndindex(len(values), values.shape[1]):
         for row in range(len(parts)):
             sums[copy, output, np.uint64(parts[row])] += values[copy, output, row] * shares[row]

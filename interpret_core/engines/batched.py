@@ -17,12 +17,14 @@ BATCH_ROWS = 2**15
 # An encoder with more outputs than this gives a sparse matrix, whose width costs nothing.
 _WIDEST_DENSE = 2048
 
+# A column, and the values that picks point into.
+Pool = tuple[int, "pd.Series[Any]"]
 # Predicts the given rows, with each pool's column set to the picked values.
 Respond = Callable[[Indices, list[Indices]], Predictions]
 
 
 @dataclass(frozen=True)
-class Pool:
+class _Distinct:
     """A swap in terms of distinct values, so that equal inputs can be told cheaply."""
 
     column: int
@@ -51,14 +53,16 @@ class BatchedEngine(Engine):
             for response, values in self.baseline(responses).items()
         }
         if len(asked):
-            for response, values in self._ask(rows[at], pools, picks, responses).items():
+            for response, values in self.ask(
+                rows[at], [(p.column, p.values) for p in pools], picks, responses
+            ).items():
                 results[response].reshape(-1, values.shape[1])[asked] = values[answer_of]
         return results
 
     def _predict_unchanged(self, responses: Collection[Response]) -> Predictions:
-        return self._ask(np.arange(len(self.data)), [], [], responses)
+        return self.ask(np.arange(len(self.data)), [], [], responses)
 
-    def _pool(self, swap: Swap, rows: Indices, shape: tuple[int, int]) -> Pool:
+    def _pool(self, swap: Swap, rows: Indices, shape: tuple[int, int]) -> _Distinct:
         column = self.data.feature(swap.column).values
         if swap.values is None:
             own = _identity_codes(column)
@@ -70,15 +74,16 @@ class BatchedEngine(Engine):
             position = np.full(codes.max() + 1, -1)
             position[codes[: len(swap.values)]] = np.arange(len(swap.values))
             values, picks, own = swap.values, swap.picks, position[codes[len(swap.values) :]]
-        return Pool(swap.column, values, np.broadcast_to(picks, shape), own[rows])
+        return _Distinct(swap.column, values, np.broadcast_to(picks, shape), own[rows])
 
-    def _ask(
+    def ask(
         self,
         rows: Indices,
         pools: list[Pool],
         picks: list[Indices],
         responses: Collection[Response],
     ) -> Predictions:
+        """Each of the rows with its own picks, as (rows, outputs)."""
         n_batches = -(-len(rows) // self._batch_rows)
         respond, answers = self._responder(pools, responses), []
         for batch, *chosen in zip(
@@ -95,14 +100,14 @@ class BatchedEngine(Engine):
 
     def _stack(self, rows: Indices, pools: list[Pool], picks: list[Indices]) -> pd.DataFrame:
         table, matrix = self.data.frame, self._matrix
-        if matrix is not None and all(pool.values.dtype == matrix.dtype for pool in pools):
+        if matrix is not None and all(values.dtype == matrix.dtype for _, values in pools):
             stacked = matrix.take(rows, axis=0)
-            for pool, chosen in zip(pools, picks, strict=True):
-                stacked[:, pool.column] = pool.values.to_numpy()[chosen]
+            for (column, values), chosen in zip(pools, picks, strict=True):
+                stacked[:, column] = values.to_numpy()[chosen]
             return pd.DataFrame(stacked, columns=table.columns, copy=False)
         frame = table.take(rows).reset_index(drop=True)
-        for pool, chosen in zip(pools, picks, strict=True):
-            frame.isetitem(pool.column, pool.values.take(chosen).reset_index(drop=True))  # type: ignore[arg-type]
+        for (column, values), chosen in zip(pools, picks, strict=True):
+            frame.isetitem(column, values.take(chosen).reset_index(drop=True))  # type: ignore[arg-type]
         return frame
 
     @cached_property

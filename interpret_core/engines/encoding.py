@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from interpret_core.engines.base import Checkpoint, Swap, Unsupported
+from interpret_core.engines.base import Checkpoint, Unsupported
 from interpret_core.estimators.lineage import Origin, conform, follow, table_origins
 from interpret_core.estimators.model import Model, transform
 from interpret_core.inputs.data import Data
-from interpret_core.types import Estimator, Floats, Indices
+from interpret_core.types import Array, Estimator, Floats, Indices
 
 _BATCH_CELLS = 2**22
 _ALWAYS_AFFORDABLE_CELLS = 2**25
@@ -48,57 +48,55 @@ class Encoding:
         self,
         model: Model,
         data: Data,
+        checkpoint: Checkpoint,
         steps: Sequence[Estimator],
         owners: Indices,
         convert: Callable[[Any], Floats],
-        checkpoint: Checkpoint,
-        keeps_numbers: bool = False,
+        to_bins: Callable[[Floats, Indices], Indices] | None = None,
     ) -> None:
-        """`convert` takes the steps' output. `keeps_numbers` says that it leaves them as they are."""
-        if len(owners) * len(data) > max(_ALWAYS_AFFORDABLE_CELLS, 2 * data.frame.size):
+        """`convert` makes numbers of the steps' output, which `to_bins` may then shorten."""
+        n_cells = len(owners) * len(data) // (4 if to_bins else 1)
+        if n_cells > max(_ALWAYS_AFFORDABLE_CELLS, 2 * data.frame.size):
             raise Unsupported("the transformed table would take too much memory")
-        self._model, self._data, self._steps, self._convert = model, data, steps, convert
-        self._owners, self._is_plain = owners, keeps_numbers and not steps
+        self._model, self._data, self._steps, self._owners = model, data, steps, owners
+        self._convert, self._to_bins = convert, to_bins
+        # For each feature, a row where it is not finite. Models may refuse those.
+        self.unusual_rows: dict[int, int] = {}
         size = max(1, _BATCH_CELLS // max(data.frame.shape[1], model.final.n_features_in_))
-        self.table = first = self._encode(data.frame.iloc[:size])
-        if len(first) != len(owners):
-            raise Unsupported("the transformed table is not as wide as its steps say")
-        if size < len(data):
-            self.table = np.empty((len(first), len(data)), first.dtype)
-            for start in range(0, len(data), size):
-                checkpoint()
-                batch = self._encode(data.frame.iloc[start : start + size]) if start else first
-                self.table[:, start : start + size] = batch
+        for start in range(0, len(data), size):
+            checkpoint()
+            batch = self._numbers(data.frame.iloc[start : start + size])
+            if len(batch) != len(owners):
+                raise Unsupported("the transformed table is not as wide as its steps say")
+            finite = np.isfinite(batch)
+            for feature in np.flatnonzero(~finite.all(axis=1)).tolist():
+                self.unusual_rows.setdefault(feature, start + int(finite[feature].argmin()))
+            batch = self._shorten(batch, np.arange(len(owners)))
+            if not start:
+                self.table = np.empty((len(batch), len(data)), batch.dtype)
+            self.table[:, start : start + size] = batch
 
     def features_of(self, column: int) -> Indices:
-        return np.flatnonzero(self._owners == column)
+        return (self._owners == column).nonzero()[0]
 
-    def pool(self, swap: Swap) -> Floats:
-        """What the swap's picks point into, as (the column's features, values)."""
-        features = self.features_of(swap.column)
-        if swap.values is None:
-            return self.table[features]
-        if self._is_plain and swap.values.dtype.kind in "iuf":
-            return np.tile(swap.values.to_numpy(self.table.dtype), (len(features), 1))
-        donors = self._donors(swap.column, swap.values)
-        if donors is not None:
-            return self.table[features[:, None], donors]
-        frame = self._data.frame.take(np.zeros(len(swap.values), dtype=int)).reset_index(drop=True)
-        frame.isetitem(swap.column, swap.values.array)
-        encoded = self._encode(frame)[features]
-        if not np.isfinite(encoded).all():  # the model may refuse what the engine would take
+    def pool(self, column: int, values: "pd.Series[Any] | None") -> Array:
+        """The values, or else the column itself, as (the column's features, values)."""
+        features = self.features_of(column)
+        if values is None:
+            return np.asarray(self.table[features])
+        if self._to_bins and not self._steps and values.dtype.kind in "iuf":
+            return self._to_bins(self._convert(np.asarray(values.values, float)[:, None]), features)
+        if (donors := self._data.feature(column).holders(values)) is not None:
+            return self.table[features[:, None], donors]  # this spares a call of the transformers
+        frame = self._data.frame.take(np.zeros(len(values), dtype=int)).reset_index(drop=True)
+        frame.isetitem(column, values.array)
+        numbers = self._numbers(frame)[features]
+        if not np.isfinite(numbers).all():
             self._model.respond(self._model.inputs(frame), self._model.responses)
-        return encoded
+        return self._shorten(numbers, features)
 
-    def _donors(self, column: int, values: "pd.Series[Any]") -> Indices | None:
-        """Rows that hold the values, which spares a call of the transformers."""
-        own = self._data.feature(column).values
-        distinct = pd.Index(values.array)
-        if values.dtype != own.dtype or not distinct.is_unique:
-            return None
-        donors = np.full(len(values) + 1, -1)
-        donors[distinct.get_indexer(own.array)] = np.arange(len(own))
-        return donors[:-1] if donors[:-1].min() >= 0 else None
-
-    def _encode(self, frame: pd.DataFrame) -> Floats:
+    def _numbers(self, frame: pd.DataFrame) -> Floats:
         return self._convert(transform(self._steps, self._model.inputs(frame)))
+
+    def _shorten(self, numbers: Floats, features: Indices) -> Array:
+        return self._to_bins(numbers, features) if self._to_bins else numbers

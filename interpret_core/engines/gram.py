@@ -36,6 +36,7 @@ _INDEPENDENT = {
 _WORST_CONDITION = 1e7
 _MOST_FEATURES = 2_000
 _MOST_CELLS = 2**26
+_MOST_SOLVED_CELLS = _MOST_FEATURES**2
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class GramRefitter(Refitter):
             raise Unsupported("the transformed table would take too much memory")
         self._folds = [self._prepare(split) for split in splits]
         n_columns = data.frame.shape[1]
-        columns = [range(n_columns > 1, n_columns)]
+        columns = [list(range(n_columns > 1, n_columns))]
         theirs, ours = (
             refit(0, columns)["prediction"] for refit in (super().predict, self.predict)
         )
@@ -80,19 +81,23 @@ class GramRefitter(Refitter):
     def predict(self, fold: int, subsets: Sequence[Sequence[int]]) -> Predictions:
         self.checkpoint()
         own = self._folds[fold]
-        predictions = np.empty((len(subsets), len(own.mean), own.test.shape[1]))
-        # One at a time, so that a subset's rounding does not depend on which others are asked for.
-        for out, columns in zip(predictions, subsets, strict=True):
-            is_kept = np.zeros(self.data.frame.shape[1], dtype=bool)
-            is_kept[list(columns)] = True
-            kept = np.flatnonzero(is_kept[own.owners])
-            slopes = np.zeros_like(own.moments)
-            slopes[kept] = np.linalg.solve(own.gram[kept[:, None], kept], own.moments[kept])
-            np.dot(slopes.T, own.test, out=out)
-            if not len(kept):  # as for any model, no column at all leaves the mean
-                out += self._mean_of(self.splits[fold].train)[:, None] - own.mean[:, None]
+        is_kept = np.zeros((len(subsets), self.data.frame.shape[1]), dtype=bool)
+        for row, columns in zip(is_kept, subsets, strict=True):
+            row[columns] = True
+        is_kept = is_kept[:, own.owners]
+        sizes, slopes = is_kept.sum(axis=1), np.zeros((len(subsets), *own.moments.shape))
+        # Stacks are solved and multiplied one by one, so rounding does not depend on the company.
+        for size in set(sizes.tolist()) - {0}:
+            alike = np.flatnonzero(sizes == size)
+            for some in np.array_split(alike, -(-len(alike) * size**2 // _MOST_SOLVED_CELLS)):
+                kept = np.nonzero(is_kept[some])[1].reshape(len(some), size)
+                grams = own.gram[kept[:, :, None], kept[:, None]]
+                slopes[some[:, None], kept] = np.linalg.solve(grams, own.moments[kept])
+        predictions = slopes.swapaxes(1, 2) @ own.test
         predictions += own.mean[:, None]
-        return {"prediction": predictions.transpose(0, 2, 1)}
+        if not sizes.all():  # as for any model, no column at all leaves the mean
+            predictions[sizes == 0] = self._mean_of(self.splits[fold].train)[:, None]
+        return {"prediction": predictions.swapaxes(1, 2)}
 
     def _mean_of(self, rows: Indices) -> Floats:
         assert self.data.y is not None

@@ -51,7 +51,7 @@ class LinearEngine(AdditiveEngine):
             return np.asarray(to_terms @ as_matrix(inputs, float))
 
         term_owners = np.arange(n_columns).repeat(self._n_outputs)
-        self.encoding = Encoding(model, data, model.steps, term_owners, convert, checkpoint)
+        self.encoding = Encoding(model, data, checkpoint, model.steps, term_owners, convert)
         terms = self.encoding.table
         largest = np.maximum(terms.max(axis=1), -terms.min(axis=1)).sum()
         if np.isfinite(largest):  # otherwise the check against the model fails, and says why
@@ -83,7 +83,9 @@ class LinearEngine(AdditiveEngine):
         ).T
 
     def _new_terms(self, change: Change) -> Floats:
-        first, *others = (self.encoding.pool(s).T.take(s.picks, axis=0) for s in change.swaps)
+        first, *others = (
+            self.encoding.pool(s.column, s.values).T.take(s.picks, axis=0) for s in change.swaps
+        )
         return np.asarray(sum(others, first))
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from interpret_core.estimators.model import require_finite
-from interpret_core.types import Array, Floats, Predictions, Response
+from interpret_core.types import Array, Floats, Mask, Predictions, Response
 
 
 @dataclass(frozen=True)
@@ -18,13 +18,21 @@ class Link:
     scale: float = 1.0
     # The precision of the model's own answers.
     dtype: type[np.floating[Any]] = np.float64
-    # Whether a raw score of exactly zero predicts the second class.
-    ties_up: bool = False
 
     def is_linear(self, response: Response) -> bool:
         """Whether the mean response is the mean raw score."""
         plain = self.kind in ("identity", "vote") and self.scale == 1
         return response == "raw" or (plain and response != "label")
+
+    def near_ties(self, raw: Floats) -> Mask:
+        """Where the predicted class hangs on how the model itself rounds."""
+        if self.kind == "vote":  # votes are added just as the model adds them
+            return np.zeros(raw.shape[:-1], dtype=bool)
+        if self.kind == "logit":
+            margin = np.abs(raw[..., 0])
+        else:
+            margin = np.diff(np.partition(raw, -2, axis=-1)[..., -2:])[..., 0]
+        return np.asarray(margin < (1e-5 if self.dtype == np.float32 else 1e-9))
 
     def respond(self, raw: Floats, responses: Collection[Response]) -> Predictions:
         answers = {response: self._respond(raw, response) for response in responses}
@@ -33,7 +41,7 @@ class Link:
     def _respond(self, raw: Floats, response: Response) -> Array:
         if response == "label":
             if self.kind == "logit":
-                return (raw >= 0 if self.ties_up else raw > 0).astype(np.intp)
+                return (raw > 0).astype(np.intp)
             return np.asarray(raw.argmax(axis=-1, keepdims=True))
         if not self.is_linear(response):
             with np.errstate(over="ignore"):

@@ -22,9 +22,9 @@ def as_matrix(inputs: Any, dtype: Any, absent: float = 0.0) -> Floats:
 
 
 def _with_codes(frame: pd.DataFrame) -> pd.DataFrame:
-    frame = frame.copy(deep=False)
-    for position, dtype in enumerate(frame.dtypes):
+    for position, dtype in enumerate(frame.dtypes.tolist()):
         if isinstance(dtype, pd.CategoricalDtype):
+            frame = frame.copy(deep=False)
             codes = frame.iloc[:, position].cat.codes.to_numpy()
             frame.isetitem(position, np.where(codes < 0, np.nan, codes))
     return frame

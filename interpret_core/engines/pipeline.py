@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from interpret_core.engines.base import Checkpoint, Swap, Unsupported
+from interpret_core.engines.base import Checkpoint, Unsupported
 from interpret_core.engines.batched import BatchedEngine, Pool, Respond
 from interpret_core.engines.encoding import Encoding, column_wise_steps, owners_from
 from interpret_core.engines.matrix import as_matrix
@@ -37,7 +37,7 @@ class PipelineEngine(BatchedEngine):
             raise Unsupported("the transformed table is not all numbers")
         dtype = np.result_type(*dtypes)
         self._encoding = Encoding(
-            model, data, steps, owners_from(origins), lambda out: as_matrix(out, dtype), checkpoint
+            model, data, checkpoint, steps, owners_from(origins), lambda out: as_matrix(out, dtype)
         )
         self._encoded_rows = np.ascontiguousarray(self._encoding.table.T)
         self._encoding.table = self._encoded_rows.T
@@ -45,8 +45,8 @@ class PipelineEngine(BatchedEngine):
     def _responder(self, pools: list[Pool], responses: Collection[Response]) -> Respond:
         encoding = self._encoding
         replaced = [
-            (encoding.features_of(p.column), encoding.pool(Swap(p.column, p.picks, p.values)).T)
-            for p in pools
+            (encoding.features_of(column), encoding.pool(column, values).T)
+            for column, values in pools
         ]
 
         def respond(rows: Indices, picks: list[Indices]) -> Predictions:

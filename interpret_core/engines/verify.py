@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from interpret_core.engines.base import Change, Engine, Swap, Unsupported
+from interpret_core.inputs.data import Data
 from interpret_core.types import Indices
 
 _N_ROWS = 64
@@ -16,7 +17,7 @@ def verify(engine: Engine) -> None:
     data, model = engine.data, engine.model
     rows = np.union1d(data.sample(_N_ROWS), engine.unusual_rows()[:_MOST_UNUSUAL_ROWS])
     changes = _changes(rows, model.info.n_features, has_steps=bool(model.steps))
-    expected = model.respond(model.inputs(_stack(data.frame, rows, changes)), model.responses)
+    expected = model.respond(model.inputs(_stack(data, rows, changes)), model.responses)
     answers = [{name: values[rows] for name, values in engine.baseline(model.responses).items()}]
     for change in changes:
         answers.append({name: v[0] for name, v in engine.predict(change, model.responses).items()})
@@ -43,15 +44,18 @@ def _changes(rows: Indices, n_columns: int, has_steps: bool) -> list[Change]:
     return changes
 
 
-def _stack(frame: pd.DataFrame, rows: Indices, changes: list[Change]) -> pd.DataFrame:
-    sources = np.tile(rows, (frame.shape[1], len(changes) + 1, 1))
+def _stack(data: Data, rows: Indices, changes: list[Change]) -> pd.DataFrame:
+    """The rows as they are, then after each change."""
+    sources = np.tile(rows, (data.frame.shape[1], len(changes) + 1, 1))
     for place, change in enumerate(changes, 1):
         for swap in change.swaps:
             sources[swap.column, place] = swap.picks[0]
-    columns = zip(frame.items(), sources, strict=True)
-    return pd.DataFrame({name: _take(column, at.ravel()) for (name, column), at in columns})
-
-
-def _take(column: "pd.Series[float]", rows: Indices) -> object:
-    taken = column.array.take(rows)
-    return pd.Series(taken, dtype=object) if column.dtype == object else taken
+    columns = {}
+    for position, at in enumerate(sources):
+        column = data.feature(position).values
+        taken = (column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array).take(
+            at.ravel()
+        )
+        # pandas would make `str` of plain objects, and NaN of their None.
+        columns[position] = pd.Series(taken, dtype=object) if column.dtype == object else taken
+    return pd.DataFrame(columns).set_axis(data.frame.columns, axis=1)

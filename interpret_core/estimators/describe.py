@@ -125,6 +125,8 @@ def _count_targets(final: Estimator) -> int:
         return _count_targets(flatten(inner[0])[-1])
     if hasattr(final, "n_outputs_"):
         return int(final.n_outputs_)
+    if not final.__sklearn_tags__().target_tags.multi_output and library_of(final) == "sklearn":
+        return 1
     try:
         return int(np.size(final.predict(np.ones((1, final.n_features_in_)))))
     except (AttributeError, TypeError, ValueError):

@@ -14,14 +14,15 @@ from interpret_core.errors import InputError
 from interpret_core.estimators.categories import Categories, find_categories
 from interpret_core.estimators.describe import describe
 from interpret_core.estimators.links import raw_scores
-from interpret_core.estimators.structure import flatten, kind_of, library_of
+from interpret_core.estimators.structure import flatten, library_of
 from interpret_core.inputs.models.native import wrap_booster
 from interpret_core.types import Array, Estimator, Predictions, Response
 
-# Other classifiers may predict a class that is not their most probable one (SVC, tuned thresholds).
-_PREDICTS_MOST_PROBABLE = re.compile(
-    "(DecisionTree|ExtraTrees?|RandomForest|HistGradientBoosting|MLP|KNeighbors)Classifier"
-    "|LogisticRegression(CV)?|CalibratedClassifierCV|.*NB"
+# These predict the first of their most probable classes.
+_BY_PROBABILITY = re.compile("(DecisionTree|ExtraTrees?|RandomForest|LGBM|XGB)Classifier")
+# These do so unless rounding decides. Others need not at all (SVC, tuned thresholds).
+_BY_PROBABILITY_IF_CLEAR = re.compile(
+    "((Hist)?GradientBoosting|MLP|KNeighbors)Classifier|LogisticRegression(CV)?|CalibratedClassifierCV|.*NB"
 )
 
 
@@ -57,17 +58,23 @@ class Predictor:
         if "probability" in responses:
             answers["probability"] = _as_floats(self.final.predict_proba(inputs))
         if "label" in responses:
-            if "probability" in answers and self._predicts_most_probable:
+            if "probability" in answers and self._predicts_most_probable(answers["probability"]):
                 labels = answers["probability"].argmax(axis=1)
             else:
                 labels = pd.Index(self.final.classes_).get_indexer(self.final.predict(inputs))
             answers["label"] = labels[:, None]
         return answers
 
-    @cached_property
-    def _predicts_most_probable(self) -> bool:
-        is_booster = library_of(self.final) in ("lightgbm", "xgboost")
-        return is_booster or bool(_PREDICTS_MOST_PROBABLE.fullmatch(kind_of(self.final)))
+    def _predicts_most_probable(self, probabilities: Array) -> bool:
+        name = (
+            type(self.final).__name__
+            if library_of(self.final) in ("sklearn", "lightgbm", "xgboost")
+            else ""
+        )
+        if _BY_PROBABILITY_IF_CLEAR.fullmatch(name):
+            leading = probabilities > probabilities.max(axis=1, keepdims=True) - 1e-6
+            return bool(np.count_nonzero(leading) == len(probabilities))
+        return bool(_BY_PROBABILITY.fullmatch(name))
 
 
 class Model(Predictor):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from interpret_core.grids import count_below
 from interpret_core.types import Array, Floats, Indices, Mask
 
 # Rows fall at random into this many parts; the spread of the parts' means gives a standard error.
@@ -25,12 +26,12 @@ class Feature:
     @cached_property
     def numbers(self) -> Array:
         if isinstance(self.values.dtype, np.dtype) and self.values.dtype.kind in "iuf":
-            return np.ascontiguousarray(self.values.to_numpy())
+            return np.ascontiguousarray(self.values.values)
         return self.values.to_numpy(dtype=float, na_value=np.nan)
 
     @cached_property
     def gaps(self) -> Mask:
-        return np.asarray(pd.isna(self.values.array if self.categorical else self.numbers))
+        return np.asarray(self.values.array.isna() if self.categorical else np.isnan(self.numbers))
 
     @cached_property
     def present(self) -> Mask:
@@ -58,6 +59,23 @@ class Feature:
         holders[self.codes[rows]] = rows
         return self.values.take(holders)
 
+    def holders(self, values: "pd.Series[Any]") -> Indices | None:
+        """A row that has each value, or None if some value has no such row."""
+        if values.dtype != self.values.dtype:
+            return None
+        if self.categorical:  # levels are taken from rows, and still have their index
+            rows = np.minimum(values.index.to_numpy(), len(self.values) - 1)
+            return rows if self.values.array.take(rows).equals(values.array) else None
+        wanted, places = np.unique(
+            values.to_numpy(self.numbers.dtype, na_value=np.nan), return_inverse=True
+        )
+        nearest = count_below(wanted[:-1], self.numbers)
+        hits = np.flatnonzero(wanted[nearest] == self.numbers)
+        rows = np.full(len(wanted), -1)
+        rows[nearest[hits]] = hits
+        rows[np.isnan(wanted) & self.gaps.any()] = self.gaps.argmax()
+        return rows[places] if rows.min() >= 0 else None
+
     def like(self, numbers: Array) -> "pd.Series[Any]":
         """The numbers in the column's own type, unless that would cut off a fraction."""
         dtype = self.values.dtype
@@ -66,7 +84,7 @@ class Feature:
             fits = limits.min <= numbers.min() and numbers.max() <= limits.max
             if not fits or (numbers != np.round(numbers)).any():
                 return pd.Series(numbers, dtype=float)
-        return pd.Series(numbers, dtype=dtype)
+        return pd.Series(numbers, dtype=None if numbers.dtype == dtype else dtype, copy=False)
 
 
 @dataclass(frozen=True)
@@ -86,9 +104,13 @@ class Data:
         return len(self.rows)
 
     def feature(self, position: int) -> Feature:
-        return Feature(
-            position, self.frame[self.frame.columns[position]], position in self.categorical
-        )
+        if position not in self._columns:
+            self._columns[position] = self.frame[self.frame.columns[position]]
+        return Feature(position, self._columns[position], position in self.categorical)
+
+    @cached_property
+    def _columns(self) -> "dict[int, pd.Series[Any]]":
+        return {}
 
     @cached_property
     def shares(self) -> Floats:

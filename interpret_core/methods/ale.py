@@ -6,10 +6,11 @@ from typing import Any, Literal
 import numpy as np
 from scipy.spatial import KDTree
 
-from interpret_core.engines.base import Change, Swap
+from interpret_core.engines.base import Change, Swap, add_by_part
 from interpret_core.errors import InputError
 from interpret_core.inputs.data import Feature
 from interpret_core.methods.ale_axis import Axis, lay_axis
+from interpret_core.methods.ale_band import curve_variance
 from interpret_core.methods.effects import Curve, EffectPlan, sparse_notices, weighted_means
 from interpret_core.methods.intervals import critical_value
 from interpret_core.params import IntervalParams
@@ -49,17 +50,20 @@ class Ale(EffectPlan[AleParams, AleResult]):
         axes = [lay_axis(data, feature, rows, params.bins, params.binning) for feature in features]
         shape, bins_shape = [len(a.points) for a in axes], [a.n_bins for a in axes]
         self.require_room(shape)
-        cells = np.ravel_multi_index([axis.bins for axis in axes], bins_shape)
-        shares = self.shares[rows] / self.shares[rows].sum()
+        cells = axes[0].bins if len(axes) == 1 else axes[0].bins * bins_shape[1] + axes[1].bins
+        shares = self.shares[rows]
+        shares /= shares.sum()
         counts = np.bincount(cells, minlength=np.prod(bins_shape)).reshape(bins_shape)
-        weights = np.bincount(cells, shares, counts.size).reshape(bins_shape).astype(float)
+        weights = np.bincount(cells, shares, counts.size).reshape(bins_shape)
         flat = np.zeros((*shape, len(self.outputs.labels)))
         curve = Curve([a.points for a in axes], [a.categorical for a in axes], flat, counts=counts)
         curve.n_gaps = int(np.logical_or.reduce([feature.gaps for feature in features]).sum())
         if len(axes) == 1:
             curve.half_width = flat
             if axes[0].n_steps:
-                curve.values, curve.half_width = self._single(axes[0], rows, shares, weights)
+                curve.values, curve.half_width = self._single(
+                    axes[0], rows, shares, counts, weights
+                )
             if curve.n_gaps:
                 curve.gap_value = self._gap_effect(features[0], axes[0], weights)
         elif min(shape) > 1:
@@ -74,30 +78,32 @@ class Ale(EffectPlan[AleParams, AleResult]):
         swaps = (
             Swap(a.column, s + c, a.points) for a, s, c in zip(axes, steps, corners, strict=True)
         )
-        values = self.predict(Change(tuple(swaps), rows))
+        values = self.predict(Change(tuple(swaps), None if len(rows) == len(self.shares) else rows))
         while len(values) > 1:
             values = values[1::2] - values[::2]
         return np.asarray(values[0])
 
     def _single(
-        self, axis: Axis, rows: Indices, shares: Floats, weights: Floats
+        self, axis: Axis, rows: Indices, shares: Floats, counts: Indices, weights: Floats
     ) -> tuple[Floats, Floats]:
-        moves = [(taking, steps[taking]) for taking, steps in axis.moves()]
-        changes = [self._differences([axis], rows[taking], [steps]) for taking, steps in moves]
-        all_steps = np.concatenate([steps for _, steps in moves])
-        all_shares = np.concatenate([shares[taking] for taking, _ in moves])
-        means = weighted_means(all_steps, np.concatenate(changes), all_shares, axis.n_steps)
+        moves = list(axis.moves())
+        changes = np.zeros((len(moves), len(self.outputs.labels), len(rows)))
+        for out, (taking, steps) in zip(changes, moves, strict=True):
+            some = slice(None) if taking.all() else taking
+            out[:, some] = self._differences([axis], rows[some], [steps[some]]).T
+        sums = np.zeros((*changes.shape[:2], axis.n_bins))
+        add_by_part(changes, shares, axis.bins, sums)
+        if axis.categorical:  # a step has the rows that go up from below and down from above
+            sums = (sums[0, :, 1:] + sums[1, :, :-1])[None]
+            counts, totals = (by_bin[1:] + by_bin[:-1] for by_bin in (counts, weights))
+        else:
+            totals = weights
+        means = sums[0].T / totals[:, None]
         values = _accumulate(means)
         values -= weights @ axis.at_bins(values)
-
-        # Each row's influence on the steps that it takes part in, and on the centring.
-        counts, totals = np.bincount(all_steps), np.bincount(all_steps, all_shares)
-        per_share = np.sqrt(counts / np.maximum(counts - 1, 1)) / totals
-        influence = np.zeros((len(moves) + 1, len(rows), values.shape[1]))
-        for out, (taking, steps), change in zip(influence, moves, changes, strict=False):
-            out[taking] = (change - means[steps]) * (shares[taking] * per_share[steps])[:, None]
-        influence[-1] = axis.at_bins(values)[axis.bins] * shares[:, None]
-        return values, critical_value(len(rows)) * np.sqrt(_variance(axis, influence, weights))
+        sensitivity = np.sqrt(counts / np.maximum(counts - 1, 1)) / totals
+        variance = curve_variance(axis, changes, shares, weights, means, sensitivity, values)
+        return values, critical_value(len(rows)) * np.sqrt(variance)
 
     def _pair(self, axes: list[Axis], rows: Indices, shares: Floats, weights: Floats) -> Floats:
         first, second = axes
@@ -154,36 +160,3 @@ def _nearest_filled(filled: Mask, first: Axis, second: Axis) -> Indices:
         tied = tree.query_ball_point(empty, tree.query(empty)[0] * (1 + 1e-9))
         source[~filled] = np.flatnonzero(filled)[[min(cells) for cells in tied]]
     return source
-
-
-def _variance(axis: Axis, influence: Floats, weights: Floats) -> Floats:
-    """The variance of the centred curve at each point: what a bootstrap over rows converges to.
-
-    A unit of step s raises the points beyond s by one, and the centring lowers all by `beyond[s]`,
-    the share of rows beyond it. So all the rows of a bin act on the curve through the same few
-    factors, which take one form for points before the bin's steps, one between and one after.
-    """
-    n_channels, n_bins, n_points = len(influence), axis.n_bins, len(axis.points)
-    after = np.append(np.cumsum(weights[::-1])[::-1][1:], 0)
-    beyond = after if axis.categorical else after + weights / 2
-    steps = np.arange(n_bins) + np.arange(2 - n_channels, 1)[:, None]
-    moments = np.array(
-        [
-            [
-                [np.bincount(axis.bins, x * y, n_bins) for x, y in zip(a.T, b.T, strict=True)]
-                for b in influence
-            ]
-            for a in influence
-        ]
-    )
-    variance = np.zeros((n_points + 1, influence.shape[-1]))
-    for n_passed in range(n_channels):
-        passed = np.arange(n_channels - 1)[:, None] < n_passed
-        factors = np.vstack([passed - beyond[steps], -np.ones(n_bins)])
-        part = np.einsum("al,bl,abkl->lk", factors, factors, moments)
-        # This form holds from the point after the last passed step up to the next step.
-        start = steps[n_passed - 1] + 1 if n_passed else np.zeros(n_bins, dtype=int)
-        stop = steps[n_passed] + 1 if n_passed < n_channels - 1 else np.full(n_bins, n_points)
-        np.add.at(variance, start, part)
-        np.subtract.at(variance, stop, part)
-    return np.asarray(variance.cumsum(axis=0)[:-1].clip(0))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ class Axis:
     # The bin of each of the rows that the axis was laid over.
     bins: Indices
 
-    @property
+    @cached_property
     def n_steps(self) -> int:
         return len(self.points) - 1
 
@@ -55,8 +56,8 @@ class Axis:
 
 
 def _between(values: Array, axis: int) -> Floats:
-    values = np.moveaxis(values, axis, 0)
-    return np.asarray(np.moveaxis((values[:-1] + values[1:]) / 2, 0, axis))
+    values = values.swapaxes(0, axis)
+    return np.asarray((values[:-1] + values[1:]) / 2).swapaxes(0, axis)
 
 
 def lay_axis(data: Data, feature: Feature, rows: Indices, bins: int, binning: str) -> Axis:

@@ -40,7 +40,8 @@ class Outputs:
         """The chosen outputs, along the last axis."""
         if self.is_binary and self.scale == "raw":  # one score, which favours the second class
             return np.asarray(values[..., -1:] * (2.0 * np.array(self.positions) - 1))
-        return values[..., self.positions].astype(float, copy=False)
+        is_all = self.positions == list(range(values.shape[-1]))
+        return (values if is_all else values[..., self.positions]).astype(float, copy=False)
 
 
 def _scale(scope: Scope, raw: bool) -> Scale:

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
+from math import prod
 from typing import Annotated, Any, Literal
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from interpret_core.engines.base import Change, Swap
@@ -96,13 +98,14 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
     def _grid(self, columns: list[int]) -> _Grid:
         axes = [self._axis(column) for column in columns]
         shape = [len(axis.points) for axis in axes]
-        self.require_room(
-            shape, 4 + (self.params.ice and min(self.params.ice, len(self.study.data)))
-        )
-        picks = np.indices(shape).reshape(len(shape), -1, 1)
-        return axes, Change(
-            tuple(Swap(a.column, p, a.points) for a, p in zip(axes, picks, strict=True))
-        )
+        n_ice = self.params.ice and min(self.params.ice, len(self.study.data))
+        self.require_room(shape, 4 + n_ice)
+        points, feature = [axis.points for axis in axes], axes[0].feature
+        if len(axes) == 1 and not self._training and feature and feature.gaps.any():
+            # The gap is one more point, after the grid's.
+            points = [pd.concat([points[0], feature.values.take([int(feature.gaps.argmax())])])]
+        picks = np.indices([len(one) for one in points]).reshape(len(axes), -1, 1)
+        return axes, Change(tuple(map(Swap, columns, picks, points)))
 
     def curve(self, columns: list[int]) -> Curve:
         (axes, change), sums = self._ahead.pop(tuple(columns), None) or (self._grid(columns), None)
@@ -113,26 +116,23 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
             values = self.outputs.take(self._training.means(change))
             curve.values = (values - values[0] * self.params.centered).reshape(*shape, -1)
         else:
-            self._average(
-                curve, axes, self._part_sums([change])[0] if sums is None else sums, shape
-            )
+            self._average(curve, self._part_sums([change])[0] if sums is None else sums, shape)
         if self.params.ice:
-            self._add_ice(curve, change, shape)
+            self._add_ice(curve, change.part(slice(prod(shape))), shape)
         if self.study.has_data:
             curve.counts, empty_cells = count_cells(axes)
             curve.notices += empty_cells
-            gaps = np.logical_or.reduce([axis.feature.gaps for axis in axes if axis.feature])
-            curve.n_gaps = int(gaps.sum())
+            gaps = reduce(np.logical_or, [axis.feature.gaps for axis in axes if axis.feature])
+            curve.n_gaps = int(np.count_nonzero(gaps))
         return curve
 
-    def _average(self, curve: Curve, axes: list[Axis], sums: Floats, shape: list[int]) -> None:
-        origin = sums[0] * self.params.centered
-        values, half_width = mean_of_parts(sums - origin, self.study.data.part_shares)
-        curve.values, curve.half_width = values.reshape(*shape, -1), half_width.reshape(*shape, -1)
-        feature = axes[0].feature
-        if len(axes) == 1 and feature and feature.gaps.any():
-            gap = Swap(feature.position, np.array([[feature.gaps.argmax()]]))
-            curve.gap_value = (self._part_sums([Change((gap,))])[0][0] - origin).sum(axis=0)
+    def _average(self, curve: Curve, sums: Floats, shape: list[int]) -> None:
+        sums = sums - sums[0] if self.params.centered else sums
+        values, half_width = mean_of_parts(sums, self.study.data.part_shares)
+        n_points = prod(shape)
+        curve.values = values[:n_points].reshape(*shape, -1)
+        curve.half_width = half_width[:n_points].reshape(*shape, -1)
+        curve.gap_value = values[-1] if len(values) > n_points else None
 
     def _part_sums(self, changes: list[Change]) -> list[Floats]:
         return [*map(self.outputs.take, self.engine.part_sums(changes, self.outputs.scale))]

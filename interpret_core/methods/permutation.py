@@ -8,7 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from interpret_core.diagnostics import fit_notices
+from interpret_core.engines.additive import AdditiveEngine
 from interpret_core.engines.base import Change, Engine, Swap
+from interpret_core.engines.batched import BatchedEngine
+from interpret_core.kernel import kernel
 from interpret_core.methods.conditioning import Neighbourhoods
 from interpret_core.methods.intervals import critical_value, importance
 from interpret_core.methods.scoring import GroupPlan
@@ -46,6 +49,7 @@ class PermutationImportance(GroupPlan[PermutationParams, PermutationResult]):
     method = "permutation_importance"
     params_type = PermutationParams
     result_type = PermutationResult
+    _fallback: str | None = None
 
     @classmethod
     def resolve(cls, params: PermutationParams, scope: Scope) -> dict[str, Any]:
@@ -97,11 +101,21 @@ class PermutationImportance(GroupPlan[PermutationParams, PermutationResult]):
                 n: s.values[0] for n, s in zip(self.scorer.names, self._baseline, strict=True)
             },
             importances=importances,
+            engine_fallback=self._fallback or self.study.engine_fallback,
         )
 
     @cached_property
     def _engine(self) -> Engine:
-        return self.study.start_engine(self.scorer.responses)
+        study = self.study
+        engine = study.start_engine(self.scorer.responses)
+        if not (self.scorer.ranks and isinstance(engine, AdditiveEngine)):
+            return engine
+        batched = BatchedEngine(study.model, study.data, study.checkpoint)
+        ours, theirs = ([s.values for s in self._score_unchanged(one)] for one in (engine, batched))
+        if np.allclose(ours, theirs, 0, 1e-5 if engine.link.dtype == np.float32 else 1e-10):
+            return engine
+        self._fallback = "the model's own rounding breaks ties that a ranking metric counts"
+        return batched
 
     @cached_property
     def _truth(self) -> Truth:
@@ -109,7 +123,10 @@ class PermutationImportance(GroupPlan[PermutationParams, PermutationResult]):
 
     @cached_property
     def _baseline(self) -> list[Scores]:
-        predictions = self._engine.baseline(self.scorer.responses)
+        return self._score_unchanged(self._engine)
+
+    def _score_unchanged(self, engine: Engine) -> list[Scores]:
+        predictions = engine.baseline(self.scorer.responses)
         return self.scorer(
             self._truth, {name: values[None] for name, values in predictions.items()}
         )
@@ -165,12 +182,20 @@ class _Tally:
     def add(self, scores: Scores, donors: Indices) -> None:
         drops = self._baseline.values - scores.values
         if scores.influence is not None and self._baseline.influence is not None:
-            parts = self._baseline.influence - scores.influence
-            parts -= (parts @ self._shares)[:, None]
-            parts *= self._shares
-            self._as_taker += parts.sum(axis=0)
-            self._as_giver += np.bincount(donors.ravel(), parts.ravel(), len(self._shares))
-            self._squares += float(np.vdot(parts, parts))
+            shares = self._shares
+            centres = np.vecdot(self._baseline.influence, shares) - np.vecdot(
+                scores.influence, shares
+            )
+            influence = np.ascontiguousarray(scores.influence)
+            self._squares += add_parts(
+                self._baseline.influence[0],
+                influence,
+                centres,
+                shares,
+                donors,
+                self._as_taker,
+                self._as_giver,
+            )
         self.drops += drops.tolist()
 
     def half_width(self, alike: Indices | None) -> float | None:
@@ -183,3 +208,24 @@ class _Tally:
         variance = (both @ both - self._squares) / n_repeats**2
         from_shuffling = np.var(self.drops) / max(n_repeats - 1, 1)
         return critical_value(len(both)) * float(np.sqrt(max(variance, from_shuffling)))
+
+
+@kernel
+def add_parts(
+    before: Floats,
+    after: Floats,
+    centres: Floats,
+    shares: Floats,
+    donors: Indices,
+    as_taker: Floats,
+    as_giver: Floats,
+) -> float:
+    """Credit each change in a row's influence to it and to its donor. Gives the sum of squares."""
+    squares = 0.0
+    for repeat in range(len(after)):
+        for row in range(len(shares)):
+            part = (before[row] - after[repeat, row] - centres[repeat]) * shares[row]
+            as_taker[row] += part
+            as_giver[np.uint64(donors[repeat, row])] += part
+            squares += part * part
+    return squares

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from interpret_core.engines.base import Change, Unsupported
+from interpret_core.engines.trees.bins import Bins
 from interpret_core.engines.trees.read import input_origins, read_forest, steps_before_splits
 from interpret_core.engines.trees.training_shares import training_means
 from interpret_core.errors import InputError
@@ -34,6 +35,7 @@ class TrainingBackground:
             ) from None
         self._model, self._names = model, names
         self._origins = input_origins(model)
+        self._bins = Bins(self._forest, len(self._origins))
         self.has_link = not self._forest.link.is_linear("prediction")
 
     def means(self, change: Change) -> Floats:
@@ -52,7 +54,7 @@ class TrainingBackground:
         size = max(1, _BATCH_CELLS // max(len(self._origins), len(self._names)))
         parts = (change.part(slice(start, start + size)) for start in range(0, change.copies, size))
         return np.concatenate(
-            [training_means(self._forest, self._points(p), is_set) for p in parts]
+            [training_means(self._forest, self._bins, self._points(p), is_set) for p in parts]
         )
 
     def _points(self, change: Change) -> Floats:

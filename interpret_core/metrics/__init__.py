@@ -32,6 +32,7 @@ class Scorer:
                     f"'positive_class', or use an average: {listing(averaged or ['f1_macro'])}.",
                 )
         self.names = list(self._metrics)
+        self.ranks = any(metric.ranks for metric in self._metrics.values())
         self.responses = frozenset(self._response.values())
 
     def __call__(self, truth: Truth, predictions: Predictions) -> list[Scores]:

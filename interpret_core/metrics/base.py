@@ -42,6 +42,8 @@ class Metric:
     responses: tuple[Response, ...]
     compute: Compute
     needs_positive_class: bool = False
+    # Whether it depends on the order of the scores, so that the last bit may matter.
+    ranks: bool = False
 
 
 def undefined(reason: str) -> InputError:
@@ -53,14 +55,17 @@ def mean_loss(truth: Truth, losses: Floats) -> Scores:
 
 
 def share_explained(truth: Truth, losses: Floats, null_losses: Floats) -> Scores:
-    """One minus the ratio of the loss to that of the best constant."""
+    """One minus the ratio of the loss to that of the best constant. It overwrites `losses`."""
     null = truth.mean(null_losses)
     if np.ptp(truth.y) == 0 or null == 0:
         raise undefined(
             "The target is constant on the scored rows, so no share of it is explained."
         )
     ratio = truth.mean(losses) / null
-    return Scores(1 - ratio, (np.outer(ratio, null_losses) - losses) / null)
+    influence = np.multiply(losses, -1 / null, out=losses)
+    for own, share in zip(influence, ratio / null, strict=True):
+        own += share * null_losses
+    return Scores(1 - ratio, influence)
 
 
 def average(parts: list[Scores], weights: Floats | None = None) -> Scores:

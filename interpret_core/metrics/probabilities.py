@@ -98,7 +98,7 @@ def _positive_or_each(ranking: Ranking, needs_positive_class: bool) -> Metric:
         labels = range(truth.n_classes) if truth.positive is None else [truth.positive]
         return average([_against_rest(ranking, truth, scores, label) for label in labels])
 
-    return Metric(("raw", "probability"), compute, needs_positive_class)
+    return Metric(("raw", "probability"), compute, needs_positive_class, ranks=True)
 
 
 def _by_prevalence(truth: Truth, parts: list[Scores], members: Floats) -> Scores:
@@ -114,7 +114,7 @@ def _auc_one_vs_rest(weighted: bool) -> Metric:
         parts = [_against_rest(_auc, truth, scores, label) for label in range(truth.n_classes)]
         return _by_prevalence(truth, parts, np.eye(truth.n_classes)) if weighted else average(parts)
 
-    return Metric(("probability",), compute)
+    return Metric(("probability",), compute, ranks=True)
 
 
 def _auc_one_vs_one(weighted: bool) -> Metric:
@@ -124,7 +124,7 @@ def _auc_one_vs_one(weighted: bool) -> Metric:
         members = np.eye(truth.n_classes)[np.array(pairs)].sum(axis=1)
         return _by_prevalence(truth, parts, members) if weighted else average(parts)
 
-    return Metric(("probability",), compute)
+    return Metric(("probability",), compute, ranks=True)
 
 
 def _top_two(truth: Truth, scores: Array) -> Scores:
@@ -146,5 +146,5 @@ PROBABILITY_METRICS = {
     "roc_auc_ovo_weighted": _auc_one_vs_one(weighted=True),
     "d2_log_loss_score": _d2(_log_loss),
     "d2_brier_score": _d2(_brier),
-    "top_k_accuracy": Metric(("raw", "probability"), _top_two),
+    "top_k_accuracy": Metric(("raw", "probability"), _top_two, ranks=True),
 }

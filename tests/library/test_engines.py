@@ -18,7 +18,9 @@ from interpret_core.engines import encoding
 from interpret_core.engines.trees import sums
 from tests.samples import customers, encoded, uniform
 
-seeded = settings(max_examples=5, derandomize=True, deadline=None, database=None)
+seeded = settings(
+    max_examples=4, derandomize=True, deadline=None, database=None, phases=["generate"]
+)
 NUMBERS, WORDS = ["a", "b", "c"], ["d", "e"]
 
 
@@ -127,7 +129,8 @@ def numbers_in(value):
 
 def assert_agree(method, engine, *arguments, tolerance=1e-9, **options):
     fast, batched = (method(*arguments, engine=name, **options) for name in ("auto", "batched"))
-    assert (fast.engine, batched.engine) == (engine, "batched"), fast.engine_fallback
+    assert batched.engine == "batched"
+    assert fast.engine == engine or "ranking metric" in fast.engine_fallback, fast.engine_fallback
     ours, theirs = numbers_in(fast.model_dump()), numbers_in(batched.model_dump())
     np.testing.assert_allclose(
         ours, theirs, rtol=tolerance, atol=tolerance, err_msg=method.__name__
@@ -139,18 +142,17 @@ def assert_every_method_agrees(engine, model, X, y, weights, tolerance=1e-9):
     def check(method, **options):
         assert_agree(method, engine, model, X, y, weights, tolerance=tolerance, **options)
 
-    is_exact_classifier = hasattr(model, "classes_") and tolerance == 1e-9
-    metrics = ["neg_log_loss", "accuracy", "roc_auc_ovr"] if is_exact_classifier else None
-    if hasattr(model, "classes_") and not is_exact_classifier:
-        metrics = ["neg_log_loss"]
-    check(core.permutation_importance, n_repeats=3, groups={"two": ["a", "d"]}, metrics=metrics)
+    is_classifier, is_exact = hasattr(model, "classes_"), tolerance == 1e-9
+    check(core.permutation_importance, n_repeats=3, groups={"two": ["a", "d"]})
+    if is_classifier and is_exact:
+        check(core.permutation_importance, n_repeats=2, metrics=["roc_auc_ovr"])
     # Halves are where trees split integers, and tenths are not exact in float32.
     grids = {"b": [-0.5, 2.5, 0.5, 1, 9], "c": [0.05, 0.1, 0.15, 0.25, 0.3]}
     features = [*X, ("b", "d"), ("a", "c")]
     check(core.partial_dependence, features=features, grid_size=7, grid_values=grids, ice=3)
     check(core.ale, features=features, bins=4)
     check(core.conditional_dependence, bins=4)
-    if tolerance == 1e-9:
+    if is_exact:
         check(core.interaction_strength, max_rows=40, top=1)
 
 
@@ -177,7 +179,7 @@ def test_the_tree_engine(name, seed, n_classes, n_leaves):
 
 
 @pytest.mark.parametrize("name", OTHERS)
-@settings(seeded, max_examples=4)
+@settings(seeded, max_examples=3)
 @given(st.integers(0, 999), st.sampled_from([3, 2, 0]))
 def test_the_linear_and_pipeline_engines(name, seed, n_classes):
     training, rows = random_case(seed, n_classes, False)

@@ -8,6 +8,7 @@ import numpy as np
 from interpret_core.engines.additive import AdditiveEngine
 from interpret_core.engines.base import Change, Checkpoint
 from interpret_core.engines.encoding import Encoding, owners_of
+from interpret_core.engines.trees.bins import Bins
 from interpret_core.engines.trees.read import read_forest, steps_before_splits
 from interpret_core.engines.trees.sums import Replacement, TreeSums
 from interpret_core.estimators.model import Model
@@ -24,26 +25,27 @@ class TreeEngine(AdditiveEngine):
         owners = owners_of(steps, model)
         self._forest = read_forest(model.final)
         self.link = self._forest.link
+        bins = Bins(self._forest, len(owners))
         self.encoding = Encoding(
-            model, data, steps, owners, self._forest.matrix, checkpoint, keeps_numbers=True
+            model, data, checkpoint, steps, owners, self._forest.matrix, bins.of
         )
-        self._sums = TreeSums(self._forest, self.encoding.table, checkpoint)
+        self._sums = TreeSums(self._forest, bins, self.encoding.table, checkpoint)
 
     def shares_grids(self, response: Response) -> bool:
         return self.link.is_linear(response)
 
     def _raw_unchanged(self) -> Floats:
-        return self._finish(self._totals)
+        return self._finish(self._totals.copy())
 
     def _raw(self, change: Change) -> Floats:
         replaced, rows = self._replacements(change), change.rows
         if change.is_grid:
-            sums = self._sums.grid_shifts(replaced, change.copies, rows)
+            sums = self._sums.grid_shifts((replaced, change.copies), rows)
         elif self.link.kind == "vote":
             # Votes tie, and only adding them in the model's own order breaks ties as it does.
-            return self._finish(self._sums.totals(replaced, change.copies, rows))
+            return self._finish(self._sums.by_row(replaced, change.copies, rows, shifts=False))
         else:
-            sums = self._sums.row_shifts(replaced, change.copies, rows)
+            sums = self._sums.by_row(replaced, change.copies, rows, shifts=True)
         sums += self._totals if rows is None else self._totals[rows]
         return self._finish(sums)
 
@@ -64,21 +66,24 @@ class TreeEngine(AdditiveEngine):
     def _replacements(self, change: Change) -> list[Replacement]:
         encoding = self.encoding
         return [
-            Replacement(encoding.features_of(s.column), encoding.pool(s), s.picks)
+            Replacement(encoding.features_of(s.column), encoding.pool(s.column, s.values), s.picks)
             for s in change.swaps
         ]
 
     def _finish(self, sums: Floats) -> Floats:
         forest = self._forest
-        return (sums if forest.divisor == 1 else sums / forest.divisor) + forest.offset
+        if forest.divisor != 1:
+            sums /= forest.divisor
+        sums += forest.offset
+        return sums
 
     @cached_property
     def _totals(self) -> Floats:
-        return np.asarray(self._sums.totals([], 1, None)[0])
+        return np.asarray(self._sums.by_row([], 1, None, shifts=False)[0])
 
     @cached_property
     def _by_part(self) -> Indices:
-        """The rows dealt out so that each lane holds one part, in an order that is kind to caches."""
+        """The rows dealt out so that each lane holds one part, ascending for the cache."""
         places = np.arange(len(self.data))
         order = np.empty_like(places)
         by_lane = np.argsort((places % self.data.n_parts).astype(np.uint8), kind="stable")

@@ -1,13 +1,13 @@
-"""A sum of trees as flat arrays, and the rule by which a value takes a branch."""
+"""A sum of trees as flat arrays."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from interpret_core.engines.kernel import kernel
 from interpret_core.engines.link import Link
 from interpret_core.engines.matrix import as_matrix
+from interpret_core.kernel import kernel
 from interpret_core.types import Array, Floats, Indices, Mask
 
 
@@ -75,9 +75,11 @@ def join_trees(
     for row, codes in zip(category_sets, left_codes.values(), strict=True):
         row[codes] = True
     feature = feature.astype(np.int32)
-    order, end, roots, depth = _preorder(
-        sizes.astype(np.int32), feature, left.astype(np.int32), right.astype(np.int32)
-    )
+    order, end = np.empty(len(feature), int), np.empty(len(feature), np.int32)
+    roots, stack = np.empty(len(sizes), np.int32), np.empty((sizes.max() + 2, 2), int)
+    children = np.stack([left, right], dtype=np.int32, casting="unsafe")
+    n_nodes, depth = _preorder(sizes.astype(int), feature, children, stack, order, end, roots)
+    order, end = order[:n_nodes], end[:n_nodes]
     return Nodes(
         feature=feature[order],
         threshold=threshold[order].astype(float, copy=False),
@@ -95,35 +97,33 @@ def join_trees(
 
 @kernel
 def _preorder(
-    sizes: Indices, feature: Indices, left: Indices, right: Indices
-) -> tuple[Indices, Indices, Indices, int]:
-    order, end = np.empty(len(feature), np.int64), np.empty(len(feature), np.int32)
-    waiting, depths = np.empty(len(feature) + 1, np.int32), np.empty(len(feature) + 1, np.int32)
-    roots, n_placed, first, deepest = np.empty(len(sizes), np.int32), 0, 0, 0
+    sizes: Indices,
+    feature: Indices,
+    children: Indices,
+    stack: Indices,
+    order: Indices,
+    end: Indices,
+    roots: Indices,
+) -> tuple[int, int]:
+    """Fills the last three. Gives how many nodes can be reached, and the greatest depth."""
+    n_placed, first, deepest = 0, 0, 0
     for tree in range(len(sizes)):
-        roots[tree], waiting[0], depths[0], top = n_placed, first, 0, 1
+        roots[tree], stack[0, 0], stack[0, 1], top = n_placed, first, 0, 1
         while top:
             top -= 1
-            node, depth = waiting[top], depths[top]
+            node, depth = stack[top, 0], stack[top, 1]
             if not first <= node < first + sizes[tree] or n_placed - roots[tree] == sizes[tree]:
                 raise ValueError("the nodes do not form a tree")
             order[n_placed], deepest = node, max(deepest, depth)
             n_placed += 1
             if feature[node] >= 0:
-                waiting[top], waiting[top + 1] = first + right[node], first + left[node]
-                depths[top] = depths[top + 1] = depth + 1
+                stack[top, 0], stack[top + 1, 0] = (
+                    first + children[1, node],
+                    first + children[0, node],
+                )
+                stack[top, 1] = stack[top + 1, 1] = depth + 1
                 top += 2
         first += sizes[tree]
     for at in range(n_placed - 1, -1, -1):
         end[at] = at + 1 if feature[order[at]] < 0 else end[end[at + 1]]
-    return order[:n_placed], end[:n_placed], roots, deepest
-
-
-@kernel
-def goes_left(nodes: Nodes, node: int, value: float) -> bool:
-    if np.isnan(value):
-        return bool(nodes.gap_left[node])
-    row = nodes.category_set[node]
-    if row < 0:
-        return bool(value <= nodes.threshold[node])
-    return 0 <= value < nodes.category_sets.shape[1] and nodes.category_sets[row, int(value)]
+    return n_placed, deepest

@@ -36,7 +36,7 @@ def read_gradient_boosting(final: Estimator) -> Forest:
     link = Link("identity")
     if is_classifier(final):
         scale = 2.0 if final.loss == "exponential" else 1.0
-        link = Link("logit" if n_outputs == 1 else "softmax", scale, ties_up=True)
+        link = Link("logit" if n_outputs == 1 else "softmax", scale)
     return Forest(nodes, offset, link, np.float32)
 
 

@@ -1,0 +1,61 @@
+"""A worker's time and memory from 100,000 to 1,000,000 rows of 50 columns. Linux only.
+
+python -m benchmarks.scaling
+"""
+
+import re
+import tempfile
+from pathlib import Path
+
+from benchmarks.service import seconds, worker
+from benchmarks.workloads import MODELS, N_ROWS, friedman
+from tests.stack import PARIBUS, Api, environment, free_port, redis_server, running
+
+METHODS = ("permutation_importance", "partial_dependence", "ale")
+N_COLUMNS = 50
+
+
+def peak_megabytes(process):
+    """Of the process that computes."""
+    (child,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    return (
+        int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child}/status").read_text())[1]) * 1024 / 1e6
+    )
+
+
+def measure(api, model, n_rows):
+    X, y = friedman(n_rows, N_COLUMNS, seed=1)
+    dataset = api.add_parquet(X.assign(y=y))
+    api.explain(model, dataset, "ale", features=["x0"])  # loads the table
+    return [
+        seconds(lambda method=method: api.explain(model, dataset, method, "y"))
+        for method in METHODS
+    ]
+
+
+def main():
+    port, estimator = (
+        free_port(),
+        MODELS["HistGradientBoosting"]().fit(*friedman(N_ROWS, N_COLUMNS)),
+    )
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        redis_server() as (url, _),
+        Api(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False) as api,
+    ):
+        env = environment(redis_url=url, data_dir=Path(folder), log_level="warning")
+        with (
+            running([*PARIBUS, "gateway", "--port", str(port)], env=env),
+            worker(env, api) as process,
+        ):
+            model = api.add_model(estimator)
+            small, large = measure(api, model, 100_000), measure(api, model, 1_000_000)
+            peak = peak_megabytes(process)
+    for method, before, after in zip(METHODS, small, large, strict=True):
+        print(f"{method}: {before:.2f} s, then {after:.2f} s: {after / before:.1f}x")
+    table = 1_000_000 * N_COLUMNS * 8 / 1e6
+    print(f"Peak memory: {peak:,.0f} MB; 3 x the table + 500 MB is {3 * table + 500:,.0f} MB")
+
+
+if __name__ == "__main__":
+    main()

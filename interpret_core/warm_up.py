@@ -1,0 +1,48 @@
+"""Compiling the kernels ahead of their first use: python -m interpret_core.warm_up"""
+
+import numpy as np
+from sklearn.dummy import DummyRegressor
+
+import interpret_core
+from interpret_core.engines.link import Link
+from interpret_core.engines.trees.bins import Bins
+from interpret_core.engines.trees.forest import Forest, join_trees
+from interpret_core.engines.trees.small_trees import MOST_LEAVES
+from interpret_core.engines.trees.sums import Replacement, TreeSums
+from interpret_core.engines.trees.training_shares import training_means
+
+
+def warm_up() -> None:
+    """It starts no thread, so the process may fork afterwards."""
+    sizes = np.array([3, 4 * MOST_LEAVES - 1])
+    places = np.concatenate([np.arange(size) for size in sizes])
+    ones = np.ones(len(places))
+    nodes = join_trees(
+        sizes,
+        np.zeros(2),
+        feature=np.where(places < np.repeat(sizes // 2, sizes), 0, -1),
+        threshold=ones,
+        left=2 * places + 1,
+        right=2 * places + 2,
+        gap_left=ones,
+        cover=ones,
+        value=ones,
+    )
+    forest, features = Forest(nodes, np.zeros(1), Link("identity"), np.float64), np.arange(2)
+    bins, values = Bins(forest, len(features)), np.zeros((2, 2))
+    training_means(forest, bins, values, np.ones(2, bool))
+    for dtype in (np.int16, np.int32):
+        table = bins.of(values, features).astype(dtype)
+        sums = TreeSums(forest, bins, table, lambda: None)
+        replaced = [Replacement(features, table, np.zeros((1, 2), int))]
+        sums.by_row(replaced, 1, None, shifts=True)
+        sums.grid_shifts((replaced, 1), None)
+    # The methods' own kernels, through a model that needs neither a compiled loop nor a thread.
+    X = np.linspace(0, 1, 24).reshape(8, 3)
+    constant = DummyRegressor().fit(X, X[:, 0])
+    interpret_core.permutation_importance(constant, X, X[:, 0], n_repeats=2, features=[0])
+    interpret_core.ale(constant, X, features=[0])
+
+
+if __name__ == "__main__":
+    warm_up()
