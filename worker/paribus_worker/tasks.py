@@ -13,15 +13,14 @@ from typing import Any, TypeVar
 from redis import RedisError
 
 from interpret_core.errors import InputError
-from interpret_core.inputs.source import Source
-from interpret_core.methods import METHODS
 from interpret_core.plan import Outcome, Plan
 from paribus.store.ledger import Hold
 from paribus.store.problems import Problem
 from paribus.store.queues import Queue
-from paribus.store.records import Dataset, Fields, Job, Model
+from paribus.store.records import Fields, Job, Model
 from paribus_worker.heartbeat import Heartbeat, Interrupted
 from paribus_worker.parts import Parts
+from paribus_worker.starting import start_plan
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -63,7 +62,9 @@ def help_with(parts: Parts, job_id: str) -> None:
         parts, Hold(job_id, int(fields["attempt"]), is_owner=False), "long"
     ) as heartbeat:
         try:
-            _work_through(parts, _start(parts, Job.from_fields(fields), heartbeat)[0], heartbeat)
+            _work_through(
+                parts, start_plan(parts, Job.from_fields(fields), heartbeat)[0], heartbeat
+            )
         except Exception as error:  # the owner meets the same error, and reports it
             log.info("Stopped helping with %s: %s", job_id, type(error).__name__)
 
@@ -73,31 +74,11 @@ def _inspect(parts: Parts, fields: Fields, heartbeat: Heartbeat) -> str:
 
 
 def _compute(parts: Parts, fields: Fields, heartbeat: Heartbeat) -> str:
-    plan, hashes = _start(parts, Job.from_fields(fields), heartbeat)
+    plan, hashes = start_plan(parts, Job.from_fields(fields), heartbeat)
     if parts.quick_only:
         heartbeat.hand_over_after(_QUICK_SECONDS)
     result = plan.combine(_work_through(parts, plan, heartbeat))
     return str(result.model_copy(update=hashes).model_dump_json())
-
-
-def _start(parts: Parts, job: Job, heartbeat: Heartbeat) -> tuple[Plan[Any, Any], dict[str, str]]:
-    def record(record_id: str) -> Fields:
-        if fields := parts.ledger.fields(record_id):
-            return fields
-        raise Interrupted  # it can be deleted only after the job has ended
-
-    fields = record(job.model)
-    model, source = parts.loader.model(fields["blob"]), None
-    hashes = {"model_sha256": Model.from_fields(fields).sha256}
-    if job.dataset:
-        fields = record(job.dataset)
-        source = Source.of_table(parts.loader.table(fields["blob"]), job.target, job.weight)
-        hashes["dataset_sha256"] = Dataset.from_fields(fields).sha256
-    method = METHODS[job.method]
-    params = method.params_type.model_validate(job.params)
-    return method.start(
-        model, source, params, parts.settings.work_limits, heartbeat.checkpoint
-    ), hashes
 
 
 def _work_through(parts: Parts, plan: Plan[Any, Any], heartbeat: Heartbeat) -> dict[str, Outcome]:

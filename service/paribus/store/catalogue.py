@@ -126,7 +126,7 @@ class Catalogue:
             tenant=tenant,
             id=Job.new_id(),
             record=json.dumps(record),
-            uses=[record[role] for role in ("model", "dataset") if record[role]],
+            uses=[record[role] for role in ("model", "against", "dataset") if record.get(role)],
             queue=queue,
             ttl=int(ttl_seconds * 1000),
             idempotency=idempotency_key and _digest(idempotency_key),

@@ -102,6 +102,8 @@ class Job(Record):
     method: str
     model: str
     """The id that the request's name resolved to."""
+    against: str | None = None
+    """The id of the second model of a comparison."""
     dataset: str | None
     target: str | list[str] | None
     weight: str | None
