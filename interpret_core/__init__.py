@@ -1,8 +1,11 @@
 """Explains fitted tabular models. The names here are the library's whole public surface."""
 
+from interpret_core.display.chart import Chart
 from interpret_core.errors import InputError
-from interpret_core.functions import as_function
+from interpret_core.functions import as_comparison, as_function
 from interpret_core.methods.ale import Ale, AleParams, AleResult
+from interpret_core.methods.compare import Compare
+from interpret_core.methods.compare_result import CompareParams, CompareResult
 from interpret_core.methods.conditional_dependence import (
     ConditionalDependence,
     ConditionalDependenceParams,
@@ -24,13 +27,15 @@ from interpret_core.methods.permutation import (
     PermutationParams,
     PermutationResult,
 )
+from interpret_core.methods.report import Report
+from interpret_core.methods.report_result import ReportParams, ReportResult
 from interpret_core.methods.selection import FeatureSelection, SelectionParams, SelectionResult
 from interpret_core.methods.tree_importance import (
     TreeImportance,
     TreeImportanceParams,
     TreeImportanceResult,
 )
-from interpret_core.results import Effect, Importance, Result
+from interpret_core.results import Effect, Finding, Importance, Result
 
 permutation_importance = as_function(PermutationImportance, PermutationParams)
 drop_importance = as_function(DropImportance, DropParams)
@@ -40,26 +45,34 @@ conditional_dependence = as_function(ConditionalDependence, ConditionalDependenc
 ale = as_function(Ale, AleParams)
 interaction_strength = as_function(InteractionStrength, InteractionParams)
 feature_selection = as_function(FeatureSelection, SelectionParams)
+report = as_function(Report, ReportParams)
+compare = as_comparison(Compare, CompareParams)
 
 __all__ = [
     "AleResult",
+    "Chart",
+    "CompareResult",
     "ConditionalDependenceResult",
     "DropResult",
     "Effect",
+    "Finding",
     "Importance",
     "InputError",
     "InteractionResult",
     "PartialDependenceResult",
     "PermutationResult",
+    "ReportResult",
     "Result",
     "SelectionResult",
     "TreeImportanceResult",
     "ale",
+    "compare",
     "conditional_dependence",
     "drop_importance",
     "feature_selection",
     "interaction_strength",
     "partial_dependence",
     "permutation_importance",
+    "report",
     "tree_importance",
 ]

@@ -9,6 +9,8 @@ from pydantic import ValidationError
 from interpret_core.errors import InputError, describe_violations
 from interpret_core.estimators.model import Model
 from interpret_core.inputs.source import Source
+from interpret_core.methods.compare import Compare
+from interpret_core.methods.compare_result import CompareParams, CompareResult
 from interpret_core.plan import P, Plan, R
 from interpret_core.scope import WorkLimits
 from interpret_core.types import Estimator
@@ -29,34 +31,73 @@ class Method(Protocol[Arguments, R_co]):
     ) -> R_co: ...
 
 
+class Comparison(Protocol[Arguments]):
+    def __call__(
+        self,
+        model: Estimator,
+        against: Estimator,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *args: Arguments.args,
+        **params: Arguments.kwargs,
+    ) -> CompareResult: ...
+
+
 def as_function(
     plan: type[Plan[P, R]], params_type: Callable[Arguments, P]
 ) -> Method[Arguments, R]:
     def function(
         model: Estimator, X: Any = None, y: Any = None, sample_weight: Any = None, **params: Any
     ) -> R:
-        try:
-            parsed = cast(Any, params_type)(**_plain(params))
-        except ValidationError as error:
-            raise InputError(
-                "invalid_params", describe_violations(error.errors(), _plain(params))
-            ) from None
+        parsed = parse_params(plan.params_type, params)
         source = None if X is None else Source.of_arrays(X, y, sample_weight)
         return plan.start(Model(model), source, parsed, WorkLimits()).run()
 
-    fields = cast(Any, params_type).model_fields
+    return cast(Method[Arguments, R], _documented(function, plan))
+
+
+def as_comparison(
+    plan: type[Compare], params_type: Callable[Arguments, CompareParams]
+) -> Comparison[Arguments]:
+    def function(
+        model: Estimator,
+        against: Estimator,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        **params: Any,
+    ) -> CompareResult:
+        parsed = parse_params(plan.params_type, params)
+        source = Source.of_arrays(X, y, sample_weight)
+        return plan.start_pair(Model(model), Model(against), source, parsed, WorkLimits()).run()
+
+    return cast(Comparison[Arguments], _documented(function, plan))
+
+
+def parse_params(params_type: type[P], params: Mapping[str, Any]) -> P:
+    try:
+        return params_type.model_validate(_plain(params))
+    except ValidationError as error:
+        raise InputError(
+            "invalid_params", describe_violations(error.errors(), _plain(params))
+        ) from None
+
+
+def _documented(function: Any, plan: type[Plan[Any, Any]]) -> Any:
+    """Give the function the method's name, and its parameters as keyword arguments."""
+    fields = plan.params_type.model_fields
     signature = inspect.signature(function)
     leading = list(signature.parameters.values())[:-1]
-    own = inspect.signature(params_type).parameters.values()
+    own = inspect.signature(plan.params_type).parameters.values()
     arguments = "\n".join(f"{name}: {field.description}" for name, field in fields.items())
     function.__name__ = function.__qualname__ = plan.method
     function.__module__ = "interpret_core"
     function.__doc__ = f"{inspect.getdoc(plan)}\n\n{arguments}"
-    function.__signature__ = signature.replace(  # type: ignore[attr-defined]
-        parameters=[*leading, *own],
-        return_annotation=plan.result_type,
+    function.__signature__ = signature.replace(
+        parameters=[*leading, *own], return_annotation=plan.result_type
     )
-    return cast(Method[Arguments, R], function)
+    return function
 
 
 def _plain(value: Any) -> Any:

@@ -1,12 +1,15 @@
 """The parts that results are made of. What does not exist is None, never NaN."""
 
 from abc import abstractmethod
+from html import escape
+from importlib import import_module
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
+from interpret_core.display.chart import Chart
 from interpret_core.notices import Notice
 from interpret_core.types import Label
 
@@ -39,6 +42,32 @@ class Result(Part):
     @abstractmethod
     def to_frame(self) -> pd.DataFrame:
         """The numbers as a tidy table."""
+
+    # Drawing knows every method, so it is looked up by name, and only when it is wanted.
+
+    def plot(self) -> Chart:
+        """The charts, as one picture."""
+        chart: Chart = import_module("interpret_core.display.contents").picture(self)
+        return chart
+
+    def to_html(self) -> str:
+        """A page that needs no other file and no network."""
+        return str(import_module("interpret_core.display.page").page(self))
+
+    def _repr_html_(self) -> str:
+        # In a frame, so that the page's style and the notebook's leave each other alone.
+        return (
+            f'<iframe sandbox="allow-scripts" srcdoc="{escape(self.to_html())}" '
+            'style="width:100%;height:40rem;border:0"></iframe>'
+        )
+
+
+class Finding(Part):
+    code: str
+    """Stable, from an open set."""
+    severity: Literal["info", "warning"]
+    message: str
+    features: list[str]
 
 
 class Importance(Part):

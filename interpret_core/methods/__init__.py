@@ -3,11 +3,13 @@
 from typing import Any
 
 from interpret_core.methods.ale import Ale
+from interpret_core.methods.compare import Compare
 from interpret_core.methods.conditional_dependence import ConditionalDependence
 from interpret_core.methods.drop_column import DropImportance
 from interpret_core.methods.interaction import InteractionStrength
 from interpret_core.methods.partial_dependence import PartialDependence
 from interpret_core.methods.permutation import PermutationImportance
+from interpret_core.methods.report import Report
 from interpret_core.methods.selection import FeatureSelection
 from interpret_core.methods.tree_importance import TreeImportance
 from interpret_core.plan import Plan
@@ -21,6 +23,8 @@ _PLANS: list[type[Plan[Any, Any]]] = [
     Ale,
     InteractionStrength,
     FeatureSelection,
+    Report,
+    Compare,
 ]
 
 METHODS = {plan.method: plan for plan in _PLANS}

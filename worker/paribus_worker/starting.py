@@ -4,6 +4,7 @@ from typing import Any
 
 from interpret_core.inputs.source import Source
 from interpret_core.methods import METHODS
+from interpret_core.methods.compare import Compare
 from interpret_core.plan import Plan
 from paribus.store.records import Dataset, Fields, Job, Model
 from paribus_worker.heartbeat import Heartbeat, Interrupted
@@ -27,6 +28,10 @@ def start_plan(
         hashes["dataset_sha256"] = Dataset.from_fields(fields).sha256
     method = METHODS[job.method]
     params = method.params_type.model_validate(job.params)
-    return method.start(
-        model, source, params, parts.settings.work_limits, heartbeat.checkpoint
-    ), hashes
+    limits, checkpoint = parts.settings.work_limits, heartbeat.checkpoint
+    if job.against is None:
+        return method.start(model, source, params, limits, checkpoint), hashes
+    fields = record(job.against)
+    against = parts.loader.model(fields["blob"])
+    hashes["against_sha256"] = Model.from_fields(fields).sha256
+    return Compare.start_pair(model, against, source, params, limits, checkpoint), hashes

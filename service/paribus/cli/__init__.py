@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from paribus.cli import arguments as explaining
 from paribus.cli import parts
 
 
@@ -12,6 +13,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("paribus", description="Explains fitted tabular models.")
     parser.add_argument("--version", action="version", version=f"paribus {version('paribus')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    explaining.add_commands(commands)
     parts.add_commands(commands)
     options = parser.parse_args(arguments)
     try:

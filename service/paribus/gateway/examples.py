@@ -15,11 +15,16 @@ _PARAMS: dict[str, dict[str, Any]] = {
     "ale": {"features": ["bmi", "sex"], "bins": 20},
     "interaction_strength": {"top": 3},
     "feature_selection": {"direction": "backward", "n_features": 4},
+    "report": {"top": 4},
+    "compare": {"metrics": ["r2"]},
 }
 _NAMES = {"model": "diabetes", "dataset": "patients", "target": "progression"}
+_OWN_FIELDS = {"compare": {"against": "diabetes:1"}}
 
 JOB_REQUESTS = {
-    method: Example(value={**_NAMES, "method": method, "params": params})
+    method: Example(
+        value={**_NAMES, **_OWN_FIELDS.get(method, {}), "method": method, "params": params}
+    )
     for method, params in _PARAMS.items()
 }
 
@@ -63,6 +68,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
         "error": None,
         "method": "permutation_importance",
         "model": _MODEL,
+        "against": None,
         "dataset": _DATASET,
         "target": "progression",
         "weight": None,

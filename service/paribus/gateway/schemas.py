@@ -8,6 +8,7 @@ from fastapi import Path, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 
 from interpret_core.methods import METHODS
+from interpret_core.methods.compare import Compare
 from interpret_core.params import Params
 from paribus.store.records import ID_PREFIXES, Record
 
@@ -73,12 +74,17 @@ class JobRequest(Strict):
     params: Params
 
 
+class PairRequest(JobRequest):
+    against: str = Field(max_length=250)
+    """The model to compare with, such as the one in use. Every change is `model` minus this."""
+
+
 def _request_for(method: str) -> type[JobRequest]:
     plan = METHODS[method]
     only_this_method: Any = Literal[method]
     return create_model(
         f"{plan.__name__}Request",
-        __base__=JobRequest,
+        __base__=PairRequest if plan is Compare else JobRequest,
         __doc__=plan.__doc__,
         method=(only_this_method, ...),
         params=(plan.params_type, Field(default_factory=plan.params_type)),

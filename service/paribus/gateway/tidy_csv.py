@@ -1,12 +1,17 @@
 """A result as a table that a spreadsheet opens safely."""
 
 from interpret_core.methods import METHODS
+from interpret_core.results import Result
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 def result_as_csv(method: str, result_json: str) -> str:
-    frame = METHODS[method].result_type.model_validate_json(result_json).to_frame()
+    return as_csv(METHODS[method].result_type.model_validate_json(result_json))
+
+
+def as_csv(result: Result) -> str:
+    frame = result.to_frame()
     for name, column in frame.items():
         if column.dtype.kind == "O":
             frame[name] = column.map(_as_text).astype(object)

@@ -1,0 +1,1 @@
+"""Charts and pages. Nothing here loads a chart library until something is drawn."""

@@ -1,0 +1,88 @@
+"""A pair's effect as a heat map, in which cells without rows stay blank."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from interpret_core.display import style
+from interpret_core.display.chart import Spec
+from interpret_core.display.style import category, key, layer, point_text
+from interpret_core.display.text import shorten
+from interpret_core.methods.findings import number
+from interpret_core.results import Effect
+from interpret_core.types import Floats
+
+_MOST_LEVELS, _MOST_POINTS = 24, 50
+
+
+def heat_map(effect: Effect, axis: str, is_local: bool, notes: Sequence[str] = ()) -> Spec:
+    """ALE gives values at the corners of its cells, and partial dependence at their middles."""
+    values = np.array(effect.values)
+    counts = np.ones(values.shape, int) if effect.counts is None else np.array(effect.counts)
+    labels = [[point_text(point) for point in grid] for grid in effect.grid]
+    for side in (0, 1):
+        if counts.shape[side] < values.shape[side]:
+            values = (np.delete(values, 0, side) + np.delete(values, -1, side)) / 2
+            labels[side] = [f"{low} to {high}" for low, high in pairwise(labels[side])]
+    shown = [_shown(effect, side, counts.sum(axis=1 - side)) for side in (0, 1)]
+    cells = [
+        {
+            "y": key(a, labels[0][i], 18),
+            "x": key(b, labels[1][j], 16),
+            "value": float(values[i, j]),
+            "rows": int(counts[i, j]),
+            "tip": f"{effect.features[0]} = {labels[0][i]}, {effect.features[1]} = {labels[1][j]}: "
+            + (number(values[i, j]) if counts[i, j] else "no rows")
+            + (f" ({counts[i, j]:,} rows)" if effect.counts and counts[i, j] else ""),
+        }
+        for a, i in enumerate(shown[0])
+        for b, j in enumerate(shown[1])
+    ]
+    filled = [cell for cell in cells if cell["rows"]]
+    y = category("y", title=shorten(effect.features[0], 30), labelOverlap=True)
+    x = category("x", title=shorten(effect.features[1], 36), labelOverlap=True, labelAngle=-50)
+    if not effect.categorical[0]:
+        y["sort"] = "descending"
+    colour = _colour(np.array([cell["value"] for cell in filled] or [0]), axis, is_local)
+    cross = {"type": "point", "shape": "M-1,-1L1,1M-1,1L1,-1", "size": 14, "strokeWidth": 1}
+    empty = [cell for cell in cells if not cell["rows"]]
+    layers = [layer(filled, {"type": "rect"}, x=x, y=y, fill=colour)]
+    if empty:
+        layers.append(layer(empty, cross | {"color": style.PALE}, x=x, y=y))
+    is_cut = [len(one) for one in shown] != list(counts.shape)
+    heading = " and ".join(shorten(name, 22) for name in effect.features)
+    return {
+        "title": style.title(heading, [*notes, "Not all rows and columns are shown" * is_cut]),
+        "layer": layers,
+        "width": style.WIDTH - 105,
+        "height": int(np.clip(14 * len(shown[0]), 170, 340)),
+    }
+
+
+def _shown(effect: Effect, side: int, counts: Floats) -> list[int]:
+    if not effect.categorical[side]:
+        spaced = np.linspace(0, len(counts) - 1, min(len(counts), _MOST_POINTS))
+        return [round(position) for position in spaced]
+    common: list[int] = np.argsort(-counts, kind="stable")[:_MOST_LEVELS].tolist()
+    grid = effect.grid[side]
+    words = any(isinstance(level, str) for level in grid)
+    return sorted(common, key=lambda j: j if words else float(grid[j]))
+
+
+def _colour(values: Floats, axis: str, is_local: bool) -> Spec:
+    reach = float(np.abs(values).max()) or 1
+    diverging = {"range": ["#0b5394", "#f1f1ee", "#b35806"], "domain": [-reach, 0, reach]}
+    return {
+        "field": "value",
+        "type": "quantitative",
+        "scale": diverging | {"interpolate": "lab"} if is_local else {"scheme": "viridis"},
+        "legend": {
+            "title": shorten(axis, 44),
+            "titleLimit": 240,
+            "gradientLength": 200,
+            "gradientThickness": 8,
+            "tickCount": 4,
+            "labelExpr": style.NUMBER_LABEL,
+        },
+    }

@@ -1,0 +1,40 @@
+"""Users' text, made fit to show."""
+
+import unicodedata
+
+# Controls move a terminal's cursor and break XML; these reorder the text around them.
+_DIRECTION_MARKS = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
+
+
+def printable(text: object) -> str:
+    """What cannot be shown is spelt out as its escape."""
+    text = str(text)
+    return text if text.isprintable() else "".join(map(_shown, text))
+
+
+def _shown(character: str) -> str:
+    unsafe = (
+        unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp")
+        or unicodedata.bidirectional(character) in _DIRECTION_MARKS
+        or character in "\ufffe\uffff"
+    )
+    return ascii(character)[1:-1] if unsafe else character
+
+
+def width(text: str) -> int:
+    """In a terminal's columns."""
+    return sum(
+        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
+        for c in text
+    )
+
+
+def shorten(text: object, most: int) -> str:
+    """Cut in the middle, since long names tend to differ at their ends."""
+    whole = printable(text)
+    if width(whole) <= most:
+        return whole
+    head, tail = whole[: most // 2], whole[-((most - 1) // 2) :]
+    while width(head) + width(tail) >= most:
+        head, tail = (head[:-1], tail) if width(head) > width(tail) else (head, tail[1:])
+    return f"{head}…{tail}"

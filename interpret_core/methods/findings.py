@@ -1,0 +1,104 @@
+"""What the findings of `report` and `compare` share: wording, and measures of curves."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+
+from interpret_core.notices import Notice
+from interpret_core.results import Effect, Finding
+from interpret_core.types import Floats
+
+# Warnings that put every other number in doubt.
+_GRAVE = ("no_better_than_constant", "mean_mismatch", "unseen_levels")
+# What each method can find.
+CODES = {
+    "report": (
+        "possible_leak",
+        "effects_disagree",
+        "main_features",
+        "associated_features",
+        "interaction",
+        "unused_features",
+        "unclear_importance",
+        *_GRAVE,
+    ),
+    "compare": (
+        "score_worse",
+        "score_better",
+        "score_unclear",
+        "decisions_flipped",
+        "features_added",
+        "features_removed",
+        "importance_changed",
+        "effect_changed",
+        *_GRAVE,
+    ),
+}
+_MOST_NAMES, _LONGEST_NAME = 6, 80
+
+
+def finding(
+    code: str, severity: Literal["info", "warning"], message: str, features: Iterable[str] = ()
+) -> Finding:
+    return Finding(code=code, severity=severity, message=message, features=list(features))
+
+
+def in_order(findings: Iterable[Finding], notices: Iterable[Notice]) -> list[Finding]:
+    grave = [finding(n.code, "warning", n.message, n.features) for n in notices if n.code in _GRAVE]
+    return sorted([*grave, *findings], key=lambda one: one.severity != "warning")
+
+
+def named(names: Sequence[str]) -> str:
+    """As in a sentence: 'a', 'b' and 'c'."""
+    half = _LONGEST_NAME // 2
+    shown = [
+        repr(name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}")
+        for name in names[:_MOST_NAMES]
+    ]
+    if len(names) > _MOST_NAMES:
+        shown.append(f"{len(names) - _MOST_NAMES:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def number(value: float, sign: str = "") -> str:
+    """Three significant digits, or all before the point."""
+    if 999.5 <= abs(value) < 1e12:
+        return f"{value:{sign},.0f}"
+    return f"{value:{sign}#.3g}".rstrip(".") if value else "0"
+
+
+def percent(share: float) -> str:
+    """Never rounded to none or all."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return f"{share:.1%}".replace(".0%", "%")
+
+
+def spread(values: Floats, counts: Floats) -> float:
+    """A curve's standard deviation over the rows."""
+    return size(values - np.average(values, weights=counts), counts)
+
+
+def size(values: Floats, counts: Floats) -> float:
+    """A curve's root mean square over the rows."""
+    return float(np.sqrt(np.average(values**2, weights=counts)))
+
+
+def half_widths(effect: Effect) -> Floats:
+    assert effect.band
+    return np.asarray(np.subtract(effect.band.high, effect.band.low) / 2)
+
+
+def matched(dependences: list[Effect], locals_: list[Effect]) -> Iterator[tuple[Effect, Effect]]:
+    """Each partial dependence with the ALE of the same feature and output."""
+    by_subject = {(one.features[0], one.output): one for one in locals_}
+    for one in dependences:
+        if local := by_subject.get((one.features[0], one.output)):
+            yield one, local
+
+
+def order_on(effect: Effect, other: Effect) -> list[int]:
+    """Where the other effect holds each of this one's points. ALE orders levels in its own way."""
+    position = {point: i for i, point in enumerate(other.grid[0])}
+    return [position[point] for point in effect.grid[0]]

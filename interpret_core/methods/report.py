@@ -1,0 +1,289 @@
+"""A report: the other methods in stages, each choosing what the next looks at."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from math import comb
+from typing import Any, Self
+
+from interpret_core.diagnostics import association_notices
+from interpret_core.engines.base import Checkpoint
+from interpret_core.errors import InputError
+from interpret_core.estimators.model import Model
+from interpret_core.grids import interval_edges
+from interpret_core.inputs.source import Source
+from interpret_core.methods.ale import Ale
+from interpret_core.methods.conditional_dependence import ConditionalDependence
+from interpret_core.methods.drop_column import DropImportance
+from interpret_core.methods.interaction import InteractionStrength
+from interpret_core.methods.outputs import Outputs
+from interpret_core.methods.partial_dependence import PartialDependence
+from interpret_core.methods.permutation import PermutationImportance
+from interpret_core.methods.report_findings import report_findings, single_importances
+from interpret_core.methods.report_result import ReportParams, ReportResult, Score, SummaryParams
+from interpret_core.methods.scores import (
+    column_roles,
+    constant_score,
+    interval,
+    own_scores,
+    scorer_for,
+)
+from interpret_core.methods.selection import FeatureSelection
+from interpret_core.notices import Notice
+from interpret_core.params import Params
+from interpret_core.plan import Done, Outcome, Plan
+from interpret_core.results import EffectResult
+from interpret_core.scope import Scope, WorkLimits
+from interpret_core.study import Study
+
+_PARTS: dict[str, type[Plan[Any, Any]]] = {
+    "permutation_importance": PermutationImportance,
+    "ungrouped_importance": PermutationImportance,
+    "partial_dependence": PartialDependence,
+    "conditional_dependence": ConditionalDependence,
+    "ale": Ale,
+    "interaction_strength": InteractionStrength,
+    "pair_ale": Ale,
+    "drop_importance": DropImportance,
+    "feature_selection": FeatureSelection,
+}
+_CURVES = ("partial_dependence", "conditional_dependence", "ale")
+_BINS, _PAIR_BINS, _ICE_ROWS = 30, 10, 30
+# H² costs the square of its rows, and here it only chooses which pairs to draw.
+_INTERACTION_ROWS = 300
+_LEAST_H2 = 0.01
+# The findings and the heat maps say what these would say, once for every method.
+_SAID_ELSEWHERE = ("associated_features", "extrapolation")
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """A part of the report, and the positions of the features that were chosen for it."""
+
+    part: str
+    chosen: tuple[Any, ...] = ()
+
+    def unit(self, own: str) -> str:
+        # The name carries the choice, so a unit needs no other unit's outcome.
+        return json.dumps([self.part, self.chosen, own], separators=(",", ":"))
+
+    @classmethod
+    def of_unit(cls, unit: str) -> tuple[Self, str]:
+        part, chosen, own = json.loads(unit)
+        return cls(part, tuple(tuple(c) if isinstance(c, list) else c for c in chosen)), own
+
+
+class Report(Plan[ReportParams, ReportResult]):
+    """The score, importances, effects and interactions of a model, with findings in plain words."""
+
+    method = "report"
+    params_type = ReportParams
+    result_type = ReportResult
+    needs_target = True
+    _source: Source
+
+    def __init__(self, study: Study, params: ReportParams) -> None:
+        super().__init__(study, params)
+        self._plans: dict[_Piece, Plan[Any, Any]] = {}
+        self._results: dict[_Piece, Any] = {}
+
+    @classmethod
+    def resolve(cls, params: ReportParams, scope: Scope) -> dict[str, Any]:
+        include = list(dict.fromkeys(params.include))
+        for part in include:
+            _PARTS[part].resolve(_params_for(part, params), scope)
+        drawn_outputs(params, scope)
+        own = _params_for("permutation_importance", params)
+        return PermutationImportance.resolve(own, scope) | {"include": include}
+
+    @classmethod
+    def start(
+        cls,
+        model: Model,
+        source: Source | None,
+        params: ReportParams,
+        limits: WorkLimits,
+        checkpoint: Checkpoint = lambda: None,
+    ) -> Self:
+        plan = super().start(model, source, params, limits, checkpoint)
+        assert source is not None
+        plan._source = source
+        return plan
+
+    def units(self, done: Done) -> list[str]:
+        return [
+            piece.unit(unit)
+            for piece, own in self._pieces(done)
+            for unit in self._plan(piece).units(own)
+        ]
+
+    def total(self, done: Done) -> int:
+        pieces = list(self._pieces(done))
+        known = sum(self._plan(piece).total(own) for piece, own in pieces)
+        if not self.pending(done):
+            return known
+        top, pairs = min(self.params.top, len(self.params.features or ())), self.params.pairs
+        later = dict.fromkeys(_CURVES, top) | {
+            "interaction_strength": top + comb(top, 2) if pairs else 0,
+            "pair_ale": pairs,
+        }
+        begun = {piece.part for piece, _ in pieces}
+        return known + sum(n for part, n in later.items() if part not in begun)
+
+    def compute(self, unit: str) -> Outcome:
+        return self.compute_all([unit])[unit]
+
+    def compute_all(self, units: list[str]) -> dict[str, Outcome]:
+        return {
+            piece.unit(unit): outcome
+            for piece, own in _by_piece(dict.fromkeys(units)).items()
+            for unit, outcome in self._plan(piece).compute_all(list(own)).items()
+        }
+
+    def combine(self, done: Done) -> ReportResult:
+        pieces = list(self._pieces(done))
+        parts = dict.fromkeys(_PARTS) | {p.part: self._result(p, own) for p, own in pieces}
+        draft = self.result(
+            parts["permutation_importance"].engine,
+            [],
+            findings=[],
+            estimator=self.scope.info.estimator,
+            scores=list(self._scores()),
+            **column_roles(self._source),
+            **parts,
+        )
+        notices = {(n.code, n.message): n for n in self._notices(pieces)}
+        draft = draft.model_copy(update={"warnings": list(notices.values())})
+        singles = [[column] for column in self.scope.positions(self.params.features)]
+        associated = list(association_notices(self.study, singles, "", leaves_data=False))
+        return draft.model_copy(update={"findings": report_findings(draft, associated)})
+
+    def _pieces(self, done: Done) -> Iterator[tuple[_Piece, Done]]:
+        """The parts that are known to be needed, each with its own outcomes so far."""
+        outcomes = _by_piece(done)
+
+        def with_outcomes(*pieces: _Piece) -> list[tuple[_Piece, Done]]:
+            return [(piece, outcomes.get(piece, {})) for piece in pieces]
+
+        importances = with_outcomes(*self._importance_pieces)
+        yield from importances + with_outcomes(*map(_Piece, self.params.include))
+        if not self._finished(importances) or drawn_outputs(self.params, self.scope) is None:
+            return
+        ranked = single_importances(*(self._result(*one) for one in importances))
+        wanted = set(self.params.features or ())
+        used = [one.feature for one in ranked if any(one.values) and one.feature in wanted]
+        leading = tuple(self.scope.positions(used[: self.params.top]))
+        if leading:
+            yield from with_outcomes(*(_Piece(part, leading) for part in _CURVES))
+        if len(leading) > 1 and self.params.pairs:
+            yield from (search := with_outcomes(_Piece("interaction_strength", leading)))
+            if self._finished(search) and (pairs := self._strong_pairs(*search[0])):
+                yield from with_outcomes(_Piece("pair_ale", pairs))
+
+    @cached_property
+    def _importance_pieces(self) -> list[_Piece]:
+        grouped = _Piece("permutation_importance")
+        plan = self._plan(grouped)
+        assert isinstance(plan, PermutationImportance)
+        names = self.scope.names
+        groups = [g for name, g in plan.subjects.items() if [name] != [names[c] for c in g]]
+        members = tuple(sorted({column for group in groups for column in group}))
+        return [grouped, _Piece("ungrouped_importance", members)] if members else [grouped]
+
+    def _strong_pairs(self, piece: _Piece, own: Done) -> tuple[tuple[int, ...], ...]:
+        found = self._result(piece, own).interactions
+        strong = [one.features for one in found if len(one.features) == 2 and one.h2 >= _LEAST_H2]
+        return tuple(dict.fromkeys(tuple(self.scope.positions(pair)) for pair in strong))
+
+    def _finished(self, pieces: Iterable[tuple[_Piece, Done]]) -> bool:
+        return not any(self._plan(piece).pending(own) for piece, own in pieces)
+
+    def _result(self, piece: _Piece, own: Done) -> Any:
+        """None for effects of which every one was skipped."""
+        if piece not in self._results:
+            plan = self._plan(piece)
+            is_effect = issubclass(plan.result_type, EffectResult)
+            is_empty = is_effect and not any(outcome["effects"] for outcome in own.values())
+            self._results[piece] = None if is_empty else plan.combine(own)
+        return self._results[piece]
+
+    def _plan(self, piece: _Piece) -> Plan[Any, Any]:
+        if piece not in self._plans:
+            kind, scope, study = _PARTS[piece.part], self.scope, self.study
+            params = _params_for(piece.part, self.params, **self._own_params(piece))
+            params = params.model_copy(update=kind.resolve(params, scope))
+            if params.max_rows != self.params.max_rows:
+                study = Study(study.model, self._source, scope, params, True, study.checkpoint)
+            self._plans[piece] = kind(study, params)
+        return self._plans[piece]
+
+    def _own_params(self, piece: _Piece) -> dict[str, Any]:
+        own: dict[str, Any] = {"features": piece.chosen} if piece.chosen else {}
+        match piece.part:
+            case "ungrouped_importance":
+                own["groups"] = None
+            case "partial_dependence":
+                own |= {"ice": _ICE_ROWS, "grid_values": dict(self._edges(piece.chosen)) or None}
+            case "conditional_dependence" | "ale":
+                own["bins"] = _BINS
+            case "interaction_strength":
+                n_rows = min(self.params.max_rows or _INTERACTION_ROWS, _INTERACTION_ROWS)
+                own |= {"top": self.params.pairs, "max_rows": n_rows}
+            case "pair_ale":  # on the scale of H², where a link function is no interaction
+                raw = self.scope.info.classes and "raw" in self.scope.info.abilities
+                own |= {"bins": _PAIR_BINS, "response": "raw" if raw else self.params.response}
+        return own
+
+    def _edges(self, columns: Iterable[int]) -> Iterator[tuple[str, list[Any]]]:
+        """ALE's points. On them, PD can be held against it without any interpolation."""
+        for feature in map(self.study.data.feature, columns):
+            if not feature.categorical and len(feature.ordered):
+                yield feature.name, interval_edges(feature.ordered, _BINS, "auto").tolist()
+
+    def _scores(self) -> Iterator[Score]:
+        scorer, truth = scorer_for(self.study, list(self.params.metrics or ())), self.study.truth()
+        engine = self.study.start_engine(scorer.responses)
+        for metric, scores in zip(scorer.names, own_scores(scorer, truth, engine), strict=True):
+            yield Score(
+                metric=metric,
+                value=scores.values[0],
+                ci=interval(scores, truth.shares),
+                constant=constant_score(self.study, metric),
+            )
+
+    def _notices(self, pieces: list[tuple[_Piece, Done]]) -> Iterator[Notice]:
+        for piece, own in pieces:
+            result = self._result(piece, own)
+            if result is None:
+                yield from (Notice(**n) for outcome in own.values() for n in outcome["warnings"])
+            elif piece.part not in ("interaction_strength", "pair_ale", "conditional_dependence"):
+                yield from (n for n in result.warnings if n.code not in _SAID_ELSEWHERE)
+        if drawn_outputs(self.params, self.scope) is None:
+            message = "The model gives neither probabilities nor scores, so it has no curves."
+            yield Notice(code="no_effects", message=message, features=[])
+
+
+def drawn_outputs(params: SummaryParams, scope: Scope) -> Outputs | None:
+    """None for a classifier that gives labels alone."""
+    raw = params.response == "raw"
+    try:
+        return Outputs.choose(scope, raw, params.outputs, params.positive_class)
+    except InputError:
+        if raw or params.outputs or {"probability", "raw"} & set(scope.info.abilities):
+            raise
+        return None
+
+
+def _params_for(part: str, params: Params, **own: Any) -> Any:
+    """The report's parameters that the part has too, and its own."""
+    kind = _PARTS[part].params_type
+    return kind(**({name: value for name, value in params if name in kind.model_fields} | own))
+
+
+def _by_piece(done: Done) -> dict[_Piece, dict[str, Outcome]]:
+    found: dict[_Piece, dict[str, Outcome]] = {}
+    for unit, outcome in done.items():
+        piece, own = _Piece.of_unit(unit)
+        found.setdefault(piece, {})[own] = outcome
+    return found

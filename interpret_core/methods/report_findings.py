@@ -1,0 +1,201 @@
+"""A report's findings. Each follows from the result's own numbers, by a rule in docs/reports.md."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from interpret_core.methods.findings import (
+    finding,
+    half_widths,
+    in_order,
+    matched,
+    named,
+    number,
+    order_on,
+    percent,
+    size,
+    spread,
+)
+from interpret_core.methods.permutation import PermutationResult
+from interpret_core.methods.report_result import ReportResult, Score
+from interpret_core.notices import Notice
+from interpret_core.results import Finding, Importance
+
+_MAIN_SHARE = 0.8
+_DOMINANT_SHARE, _TELLING_SHARE = 0.9, 0.01
+_GOOD_SKILL, _SUSPECT_SKILL = 0.5, 0.95
+_DISAGREEMENT = 0.25
+_STRONG_H2 = 0.05
+_MOST_ASSOCIATIONS = 4
+_ROUNDING = 1e-12
+# Metrics that move with every prediction. Accuracy can stand still while predictions change.
+_SENSITIVE = re.compile("r2|explained_variance|mean|log_loss|brier")
+
+
+def report_findings(report: ReportResult, associated: list[Notice]) -> list[Finding]:
+    subjects = ranked(report.permutation_importance)
+    singles = single_importances(report.permutation_importance, report.ungrouped_importance)
+    found = [
+        *_leak(report, subjects, singles),
+        *_main_features(subjects),
+        *_disagreements(report, associated),
+        *_associations(subjects, associated),
+        *_interaction(report),
+        *_idle_features(report, subjects, singles),
+    ]
+    return in_order(found, report.warnings)
+
+
+def ranked(result: PermutationResult) -> list[Importance]:
+    """By the first metric, from the most important down."""
+    first = [one for one in result.importances if one.metric == result.importances[0].metric]
+    return sorted(first, key=lambda one: -one.mean)
+
+
+def single_importances(
+    grouped: PermutationResult, ungrouped: PermutationResult | None = None
+) -> list[Importance]:
+    """Each column's importance by itself, from the most important down."""
+    both = [*ranked(grouped), *(ranked(ungrouped) if ungrouped else [])]
+    singles = {one.feature: one for one in both if one.columns == [one.feature]}
+    return sorted(singles.values(), key=lambda one: -one.mean)
+
+
+def _shares(importances: Sequence[Importance]) -> list[float]:
+    gains = [max(one.mean, 0) for one in importances]
+    total = sum(gains) or 1
+    return [gain / total for gain in gains]
+
+
+def _is_clear(importance: Importance) -> bool:
+    return (importance.ci[0] if importance.ci else min(importance.values)) > _ROUNDING
+
+
+def _main_features(subjects: list[Importance]) -> Iterator[Finding]:
+    main, total = [], 0.0
+    for one, share in zip(subjects, _shares(subjects), strict=True):
+        if total < _MAIN_SHARE and _is_clear(one):
+            main.append(one)
+            total += share
+    if main:
+        message = (
+            f"The model relies most on {named([one.feature for one in main])}: "
+            f"{percent(min(total, 1))} of the summed importance, by {main[0].metric}."
+        )
+        yield finding("main_features", "info", message, [c for one in main for c in one.columns])
+
+
+def _skill(score: Score) -> float:
+    """How far the score is on the way from a constant's to a perfect one."""
+    perfect = 0 if score.metric.startswith("neg_") else 1
+    if score.constant is None or score.constant >= perfect:
+        return 0
+    return (score.value - score.constant) / (perfect - score.constant)
+
+
+def _leak(
+    report: ReportResult, subjects: list[Importance], singles: list[Importance]
+) -> Iterator[Finding]:
+    score = report.scores[0]
+    shares = dict(zip([one.feature for one in singles], _shares(singles), strict=True))
+    two = list(shares)[:2]
+    if _skill(score) >= _SUSPECT_SKILL and sum(shares[name] for name in two) >= _DOMINANT_SHARE:
+        dominant = two
+    elif _skill(score) >= _GOOD_SKILL and _shares(subjects)[0] >= _DOMINANT_SHARE:
+        dominant = subjects[0].columns
+    else:
+        return
+    suspects = [name for name in shares if name in dominant and shares[name] >= _TELLING_SHARE]
+    # Among few features, or when most of them take part, dominance means nothing.
+    if not suspects or len(shares) < max(3, 2 * len(suspects)):
+        return
+    holds, it = ("holds", "it is") if len(suspects) == 1 else ("hold", "they are")
+    message = (
+        f"Possible leak: {named(suspects)} {holds} "
+        f"{percent(min(sum(shares[name] for name in suspects), 1))} of the importance of single "
+        f"features, and the model's {score.metric} is {score.value:.4g}. Check that {it} known "
+        "when a prediction is made, and not derived from the target."
+    )
+    yield finding("possible_leak", "warning", message, suspects)
+
+
+def _disagreements(report: ReportResult, associated: list[Notice]) -> Iterator[Finding]:
+    if not (report.partial_dependence and report.ale):
+        return
+    worst: dict[str, float] = {}
+    pairs = list(matched(report.partial_dependence.effects, report.ale.effects))
+    largest = max((spread(np.array(d.values), np.array(d.counts)) for d, _ in pairs), default=0)
+    for dependence, local in pairs:
+        order, counts = order_on(dependence, local), np.array(dependence.counts)
+        first, second = np.array(dependence.values), np.array(local.values)[order]
+        gap = spread(first - second, counts)
+        whole = max(spread(first, counts), spread(second, counts))
+        noise = max(size(half_widths(local)[order], counts), _TELLING_SHARE * largest)
+        if gap > max(_DISAGREEMENT * whole, noise, _ROUNDING * size(first, counts)):
+            name = dependence.features[0]
+            worst[name] = max(worst.get(name, 0), gap / whole)
+    for name, ratio in worst.items():
+        partners = [f for n in associated if name in n.features for f in n.features if f != name]
+        others = named(partners) if partners else "the other features"
+        message = (
+            f"Partial dependence and ALE disagree on {name!r}, by {ratio:.0%} of its effect. "
+            f"Believe ALE: partial dependence sets it without regard to {others}, and so asks "
+            "about rows that are rare or absent in the data."
+        )
+        yield finding("effects_disagree", "warning", message, [name])
+
+
+def _associations(subjects: list[Importance], associated: list[Notice]) -> Iterator[Finding]:
+    rank = {column: i for i, one in reversed(list(enumerate(subjects))) for column in one.columns}
+    leading = sorted(associated, key=lambda n: min(rank.get(f, len(subjects)) for f in n.features))
+    for notice in leading[:_MOST_ASSOCIATIONS]:
+        is_grouped = any(set(notice.features) <= set(one.columns) for one in subjects)
+        advice = (
+            "They are shuffled together, and share one importance."
+            if is_grouped
+            else "Shuffling one alone makes rows unlike the data; groups='auto' avoids that."
+        )
+        yield finding(notice.code, "info", notice.message + advice, notice.features)
+
+
+def _interaction(report: ReportResult) -> Iterator[Finding]:
+    if not report.interaction_strength:
+        return
+    pairs = [one for one in report.interaction_strength.interactions if len(one.features) == 2]
+    if strong := [one for one in pairs if one.h2 >= _STRONG_H2]:
+        best = max(strong, key=lambda one: one.strength)
+        output = "" if best.output is None else f" for {best.output!r}"
+        message = (
+            f"{named(best.features)} interact: the effect of one depends on the other "
+            f"(H² = {number(best.h2)}{output}, on {report.interaction_strength.n_rows} rows)."
+        )
+        yield finding("interaction", "info", message, best.features)
+
+
+def _idle_features(
+    report: ReportResult, subjects: list[Importance], singles: list[Importance]
+) -> Iterator[Finding]:
+    score = report.scores[0]
+    constant = {f for n in report.warnings if n.code == "constant_column" for f in n.features}
+    still = _ROUNDING * max(abs(score.value), abs(score.constant or 0))
+    unused = [
+        one.feature
+        for one in singles
+        if _SENSITIVE.search(score.metric)
+        and one.feature not in constant
+        and max(map(abs, one.values)) <= still
+    ]
+    if unused:
+        message = f"Unused on these rows: shuffling {named(unused)} never moves the score."
+        yield finding("unused_features", "info", message, unused)
+    explained = constant | set(unused)
+    unclear = [one for one in subjects if not _is_clear(one) and set(one.columns) - explained]
+    if unclear:
+        message = (
+            f"There is no clear sign that the score gains from "
+            f"{named([one.feature for one in unclear])}."
+        )
+        yield finding(
+            "unclear_importance", "info", message, [c for u in unclear for c in u.columns]
+        )

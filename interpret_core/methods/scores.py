@@ -1,0 +1,54 @@
+"""A model's score on the rows as they are."""
+
+import numpy as np
+
+from interpret_core.engines.base import Engine
+from interpret_core.errors import InputError
+from interpret_core.inputs.source import Source
+from interpret_core.methods.intervals import critical_value
+from interpret_core.metrics import Scorer, Scores, Truth
+from interpret_core.study import Study
+from interpret_core.types import Floats, Predictions
+
+
+def scorer_for(study: Study, metrics: list[str]) -> Scorer:
+    return Scorer(metrics, study.model.info, study.positive is not None)
+
+
+def own_scores(scorer: Scorer, truth: Truth, engine: Engine) -> list[Scores]:
+    predictions = engine.baseline(scorer.responses)
+    return scorer(truth, {name: values[None] for name, values in predictions.items()})
+
+
+def interval(scores: Scores, shares: Floats) -> tuple[float, float] | None:
+    """95%, around the first set's score, from each row's influence on it."""
+    if scores.influence is None:
+        return None
+    n_rows, influence = max(int(np.count_nonzero(shares)), 2), scores.influence[0]
+    parts = shares * (influence - influence @ shares)
+    half_width = critical_value(n_rows) * float(np.sqrt(parts @ parts * n_rows / (n_rows - 1)))
+    return float(scores.values[0]) - half_width, float(scores.values[0]) + half_width
+
+
+def constant_score(study: Study, metric: str) -> float | None:
+    truth, scorer = study.truth(), scorer_for(study, [metric])
+    actual = np.eye(truth.n_classes)[truth.y] if truth.n_classes else truth.y
+    means = truth.shares @ actual
+    answers = {"label": means.argmax()[None], "raw": means[1:] if len(means) == 2 else means}
+    predictions: Predictions = {
+        name: np.tile(answers.get(name, means), (1, len(actual), 1)) for name in scorer.responses
+    }
+    try:
+        return round(float(scorer(truth, predictions)[0].values[0]), 12) + 0.0
+    except InputError:  # some metrics are not defined for a constant
+        return None
+
+
+def column_roles(source: Source) -> dict[str, object]:
+    """The names of the target and the weight. Arrays go by the names of their arguments."""
+    assert source.targets is not None
+    weight = None if source.weights is None else source.weights.name
+    return {
+        "target": [name if isinstance(name, str) else "y" for name in source.targets],
+        "weight": weight if weight is None or isinstance(weight, str) else "sample_weight",
+    }

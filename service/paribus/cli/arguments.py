@@ -1,0 +1,106 @@
+"""The arguments of the commands that explain models and look at jobs."""
+
+import argparse
+import json
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+_EXIT_CODES = (
+    "exit codes: 0 done; 1 bad input or a failed job; 2 wrong usage; 3 a finding named in "
+    "--fail-on; 4 the service cannot be reached or refuses the key"
+)
+_STATUSES = ("queued", "running", "succeeded", "failed", "cancelled")
+
+
+def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    explain = _command(commands, "explain", "explain a model, and write report.html")
+    explain.add_argument("model", metavar="MODEL", help="a file; with --url also an id or name")
+    explain.add_argument("dataset", metavar="DATA", nargs="?", help="a table, likewise")
+    explain.add_argument("--method", default="report", help="default: %(default)s")
+    explain.set_defaults(against=None, run=partial(_run, "explain"))
+
+    compare = _command(commands, "compare", "compare a model with another on the same rows")
+    compare.add_argument("model", metavar="MODEL", help="a file; with --url also an id or name")
+    compare.add_argument("against", metavar="AGAINST", help="the model to compare with, likewise")
+    compare.add_argument("dataset", metavar="DATA", help="a table, likewise")
+    compare.set_defaults(method="compare", run=partial(_run, "explain"))
+    for command in (explain, compare):
+        _add_request(command)
+
+    purpose = "list, show and cancel a service's jobs"
+    jobs = commands.add_parser("jobs", help=purpose, description=purpose)
+    actions = jobs.add_subparsers(required=True, metavar="ACTION")
+    listing = _command(actions, "list", "list jobs, newest first")
+    listing.add_argument("--status", choices=_STATUSES)
+    listing.add_argument("--limit", type=_count, default=20, help="default: %(default)s")
+    show = _command(actions, "show", "show a job, and its result if it has one")
+    show.add_argument(
+        "--out", type=Path, metavar="FILE", help="also write .html, .svg, .png or .csv"
+    )
+    cancel = _command(actions, "cancel", "cancel a job")
+    for action in (show, cancel):
+        action.add_argument("id", metavar="ID")
+    for action, name in ((listing, "list_jobs"), (show, "show_job"), (cancel, "cancel_job")):
+        action.add_argument("--url", help="default: PARIBUS_URL, or http://127.0.0.1:8000")
+        action.set_defaults(run=partial(_run, name))
+
+
+def _command(
+    commands: "argparse._SubParsersAction[argparse.ArgumentParser]", name: str, purpose: str
+) -> argparse.ArgumentParser:
+    command = commands.add_parser(name, help=purpose, description=purpose, epilog=_EXIT_CODES)
+    command.add_argument("--json", action="store_true", help="print JSON instead of tables")
+    return command
+
+
+def _add_request(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--target", action="append", metavar="COLUMN", help="the true values; repeat for several")
+    add("--weight", metavar="COLUMN", help="the rows' weights")
+    add(
+        "--param",
+        action="append",
+        type=_param,
+        default=[],
+        metavar="NAME=VALUE",
+        help="a parameter of the method, as JSON or plain text; may be repeated",
+    )
+    add(
+        "--out",
+        type=Path,
+        default=Path("report.html"),
+        metavar="FILE",
+        help=".html, .svg, .png or .csv (default: %(default)s)",
+    )
+    add(
+        "--fail-on",
+        action="append",
+        default=[],
+        metavar="CODE",
+        help="exit with 3 on a finding with this code, or on any `warning`; may be repeated",
+    )
+    add("--url", help="let this service compute, with the key in PARIBUS_API_KEY")
+
+
+def _param(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError("write it as NAME=VALUE, such as max_rows=1000")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        return name, value
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError("must be a whole number")
+    return int(text)
+
+
+def _run(name: str, options: argparse.Namespace) -> None:
+    from paribus.cli import commands
+
+    sys.exit(commands.guarded(getattr(commands, name), options))

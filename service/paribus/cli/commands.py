@@ -1,0 +1,171 @@
+"""What `explain`, `compare` and `jobs` do. Each gives its exit code."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from interpret_core import InputError, Result
+from interpret_core.display.page import page
+from interpret_core.display.text import printable
+from interpret_core.errors import suggestion
+from interpret_core.functions import parse_params
+from interpret_core.methods import METHODS
+from interpret_core.methods.findings import CODES
+from interpret_core.params import Params
+from paribus.cli import terminal
+from paribus.cli.in_process import compute
+from paribus.client import Client, ServiceError
+from paribus.gateway.tidy_csv import as_csv
+
+_FAILED, _FOUND, _NO_SERVICE = 1, 3, 4
+_NO_SERVICE_CODES = ("unreachable", "unavailable", "unexpected_reply", "unauthorized")
+_SUFFIXES = (".html", ".svg", ".png", ".csv")
+
+
+def guarded(command: Callable[[Namespace], int], options: Namespace) -> int:
+    """What can be foreseen ends in one line, not in a traceback."""
+    try:
+        code = command(options)
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _FAILED
+    except (InputError, ServiceError, OSError) as error:
+        message, code = str(error), _FAILED
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}."
+        if isinstance(error, ServiceError) and error.code in _NO_SERVICE_CODES:
+            code = _NO_SERVICE
+            if error.code == "unauthorized":
+                message = "The service wants another key. Put a valid one in PARIBUS_API_KEY."
+        print(f"paribus: {printable(message)}", file=sys.stderr)
+        return code
+
+
+def explain(options: Namespace) -> int:
+    params = _checked_request(options)
+    targets = options.target
+    target = targets[0] if targets and len(targets) == 1 else targets
+    origin = {"Model": options.model, "Against": options.against, "Dataset": options.dataset}
+    origin |= {"Target": ", ".join(targets or ()), "Weight": options.weight}
+    with terminal.progress_bar() as progress:
+        if options.url:
+            origin["Job"], result = _ask_service(options, target, params, progress)
+        else:
+            result = compute(options, target, params, progress)
+    terminal.show_result(result, options.json)
+    _write(result, options.out, origin)
+    found = [
+        one.code
+        for one in getattr(result, "findings", ())
+        if {one.code, one.severity} & set(options.fail_on)
+    ]
+    if found:
+        print(f"paribus: found {', '.join(dict.fromkeys(found))}.", file=sys.stderr)
+    return _FOUND if found else 0
+
+
+def list_jobs(options: Namespace) -> int:
+    with Client(options.url) as client:
+        terminal.show_jobs(list(islice(client.jobs(options.status), options.limit)), options.json)
+    return 0
+
+
+def show_job(options: Namespace) -> int:
+    if options.out:
+        _check_out(options.out)
+    with Client(options.url) as client:
+        job = client.job(options.id)
+        terminal.show_job(job, options.json)
+        has_no_result = job.status in ("failed", "cancelled")
+        if options.out or has_no_result or (job.finished_at and not options.json):
+            result = client.result(job)
+            if not options.json:
+                terminal.show_result(result, as_json=False)
+            if options.out:
+                _write(result, options.out, {"Job": job.id})
+    return 0
+
+
+def cancel_job(options: Namespace) -> int:
+    with Client(options.url) as client:
+        terminal.show_job(client.cancel(options.id), options.json)
+    return 0
+
+
+def _checked_request(options: Namespace) -> Params:
+    """Refuse now what would otherwise show only after the work."""
+    method = options.method
+    if method not in METHODS or (method == "compare" and options.against is None):
+        advice = "Use `paribus compare`." if method in METHODS else suggestion(method, METHODS)
+        raise InputError("invalid_params", f"`explain` has no method {method!r}. {advice}")
+    if options.fail_on and method not in CODES:
+        raise InputError("invalid_params", f"{method} has no findings. Leave --fail-on out.")
+    for code in options.fail_on:
+        # A misspelt gate would never close.
+        if code not in (known := ["warning", *CODES[method]]):
+            message = f"A {method} has no finding {code!r}. {suggestion(code, known)}"
+            raise InputError("invalid_params", message)
+    if METHODS[method].needs_target and not (options.dataset and options.target):
+        raise InputError(
+            "target_required",
+            f"{method} scores predictions. Give a table, and name its true values with --target.",
+        )
+    _check_out(options.out)
+    inputs = [Path(name) for name in (options.model, options.against, options.dataset) if name]
+    if options.out.exists() and any(f.exists() and f.samefile(options.out) for f in inputs):
+        raise InputError("invalid_params", f"--out would overwrite {options.out}. Name another.")
+    params: Params = parse_params(METHODS[method].params_type, dict(options.param))
+    return params
+
+
+def _check_out(out: Path) -> None:
+    if out.suffix.lower() not in _SUFFIXES:
+        raise InputError("invalid_params", f"End --out in one of {', '.join(_SUFFIXES)}.")
+    if not out.parent.is_dir():
+        raise InputError("invalid_params", f"There is no folder {out.parent}. Make it first.")
+
+
+def _ask_service(
+    options: Namespace,
+    target: str | list[str] | None,
+    params: Params,
+    progress: Callable[[int, int], None],
+) -> tuple[str, Result]:
+    model, against, dataset = (
+        Path(name) if name and Path(name).is_file() else name
+        for name in (options.model, options.against, options.dataset)
+    )
+    with Client(options.url) as client:
+        job = client.submit(
+            model,
+            dataset,
+            method=options.method,
+            target=target,
+            weight=options.weight,
+            against=against,
+            **params.model_dump(exclude_unset=True),
+        )
+        try:
+            client.wait(job, progress=progress)
+        except KeyboardInterrupt:
+            with suppress(ServiceError):
+                client.cancel(job)
+            raise
+        return job.id, client.result(job)
+
+
+def _write(result: Result, out: Path, origin: dict[str, str]) -> None:
+    match out.suffix.lower():
+        case ".html":
+            out.write_bytes(page(result, origin).encode())
+        case ".csv":
+            out.write_bytes(as_csv(result).encode())
+        case _:
+            result.plot().save(out)
+    print(f"Wrote {printable(out)}", file=sys.stderr)

@@ -1,0 +1,192 @@
+"""The service's routes as methods."""
+
+import hashlib
+import os
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, BinaryIO, Generic, Literal, Self, TypeAlias, TypeVar, cast, overload
+from urllib.parse import quote
+
+from pydantic import BaseModel
+
+import interpret_core as core
+from interpret_core.errors import InputError, suggestion
+from interpret_core.functions import parse_params
+from interpret_core.methods import METHODS
+from paribus.client.connection import Connection, ServiceError
+from paribus.client.files import model_file, table_file
+from paribus.store.records import Dataset, Job, JobStatus, Model, Record, Upload
+
+R = TypeVar("R", bound=Record)
+M = TypeVar("M", bound=BaseModel)
+U = TypeVar("U", bound=Upload)
+
+Target: TypeAlias = str | Sequence[str] | None
+Progress: TypeAlias = Callable[[int, int], None]
+
+_DEFAULT_URL = "http://127.0.0.1:8000"
+_WAIT_SECONDS, _PROGRESS_SECONDS = 30, 0.25
+
+
+class _Page(BaseModel, Generic[R]):
+    items: list[R]
+    next_cursor: str | None
+
+
+class Client:
+    """A Paribus service. `url` and `api_key` default to PARIBUS_URL and PARIBUS_API_KEY.
+
+    A model is an estimator or booster, a file's `Path`, or the id or name of an uploaded one.
+    A dataset is a DataFrame, a `Path`, or an id or name.
+    """
+
+    def __init__(
+        self, url: str | None = None, api_key: str | None = None, *, retries: int = 4
+    ) -> None:
+        url = url or os.environ.get("PARIBUS_URL") or _DEFAULT_URL
+        api_key = api_key or os.environ.get("PARIBUS_API_KEY", "")
+        self._connection = Connection(url, api_key.strip(), retries)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @overload
+    def explain(
+        self, model: Any, dataset: Any, *, method: Literal["report"] = ..., **options: Any
+    ) -> core.ReportResult: ...
+
+    @overload
+    def explain(
+        self, model: Any, dataset: Any = None, *, method: str, **options: Any
+    ) -> core.Result: ...
+
+    def explain(
+        self, model: Any, dataset: Any = None, *, method: str = "report", **options: Any
+    ) -> core.Result:
+        """`submit`, and wait for the result. It takes `target`, `weight` and the parameters."""
+        return self.result(self.submit(model, dataset, method=method, **options))
+
+    def compare(self, model: Any, against: Any, dataset: Any, **options: Any) -> core.CompareResult:
+        """`explain`, for how `model` differs from `against`."""
+        result = self.explain(model, dataset, method="compare", against=against, **options)
+        return cast(core.CompareResult, result)
+
+    def submit(
+        self,
+        model: Any,
+        dataset: Any = None,
+        *,
+        method: str = "report",
+        target: Target = None,
+        weight: str | None = None,
+        against: Any = None,
+        **params: Any,
+    ) -> Job:
+        """Upload what is not there yet, and queue a job."""
+        if method not in METHODS:
+            advice = suggestion(method, METHODS)
+            raise InputError("invalid_params", f"There is no method {method!r}. {advice}")
+        parsed = parse_params(METHODS[method].params_type, params)
+        request = {
+            "method": method,
+            "model": _reference(model, self.upload_model),
+            "against": _reference(against, self.upload_model),
+            "dataset": _reference(dataset, self.upload_dataset),
+            "target": target if target is None or isinstance(target, str) else list(target),
+            "weight": weight,
+            "params": parsed.model_dump(mode="json", exclude_unset=True),
+        }
+        return self._ask(
+            Job,
+            "POST",
+            "/v1/jobs",
+            json={name: value for name, value in request.items() if value is not None},
+            headers={"Idempotency-Key": str(uuid.uuid4())},
+        )
+
+    def upload_model(self, model: Any, name: str | None = None) -> Model:
+        with model_file(model) as file:
+            return self._upload(Model, file, name)
+
+    def upload_dataset(self, dataset: Any, name: str | None = None) -> Dataset:
+        with table_file(dataset) as file:
+            return self._upload(Dataset, file, name)
+
+    def job(self, job: Job | str) -> Job:
+        return self._ask(Job, "GET", _path(job))
+
+    def jobs(self, status: JobStatus | None = None) -> Iterator[Job]:
+        """Newest first."""
+        query: dict[str, str] = {"status": status} if status else {}
+        while True:
+            page = self._ask(_Page[Job], "GET", "/v1/jobs", params=query)
+            yield from page.items
+            if page.next_cursor is None:
+                return
+            query["cursor"] = page.next_cursor
+
+    def cancel(self, job: Job | str) -> Job:
+        return self._ask(Job, "POST", f"{_path(job)}/cancel")
+
+    def wait(
+        self, job: Job | str, *, timeout: float | None = None, progress: Progress | None = None
+    ) -> Job:
+        """Until the job ends, in whatever way. `progress` is told units done and their total."""
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        while True:
+            left = max(deadline - time.monotonic(), 0)
+            seconds = min(_PROGRESS_SECONDS if progress else _WAIT_SECONDS, left)
+            job = self._ask(Job, "GET", _path(job), headers={"Prefer": f"wait={seconds:.3f}"})
+            if progress:
+                progress(job.progress.done, job.progress.total)
+            if job.finished_at:
+                return job
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"{job.id} is still {job.status}. Wait again, or cancel it.")
+
+    def result(self, job: Job | str) -> core.Result:
+        """The library's own result, once the job has ended."""
+        job = self.wait(job)
+        if job.error:
+            raise ServiceError.of(job.error)
+        if job.status != "succeeded":
+            raise ServiceError("no_result", f"{job.id} was {job.status}. Submit it again.")
+        kind: type[core.Result] = METHODS[job.method].result_type
+        return self._ask(kind, "GET", f"{_path(job)}/result")
+
+    def _ask(self, kind: type[M], method: str, path: str, **options: Any) -> M:
+        return self._connection.read(kind, self._connection.request(method, path, **options))
+
+    def _upload(self, kind: type[U], file: BinaryIO, name: str | None) -> U:
+        connection, path = self._connection, f"/v1/{kind.kind}s"
+        query = {} if name is None else {"name": name}
+
+        def attempt(is_repeat: bool) -> U:
+            file.seek(0)
+            # If only the reply was lost, sending the file again would make a second version.
+            if is_repeat and name is not None:
+                reply = connection.once("GET", path, params=query | {"limit": "1"})
+                newest: list[U] = connection.read(_Page[kind], reply).items  # type: ignore[valid-type]
+                if newest and newest[0].sha256 == hashlib.file_digest(file, "sha256").hexdigest():  # type: ignore[arg-type]
+                    return newest[0]
+                file.seek(0)
+            return connection.read(kind, connection.once("POST", path, params=query, content=file))
+
+        return connection.retrying(attempt)
+
+
+def _reference(given: Any, upload: Callable[[Any], Upload]) -> str | None:
+    if given is None or isinstance(given, str):
+        return given
+    return given.id if isinstance(given, Upload) else upload(given).id
+
+
+def _path(job: Job | str) -> str:
+    return f"/v1/jobs/{quote(job if isinstance(job, str) else job.id, safe='')}"

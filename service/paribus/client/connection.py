@@ -1,0 +1,120 @@
+"""Requests that are tried again, and failures as one kind of error."""
+
+import random
+import time
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from paribus.store.problems import Problem
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+
+_PASSING_STATUSES = (429, 502, 503, 504)
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.25, 30
+
+
+class ServiceError(Exception):
+    """A refusal, a job that gave no result, or a service that cannot be reached."""
+
+    def __init__(self, code: str, detail: str, status: int | None = None) -> None:
+        super().__init__(code, detail, status)
+        self.code = code
+        self.detail = detail
+        self.status = status
+
+    def __str__(self) -> str:
+        return self.detail
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        return cls(problem.code, problem.detail, problem.status)
+
+
+class _Passing(Exception):
+    """A failure that another try may not meet."""
+
+    def __init__(self, error: ServiceError, retry_after: str = "") -> None:
+        self.error = error
+        self.pause = int(retry_after) if retry_after.isdecimal() else 0
+
+
+class Connection:
+    def __init__(self, url: str, api_key: str | None, retries: int) -> None:
+        address = _address(url)
+        if api_key and not (api_key.isascii() and api_key.isprintable()):
+            raise ServiceError("unauthorized", "The API key has characters that no key has.")
+        self._shown_url = str(address.copy_with(userinfo=b""))
+        self._retries = retries
+        self._http = httpx.Client(
+            base_url=address,
+            headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
+            timeout=httpx.Timeout(300, connect=5),
+            # A proxy has a loopback of its own.
+            trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """Only for what is safe to repeat."""
+        return self.retrying(lambda _: self.once(method, path, **options))
+
+    def retrying(self, attempt: Callable[[bool], T]) -> T:
+        """`attempt` is told whether an earlier one may have arrived."""
+        n_failures = 0
+        while True:
+            try:
+                return attempt(n_failures > 0)
+            except _Passing as failure:
+                if n_failures >= self._retries:
+                    raise failure.error from None
+                backoff = _FIRST_PAUSE_SECONDS * 2**n_failures * random.uniform(0.5, 1)
+                time.sleep(min(max(backoff, failure.pause), _LONGEST_PAUSE_SECONDS))
+                n_failures += 1
+
+    def once(self, method: str, path: str, **options: Any) -> httpx.Response:
+        try:
+            reply = self._http.request(method, path, **options)
+        except httpx.RequestError as error:
+            detail = (
+                f"Cannot reach {self._shown_url} ({str(error).rstrip('.') or type(error).__name__})"
+                ". Check the address, and that `paribus serve` is running."
+            )
+            raise _Passing(ServiceError("unreachable", detail)) from error
+        if reply.is_success:
+            return reply
+        try:
+            refusal = ServiceError.of(Problem.model_validate_json(reply.content))
+        except ValidationError:
+            refusal = self._unexpected(reply)
+        if reply.status_code in _PASSING_STATUSES:
+            raise _Passing(refusal, reply.headers.get("retry-after", ""))
+        raise refusal
+
+    def read(self, kind: type[M], reply: httpx.Response) -> M:
+        try:
+            return kind.model_validate_json(reply.content)
+        except ValidationError as error:
+            raise self._unexpected(reply) from error
+
+    def _unexpected(self, reply: httpx.Response) -> ServiceError:
+        detail = (
+            f"{self._shown_url} answered {reply.status_code}, but not as this version of Paribus "
+            "does. Check the address, and that client and service have the same version."
+        )
+        return ServiceError("unexpected_reply", detail, reply.status_code)
+
+
+def _address(url: str) -> httpx.URL:
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL:
+        address = httpx.URL()
+    if address.scheme not in ("http", "https") or not address.host:
+        raise ServiceError("unreachable", f"{url!r} is no address. Write it as http://HOST:PORT.")
+    return address
