@@ -16,6 +16,7 @@ from interpret_core.types import Floats, Label
 _PLOT_WIDTH, _PLOT_HEIGHT = style.WIDTH - 45, 170
 _MOST_LEVELS, _MOST_POINTS, _MOST_ICE = 24, 120, 50
 _GAP = "(missing)"
+_ROWS = "#8792a0"
 
 
 @dataclass
@@ -29,8 +30,8 @@ class Line:
 
     @classmethod
     def of(cls, label: str, effect: Effect, shift: float = 0) -> Self:
-        band = effect.band and np.array([effect.band.low, effect.band.high]).T + shift
-        gap = effect.missing and effect.missing.value
+        band = np.array([effect.band.low, effect.band.high]).T + shift if effect.band else None
+        gap = effect.missing.value if effect.missing else None
         values = np.array(effect.values) + shift
         return cls(label, effect.grid[0], values, band, None if gap is None else gap + shift)
 
@@ -87,7 +88,6 @@ class Curves:
         x, domain = _number_axis(grid, notes), self._domain(rows)
         y, low = (quantity(f, self.axis, domain=domain, nice=False) for f in ("value", "low"))
         series = style.series([line.label for line in self.lines], "strokeDash")
-        colour = {"color": series["color"]}
         ice = [
             {"row": i, "at": at, "value": value}
             for i, curve in enumerate(self.ice[:_MOST_ICE])
@@ -97,11 +97,12 @@ class Curves:
         faint = {"type": "line", "color": style.PALE, "strokeWidth": 0.6, "opacity": 0.6}
         band = {"type": "area", "opacity": 0.15, "clip": True}
         dots = {"type": "point", "filled": True, "size": 70, "opacity": int(len(grid) < 4)}
+        coloured = _by_colour(rows)
         layers = [
             layer(ice, faint | {"clip": True}, x=upper, y=y, detail={"field": "row"}),
-            layer(rows, band, x=upper, y=low, y2={"field": "high"}, fill=_unlisted(series)),
+            *(layer(own, band | c, x=upper, y=low, y2={"field": "high"}) for own, c in coloured),
             layer(rows, {"type": "line", "strokeWidth": 2}, x=upper, y=y, **series),
-            layer(rows, dots, x=upper, y=y, fill=_unlisted(colour)),
+            *(layer(own, dots | c, x=upper, y=y) for own, c in coloured),
         ]
         if self.n_gaps:
             gaps = [f"{one.label} {number(one.gap)}" for one in self.lines if one.gap is not None]
@@ -122,7 +123,7 @@ class Curves:
             return []
         y = quantity("rows", "Rows", nice=False)
         y["axis"] |= {"labels": False, "ticks": False, "grid": False, "domain": False}
-        mark = {"type": "bar", "size": 3, "color": "#8792a0"}
+        mark = {"type": "bar", "size": 2, "color": _ROWS, "stroke": _ROWS}
         bars = layer(_thinned(self._bars()), mark, x=x, y=y)
         return [bars | {"width": _PLOT_WIDTH, "height": 26}]
 
@@ -173,7 +174,10 @@ class Curves:
         whisker = {"type": "rule", "clip": True}
         layers = [
             layer(ice, faint, x=x, y=y),
-            layer(rows, whisker, x=low, x2={"field": "high"}, y=y, stroke=_unlisted(series)),
+            *(
+                layer(own, whisker | c, x=low, x2={"field": "high"}, y=y)
+                for own, c in _by_colour(rows)
+            ),
             layer(
                 rows,
                 {"type": "point", "filled": True, "size": 50, "opacity": 0.85},
@@ -185,8 +189,13 @@ class Curves:
         return {"layer": layers[not ice :]}
 
 
-def _unlisted(series: Spec) -> Spec:
-    return dict(series["color"], legend=None)
+def _by_colour(rows: list[dict[str, Any]]) -> list[tuple[list[dict[str, Any]], Spec]]:
+    """Each series with its colour as a constant, for the marks that the legend leaves out."""
+    keys = sorted({row["series"] for row in rows})
+    return [
+        ([row for row in rows if row["series"] == own], {"color": colour})
+        for own, colour in zip(keys, style.COLOURS, strict=False)
+    ]
 
 
 def _thinned(rows: list[Any]) -> list[Any]:
@@ -200,7 +209,7 @@ def _level_bars(bars: list[tuple[str, int]], height: int) -> list[Spec]:
     x = quantity("rows", "Rows", nice=False)
     x["axis"] |= {"labels": False, "ticks": False, "grid": False, "domain": False}
     y = {"field": "at", "type": "ordinal", "axis": None}
-    chart = layer(rows, {"type": "bar", "size": 8, "color": "#8792a0"}, x=x, y=y)
+    chart = layer(rows, {"type": "bar", "size": 8, "color": _ROWS}, x=x, y=y)
     return [chart | {"width": 36, "height": height}] if rows else []
 
 

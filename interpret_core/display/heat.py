@@ -40,8 +40,16 @@ def heat_map(effect: Effect, axis: str, is_local: bool, notes: Sequence[str] = (
         for b, j in enumerate(shown[1])
     ]
     filled = [cell for cell in cells if cell["rows"]]
-    y = category("y", title=shorten(effect.features[0], 30), labelOverlap=True)
-    x = category("x", title=shorten(effect.features[1], 36), labelOverlap=True, labelAngle=-50)
+    n_rows, n_columns = map(len, shown)
+    # A number's labels may be thinned out, but every level needs its own.
+    y = category("y", title=shorten(effect.features[0], 30), labelOverlap=not effect.categorical[0])
+    x = category(
+        "x",
+        title=shorten(effect.features[1], 36),
+        labelOverlap=n_columns > _MOST_LEVELS,
+        labelAngle=-45 if n_columns < 8 else -90,
+        labelFontSize=11 if n_columns < 18 else 9,
+    )
     if not effect.categorical[0]:
         y["sort"] = "descending"
     colour = _colour(np.array([cell["value"] for cell in filled] or [0]), axis, is_local)
@@ -56,7 +64,7 @@ def heat_map(effect: Effect, axis: str, is_local: bool, notes: Sequence[str] = (
         "title": style.title(heading, [*notes, "Not all rows and columns are shown" * is_cut]),
         "layer": layers,
         "width": style.WIDTH - 105,
-        "height": int(np.clip(14 * len(shown[0]), 170, 340)),
+        "height": int(np.clip(14 * n_rows, 170, 340)),
     }
 
 

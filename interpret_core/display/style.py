@@ -90,6 +90,9 @@ def series(labels: Sequence[object], by: str) -> Spec:
     """Channels that tell series apart by colour, and by `strokeDash` or `shape`."""
     domain = [key(i, label, 22) for i, label in enumerate(labels)]
     legend = {"labelExpr": KEY_LABEL, "columns": 3 if max(map(len, domain)) < 18 else 2}
+    legend |= {"symbolOpacity": 1}
+    if by == "strokeDash":
+        legend |= {"symbolType": "stroke", "symbolSize": 400, "symbolStrokeWidth": 2}
     ranges: dict[str, Any] = {"color": COLOURS, by: DASHES if by == "strokeDash" else SHAPES}
     return {
         channel: {

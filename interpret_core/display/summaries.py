@@ -22,7 +22,7 @@ from interpret_core.display.sections import (
 )
 from interpret_core.display.style import interval_text
 from interpret_core.methods.compare_result import CompareResult, EffectChange
-from interpret_core.methods.findings import matched, number, order_on, spread
+from interpret_core.methods.findings import level_shift, matched, number, spread
 from interpret_core.methods.report_result import ReportResult
 from interpret_core.results import Effect, EffectResult, Scale
 
@@ -67,11 +67,10 @@ def _effect_charts(report: ReportResult) -> Iterator[Spec]:
     for effects in by_subject(report.partial_dependence.effects):
         shown = most_moved(effects, _MOST_OUTPUTS if len(effects) <= _MOST_OUTPUTS else 1)
         for dependence, local in matched(shown, report.ale.effects):
-            gaps = np.subtract(
-                dependence.values, np.take(local.values, order_on(dependence, local))
-            )
-            shift = float(np.average(gaps, weights=np.array(dependence.counts)))
-            lines = [Line.of("PD", dependence), Line.of("ALE", local, shift)]
+            lines = [
+                Line.of("PD", dependence),
+                Line.of("ALE", local, level_shift(dependence, local)),
+            ]
             lines += _conditional_line(report.conditional_dependence, dependence)
             yield Curves(
                 dependence.features[0],

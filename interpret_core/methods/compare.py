@@ -23,8 +23,7 @@ from interpret_core.methods.compare_pairing import (
     importance_changes,
 )
 from interpret_core.methods.compare_result import CompareParams, CompareResult, ScoreChange
-from interpret_core.methods.report import drawn_outputs
-from interpret_core.methods.scores import column_roles, interval
+from interpret_core.methods.scores import column_roles, drawn_outputs, interval
 from interpret_core.metrics import Scorer
 from interpret_core.notices import Notice
 from interpret_core.plan import Done, Outcome, Plan, _versions

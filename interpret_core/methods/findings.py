@@ -85,11 +85,6 @@ def size(values: Floats, counts: Floats) -> float:
     return float(np.sqrt(np.average(values**2, weights=counts)))
 
 
-def half_widths(effect: Effect) -> Floats:
-    assert effect.band
-    return np.asarray(np.subtract(effect.band.high, effect.band.low) / 2)
-
-
 def matched(dependences: list[Effect], locals_: list[Effect]) -> Iterator[tuple[Effect, Effect]]:
     """Each partial dependence with the ALE of the same feature and output."""
     by_subject = {(one.features[0], one.output): one for one in locals_}
@@ -102,3 +97,9 @@ def order_on(effect: Effect, other: Effect) -> list[int]:
     """Where the other effect holds each of this one's points. ALE orders levels in its own way."""
     position = {point: i for i, point in enumerate(other.grid[0])}
     return [position[point] for point in effect.grid[0]]
+
+
+def level_shift(dependence: Effect, local: Effect) -> float:
+    """What lifts ALE, which is centred, to the mean of partial dependence over the rows."""
+    gaps = np.subtract(dependence.values, np.take(local.values, order_on(dependence, local)))
+    return float(np.average(gaps, weights=np.array(dependence.counts)))

@@ -9,7 +9,6 @@ from typing import Any, Self
 
 from interpret_core.diagnostics import association_notices
 from interpret_core.engines.base import Checkpoint
-from interpret_core.errors import InputError
 from interpret_core.estimators.model import Model
 from interpret_core.grids import interval_edges
 from interpret_core.inputs.source import Source
@@ -17,14 +16,14 @@ from interpret_core.methods.ale import Ale
 from interpret_core.methods.conditional_dependence import ConditionalDependence
 from interpret_core.methods.drop_column import DropImportance
 from interpret_core.methods.interaction import InteractionStrength
-from interpret_core.methods.outputs import Outputs
 from interpret_core.methods.partial_dependence import PartialDependence
 from interpret_core.methods.permutation import PermutationImportance
 from interpret_core.methods.report_findings import report_findings, single_importances
-from interpret_core.methods.report_result import ReportParams, ReportResult, Score, SummaryParams
+from interpret_core.methods.report_result import ReportParams, ReportResult, Score
 from interpret_core.methods.scores import (
     column_roles,
     constant_score,
+    drawn_outputs,
     interval,
     own_scores,
     scorer_for,
@@ -49,7 +48,7 @@ _PARTS: dict[str, type[Plan[Any, Any]]] = {
     "feature_selection": FeatureSelection,
 }
 _CURVES = ("partial_dependence", "conditional_dependence", "ale")
-_BINS, _PAIR_BINS, _ICE_ROWS = 30, 10, 30
+_BINS, _PAIR_BINS, _ICE_ROWS, _ROWS_PER_BIN = 30, 10, 30, 30
 # H² costs the square of its rows, and here it only chooses which pairs to draw.
 _INTERACTION_ROWS = 300
 _LEAST_H2 = 0.01
@@ -143,7 +142,7 @@ class Report(Plan[ReportParams, ReportResult]):
 
     def combine(self, done: Done) -> ReportResult:
         pieces = list(self._pieces(done))
-        parts = dict.fromkeys(_PARTS) | {p.part: self._result(p, own) for p, own in pieces}
+        parts = {piece.part: self._result(piece, own) for piece, own in pieces}
         draft = self.result(
             parts["permutation_importance"].engine,
             [],
@@ -151,7 +150,7 @@ class Report(Plan[ReportParams, ReportResult]):
             estimator=self.scope.info.estimator,
             scores=list(self._scores()),
             **column_roles(self._source),
-            **parts,
+            **dict.fromkeys(_PARTS) | parts,
         )
         notices = {(n.code, n.message): n for n in self._notices(pieces)}
         draft = draft.model_copy(update={"warnings": list(notices.values())})
@@ -226,20 +225,25 @@ class Report(Plan[ReportParams, ReportResult]):
             case "partial_dependence":
                 own |= {"ice": _ICE_ROWS, "grid_values": dict(self._edges(piece.chosen)) or None}
             case "conditional_dependence" | "ale":
-                own["bins"] = _BINS
+                own["bins"] = self._bins
             case "interaction_strength":
                 n_rows = min(self.params.max_rows or _INTERACTION_ROWS, _INTERACTION_ROWS)
                 own |= {"top": self.params.pairs, "max_rows": n_rows}
             case "pair_ale":  # on the scale of H², where a link function is no interaction
                 raw = self.scope.info.classes and "raw" in self.scope.info.abilities
-                own |= {"bins": _PAIR_BINS, "response": "raw" if raw else self.params.response}
+                own["response"] = "raw" if raw else self.params.response
+                own["bins"] = min(_PAIR_BINS, self._bins // 2)
         return own
+
+    @cached_property
+    def _bins(self) -> int:
+        return min(_BINS, max(_PAIR_BINS, len(self.study.data) // _ROWS_PER_BIN))
 
     def _edges(self, columns: Iterable[int]) -> Iterator[tuple[str, list[Any]]]:
         """ALE's points. On them, PD can be held against it without any interpolation."""
         for feature in map(self.study.data.feature, columns):
             if not feature.categorical and len(feature.ordered):
-                yield feature.name, interval_edges(feature.ordered, _BINS, "auto").tolist()
+                yield feature.name, interval_edges(feature.ordered, self._bins, "auto").tolist()
 
     def _scores(self) -> Iterator[Score]:
         scorer, truth = scorer_for(self.study, list(self.params.metrics or ())), self.study.truth()
@@ -262,17 +266,6 @@ class Report(Plan[ReportParams, ReportResult]):
         if drawn_outputs(self.params, self.scope) is None:
             message = "The model gives neither probabilities nor scores, so it has no curves."
             yield Notice(code="no_effects", message=message, features=[])
-
-
-def drawn_outputs(params: SummaryParams, scope: Scope) -> Outputs | None:
-    """None for a classifier that gives labels alone."""
-    raw = params.response == "raw"
-    try:
-        return Outputs.choose(scope, raw, params.outputs, params.positive_class)
-    except InputError:
-        if raw or params.outputs or {"probability", "raw"} & set(scope.info.abilities):
-            raise
-        return None
 
 
 def _params_for(part: str, params: Params, **own: Any) -> Any:

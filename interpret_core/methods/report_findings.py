@@ -3,19 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
+from interpret_core.methods.disagreements import disagreements
 from interpret_core.methods.findings import (
     finding,
-    half_widths,
     in_order,
-    matched,
     named,
     number,
-    order_on,
     percent,
-    size,
-    spread,
 )
 from interpret_core.methods.permutation import PermutationResult
 from interpret_core.methods.report_result import ReportResult, Score
@@ -25,7 +19,6 @@ from interpret_core.results import Finding, Importance
 _MAIN_SHARE = 0.8
 _DOMINANT_SHARE, _TELLING_SHARE = 0.9, 0.01
 _GOOD_SKILL, _SUSPECT_SKILL = 0.5, 0.95
-_DISAGREEMENT = 0.25
 _STRONG_H2 = 0.05
 _MOST_ASSOCIATIONS = 4
 _ROUNDING = 1e-12
@@ -39,7 +32,7 @@ def report_findings(report: ReportResult, associated: list[Notice]) -> list[Find
     found = [
         *_leak(report, subjects, singles),
         *_main_features(subjects),
-        *_disagreements(report, associated),
+        *disagreements(report, associated),
         *_associations(subjects, associated),
         *_interaction(report),
         *_idle_features(report, subjects, singles),
@@ -118,32 +111,6 @@ def _leak(
         "when a prediction is made, and not derived from the target."
     )
     yield finding("possible_leak", "warning", message, suspects)
-
-
-def _disagreements(report: ReportResult, associated: list[Notice]) -> Iterator[Finding]:
-    if not (report.partial_dependence and report.ale):
-        return
-    worst: dict[str, float] = {}
-    pairs = list(matched(report.partial_dependence.effects, report.ale.effects))
-    largest = max((spread(np.array(d.values), np.array(d.counts)) for d, _ in pairs), default=0)
-    for dependence, local in pairs:
-        order, counts = order_on(dependence, local), np.array(dependence.counts)
-        first, second = np.array(dependence.values), np.array(local.values)[order]
-        gap = spread(first - second, counts)
-        whole = max(spread(first, counts), spread(second, counts))
-        noise = max(size(half_widths(local)[order], counts), _TELLING_SHARE * largest)
-        if gap > max(_DISAGREEMENT * whole, noise, _ROUNDING * size(first, counts)):
-            name = dependence.features[0]
-            worst[name] = max(worst.get(name, 0), gap / whole)
-    for name, ratio in worst.items():
-        partners = [f for n in associated if name in n.features for f in n.features if f != name]
-        others = named(partners) if partners else "the other features"
-        message = (
-            f"Partial dependence and ALE disagree on {name!r}, by {ratio:.0%} of its effect. "
-            f"Believe ALE: partial dependence sets it without regard to {others}, and so asks "
-            "about rows that are rare or absent in the data."
-        )
-        yield finding("effects_disagree", "warning", message, [name])
 
 
 def _associations(subjects: list[Importance], associated: list[Notice]) -> Iterator[Finding]:

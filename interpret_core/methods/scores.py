@@ -1,4 +1,4 @@
-"""A model's score on the rows as they are."""
+"""What `report` and `compare` both compute: above all, scores on the rows as they are."""
 
 import numpy as np
 
@@ -6,7 +6,10 @@ from interpret_core.engines.base import Engine
 from interpret_core.errors import InputError
 from interpret_core.inputs.source import Source
 from interpret_core.methods.intervals import critical_value
+from interpret_core.methods.outputs import Outputs
+from interpret_core.methods.report_result import SummaryParams
 from interpret_core.metrics import Scorer, Scores, Truth
+from interpret_core.scope import Scope
 from interpret_core.study import Study
 from interpret_core.types import Floats, Predictions
 
@@ -34,7 +37,7 @@ def constant_score(study: Study, metric: str) -> float | None:
     truth, scorer = study.truth(), scorer_for(study, [metric])
     actual = np.eye(truth.n_classes)[truth.y] if truth.n_classes else truth.y
     means = truth.shares @ actual
-    answers = {"label": means.argmax()[None], "raw": means[1:] if len(means) == 2 else means}
+    answers = {"label": np.array([means.argmax()]), "raw": means[1:] if len(means) == 2 else means}
     predictions: Predictions = {
         name: np.tile(answers.get(name, means), (1, len(actual), 1)) for name in scorer.responses
     }
@@ -52,3 +55,14 @@ def column_roles(source: Source) -> dict[str, object]:
         "target": [name if isinstance(name, str) else "y" for name in source.targets],
         "weight": weight if weight is None or isinstance(weight, str) else "sample_weight",
     }
+
+
+def drawn_outputs(params: SummaryParams, scope: Scope) -> Outputs | None:
+    """None for a classifier that gives labels alone."""
+    raw = params.response == "raw"
+    try:
+        return Outputs.choose(scope, raw, params.outputs, params.positive_class)
+    except InputError:
+        if raw or params.outputs or {"probability", "raw"} & set(scope.info.abilities):
+            raise
+        return None

@@ -174,7 +174,7 @@ class Client:
             if is_repeat and name is not None:
                 reply = connection.once("GET", path, params=query | {"limit": "1"})
                 newest: list[U] = connection.read(_Page[kind], reply).items  # type: ignore[valid-type]
-                if newest and newest[0].sha256 == hashlib.file_digest(file, "sha256").hexdigest():  # type: ignore[arg-type]
+                if newest and newest[0].sha256 == _sha256(file):
                     return newest[0]
                 file.seek(0)
             return connection.read(kind, connection.once("POST", path, params=query, content=file))
@@ -186,6 +186,10 @@ def _reference(given: Any, upload: Callable[[Any], Upload]) -> str | None:
     if given is None or isinstance(given, str):
         return given
     return given.id if isinstance(given, Upload) else upload(given).id
+
+
+def _sha256(file: Any) -> str:
+    return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _path(job: Job | str) -> str:
