@@ -17,6 +17,7 @@ import httpx
 import pytest
 import redis
 import skops.io
+from prometheus_client.parser import text_string_to_metric_families
 
 ROOT = Path(__file__).parents[1]
 PARIBUS = [sys.executable, "-m", "paribus"]
@@ -83,17 +84,17 @@ def redis_server(*options):
         ]
         with running(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
             url = f"redis://127.0.0.1:{port}/0"
-            eventually(lambda: _answers(url))
+            eventually(lambda: redis_answers(url))
             yield url, process
 
 
-def _answers(url):
+def redis_answers(url):
     with suppress(redis.RedisError), redis.Redis.from_url(url) as client:
         return client.ping()
 
 
 @contextmanager
-def serve(data_dir, workers=1, program=PARIBUS, env=None, **settings):
+def serve(data_dir, workers=1, program=PARIBUS, env=None, log=None, **settings):
     """`paribus serve`, once it is ready."""
     if "redis_url" not in settings:
         redis_program()
@@ -108,7 +109,7 @@ def serve(data_dir, workers=1, program=PARIBUS, env=None, **settings):
         str(workers),
     ]
     with running(
-        command, env=env or environment(**settings), stdout=subprocess.PIPE, cwd=data_dir.parent
+        command, env=env or environment(**settings), stdout=subprocess.PIPE, stderr=log, cwd=data_dir.parent
     ) as process:
         url = re.search(r"http://\S+", process.stdout.readline())
         assert url, "the service did not start"
@@ -118,6 +119,24 @@ def serve(data_dir, workers=1, program=PARIBUS, env=None, **settings):
 
 
 class Api(httpx.Client):
+    def with_key(self, key):
+        headers = {"Authorization": f"Bearer {key}"}
+        return Api(base_url=self.base_url, headers=headers, timeout=90, trust_env=False)
+
+    def status(self, path):
+        """None while nothing answers."""
+        with suppress(httpx.TransportError):
+            return self.get(path, timeout=10).status_code
+
+    def metrics(self):
+        """Each sample's value, by its name and then its labels' values in the order of their names."""
+        families = text_string_to_metric_families(self.get("/metrics").text)
+        return {
+            (sample.name, *(value for _, value in sorted(sample.labels.items()))): sample.value
+            for family in families
+            for sample in family.samples
+        }
+
     def created(self, path, content, **query):
         reply = self.post(path, content=content, params=query)
         assert reply.status_code == 201, reply.text

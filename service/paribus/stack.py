@@ -1,146 +1,129 @@
 """`paribus serve`: the whole service as child processes on one machine."""
 
-import ctypes
 import fcntl
+import ipaddress
 import os
 import shutil
-import signal
 import socket
-import subprocess
 import sys
 import tempfile
-import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
-from redis import Redis, RedisError
 
-_STOP_SECONDS = 10
-_PR_SET_PDEATHSIG = 1
+from paribus.store.checks import connection_fault, format_fault
+from paribus.store.launch_settings import LaunchSettings
+from paribus.supervisor import StartError, Stopped, Supervisor
+
 _NO_REDIS = (
     "no redis-server or valkey-server is on the PATH: install one (apt-get install redis-server, "
     "brew install redis, or conda install -c conda-forge redis-server), or set PARIBUS_REDIS_URL."
 )
 
 
-class StartError(Exception):
-    """Why the service cannot run, in one line."""
-
-
-class _Stopped(Exception):
-    pass
-
-
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, settings: LaunchSettings) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=2048)
-    except (OSError, OverflowError) as error:
+        address = socket.getaddrinfo(host or None, 0, family, flags=socket.AI_PASSIVE)[0][4][0]
+        require_guard(str(address), settings)
+        return socket.create_server((address, port), family=family, backlog=2048)
+    except (OSError, OverflowError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise StartError(
             f"cannot listen on {host}:{port}: {cause}. Choose another --host or --port."
         ) from None
 
 
-def serve(host: str, port: int, data_dir: Path, workers: int, threads: int) -> None:
-    redis_url = os.environ.get("PARIBUS_REDIS_URL")
-    redis_program = (
-        None if redis_url else shutil.which("redis-server") or shutil.which("valkey-server")
-    )
-    if not redis_url and not redis_program:
-        raise StartError(_NO_REDIS)
-    data_dir = data_dir.resolve()
-    with suppress(_Stopped), listen(host, port) as listener, _lock(data_dir), _Stack() as stack:
-        if redis_program:
-            redis_url = stack.start_redis(redis_program, data_dir / "redis")
-        else:
-            _require_redis(str(redis_url))
-        os.environ |= {"PARIBUS_REDIS_URL": str(redis_url), "PARIBUS_DATA_DIR": str(data_dir)}
-        command = [sys.executable, "-P", "-m", "paribus"]
-        worker = [*command, "worker", "--threads", str(threads), "--workers"]
-        stack.start("worker", [*worker, str(workers)])
-        stack.start("quick worker", [*worker, "1", "--quick-only"])
-        stack.start(
-            "gateway", [*command, "gateway", "--fd", str(listener.fileno())], [listener.fileno()]
+def require_guard(address: str, settings: LaunchSettings) -> None:
+    if not (
+        settings.api_keys or settings.allow_anonymous or ipaddress.ip_address(address).is_loopback
+    ):
+        raise StartError(
+            f"anyone who reaches {address} could use the service. Set PARIBUS_API_KEYS=tenant:key, "
+            "or PARIBUS_ALLOW_ANONYMOUS=true if something else guards it."
         )
+
+
+def serve(settings: LaunchSettings, host: str, port: int, workers: int, threads: int) -> None:
+    program = shutil.which("redis-server") or shutil.which("valkey-server")
+    if not settings.redis_url and not program:
+        raise StartError(_NO_REDIS)
+    folder = settings.data_dir.resolve()
+    # Orphans may hold the port, so the supervisor ends them before anything listens.
+    with (
+        suppress(Stopped),
+        _lock(folder),
+        Supervisor(folder / "processes.json") as supervisor,
+        listen(host, port, settings) as listener,
+    ):
+        shutil.rmtree(folder / "incoming", ignore_errors=True)
+        redis_url = settings.redis_url or _start_redis(supervisor, str(program), folder / "redis")
+        if fault := connection_fault(redis_url):
+            raise StartError(f"the Redis in PARIBUS_REDIS_URL does not answer: {fault}")
+        if fault := format_fault(redis_url):
+            raise StartError(fault)
+        shared = {"PARIBUS_REDIS_URL": redis_url, "PARIBUS_DATA_DIR": str(folder)}
+        _start_parts(supervisor, os.environ | shared, listener.fileno(), workers, threads)
         url = _url(listener)
-        stack.wait_until(lambda: _is_ready(url))
+        supervisor.wait_until(lambda: _is_ready(url))
         print(
             f"Paribus is ready at {url} (API reference: {url}/docs). Ctrl-C stops it.", flush=True
         )
-        stack.wait_until(lambda: False)
+        supervisor.keep_running()
 
 
-class _Stack(ExitStack):
-    """Stops its processes in the reverse of the order in which they started."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._processes: dict[str, subprocess.Popen[bytes]] = {}
-        self._stopping = threading.Event()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, lambda *_: self._stopping.set())
-
-    def start(self, name: str, command: Sequence[str], descriptors: Sequence[int] = ()) -> None:
-        # In a session of its own, a part does not get the terminal's Ctrl-C out of turn.
-        process = subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            pass_fds=descriptors,
-            start_new_session=True,
-            preexec_fn=_end_with_parent if sys.platform == "linux" else None,
-        )
-        self._processes[name] = process
-        self.callback(_stop, process)
-
-    def start_redis(self, program: str, folder: Path) -> str:
-        folder.mkdir(exist_ok=True)
-        # A socket's path is limited to about 100 bytes, which the data folder's may exceed.
-        short = None if len(tempfile.gettempdir()) < 60 else "/tmp"
-        private = self.enter_context(tempfile.TemporaryDirectory(prefix="paribus-", dir=short))
-        options = {
-            "port": "0",
-            "unixsocket": f"{private}/redis.sock",
-            "unixsocketperm": "600",
-            "dir": str(folder),
-            "logfile": "redis.log",
-            "save": "",
-            "appendonly": "yes",
-            "appendfsync": "always",
-            "maxmemory-policy": "noeviction",
-        }
-        self.start(
-            f"Redis (see {folder / 'redis.log'})",
-            [program, *(w for k, v in options.items() for w in (f"--{k}", v))],
-        )
-        url = f"unix://{options['unixsocket']}"
-        self.wait_until(lambda: _redis_fault(url) is None)
-        return url
-
-    def wait_until(self, condition: Callable[[], bool]) -> None:
-        while not condition():
-            for name, process in self._processes.items():
-                if process.poll() is not None:
-                    raise StartError(f"the {name} ended with status {process.returncode}.")
-            time.sleep(0.05)
-            if self._stopping.is_set():
-                raise _Stopped
+def _start_parts(
+    supervisor: Supervisor, environment: dict[str, str], listener: int, workers: int, threads: int
+) -> None:
+    command = [sys.executable, "-P", "-m", "paribus"]
+    worker = [*command, "worker", "--threads", str(threads), "--workers"]
+    keyless = {name: value for name, value in environment.items() if name != "PARIBUS_API_KEYS"}
+    supervisor.start("worker", [*worker, str(workers)], keyless)
+    supervisor.start("quick worker", [*worker, "1", "--quick-only"], keyless)
+    supervisor.start(
+        "gateway", [*command, "gateway", "--fd", str(listener)], environment, [listener]
+    )
 
 
-def _end_with_parent() -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+def _start_redis(supervisor: Supervisor, program: str, folder: Path) -> str:
+    folder.mkdir(exist_ok=True)
+    path = supervisor.enter_context(_socket_path(folder / "socket"))
+    options = {
+        "port": "0",
+        "unixsocket": str(path),
+        "unixsocketperm": "600",
+        "dir": str(folder),
+        "logfile": "redis.log",
+        "save": "",
+        "appendonly": "yes",
+        "appendfsync": "always",
+        "maxmemory-policy": "noeviction",
+    }
+    command = [program, *(word for k, v in options.items() for word in (f"--{k}", v))]
+    supervisor.start(f"Redis (see {folder / 'redis.log'})", command, os.environ)
+    url = f"unix://{path}"
+    supervisor.wait_until(lambda: connection_fault(url) is None)
+    return url
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    process.terminate()
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(_STOP_SECONDS)
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)  # a worker's children too
-    process.wait()
+@contextmanager
+def _socket_path(link: Path) -> Iterator[Path]:
+    """A socket's path is limited to about 100 bytes, so the data folder holds only a link."""
+    stale = link.resolve()
+    if stale.parent.name.startswith("paribus-") and connection_fault(f"unix://{stale}"):
+        with suppress(OSError):  # what a killed run left
+            stale.unlink(missing_ok=True)
+            stale.parent.rmdir()
+    short = None if len(tempfile.gettempdir()) < 60 else "/tmp"
+    with tempfile.TemporaryDirectory(prefix="paribus-", dir=short) as private:
+        link.unlink(missing_ok=True)
+        link.symlink_to(path := Path(private, "redis.sock"))
+        try:
+            yield path
+        finally:
+            link.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -160,20 +143,6 @@ def _lock(data_dir: Path) -> Iterator[None]:
                 f"another `paribus serve` is using {data_dir}. Choose another --data-dir."
             ) from None
         yield
-
-
-def _redis_fault(url: str) -> str | None:
-    try:
-        with Redis.from_url(url, socket_timeout=2, socket_connect_timeout=2) as redis:
-            redis.ping()
-    except (RedisError, ValueError) as error:
-        return str(error)
-    return None
-
-
-def _require_redis(url: str) -> None:
-    if fault := _redis_fault(url):
-        raise StartError(f"the Redis in PARIBUS_REDIS_URL does not answer: {fault}")
 
 
 def _url(listener: socket.socket) -> str:

@@ -9,7 +9,6 @@ import sysconfig
 import venv
 from pathlib import Path
 
-import httpx
 import pytest
 from sklearn.linear_model import LinearRegression
 
@@ -92,16 +91,12 @@ def test_what_stops_it_from_starting_takes_one_line(tmp_path):
             *options, "--port", str(taken.getsockname()[1]), PARIBUS_REDIS_URL=closed
         )
     assert "set PARIBUS_REDIS_URL" in refusal("worker")
-    assert "PARIBUS_MAX_ROWS" in refusal("gateway", PARIBUS_MAX_ROWS="many")
+    assert "PARIBUS_MAX_ROWS" in refusal(
+        "gateway", "--port", "0", PARIBUS_MAX_ROWS="many", PARIBUS_REDIS_URL=closed
+    )
 
 
 def test_parts_that_run_by_themselves(tmp_path):
-    def status(path):
-        try:
-            return api.get(path).status_code
-        except httpx.TransportError:
-            return None
-
     port = free_port()
     with (
         redis_server() as (url, redis),
@@ -109,7 +104,7 @@ def test_parts_that_run_by_themselves(tmp_path):
     ):
         env = environment(redis_url=url, data_dir=tmp_path, result_ttl_seconds=3)
         with running([*PARIBUS, "gateway", "--port", str(port)], env=env):
-            eventually(lambda: status("/healthz") == 200)
+            eventually(lambda: api.status("/healthz") == 200)
             assert_problem(api.get("/readyz"), 503, "unavailable", "No worker")
             ids = api.add_model(LinearRegression().fit(X, X.a)), api.add_table(X)
             misspelt, cancelled, good = (
@@ -119,14 +114,14 @@ def test_parts_that_run_by_themselves(tmp_path):
             with running([*PARIBUS, "worker", "--workers", "1"], env=env):
                 assert_problem(api.ended(misspelt)["error"], 422, "unknown_feature", "'aa'")
                 assert api.result(good)["effects"]
-                assert status("/readyz") == 200
+                assert api.status("/readyz") == 200
                 eventually(lambda: api.get("/v1/jobs").json()["items"] == [])
-                assert status(f"/v1/jobs/{good}/result") == 404
-            assert status("/readyz") == 503
+                assert api.status(f"/v1/jobs/{good}/result") == 404
+            assert api.status("/readyz") == 503
             redis.kill()
             redis.wait()
             assert_problem(api.submit(*ids, "ale"), 503, "unavailable", "Try again")
-            assert status("/healthz") == 200
+            assert api.status("/healthz") == 200
 
 
 def test_a_wheel_serves_outside_the_checkout(tmp_path):

@@ -12,6 +12,7 @@ from typing import Self
 from redis import RedisError
 
 from paribus.store.ledger import Hold
+from paribus.store.logs import fields
 from paribus.store.queues import Queue
 from paribus_worker.parts import Parts
 
@@ -38,6 +39,7 @@ class Heartbeat:
         self._thread = threading.Thread(target=self._beat, daemon=True)
 
     def __enter__(self) -> Self:
+        self._note = self._parts.board.post(self.hold, self._queue)
         self._thread.start()
         return self
 
@@ -49,6 +51,7 @@ class Heartbeat:
     ) -> bool:
         self._ended.set()
         self._thread.join()
+        self._note.pid = 0
         if self.units and not self.hold.is_owner:
             with suppress(RedisError):
                 self._parts.ledger.release_units(self.hold, self.units)
@@ -64,16 +67,19 @@ class Heartbeat:
 
     def _beat(self) -> None:
         while not self._ended.wait(_BEAT_SECONDS):
-            with suppress(RedisError):  # the lease outlasts a short outage
+            self._note.beat = time.monotonic()
+            with suppress(RedisError):  # no lease runs out during an outage
                 if not self._keep():
                     break
         else:
             return
+        self._note.beat = time.monotonic() + _GRACE_SECONDS
         self._void.set()
         if not self._ended.wait(_GRACE_SECONDS):
-            log.warning(
-                "Ending the process that computes %s, which cannot be interrupted", self.hold.id
+            log.info(
+                "Ending a process that cannot be interrupted", extra=fields(job_id=self.hold.id)
             )
+            self._note.pid = 0
             os._exit(0)
 
     def _keep(self) -> bool:

@@ -47,7 +47,7 @@ class Loader:
                 raise InputError(
                     "internal_error",
                     "The worker cannot find the uploaded file. The gateway and the workers must "
-                    "share one data folder; if they do, upload the file again.",
+                    "share one data folder or bucket; if they do, upload the file again.",
                 ) from None
         self._kept.move_to_end(blob)
         # The two newest are the running job's model and table.

@@ -7,11 +7,12 @@ from typing import Any, Self
 
 from redis import Redis
 
-from paribus.store.blobs import Blobs
+from paribus.store.blobs import Blobs, open_blobs
 from paribus.store.ledger import Ledger
 from paribus.store.queues import Queues
 from paribus.store.scripts import CONNECTION_OPTIONS
 from paribus.store.settings import Settings
+from paribus_worker.board import Board
 from paribus_worker.loading import Loader
 
 
@@ -23,14 +24,14 @@ class Parts:
     queues: Queues
     blobs: Blobs
     loader: Loader
+    board: Board
     # Shared memory, by which the main process tells its children to hand their work back.
     stopping: Any = field(default_factory=lambda: RawValue(ctypes.c_bool, False))
 
     @classmethod
-    def of(cls, settings: Settings, quick_only: bool) -> Self:
+    def of(cls, settings: Settings, processes: int, quick_only: bool) -> Self:
         assert settings.redis_url
         ledger = Ledger(Redis.from_url(settings.redis_url, **CONNECTION_OPTIONS), settings)
-        blobs = Blobs(settings.data_dir)
-        return cls(
-            settings, quick_only, ledger, Queues(settings.redis_url), blobs, Loader(blobs, settings)
-        )
+        blobs = open_blobs(settings.data_dir, settings.blob_url)
+        queues, loader = Queues(settings.redis_url), Loader(blobs, settings)
+        return cls(settings, quick_only, ledger, queues, blobs, loader, Board(processes))

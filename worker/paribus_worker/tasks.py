@@ -14,6 +14,8 @@ from redis import RedisError
 
 from interpret_core.errors import InputError
 from interpret_core.plan import Outcome, Plan
+from paribus.store import logs
+from paribus.store.blobs import DISK_FULL, BlobsUnavailable
 from paribus.store.ledger import Hold
 from paribus.store.problems import Problem
 from paribus.store.queues import Queue
@@ -30,7 +32,7 @@ _QUICK_SECONDS = 2.0
 _CHUNK_SECONDS = 0.1
 _POLL_SECONDS = 0.02
 _HELPER_PATIENCE_SECONDS = 1.0
-_OUTAGE_SECONDS = 60
+_RETRY_SECONDS = 0.5
 
 
 def take_work(parts: Parts, queue: Queue) -> None:
@@ -38,47 +40,50 @@ def take_work(parts: Parts, queue: Queue) -> None:
     if fields is None:
         return
     hold, started = Hold(fields["id"], int(fields["attempt"]), is_owner=True), time.monotonic()
+    facts: dict[str, object] = {
+        f"{fields['kind']}_id": hold.id,
+        "tenant": fields["tenant"],
+        "attempt": hold.attempt,
+    }
+    log.debug("Work started", extra=logs.fields(**facts))
     with Heartbeat(parts, hold, queue) as heartbeat:
+        work = _inspect if fields["kind"] == Model.kind else _compute
         try:
-            work = _inspect if fields["kind"] == Model.kind else _compute
-            commit, end = (
-                partial(parts.ledger.succeed, hold, work(parts, fields, heartbeat)),
-                "succeeded",
-            )
-        except RedisError:
-            raise  # no fault of the work's, which is taken back when its lease runs out
+            payload, engine = _persist(partial(work, parts, fields, heartbeat), heartbeat)
+            commit = partial(parts.ledger.succeed, hold, payload, engine)
+            facts |= {"status": "succeeded", "engine": engine}
         except Exception as error:
             problem = _as_problem(parts, hold, error)
-            commit, end = partial(parts.ledger.fail, hold, problem), f"failed ({problem.code})"
+            commit = partial(parts.ledger.fail, hold, problem)
+            facts |= {"status": "failed", "code": problem.code}
         if _persist(commit, heartbeat):
-            log.info("%s %s after %.2f s", hold.id, end, time.monotonic() - started)
+            seconds = round(time.monotonic() - started, 3)
+            log.info("Work ended", extra=logs.fields(**facts, seconds=seconds))
 
 
 def help_with(parts: Parts, job_id: str) -> None:
     fields = parts.ledger.fields(job_id)
     if fields.get("status") != "running" or parts.stopping.value or _others_wait(parts):
         return
-    with Heartbeat(
-        parts, Hold(job_id, int(fields["attempt"]), is_owner=False), "long"
-    ) as heartbeat:
+    hold = Hold(job_id, int(fields["attempt"]), is_owner=False)
+    with Heartbeat(parts, hold, "long") as heartbeat:
         try:
-            _work_through(
-                parts, start_plan(parts, Job.from_fields(fields), heartbeat)[0], heartbeat
-            )
+            plan, _ = start_plan(parts, Job.from_fields(fields), heartbeat)
+            _work_through(parts, plan, heartbeat)
         except Exception as error:  # the owner meets the same error, and reports it
-            log.info("Stopped helping with %s: %s", job_id, type(error).__name__)
+            log.info("Stopped helping: %s", type(error).__name__, extra=logs.fields(job_id=job_id))
 
 
-def _inspect(parts: Parts, fields: Fields, heartbeat: Heartbeat) -> str:
-    return parts.loader.model(fields["blob"]).info.model_dump_json()
+def _inspect(parts: Parts, fields: Fields, heartbeat: Heartbeat) -> tuple[str, str | None]:
+    return parts.loader.model(fields["blob"]).info.model_dump_json(), None
 
 
-def _compute(parts: Parts, fields: Fields, heartbeat: Heartbeat) -> str:
+def _compute(parts: Parts, fields: Fields, heartbeat: Heartbeat) -> tuple[str, str | None]:
     plan, hashes = start_plan(parts, Job.from_fields(fields), heartbeat)
     if parts.quick_only:
         heartbeat.hand_over_after(_QUICK_SECONDS)
     result = plan.combine(_work_through(parts, plan, heartbeat))
-    return str(result.model_copy(update=hashes).model_dump_json())
+    return result.model_copy(update=hashes).model_dump_json(), result.engine
 
 
 def _work_through(parts: Parts, plan: Plan[Any, Any], heartbeat: Heartbeat) -> dict[str, Outcome]:
@@ -122,16 +127,20 @@ def _others_wait(parts: Parts) -> bool:
 
 
 def _persist(call: Callable[[], T], heartbeat: Heartbeat) -> T:
-    """Hold on to finished work through a short outage of Redis."""
-    deadline = time.monotonic() + _OUTAGE_SECONDS
+    """Wait out an outage, which is no fault of the work's, for as long as the hold lasts."""
+    has_warned = False
     while True:
         heartbeat.checkpoint()
         try:
             return call()
-        except RedisError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.5)
+        except (RedisError, BlobsUnavailable) as error:
+            if not has_warned:
+                cause = error if isinstance(error, BlobsUnavailable) else type(error).__name__
+                log.warning(
+                    "Waiting for the store: %s", cause, extra=logs.fields(job_id=heartbeat.hold.id)
+                )
+            has_warned = True
+            time.sleep(_RETRY_SECONDS)
 
 
 def _as_problem(parts: Parts, hold: Hold, error: Exception) -> Problem:
@@ -142,7 +151,9 @@ def _as_problem(parts: Parts, hold: Hold, error: Exception) -> Problem:
         return Problem.of(
             "out_of_memory", "The worker ran out of memory. Try fewer rows with 'max_rows'."
         )
-    log.error("%s met an error that was not foreseen", hold.id, exc_info=error)
+    if isinstance(error, OSError) and error.errno in DISK_FULL:
+        return Problem.of("storage_full", "The worker's disk is full. Tell the operator.")
+    log.error("An error was not foreseen", exc_info=error, extra=logs.fields(job_id=hold.id))
     return Problem.of(
         "internal_error",
         f"The worker failed with {type(error).__name__}. Its log has the cause; please report it.",

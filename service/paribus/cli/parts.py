@@ -1,19 +1,20 @@
 """The commands that run the service or one of its parts."""
 
 import argparse
-import logging
 import os
 import socket
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from paribus.stack import StartError, listen, serve
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
+    from paribus.store.launch_settings import LaunchSettings
     from paribus.store.settings import Settings
+
+S = TypeVar("S", bound="LaunchSettings")
 
 _MOST_DEFAULT_WORKERS = 8
 _THREAD_VARIABLES = (
@@ -55,14 +56,19 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     gateway.add_argument("--fd", type=int, help=argparse.SUPPRESS)
 
 
-def _run(part: Callable[[argparse.Namespace], None], options: argparse.Namespace) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    for package in ("paribus", "paribus_worker"):
-        logging.getLogger(package).setLevel(logging.INFO)
+def _run(
+    part: Callable[["LaunchSettings", argparse.Namespace], None], options: argparse.Namespace
+) -> None:
+    from paribus.store.launch_settings import LaunchSettings
+    from paribus.store.logs import set_up_logging
+    from paribus.supervisor import StartError
+
     if options.data_dir:
         os.environ["PARIBUS_DATA_DIR"] = str(options.data_dir)
     try:
-        part(options)
+        launch = _read(LaunchSettings)
+        set_up_logging(launch.log_level)
+        part(launch, options)
     except StartError as error:
         sys.exit(f"paribus: {error}")
 
@@ -81,45 +87,66 @@ def _threads(workers: int) -> int:
     return max(1, _cores() // workers)
 
 
-def _serve(options: argparse.Namespace) -> None:
-    data_dir = Path(os.environ.get("PARIBUS_DATA_DIR") or ".paribus")
-    serve(options.host, options.port, data_dir, options.workers, _threads(options.workers))
+def _serve(launch: "LaunchSettings", options: argparse.Namespace) -> None:
+    from paribus.stack import serve
+
+    serve(launch, options.host, options.port, options.workers, _threads(options.workers))
 
 
-def _gateway(options: argparse.Namespace) -> None:
-    settings = _settings()
+def _gateway(launch: "LaunchSettings", options: argparse.Namespace) -> None:
+    from paribus.stack import listen, require_guard
+
+    if options.fd is None:
+        listener = listen(options.host, options.port, launch)
+    else:
+        listener = socket.socket(fileno=options.fd)
+        require_guard(listener.getsockname()[0], launch)
+    settings = _part_settings(launch)
     from paribus.gateway.server import run_gateway
 
-    inherited = options.fd is not None
-    run_gateway(
-        settings,
-        socket.socket(fileno=options.fd) if inherited else listen(options.host, options.port),
-    )
+    run_gateway(settings, listener)
 
 
-def _worker(options: argparse.Namespace) -> None:
+def _worker(launch: "LaunchSettings", options: argparse.Namespace) -> None:
     # Numerical libraries read these once, when they are imported.
     os.environ |= dict.fromkeys(
         _THREAD_VARIABLES, str(options.threads or _threads(options.workers))
     )
-    settings = _settings()
+    settings = _part_settings(launch)
     from paribus_worker.app import run_worker
 
     sys.exit(run_worker(settings, options.workers, options.quick_only))
 
 
-def _settings() -> "Settings":
-    from pydantic import ValidationError
+def _part_settings(launch: "LaunchSettings") -> "Settings":
+    from paribus.store.checks import format_fault, warn_if_forgetful
+    from paribus.supervisor import StartError
 
-    from paribus.store.settings import Settings
-
-    try:
-        settings = Settings()
-    except ValidationError as error:
-        faults = (f"PARIBUS_{str(one['loc'][0]).upper()}: {one['msg']}" for one in error.errors())
-        raise StartError("; ".join(faults)) from None
-    if not settings.redis_url:
+    if not launch.redis_url:
         raise StartError(
             "set PARIBUS_REDIS_URL to the Redis that the parts share, or run `paribus serve`."
         )
+    if fault := format_fault(launch.redis_url):
+        raise StartError(fault)
+    from paribus.store.settings import Settings
+
+    settings = _read(Settings)
+    with suppress(OSError):  # a worker may have the folder read-only
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    warn_if_forgetful(launch.redis_url)
     return settings
+
+
+def _read(kind: type[S]) -> S:
+    from pydantic import ValidationError
+
+    from paribus.supervisor import StartError
+
+    try:
+        return kind()
+    except ValidationError as error:
+        faults = (
+            f"PARIBUS_{str(one['loc'][0]).upper()}: {one['msg'].removeprefix('Value error, ')}"
+            for one in error.errors()
+        )
+        raise StartError("; ".join(faults)) from None

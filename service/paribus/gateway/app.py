@@ -15,11 +15,15 @@ from redis.backoff import NoBackoff
 from redis.exceptions import ConnectionError as RedisConnectionError
 
 from paribus.gateway import examples
+from paribus.gateway.access import Keys
+from paribus.gateway.collector import collect_blobs
 from paribus.gateway.context import Parts
-from paribus.gateway.errors import install_handlers, problem_replies
+from paribus.gateway.errors import UNAUTHORIZED, install_handlers, problem_replies
+from paribus.gateway.front import Front
+from paribus.gateway.metrics import Metrics
 from paribus.gateway.routes import API_ROUTERS, health
 from paribus.gateway.waiting import Endings
-from paribus.store.blobs import Blobs
+from paribus.store.blobs import open_blobs
 from paribus.store.catalogue import Catalogue
 from paribus.store.queues import Queues
 from paribus.store.scripts import CONNECTION_OPTIONS
@@ -29,7 +33,7 @@ _DESCRIPTION = (
     "Explains fitted tabular models. Register a model and a dataset, submit a job, and poll for "
     "its result. Every error is an RFC 9457 problem whose `detail` names the cause and the remedy."
 )
-_COMMON_PROBLEMS = problem_replies(
+_COMMON_PROBLEMS = UNAUTHORIZED | problem_replies(
     _422="The request cannot be met.", _503="Redis or the blob store does not answer."
 )
 
@@ -54,6 +58,8 @@ def create_app(settings: Settings) -> FastAPI:
         app.include_router(router, responses=_COMMON_PROBLEMS)
     app.include_router(health.router)
     install_handlers(app)
+    app.state.metrics = Metrics()
+    app.add_middleware(Front, settings=settings, metrics=app.state.metrics)
     _add_examples(app)
     return app
 
@@ -64,17 +70,22 @@ async def _connect(settings: Settings) -> AsyncIterator[Parts]:
     # One retry, for a connection that a restart of Redis has closed. Every script can be repeated.
     retry = Retry(NoBackoff(), 1, (RedisConnectionError,))
     pool = BlockingConnectionPool.from_url(
-        settings.redis_url, max_connections=128, timeout=5, retry=retry, **CONNECTION_OPTIONS
+        settings.redis_url, max_connections=128, timeout=3, retry=retry, **CONNECTION_OPTIONS
     )
     async with Redis.from_pool(pool) as redis:
         endings = Endings(redis, settings.max_wait_seconds)
-        listener = asyncio.create_task(endings.listen())
-        blobs, queues = Blobs(settings.data_dir), Queues(settings.redis_url)
+        catalogue, queues = Catalogue(redis, settings), Queues(settings.redis_url)
+        blobs, keys = open_blobs(settings.data_dir, settings.blob_url), Keys(settings.api_keys)
+        chores = [
+            asyncio.create_task(chore)
+            for chore in (endings.listen(), collect_blobs(catalogue, blobs))
+        ]
         try:
-            yield Parts(settings, Catalogue(redis), blobs, queues, endings, CapacityLimiter(2))
+            yield Parts(settings, catalogue, blobs, queues, endings, CapacityLimiter(2), keys)
         finally:
-            listener.cancel()
-            await asyncio.wait([listener])
+            for chore in chores:
+                chore.cancel()
+            await asyncio.wait(chores, timeout=1)
 
 
 def _add_examples(app: FastAPI) -> None:

@@ -14,6 +14,7 @@ from starlette.datastructures import MutableHeaders, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from interpret_core.errors import InputError
+from paribus.store.blobs import require_room
 from paribus.store.settings import Settings
 
 _WRITE_BYTES = 2**20
@@ -48,9 +49,14 @@ async def receive_file(request: Request, settings: Settings, path: Path) -> None
         async for chunk in chunks:
             buffer += chunk
             if len(buffer) >= _WRITE_BYTES:
-                await to_thread.run_sync(file.write, buffer)
+                await to_thread.run_sync(_append, file, buffer)
                 buffer.clear()
         await to_thread.run_sync(file.write, buffer)
+
+
+def _append(file: IO[bytes], content: bytearray) -> None:
+    require_room(Path(file.name))
+    file.write(content)
 
 
 def sha256_of(path: Path) -> str:
@@ -102,7 +108,9 @@ class JsonRoute(APIRoute):
             return handler
 
         async def read_first(request: Request) -> Response:
-            chunks = _bounded(request, request.app.state.parts.settings, "max_request_bytes")
+            parts = request.app.state.parts
+            parts.keys.tenant_of(request.scope)  # a stranger's body is not worth reading
+            chunks = _bounded(request, parts.settings, "max_request_bytes")
             body = b"".join([chunk async for chunk in chunks])
             try:
                 # Stricter than the json module: no NaN, lone surrogates or endless nesting.

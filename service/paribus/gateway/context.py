@@ -5,14 +5,14 @@ from typing import Annotated, NamedTuple
 
 from anyio import CapacityLimiter
 from fastapi import Depends, Request
+from fastapi.security import HTTPBearer
 
+from paribus.gateway.access import Keys
 from paribus.gateway.waiting import Endings
 from paribus.store.blobs import Blobs
 from paribus.store.catalogue import Catalogue
 from paribus.store.queues import Queues
 from paribus.store.settings import Settings
-
-DEFAULT_TENANT = "default"
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Parts:
     endings: Endings
     # Bounds the memory of parsing, and leaves threads for everything else.
     heavy_work: CapacityLimiter
+    keys: Keys
 
 
 class _Call(NamedTuple):
@@ -31,8 +32,13 @@ class _Call(NamedTuple):
     tenant: str
 
 
-async def _call(request: Request) -> _Call:
-    return _Call(request.app.state.parts, DEFAULT_TENANT)
+class _Caller(HTTPBearer):
+    """One dependency both checks the key and tells OpenAPI of it, which keeps a poll cheap."""
+
+    async def __call__(self, request: Request) -> _Call:  # type: ignore[override]
+        parts: Parts = request.app.state.parts
+        return _Call(parts, parts.keys.tenant_of(request.scope))
 
 
-Call = Annotated[_Call, Depends(_call)]
+_SCHEME = _Caller(scheme_name="ApiKey", description="Needed once PARIBUS_API_KEYS is set.")
+Call = Annotated[_Call, Depends(_SCHEME)]

@@ -1,12 +1,11 @@
 """Every failure as a problem reply, the framework's own included."""
 
-import errno
 import logging
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from redis import RedisError
+from redis import RedisError, ResponseError
 from redis.exceptions import OutOfMemoryError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -14,12 +13,26 @@ from starlette.routing import Match
 
 from interpret_core.errors import InputError, describe_violations, suggestion, violations
 from interpret_core.methods import METHODS
+from paribus.store.blobs import DISK_FULL
 from paribus.store.problems import Problem, Violation
 
 log = logging.getLogger(__name__)
 
 PROBLEM_JSON = "application/problem+json"
-_TRY_AGAIN = ("result_not_ready", "unavailable")
+_HEADERS = {
+    "result_not_ready": {"Retry-After": "1"},
+    "unavailable": {"Retry-After": "1"},
+    "too_many_jobs": {"Retry-After": "5"},
+    "unauthorized": {"WWW-Authenticate": "Bearer"},
+}
+_EXPECTED = (
+    InputError,
+    RequestValidationError,
+    HTTPException,
+    ClientDisconnect,
+    RedisError,
+    OSError,
+)
 _HTTP_METHODS = ("GET", "POST", "DELETE")
 
 
@@ -32,16 +45,25 @@ def problem_replies(**meanings: str) -> dict[int | str, dict[str, Any]]:
     }
 
 
+UNAUTHORIZED = problem_replies(_401="The API key is missing or wrong.")
+
+
+def problem_reply(problem: Problem) -> Response:
+    return Response(
+        problem.model_dump_json(), problem.status, _HEADERS.get(problem.code), PROBLEM_JSON
+    )
+
+
 def install_handlers(app: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> Response:
         problem = _as_problem(request, error)
-        headers = {"Retry-After": "1"} if problem.code in _TRY_AGAIN else {}
+        request.scope["paribus.problem"] = problem.code
+        reply = problem_reply(problem)
         if problem.code == "method_not_allowed":
-            headers["Allow"] = ", ".join(_allowed_methods(request))
-        return Response(problem.model_dump_json(), problem.status, headers, PROBLEM_JSON)
+            reply.headers["Allow"] = ", ".join(_allowed_methods(request))
+        return reply
 
-    expected = (InputError, RequestValidationError, HTTPException, ClientDisconnect, RedisError)
-    for kind in (*expected, OSError, Exception):
+    for kind in _EXPECTED:
         app.add_exception_handler(kind, handle)
 
 
@@ -60,19 +82,21 @@ def _as_problem(request: Request, error: Exception) -> Problem:
             return Problem.of("bad_request", f"{error.detail}")
         case ClientDisconnect():
             return Problem.of("bad_request", "The body ended early. Send it again.")
-        case OutOfMemoryError() | OSError(errno=errno.ENOSPC | errno.EDQUOT):
-            log.error("Storage is full: %s", error)
-            return Problem.of(
-                "storage_full", "The service's storage is full. Delete what is not needed."
-            )
-        case RedisError() | OSError():
-            log.error("The store failed: %s: %s", type(error).__name__, error)
-            return Problem.of(
-                "unavailable", "The service cannot reach its store. Try again shortly."
-            )
-    return Problem.of(
-        "internal_error", "The gateway failed. Its log has the cause; please report it."
-    )
+    if _is_full(error):
+        log.error("Storage is full: %s", type(error).__name__)
+        return Problem.of(
+            "storage_full", "The service's storage is full. Delete what is not needed."
+        )
+    # The text of Redis's replies may quote a command, and so a record.
+    cause = type(error).__name__ if isinstance(error, ResponseError) else error
+    log.error("The store failed: %s", cause)
+    return Problem.of("unavailable", "The service cannot reach its store. Try again shortly.")
+
+
+def _is_full(error: Exception) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in DISK_FULL
+    return isinstance(error, OutOfMemoryError) or "No space left on device" in str(error)
 
 
 def _invalid_request(request: Request, error: RequestValidationError) -> Problem:

@@ -8,20 +8,34 @@ from typing import Any, TypeVar
 from redis.asyncio import Redis
 
 from interpret_core.errors import InputError, listing
-from paribus.store.queues import Queue
+from paribus.store.figures import Figures
+from paribus.store.queues import QUEUES, Queue
 from paribus.store.records import ID_PREFIXES, Fields, Job, Record
-from paribus.store.scripts import Scripts, as_fields, key
+from paribus.store.refusals import refusals
+from paribus.store.scripts import CONNECTION_OPTIONS, Scripts, as_fields, key
+from paribus.store.settings import Settings
 
 R = TypeVar("R", bound=Record)
 
 _BLOB_HOLD_MS = 3600 * 1000
 _SCAN_SIZE = 200
+_DEADLINE_MS = CONNECTION_OPTIONS["socket_timeout"] * 1000 - 500
 
 
 class Catalogue:
-    def __init__(self, redis: Redis) -> None:
+    def __init__(self, redis: Redis, settings: Settings) -> None:
         self._redis: Any = redis
         self._run = Scripts(redis)
+        self._settings = settings
+
+    async def _change(self, script: str, **arguments: Any) -> Any:
+        """Run a script, which does nothing if Redis gets to it after the caller has given up."""
+        seconds, microseconds = await self._redis.time()
+        deadline = seconds * 1000 + microseconds // 1000 + _DEADLINE_MS
+        with refusals(self._settings):
+            return await self._run(
+                script, deadline=deadline, max_bytes=self._settings.max_tenant_bytes, **arguments
+            )
 
     async def fields(self, tenant: str, kind: type[Record], reference: str) -> Fields:
         """By id, by `name` for its latest version, or by `name:version`."""
@@ -76,11 +90,19 @@ class Catalogue:
                     found.append((record, cursor))
         return [record for record, _ in found[:limit]], found[limit - 1][1]
 
-    async def reserve_blob(self, tenant: str, record_id: str, sha256: str) -> str:
+    async def reserve_blob(self, tenant: str, record_id: str, sha256: str, size: int) -> str:
         """The name under which to store these bytes. One tenant's equal files share a blob."""
         address = _digest(f"{tenant}:{sha256}")
         return str(
-            await self._run("reserve_blob", id=record_id, address=address, hold=_BLOB_HOLD_MS)
+            await self._change(
+                "reserve_blob",
+                needs_room=True,
+                tenant=tenant,
+                id=record_id,
+                address=address,
+                bytes=size,
+                hold=_BLOB_HOLD_MS,
+            )
         )
 
     async def add_upload(
@@ -90,21 +112,21 @@ class Catalogue:
         record_id: str,
         name: str | None,
         blob: str,
+        size: int,
         record: dict[str, Any],
         queue: Queue | None,
     ) -> R:
-        reply = await self._run(
+        reply = await self._change(
             "add_upload",
             tenant=tenant,
             kind=kind.kind,
             id=record_id,
             name=name,
             blob=blob,
+            bytes=size,
             record=json.dumps(record),
             queue=queue,
         )
-        if reply is None:
-            raise InputError("unavailable", "Storing the file took too long. Upload it again.")
         return kind.from_fields(as_fields(reply))
 
     async def earlier_job(self, tenant: str, idempotency_key: str, fingerprint: str) -> Job | None:
@@ -121,8 +143,11 @@ class Catalogue:
         idempotency_key: str | None,
         fingerprint: str,
     ) -> Job:
-        reply = await self._run(
+        reply = await self._change(
             "add_job",
+            needs_room=True,
+            max_jobs=self._settings.max_tenant_jobs,
+            method=record["method"],
             tenant=tenant,
             id=Job.new_id(),
             record=json.dumps(record),
@@ -139,7 +164,7 @@ class Catalogue:
         return _same_request(as_fields(reply), fingerprint)
 
     async def cancel(self, tenant: str, job_id: str) -> Job:
-        await self._run("cancel", id=(await self.fields(tenant, Job, job_id))["id"])
+        await self._change("cancel", id=(await self.fields(tenant, Job, job_id))["id"])
         return await self.get(tenant, Job, job_id)
 
     async def delete(self, tenant: str, kind: type[Record], reference: str) -> None:
@@ -149,7 +174,7 @@ class Catalogue:
                 "invalid_request",
                 "A name alone is not enough. Delete by id or name:version.",
             )
-        if users := await self._run("delete", id=record_id):
+        if users := await self._change("delete", id=record_id):
             raise InputError(
                 "in_use",
                 f"Unfinished jobs need this {kind.kind}: {listing(users)}. Cancel them or wait.",
@@ -168,9 +193,17 @@ class Catalogue:
             raise InputError("no_result", f"The job failed. {job.error.detail}")
         raise InputError("no_result", "The job was cancelled or deleted. Submit it again.")
 
-    async def live_workers(self) -> int:
-        seconds, _ = await self._redis.time()
-        return int(await self._redis.zcount(key("workers"), seconds * 1000, "+inf"))
+    async def figures(self) -> Figures:
+        """Of the whole service, and naming no tenant."""
+        with refusals(self._settings):
+            return Figures.model_validate_json(await self._run("figures", queues=QUEUES))
+
+    async def unheld_blobs(self) -> list[str]:
+        """Each is given again until `forget_blob` says that it is deleted."""
+        return list(await self._run("unheld_blobs"))
+
+    async def forget_blob(self, blob: str) -> None:
+        await self._redis.zrem(key("blob_checks"), blob)
 
 
 def _digest(text: str) -> str:

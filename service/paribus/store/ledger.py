@@ -7,11 +7,15 @@ from typing import Any, NamedTuple
 
 from redis import Redis
 
+from paribus.store.figures import JOB_BUCKETS_MS
 from paribus.store.problems import Problem
 from paribus.store.queues import QUEUES, Queue, broker_queue
 from paribus.store.records import Fields
 from paribus.store.scripts import Scripts, as_fields, key
 from paribus.store.settings import Settings
+
+# A whole worker that goes silent is seldom the fault of the job that it held.
+_LAPSES_PER_ATTEMPT = 3
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Ledger:
         self._redis: Any = redis
         self._run = Scripts(redis)
         self._lease = int(settings.lease_seconds * 1000)
-        self._max_attempts = settings.max_attempts
+        self._settings = settings
 
     def fields(self, record_id: str) -> Fields:
         return dict(self._redis.hgetall(key("item", record_id)))
@@ -73,38 +77,62 @@ class Ledger:
     def hand_back(self, hold: Hold, queue: Queue) -> bool:
         return bool(self._run("hand_back", **vars(hold), queue=queue))
 
-    def succeed(self, hold: Hold, payload: str) -> bool:
-        return bool(self._run("commit", payload, **vars(hold), status="succeeded"))
+    def succeed(self, hold: Hold, payload: str, engine: str | None) -> bool:
+        return bool(
+            self._run(
+                "commit",
+                payload,
+                **vars(hold),
+                status="succeeded",
+                engine=engine,
+                buckets=JOB_BUCKETS_MS,
+            )
+        )
+
+    def report_death(self, hold: Hold, problem: Problem) -> None:
+        """The work runs again, or fails with this problem if its attempts are used up."""
+        self._run(
+            "report_death",
+            problem.model_dump_json(),
+            **vars(hold),
+            cause=problem.code,
+            most=self._settings.max_attempts,
+        )
 
     def fail(self, hold: Hold, problem: Problem) -> bool:
         return bool(self._run("commit", problem.model_dump_json(), **vars(hold), status="failed"))
 
     def backlog(self) -> dict[Queue, tuple[int, int]]:
         """For each queue, how much work waits and how many messages do."""
-        pipeline = self._redis.pipeline()
+        pipeline = self._redis.pipeline(transaction=False)  # a full Redis refuses transactions
         for queue in QUEUES:
             pipeline.zcard(key("waiting", queue)).llen(broker_queue(queue))
         counts = pipeline.execute()
         return dict(zip(QUEUES, zip(counts[::2], counts[1::2], strict=True), strict=True))
 
-    def sweep(self, worker: str) -> list[str]:
-        """Also says that this worker is alive. Gives the blobs to delete."""
-        problem = Problem.of(
+    def sweep(self, worker: str) -> None:
+        """Also says that this worker is alive."""
+        seconds = self._settings.max_job_seconds
+        lapses = _LAPSES_PER_ATTEMPT * self._settings.max_attempts
+        lost = Problem.of(
             "worker_lost",
-            f"The worker's process died in each of {self._max_attempts} attempts. The model may "
-            "crash it or need more memory than it has; try fewer rows with 'max_rows'.",
+            f"The worker went silent in each of {lapses} attempts. The job may need more memory "
+            "than its machine has; try fewer rows with 'max_rows'.",
         )
-        reply = self._run(
+        overdue = Problem.of(
+            "time_limit",
+            f"The work ran for more than {seconds:g} seconds. Try fewer rows with 'max_rows' or "
+            "fewer features, or ask the operator to raise PARIBUS_MAX_JOB_SECONDS.",
+        )
+        self._run(
             "sweep",
             worker=worker,
             lease=self._lease,
-            max_attempts=self._max_attempts,
-            problem=problem.model_dump_json(),
+            max_lapses=lapses,
+            max_time=seconds * 1000,
+            lost=lost.model_dump_json(),
+            overdue=overdue.model_dump_json(),
         )
-        return list(reply)
-
-    def forget_blob(self, blob: str) -> None:
-        self._redis.zrem(key("blob_checks"), blob)
 
     def sign_off(self, worker: str) -> None:
         self._redis.zrem(key("workers"), worker)

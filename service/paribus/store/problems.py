@@ -9,16 +9,22 @@ TYPE_PREFIX = "urn:paribus:problem:"
 # Any other code means that the request was understood and cannot be met: 422.
 _STATUS = {
     "bad_request": 400,
+    "unauthorized": 401,
+    "forbidden": 403,
     "not_found": 404,
     "method_not_allowed": 405,
     "result_not_ready": 409,
     "no_result": 409,
     "in_use": 409,
     "too_large": 413,
+    "quota_exceeded": 413,
+    "too_many_jobs": 429,
     "internal_error": 500,
     "worker_lost": 500,
     "out_of_memory": 500,
+    "time_limit": 500,
     "unavailable": 503,
+    "newer_store_format": 503,
     "storage_full": 507,
 }
 

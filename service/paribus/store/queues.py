@@ -38,9 +38,12 @@ class Queues:
                 "socket_timeout": CONNECTION_OPTIONS["socket_timeout"],
                 "socket_connect_timeout": CONNECTION_OPTIONS["socket_connect_timeout"],
                 "max_retries": 0,
+                # The sweeper replaces a lost message, so the broker need keep no copy.
+                "ack_emulation": False,
             },
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
+            broker_channel_error_retry=True,  # a full Redis must not end the worker
             accept_content=["json"],
             task_serializer="json",
             task_ignore_result=True,
@@ -53,17 +56,23 @@ class Queues:
             worker_hijack_root_logger=False,
             worker_redirect_stdouts=False,
             worker_lost_wait=1,
+            worker_enable_prefetch_count_reduction=False,
+            worker_pool_start_method="fork",
         )
 
-    def wake(self, queue: Queue) -> None:
-        self._send(TAKE_WORK, queue, [queue])
+    def wake(self, queue: Queue) -> bool:
+        return self._send(TAKE_WORK, queue, [queue])
 
     def invite(self, job_id: str) -> None:
         """Ask one idle worker to help with a running job."""
         self._send(HELP, "long", [job_id])
 
-    def _send(self, task: str, queue: Queue, args: list[Any]) -> None:
+    def _send(self, task: str, queue: Queue, args: list[Any]) -> bool:
         try:
             self.celery.send_task(task, args, queue=broker_queue(queue), ignore_result=True)
         except (OperationalError, RedisError, OSError) as error:
-            log.warning("Could not wake a worker, which the sweeper will do: %s", error)
+            log.warning(
+                "Could not wake a worker, which the sweeper will do: %s", type(error).__name__
+            )
+            return False
+        return True

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
-from paribus.store.records import Fields
+# Raise it when an earlier release would misread what this one stores.
+FORMAT_VERSION = 1
 
 # Without these, a frozen Redis would hold every caller for ever.
 CONNECTION_OPTIONS: dict[str, Any] = {
     "decode_responses": True,
-    "socket_timeout": 5,
+    "socket_timeout": 3,
     "socket_connect_timeout": 2,
 }
 
@@ -19,7 +20,7 @@ def key(*parts: str) -> str:
     return ":".join(("paribus", *parts))
 
 
-def as_fields(flat: Sequence[str]) -> Fields:
+def as_fields(flat: Sequence[str]) -> dict[str, str]:
     return dict(zip(flat[::2], flat[1::2], strict=True))
 
 
@@ -34,4 +35,6 @@ class Scripts:
 
     def __call__(self, script: str, /, *payload: str, **arguments: Any) -> Any:
         given = {name: value for name, value in arguments.items() if value is not None}
-        return self._scripts[script](args=[json.dumps(given), *payload])
+        return self._scripts[script](
+            args=[json.dumps(given | {"format": FORMAT_VERSION}), *payload]
+        )

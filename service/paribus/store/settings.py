@@ -2,30 +2,30 @@
 
 from dataclasses import fields
 from functools import cached_property
-from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import PositiveFloat, PositiveInt, field_validator
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from pydantic_settings import NoDecode
 
 from interpret_core.inputs.limits import Limits
 from interpret_core.scope import WorkLimits
+from paribus.store.launch_settings import LaunchSettings
 
 L = TypeVar("L", Limits, WorkLimits)
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="PARIBUS_", env_ignore_empty=True, frozen=True)
-
-    redis_url: str | None = None
-    data_dir: Path = Path(".paribus")
+class Settings(LaunchSettings):
     result_ttl_seconds: PositiveFloat = 30 * 24 * 3600
     max_wait_seconds: PositiveFloat = 60
-    lease_seconds: PositiveFloat = 10
+    lease_seconds: float = Field(default=10, ge=3)
     max_attempts: PositiveInt = 3
     cache_bytes: PositiveInt = 1024**3
     trusted_types: Annotated[tuple[str, ...], NoDecode] = ()
 
+    max_job_seconds: PositiveFloat = 6 * 3600
+    max_job_memory_bytes: PositiveInt | None = None
+    max_tenant_jobs: PositiveInt = 10_000
+    max_tenant_bytes: PositiveInt = 100 * 1024**3
     max_upload_bytes: PositiveInt = 2 * 1024**3
     max_request_bytes: PositiveInt = 4 * 1024**2
     max_unpacked_bytes: PositiveInt = Limits.max_unpacked_bytes
@@ -41,13 +41,6 @@ class Settings(BaseSettings):
     @classmethod
     def _split_at_commas(cls, value: Any) -> Any:
         return value.replace(",", " ").split() if isinstance(value, str) else value
-
-    @field_validator("redis_url")
-    @classmethod
-    def _known_scheme(cls, url: str | None) -> str | None:
-        if url is not None and not url.startswith(("redis://", "rediss://", "unix://")):
-            raise ValueError("must start with redis://, rediss:// or unix://")
-        return url
 
     @cached_property
     def file_limits(self) -> Limits:

@@ -1,12 +1,16 @@
-"""Probes."""
+"""Probes and metrics."""
 
 from typing import Literal
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
+from redis import RedisError
 
 from interpret_core.errors import InputError
-from paribus.gateway.errors import problem_replies
+from paribus.gateway.context import Call
+from paribus.gateway.errors import UNAUTHORIZED, problem_replies
 
 router = APIRouter(tags=["Health"])
 
@@ -24,6 +28,16 @@ async def is_alive() -> Health:
 @router.get("/readyz", responses=problem_replies(_503="Redis or the workers are missing."))
 async def is_ready(request: Request) -> Health:
     """Redis answers and a worker is alive."""
-    if not await request.app.state.parts.catalogue.live_workers():
+    if not (await request.app.state.parts.catalogue.figures()).workers:
         raise InputError("unavailable", "No worker is alive. Start one with `paribus worker`.")
     return Health(status="ok")
+
+
+@router.get("/metrics", response_class=PlainTextResponse, responses=UNAUTHORIZED)
+async def get_metrics(call: Call, request: Request) -> Response:
+    """For Prometheus: this gateway's requests, and the whole service's queues and jobs."""
+    try:
+        figures = await call.parts.catalogue.figures()
+    except (RedisError, InputError):  # the requests' figures matter most in an outage
+        figures = None
+    return Response(request.app.state.metrics.render(figures), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -20,7 +20,8 @@ router = APIRouter(prefix="/v1/jobs", tags=["Jobs"], route_class=JsonRoute)
 _NOT_FOUND = problem_replies(_404="There is no such job, or it has expired.")
 _SUBMIT_PROBLEMS = problem_replies(
     _404="There is no such model or dataset.",
-    _413="The body is too large.",
+    _413="The body is too large, or the tenant's quota is used up.",
+    _429="The tenant has too many unfinished jobs.",
     _507="The storage is full.",
 )
 _RESULT_REPLIES: dict[int | str, dict[str, Any]] = {

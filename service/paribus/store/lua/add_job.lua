@@ -7,7 +7,15 @@ if not get(id, 'id') then
       return nil
     end
   end
+  if redis.call('SCARD', key('unfinished', args.tenant)) >= args.max_jobs then
+    return redis.error_reply('REFUSED too_many_jobs')
+  end
+  if not has_room(0) then
+    return redis.error_reply('REFUSED quota_exceeded')
+  end
   create(id, 'job')
+  set(id, 'method', args.method)
+  redis.call('SADD', key('unfinished', args.tenant), id)
   set(id, 'uses', cjson.encode(args.uses), 'ttl', whole(args.ttl), 'fingerprint', args.fingerprint)
   for _, used in ipairs(args.uses) do
     redis.call('SADD', key('users', used), id)

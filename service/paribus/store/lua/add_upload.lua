@@ -1,9 +1,15 @@
 local id = args.id
 if not get(id, 'id') then
   if not redis.call('ZSCORE', key('holders', args.blob), id) then
-    return nil
+    return redis.error_reply('REFUSED unavailable')
+  end
+  if not has_room(args.bytes) then
+    redis.call('ZREM', key('holders', args.blob), id)
+    redis.call('ZADD', key('blob_checks'), whole(now), args.blob)
+    return redis.error_reply('REFUSED quota_exceeded')
   end
   create(id, args.kind)
+  charge(id, args.bytes)
   set(id, 'blob', args.blob)
   redis.call('ZADD', key('holders', args.blob), '+inf', id)
   if args.name then

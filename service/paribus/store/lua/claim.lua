@@ -5,7 +5,7 @@ if not id then
 end
 redis.call('HINCRBY', key('item', id), 'attempt', 1)
 redis.call('HSETNX', key('item', id), 'started', whole(now))
-set(id, 'status', 'running')
+set(id, 'status', 'running', 'claimed', whole(now))
 redis.call('ZREM', key('waiting', args.queue), id)
 redis.call('ZADD', key('leases'), whole(now + args.lease), id)
 return redis.call('HGETALL', key('item', id))

@@ -1,14 +1,24 @@
 -- The second argument is a job's result, a model's description, or a problem.
-if not is_held(args.id, args.attempt) then
+local id = args.id
+if not is_held(id, args.attempt) then
   return 0
 end
 if args.status == 'failed' then
-  set(args.id, 'error', ARGV[2])
-elseif get(args.id, 'kind') == 'model' then
-  set(args.id, 'info', ARGV[2])
-else
-  redis.call('SET', key('result', args.id), ARGV[2])
-  set(args.id, 'total', get(args.id, 'done') or 0)
+  fail(id, ARGV[2])
+  return 1
 end
-finish(args.id, args.status)
+if get(id, 'kind') == 'model' then
+  set(id, 'info', ARGV[2])
+else
+  redis.call('SET', key('result', id), ARGV[2])
+  set(id, 'total', get(id, 'done') or 0)
+  charge(id, #ARGV[2])
+  local took, bucket = math.max(now - get(id, 'started'), 0), 0
+  while args.buckets[bucket + 1] and took > args.buckets[bucket + 1] do
+    bucket = bucket + 1
+  end
+  count(1, 'bucket', get(id, 'method'), args.engine, bucket)
+  count(took, 'milliseconds', get(id, 'method'), args.engine)
+end
+finish(id, 'succeeded')
 return 1

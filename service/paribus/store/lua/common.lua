@@ -8,6 +8,19 @@ local function key(...)
   return 'paribus:' .. table.concat({...}, ':')
 end
 
+local format = redis.call('GET', key('format'))
+if format and tonumber(format) > args.format then
+  return redis.error_reply('REFUSED newer_store_format')
+end
+-- A call that waited in a frozen Redis has been answered with 503, so it must not happen now.
+if args.deadline and now > args.deadline then
+  return redis.error_reply('REFUSED unavailable')
+end
+-- A full Redis lets a script go on once it has deleted. So accepted work ends and room can be made.
+if not args.needs_room then
+  redis.call('DEL', key('nothing'))
+end
+
 local function whole(number)
   return string.format('%d', number)
 end
@@ -29,7 +42,26 @@ local function is_held(id, attempt)
   return get(id, 'status') == 'running' and tonumber(get(id, 'attempt')) == attempt
 end
 
+local function due(name)
+  return redis.call('ZRANGE', key(name), '-inf', whole(now), 'BYSCORE', 'LIMIT', 0, 200)
+end
+
+local function count(amount, ...)
+  redis.call('HINCRBY', key('metrics'), table.concat({...}, ' '), whole(amount))
+end
+
+local function has_room(bytes)
+  local used = redis.call('HGET', key('counters', args.tenant), 'bytes') or 0
+  return used + bytes <= args.max_bytes
+end
+
+local function charge(id, bytes)
+  redis.call('HINCRBY', key('item', id), 'bytes', whole(bytes))
+  redis.call('HINCRBY', key('counters', get(id, 'tenant')), 'bytes', whole(bytes))
+end
+
 local function create(id, kind)
+  redis.call('SETNX', key('format'), args.format)
   set(id, 'id', id, 'kind', kind, 'tenant', args.tenant, 'record', args.record, 'created', whole(now))
   local order = redis.call('HINCRBY', key('counters', args.tenant), 'order', 1)
   redis.call('ZADD', key('list', args.tenant, kind), order, id)
@@ -39,6 +71,7 @@ end
 local function enqueue(id, queue)
   set(id, 'status', 'queued', 'queue', queue)
   redis.call('ZREM', key('leases'), id)
+  redis.call('DEL', key('claims', id))
   redis.call('ZADD', key('waiting', queue), get(id, 'created'), id)
 end
 
@@ -52,8 +85,26 @@ local function finish(id, status)
       redis.call('SREM', key('users', used), id)
     end
     redis.call('ZADD', key('expiry'), whole(now + get(id, 'ttl')), id)
+    redis.call('SREM', key('unfinished', get(id, 'tenant')), id)
+    count(1, 'ended', get(id, 'method'), status)
   end
   redis.call('PUBLISH', key('ended'), id)
+end
+
+local function fail(id, problem)
+  set(id, 'error', problem)
+  count(1, 'failures', get(id, 'kind'), string.match(cjson.decode(problem).type, '[^:]+$'))
+  finish(id, 'failed')
+end
+
+-- Queues the work again, unless `tally` has reached `most` since it last advanced.
+local function retry(id, tally, most, cause, problem)
+  if redis.call('HINCRBY', key('item', id), tally, 1) >= most then
+    fail(id, problem)
+  else
+    count(1, 'retries', cause)
+    enqueue(id, get(id, 'queue'))
+  end
 end
 
 local function remove(id)
@@ -61,6 +112,7 @@ local function remove(id)
   if is_unfinished(id) then
     finish(id, 'cancelled')
   end
+  charge(id, -(get(id, 'bytes') or 0))
   if name then
     redis.call('ZREM', key('name', tenant, kind, name), id)
   end

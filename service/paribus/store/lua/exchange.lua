@@ -6,7 +6,7 @@ end
 local units, claims = key('units', args.id), key('claims', args.id)
 for i = 2, #ARGV, 2 do
   if redis.call('HSETNX', units, ARGV[i], ARGV[i + 1]) == 1 then
-    set(args.id, 'losses', 0)  -- work that advances is not what keeps killing workers
+    set(args.id, 'deaths', 0, 'lapses', 0)  -- work that advances is not what keeps killing workers
   end
 end
 local done = redis.call('HLEN', units)

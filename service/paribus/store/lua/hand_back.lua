@@ -1,6 +1,6 @@
 if not is_held(args.id, args.attempt) then
   return 0
 end
-redis.call('DEL', key('claims', args.id))
+count(1, 'retries', 'handed_back')
 enqueue(args.id, args.queue)
 return 1

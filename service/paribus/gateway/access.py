@@ -1,0 +1,68 @@
+"""Who may call: API keys, and the checks that stand in for them on one machine."""
+
+import hashlib
+import hmac
+import re
+from collections.abc import Mapping
+
+from starlette.types import Scope
+
+from interpret_core.errors import InputError
+from paribus.store.problems import Problem
+
+DEFAULT_TENANT = "default"
+
+_LOOPBACK = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+
+
+class Keys:
+    def __init__(self, tenants: Mapping[str, str]) -> None:
+        self._digests = [(_digest(key.encode()), tenant) for key, tenant in tenants.items()]
+
+    def tenant_of(self, scope: Scope) -> str:
+        found = self._find(scope) if self._digests else DEFAULT_TENANT
+        if found is None:
+            raise InputError(
+                "unauthorized",
+                "The API key is missing or wrong. Send yours as 'Authorization: Bearer KEY'.",
+            )
+        scope["paribus.tenant"] = found
+        return found
+
+    def _find(self, scope: Scope) -> str | None:
+        scheme, _, key = (header(scope, b"authorization") or b"").partition(b" ")
+        # Digests have one length, and all are compared, so the time says nothing of any key.
+        given, found = _digest(key.strip()), None
+        for digest, tenant in self._digests:
+            if hmac.compare_digest(given, digest):
+                found = tenant
+        return found if scheme.lower() == b"bearer" else None
+
+
+def foreign_request(scope: Scope, any_host: bool) -> Problem | None:
+    """Without keys, any web page could call the service, directly or by rebinding its own name."""
+    host, origin = header(scope, b"host") or b"", header(scope, b"origin")
+    if not any_host and not _LOOPBACK.fullmatch(host):
+        return Problem.of(
+            "forbidden",
+            "Without API keys, the Host header must be localhost or a loopback address. Use one, "
+            "or ask the operator to set PARIBUS_API_KEYS or PARIBUS_ALLOW_ANONYMOUS.",
+        )
+    if origin is not None and origin.lower().partition(b"://")[2] != host.lower():
+        return Problem.of(
+            "forbidden",
+            "Without API keys, a page from another Origin may not call the service. Open the "
+            "service's own page, or ask the operator to set PARIBUS_API_KEYS.",
+        )
+    return None
+
+
+def header(scope: Scope, name: bytes) -> bytes | None:
+    for given, value in scope["headers"]:
+        if given == name:
+            return bytes(value)
+    return None
+
+
+def _digest(key: bytes) -> bytes:
+    return hashlib.sha256(key).digest()

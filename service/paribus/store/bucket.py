@@ -1,0 +1,66 @@
+"""Blobs in S3-compatible storage. The endpoint and credentials are the usual AWS_* variables."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from functools import cached_property
+from pathlib import Path
+
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
+
+from paribus.store.blobs import Blobs, BlobsUnavailable
+
+# Files move in parts, so that one short timeout suits every size.
+_PART_BYTES = 8 * 1024**2
+_TIMEOUT = timedelta(seconds=15)
+
+
+class BucketBlobs(Blobs):
+    def __init__(self, data_dir: Path, url: str) -> None:
+        super().__init__(data_dir)
+        self._url = url.rstrip("/")
+
+    @cached_property
+    def _store(self) -> S3Store:
+        """Made at first use: the client's threads would not survive a worker's fork."""
+        return S3Store.from_url(
+            self._url,
+            client_options={
+                "allow_http": os.environ.get("AWS_ENDPOINT_URL", "").startswith("http://"),
+                "timeout": _TIMEOUT,
+                "connect_timeout": timedelta(seconds=2),
+            },
+            retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=3)},
+        )
+
+    def put(self, blob: str, file: Path) -> None:
+        with _reaching(FileNotFoundError):  # here it is the bucket that is not found
+            self._store.put(blob, file, chunk_size=_PART_BYTES, max_concurrency=2)
+
+    @contextmanager
+    def local(self, blob: str) -> Iterator[Path]:
+        with self.scratch() as folder:
+            with _reaching(), (folder / "blob").open("wb") as file:
+                size = self._store.head(blob)["size"]
+                for start in range(0, size, _PART_BYTES):
+                    end = min(start + _PART_BYTES, size)
+                    file.write(self._store.get_range(blob, start=start, end=end))
+            yield folder / "blob"
+
+    def delete(self, blob: str) -> None:
+        with _reaching(), suppress(FileNotFoundError):
+            self._store.delete(blob)
+
+
+@contextmanager
+def _reaching(*also: type[Exception]) -> Iterator[None]:
+    failures: tuple[type[Exception], ...] = (BaseError, *also)
+    try:
+        yield
+    except failures as error:
+        # Not its message, which quotes the server's reply and so may hold credentials.
+        raise BlobsUnavailable(
+            f"{type(error).__name__} from the bucket; check PARIBUS_BLOB_URL and AWS_*"
+        ) from None
