@@ -76,7 +76,9 @@ class Curves:
         high = min(max(row["high"] for row in rows), max(values) + reach)
         if len(self.ice):
             bulk = np.quantile(self.ice, [0.1, 0.9])
-            low, high = min(low, bulk[0]), max(high, bulk[1])
+            room = 2 * reach or np.inf
+            low = min(low, max(bulk[0], min(values) - room))
+            high = max(high, min(bulk[1], max(values) + room))
         margin = max((high - low) * 0.04, abs(high) * 1e-5) or 1
         return [float(low - margin), float(high + margin)]
 

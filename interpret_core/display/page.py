@@ -66,6 +66,10 @@ def _text(text: object) -> str:
     return escape(printable(text))
 
 
+def _breakable(name: str) -> str:
+    return _text(name).replace("_", "_<wbr>")
+
+
 def _summary(result: Result) -> str:
     facts = [result.estimator] if isinstance(result, ReportResult) else []
     if isinstance(result, Summary):
@@ -110,9 +114,9 @@ def _section(section: Section, number: int) -> str:
 
 
 def _table(table: Table) -> str:
-    head = "".join(f'<th scope="col">{_text(name)}</th>' for name in table.header)
+    head = "".join(f'<th scope="col">{_breakable(name)}</th>' for name in table.header)
     rows = "".join(
-        f'<tr><th scope="row"><bdi>{_text(shorten(name, 120))}</bdi></th>'
+        f'<tr><th scope="row"><bdi>{_breakable(shorten(name, 120))}</bdi></th>'
         + "".join(f"<td>{_text(cell)}</td>" for cell in cells)
         + "</tr>"
         for name, *cells in table.rows

@@ -117,8 +117,8 @@ def layer(rows: Iterable[Mapping[str, Any]], mark: Spec, **encoding: Any) -> Spe
     return {"data": {"values": values}, "mark": mark, "encoding": encoding}
 
 
-def interval_text(ci: Sequence[float] | None) -> str:
-    return "" if ci is None else f"{number(ci[0])} to {number(ci[1])}"
+def interval_text(ci: Sequence[float] | None, digits: int = 3) -> str:
+    return "" if ci is None else " to ".join(number(end, digits=digits) for end in ci)
 
 
 def estimate_text(value: float, ci: Sequence[float] | None) -> str:

@@ -41,9 +41,9 @@ def report_sections(report: ReportResult) -> Iterator[Section]:
     rows = [
         [
             s.metric,
-            f"{s.value:.4g}",
-            interval_text(s.ci),
-            "" if s.constant is None else f"{s.constant:.4g}",
+            number(s.value, digits=4),
+            interval_text(s.ci, digits=4),
+            "" if s.constant is None else number(s.constant, digits=4),
         ]
         for s in report.scores
     ]
@@ -103,15 +103,22 @@ def _interactions(report: ReportResult) -> Section:
         charts.append(pair_chart(report.pair_ale, effects, f"H² {bound} {number(h2)}"))
     note = (
         " Colour is what a pair adds to its two separate effects (second-order ALE). Crosses mark "
-        "cells without rows. A classifier's raw score is its log-odds or decision function."
+        "cells without rows."
     )
+    if report.pair_ale.scale == "raw":
+        note += " The raw score is on the model's link scale, such as log-odds or a logarithm."
     return Section("Interactions", sought + note, charts)
 
 
 def compare_sections(result: CompareResult) -> Iterator[Section]:
     header = ["Model", "Against", "Change", "95% interval"]
     rows = [
-        [s.metric, f"{s.model:.4g}", f"{s.against:.4g}", number(s.change, "+"), interval_text(s.ci)]
+        [
+            s.metric,
+            *(number(x, digits=4) for x in (s.model, s.against)),
+            number(s.change, "+"),
+            interval_text(s.ci),
+        ]
         for s in result.scores
     ]
     note = " Both models were scored on the same rows, and intervals are paired by row."

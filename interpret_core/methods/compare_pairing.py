@@ -65,13 +65,12 @@ class Side:
     def part_sums(self, column: str, holders: Indices) -> Floats:
         """With the column set to each holder's value, as (points, parts, outputs)."""
         assert self.outputs
-        scale, data = self.outputs.scale, self.study.data
+        scale, engine = self.outputs.scale, self.engine
         if column in self.positions:
             change = Change((Swap(self.positions[column], holders[:, None]),))
-            return self.outputs.take(self.engine.part_sums(change, scale))
-        values = self.outputs.take(self.engine.baseline([scale])[scale])
-        sums = [np.bincount(data.parts, output * data.shares) for output in values.T]
-        return np.tile(np.column_stack(sums), (len(holders), 1, 1))
+            return self.outputs.take(engine.part_sums([change], scale)[0])
+        unchanged = self.outputs.take(engine.sum_parts(engine.baseline([scale])[scale][None]))
+        return unchanged.repeat(len(holders), axis=0)
 
 
 def _repeated(scores: Scores, n: int) -> Scores:
@@ -115,10 +114,8 @@ def effect_changes(
     """One for each output."""
     assert new.outputs
     holders, counts = _grid(feature, grid_size)
-    data = new.study.data
-    part_shares = np.bincount(data.parts, data.shares).astype(float)
     first, second = (side.part_sums(column, holders) for side in (new, old))
-    change, half_width = mean_of_parts(first - second, part_shares)
+    change, half_width = mean_of_parts(first - second, new.study.data.part_shares)
     for i, label in enumerate(new.outputs.labels):
         yield {
             "output": label,

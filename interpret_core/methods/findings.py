@@ -61,11 +61,11 @@ def named(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
-def number(value: float, sign: str = "") -> str:
-    """Three significant digits, or all before the point."""
-    if 999.5 <= abs(value) < 1e12:
+def number(value: float, sign: str = "", digits: int = 3) -> str:
+    """With this many significant digits, or all before the point."""
+    if 10**digits - 0.5 <= abs(value) < 1e12:
         return f"{value:{sign},.0f}"
-    return f"{value:{sign}#.3g}".rstrip(".") if value else "0"
+    return f"{value:{sign}#,.{digits}g}".rstrip(".") if value else "0"
 
 
 def percent(share: float) -> str:

@@ -1,11 +1,11 @@
 """A report: the other methods in stages, each choosing what the next looks at."""
 
-import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from math import comb
 from typing import Any, Self
+
+import numpy as np
 
 from interpret_core.diagnostics import association_notices
 from interpret_core.engines.base import Checkpoint
@@ -18,7 +18,8 @@ from interpret_core.methods.drop_column import DropImportance
 from interpret_core.methods.interaction import InteractionStrength
 from interpret_core.methods.partial_dependence import PartialDependence
 from interpret_core.methods.permutation import PermutationImportance
-from interpret_core.methods.report_findings import report_findings, single_importances
+from interpret_core.methods.report_findings import report_findings, single_importances, unmoved
+from interpret_core.methods.report_pieces import Piece, by_piece
 from interpret_core.methods.report_result import ReportParams, ReportResult, Score
 from interpret_core.methods.scores import (
     column_roles,
@@ -56,23 +57,6 @@ _LEAST_H2 = 0.01
 _SAID_ELSEWHERE = ("associated_features", "extrapolation")
 
 
-@dataclass(frozen=True)
-class _Piece:
-    """A part of the report, and the positions of the features that were chosen for it."""
-
-    part: str
-    chosen: tuple[Any, ...] = ()
-
-    def unit(self, own: str) -> str:
-        # The name carries the choice, so a unit needs no other unit's outcome.
-        return json.dumps([self.part, self.chosen, own], separators=(",", ":"))
-
-    @classmethod
-    def of_unit(cls, unit: str) -> tuple[Self, str]:
-        part, chosen, own = json.loads(unit)
-        return cls(part, tuple(tuple(c) if isinstance(c, list) else c for c in chosen)), own
-
-
 class Report(Plan[ReportParams, ReportResult]):
     """The score, importances, effects and interactions of a model, with findings in plain words."""
 
@@ -84,8 +68,8 @@ class Report(Plan[ReportParams, ReportResult]):
 
     def __init__(self, study: Study, params: ReportParams) -> None:
         super().__init__(study, params)
-        self._plans: dict[_Piece, Plan[Any, Any]] = {}
-        self._results: dict[_Piece, Any] = {}
+        self._plans: dict[Piece, Plan[Any, Any]] = {}
+        self._results: dict[Piece, Any] = {}
 
     @classmethod
     def resolve(cls, params: ReportParams, scope: Scope) -> dict[str, Any]:
@@ -136,7 +120,7 @@ class Report(Plan[ReportParams, ReportResult]):
     def compute_all(self, units: list[str]) -> dict[str, Outcome]:
         return {
             piece.unit(unit): outcome
-            for piece, own in _by_piece(dict.fromkeys(units)).items()
+            for piece, own in by_piece(dict.fromkeys(units)).items()
             for unit, outcome in self._plan(piece).compute_all(list(own)).items()
         }
 
@@ -158,47 +142,47 @@ class Report(Plan[ReportParams, ReportResult]):
         associated = list(association_notices(self.study, singles, "", leaves_data=False))
         return draft.model_copy(update={"findings": report_findings(draft, associated)})
 
-    def _pieces(self, done: Done) -> Iterator[tuple[_Piece, Done]]:
+    def _pieces(self, done: Done) -> Iterator[tuple[Piece, Done]]:
         """The parts that are known to be needed, each with its own outcomes so far."""
-        outcomes = _by_piece(done)
+        outcomes = by_piece(done)
 
-        def with_outcomes(*pieces: _Piece) -> list[tuple[_Piece, Done]]:
+        def with_outcomes(*pieces: Piece) -> list[tuple[Piece, Done]]:
             return [(piece, outcomes.get(piece, {})) for piece in pieces]
 
         importances = with_outcomes(*self._importance_pieces)
-        yield from importances + with_outcomes(*map(_Piece, self.params.include))
+        yield from importances + with_outcomes(*map(Piece, self.params.include))
         if not self._finished(importances) or drawn_outputs(self.params, self.scope) is None:
             return
         ranked = single_importances(*(self._result(*one) for one in importances))
-        wanted = set(self.params.features or ())
-        used = [one.feature for one in ranked if any(one.values) and one.feature in wanted]
+        wanted = set(self.params.features or ()) - set(unmoved(ranked))
+        used = [one.feature for one in ranked if one.feature in wanted]
         leading = tuple(self.scope.positions(used[: self.params.top]))
         if leading:
-            yield from with_outcomes(*(_Piece(part, leading) for part in _CURVES))
+            yield from with_outcomes(*(Piece(part, leading) for part in _CURVES))
         if len(leading) > 1 and self.params.pairs:
-            yield from (search := with_outcomes(_Piece("interaction_strength", leading)))
+            yield from (search := with_outcomes(Piece("interaction_strength", leading)))
             if self._finished(search) and (pairs := self._strong_pairs(*search[0])):
-                yield from with_outcomes(_Piece("pair_ale", pairs))
+                yield from with_outcomes(Piece("pair_ale", pairs))
 
     @cached_property
-    def _importance_pieces(self) -> list[_Piece]:
-        grouped = _Piece("permutation_importance")
+    def _importance_pieces(self) -> list[Piece]:
+        grouped = Piece("permutation_importance")
         plan = self._plan(grouped)
         assert isinstance(plan, PermutationImportance)
         names = self.scope.names
         groups = [g for name, g in plan.subjects.items() if [name] != [names[c] for c in g]]
         members = tuple(sorted({column for group in groups for column in group}))
-        return [grouped, _Piece("ungrouped_importance", members)] if members else [grouped]
+        return [grouped, Piece("ungrouped_importance", members)] if members else [grouped]
 
-    def _strong_pairs(self, piece: _Piece, own: Done) -> tuple[tuple[int, ...], ...]:
+    def _strong_pairs(self, piece: Piece, own: Done) -> tuple[tuple[int, ...], ...]:
         found = self._result(piece, own).interactions
         strong = [one.features for one in found if len(one.features) == 2 and one.h2 >= _LEAST_H2]
         return tuple(dict.fromkeys(tuple(self.scope.positions(pair)) for pair in strong))
 
-    def _finished(self, pieces: Iterable[tuple[_Piece, Done]]) -> bool:
+    def _finished(self, pieces: Iterable[tuple[Piece, Done]]) -> bool:
         return not any(self._plan(piece).pending(own) for piece, own in pieces)
 
-    def _result(self, piece: _Piece, own: Done) -> Any:
+    def _result(self, piece: Piece, own: Done) -> Any:
         """None for effects of which every one was skipped."""
         if piece not in self._results:
             plan = self._plan(piece)
@@ -207,7 +191,7 @@ class Report(Plan[ReportParams, ReportResult]):
             self._results[piece] = None if is_empty else plan.combine(own)
         return self._results[piece]
 
-    def _plan(self, piece: _Piece) -> Plan[Any, Any]:
+    def _plan(self, piece: Piece) -> Plan[Any, Any]:
         if piece not in self._plans:
             kind, scope, study = _PARTS[piece.part], self.scope, self.study
             params = _params_for(piece.part, self.params, **self._own_params(piece))
@@ -217,7 +201,7 @@ class Report(Plan[ReportParams, ReportResult]):
             self._plans[piece] = kind(study, params)
         return self._plans[piece]
 
-    def _own_params(self, piece: _Piece) -> dict[str, Any]:
+    def _own_params(self, piece: Piece) -> dict[str, Any]:
         own: dict[str, Any] = {"features": piece.chosen} if piece.chosen else {}
         match piece.part:
             case "ungrouped_importance":
@@ -230,14 +214,20 @@ class Report(Plan[ReportParams, ReportResult]):
                 n_rows = min(self.params.max_rows or _INTERACTION_ROWS, _INTERACTION_ROWS)
                 own |= {"top": self.params.pairs, "max_rows": n_rows}
             case "pair_ale":  # on the scale of H², where a link function is no interaction
-                raw = self.scope.info.classes and "raw" in self.scope.info.abilities
-                own["response"] = "raw" if raw else self.params.response
+                own["response"] = "raw" if self._has_link else self.params.response
                 own["bins"] = min(_PAIR_BINS, self._bins // 2)
         return own
 
     @cached_property
     def _bins(self) -> int:
         return min(_BINS, max(_PAIR_BINS, len(self.study.data) // _ROWS_PER_BIN))
+
+    @cached_property
+    def _has_link(self) -> bool:
+        if self.scope.info.classes:
+            return "raw" in self.scope.info.abilities
+        both = self.study.start_engine([]).baseline(["raw", "prediction"])
+        return not np.allclose(both["raw"], both["prediction"], rtol=1e-5, atol=0)
 
     def _edges(self, columns: Iterable[int]) -> Iterator[tuple[str, list[Any]]]:
         """ALE's points. On them, PD can be held against it without any interpolation."""
@@ -256,7 +246,7 @@ class Report(Plan[ReportParams, ReportResult]):
                 constant=constant_score(self.study, metric),
             )
 
-    def _notices(self, pieces: list[tuple[_Piece, Done]]) -> Iterator[Notice]:
+    def _notices(self, pieces: list[tuple[Piece, Done]]) -> Iterator[Notice]:
         for piece, own in pieces:
             result = self._result(piece, own)
             if result is None:
@@ -272,11 +262,3 @@ def _params_for(part: str, params: Params, **own: Any) -> Any:
     """The report's parameters that the part has too, and its own."""
     kind = _PARTS[part].params_type
     return kind(**({name: value for name, value in params if name in kind.model_fields} | own))
-
-
-def _by_piece(done: Done) -> dict[_Piece, dict[str, Outcome]]:
-    found: dict[_Piece, dict[str, Outcome]] = {}
-    for unit, outcome in done.items():
-        piece, own = _Piece.of_unit(unit)
-        found.setdefault(piece, {})[own] = outcome
-    return found

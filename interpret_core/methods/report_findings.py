@@ -17,7 +17,7 @@ from interpret_core.notices import Notice
 from interpret_core.results import Finding, Importance
 
 _MAIN_SHARE = 0.8
-_DOMINANT_SHARE, _TELLING_SHARE = 0.9, 0.01
+_DOMINANT_SHARE, _TELLING_SHARE = 0.9, 0.03
 _GOOD_SKILL, _SUSPECT_SKILL = 0.5, 0.95
 _STRONG_H2 = 0.05
 _MOST_ASSOCIATIONS = 4
@@ -55,6 +55,13 @@ def single_importances(
     return sorted(singles.values(), key=lambda one: -one.mean)
 
 
+def unmoved(importances: Sequence[Importance]) -> list[str]:
+    """The features whose every shuffle leaves the score as it is, but for rounding."""
+    sizes = {one.feature: max(map(abs, one.values)) for one in importances}
+    rounding = _ROUNDING * max(sizes.values(), default=0)
+    return [name for name, size in sizes.items() if size <= rounding]
+
+
 def _shares(importances: Sequence[Importance]) -> list[float]:
     gains = [max(one.mean, 0) for one in importances]
     total = sum(gains) or 1
@@ -62,7 +69,7 @@ def _shares(importances: Sequence[Importance]) -> list[float]:
 
 
 def _is_clear(importance: Importance) -> bool:
-    return (importance.ci[0] if importance.ci else min(importance.values)) > _ROUNDING
+    return (importance.ci[0] if importance.ci else min(importance.values)) > 0
 
 
 def _main_features(subjects: list[Importance]) -> Iterator[Finding]:
@@ -145,14 +152,8 @@ def _idle_features(
 ) -> Iterator[Finding]:
     score = report.scores[0]
     constant = {f for n in report.warnings if n.code == "constant_column" for f in n.features}
-    still = _ROUNDING * max(abs(score.value), abs(score.constant or 0))
-    unused = [
-        one.feature
-        for one in singles
-        if _SENSITIVE.search(score.metric)
-        and one.feature not in constant
-        and max(map(abs, one.values)) <= still
-    ]
+    still = unmoved(singles) if _SENSITIVE.search(score.metric) else []
+    unused = [name for name in still if name not in constant]
     if unused:
         message = f"Unused on these rows: shuffling {named(unused)} never moves the score."
         yield finding("unused_features", "info", message, unused)

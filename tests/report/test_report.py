@@ -156,7 +156,8 @@ def test_models_with_little_to_draw_still_get_a_page():
     assert found(constant)["unused_features"].features == ["a", "b", "c"]
     labels = (X.a * 3).astype(int)
     coded = OutputCodeClassifier(LogisticRegression(), random_state=0).fit(X, labels)
-    assert "no_effects" in warned(labels_only := report(coded, X, labels))
+    labels_only = report(coded, X, labels)
+    assert "no_effects" in warned(labels_only)
     X = uniform(1100, "a").assign(id=[f"{i}x" for i in range(1100)])
     skipped = report(formula(lambda X: X.id.str.len(), X), X, X.id.str.len())
     assert warned(skipped)["feature_skipped"].features == ["id"]

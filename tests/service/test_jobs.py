@@ -13,7 +13,8 @@ from tests.samples import customers, encoded, uniform
 from tests.stack import assert_problem, eventually
 
 
-@pytest.mark.parametrize("method", METHODS)
+# A comparison takes two models; the tests of the client hold it against the library.
+@pytest.mark.parametrize("method", [method for method in METHODS if method != "compare"])
 def test_a_job_gives_what_the_library_gives(api, shop, method):
     X, y, weights = customers()
     estimator = encoded(X, RandomForestRegressor(3, max_depth=4, random_state=0)).fit(X, y)
