@@ -36,7 +36,7 @@ def run(shop, tmp_path, monkeypatch, capsys):
 def test_explain_prints_tables_and_writes_the_page(run, monkeypatch):
     code, out, err = run(_EXPLAIN)
     assert (code, err) == (0, "Wrote report.html\n")
-    assert "The model relies most on 'age'" in out
+    assert "The model relies most on 'income', 'age'" in out
     assert "Fall in r2" in out
     digest = hashlib.sha256(Path("new.skops").read_bytes()).hexdigest()
     assert digest in Path("report.html").read_text("utf-8")
