@@ -24,7 +24,7 @@ def bar_chart(heading: str, axis: str, bars: Sequence[Bar]) -> Spec:
     rows = [
         {
             "row": i,
-            "label": shorten(bar.label, 52),
+            "label": shorten(bar.label, 46),
             "value": bar.value,
             "low": (bar.ci or (None, None))[0],
             "high": (bar.ci or (None, None))[1],

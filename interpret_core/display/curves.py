@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
 from interpret_core.display import style
 from interpret_core.display.chart import Spec
-from interpret_core.display.style import category, key, layer, point_text, quantity
+from interpret_core.display.style import category, grid_text, key, layer, point_text, quantity
 from interpret_core.methods.findings import number
 from interpret_core.results import Effect
 from interpret_core.types import Floats, Label
@@ -113,11 +114,14 @@ class Curves:
         return {"vconcat": [main, *self._distribution(x)]}
 
     def _bars(self) -> list[dict[str, Any]]:
-        grid, counts = self.lines[0].grid, self.counts or []
-        where = "near" if len(counts) == len(grid) else "in the interval up to"
+        grid, counts = np.array(self.lines[0].grid), self.counts or []
+        places = [f"near {point}" for point in grid_text(self.lines[0].grid)]
+        if len(counts) < len(grid):
+            places = [f"from {a} to {b}" for a, b in pairwise(grid_text(self.lines[0].grid))]
+            grid = grid[:-1] / 2 + grid[1:] / 2
         return [
-            {"at": at, "rows": n, "tip": f"{n:,} rows {where} {point_text(at)}"}
-            for at, n in zip(grid[len(grid) - len(counts) :], counts, strict=True)
+            {"at": at, "rows": n, "tip": f"{n:,} rows {place}"}
+            for at, n, place in zip(grid.tolist(), counts, places, strict=True)
         ]
 
     def _distribution(self, x: Spec) -> list[Spec]:
@@ -223,8 +227,9 @@ def _number_axis(grid: Floats, notes: list[str]) -> Spec:
         x["axis"]["tickMinStep"] = 1
     has_tail = len(grid) > 5 and low >= 0 and np.quantile(grid, 0.8) - low < 0.15 * (high - low)
     if has_tail and high > 30 * (smallest := float(grid[grid > 0].min())):
-        powers = 10.0 ** np.arange(np.ceil(np.log10(smallest)), np.log10(high) + 1e-9)
+        powers = 10.0 ** np.arange(np.floor(np.log10(smallest)), np.log10(high) + 1e-9)
+        ticks = np.outer(powers, [1, 3] if len(powers) < 5 else [1]).ravel()
         x["scale"] |= {"type": "symlog", "constant": smallest}
-        x["axis"]["values"] = [0] * (low == 0) + powers.tolist()
+        x["axis"]["values"] = [0] * (low == 0) + ticks[ticks >= smallest / 2].tolist()
         notes.append("Logarithmic axis")
     return x

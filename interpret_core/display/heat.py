@@ -7,7 +7,7 @@ import numpy as np
 
 from interpret_core.display import style
 from interpret_core.display.chart import Spec
-from interpret_core.display.style import category, key, layer, point_text
+from interpret_core.display.style import category, grid_text, key, layer
 from interpret_core.display.text import shorten
 from interpret_core.methods.findings import number
 from interpret_core.results import Effect
@@ -20,16 +20,18 @@ def heat_map(effect: Effect, axis: str, is_local: bool, notes: Sequence[str] = (
     """ALE gives values at the corners of its cells, and partial dependence at their middles."""
     values = np.array(effect.values)
     counts = np.ones(values.shape, int) if effect.counts is None else np.array(effect.counts)
-    labels = [[point_text(point) for point in grid] for grid in effect.grid]
+    labels = [grid_text(grid) for grid in effect.grid]
     for side in (0, 1):
         if counts.shape[side] < values.shape[side]:
             values = (np.delete(values, 0, side) + np.delete(values, -1, side)) / 2
             labels[side] = [f"{low} to {high}" for low, high in pairwise(labels[side])]
     shown = [_shown(effect, side, counts.sum(axis=1 - side)) for side in (0, 1)]
+    # A number that was cut would read as another number.
+    most = [18 if is_level else 60 for is_level in effect.categorical]
     cells = [
         {
-            "y": key(a, labels[0][i], 18),
-            "x": key(b, labels[1][j], 16),
+            "y": key(a, labels[0][i], most[0]),
+            "x": key(b, labels[1][j], most[1]),
             "value": float(values[i, j]),
             "rows": int(counts[i, j]),
             "tip": f"{effect.features[0]} = {labels[0][i]}, {effect.features[1]} = {labels[1][j]}: "
@@ -59,7 +61,7 @@ def heat_map(effect: Effect, axis: str, is_local: bool, notes: Sequence[str] = (
     if empty:
         layers.append(layer(empty, cross | {"color": style.PALE}, x=x, y=y))
     is_cut = [len(one) for one in shown] != list(counts.shape)
-    heading = " and ".join(shorten(name, 22) for name in effect.features)
+    heading = " and ".join(shorten(name, 19) for name in effect.features)
     return {
         "title": style.title(heading, [*notes, "Not all rows and columns are shown" * is_cut]),
         "layer": layers,

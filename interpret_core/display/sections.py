@@ -124,17 +124,18 @@ def effect_section(result: EffectResult) -> Section:
     ]
     rows = [
         [
-            " and ".join(own[0].features),
+            own[0].features[0],
             *(number(f([e.values for e in own])) for f in (np.min, np.max)),
         ]
         for own in shown
+        if len(own[0].features) == 1  # a pair's extremes may lie in cells without rows
     ]
     note += " Bands are 95% intervals; grey bars show where the rows lie; crosses mark no rows."
     return Section(
         "Effects",
         note + left_out(len(shown), len(subjects), "widest effects"),
         charts,
-        Table(["Feature", f"Lowest {label}", f"Highest {label}"], rows),
+        Table(["Feature", f"Lowest {label}", f"Highest {label}"], rows) if rows else None,
     )
 
 

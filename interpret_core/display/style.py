@@ -67,7 +67,7 @@ def key(position: int, label: object, most: int) -> str:
 
 def title(text: object, subtitle: Sequence[str] = ()) -> Spec:
     lines = [shorten(line, 64) for line in subtitle if line]
-    return {"text": shorten(text, 48)} | ({"subtitle": lines} if lines else {})
+    return {"text": shorten(text, 44)} | ({"subtitle": lines} if lines else {})
 
 
 def quantity(field: str, name: str | None = None, **scale: Any) -> Spec:
@@ -125,8 +125,17 @@ def estimate_text(value: float, ci: Sequence[float] | None) -> str:
     return number(value) + ("" if ci is None else f" (95% interval {interval_text(ci)})")
 
 
-def point_text(point: object) -> str:
+def point_text(point: object, digits: int = 5) -> str:
     """A point of a grid."""
     if not isinstance(point, float):
         return str(point)
-    return f"{point:,.0f}" if 1e4 <= abs(point) < 1e12 else f"{point:.5g}"
+    return f"{point:.0f}" if 10**digits - 0.5 <= abs(point) < 1e12 else f"{point:.{digits}g}"
+
+
+def grid_text(grid: Sequence[object]) -> list[str]:
+    """With no more digits than tell the points apart."""
+    for digits in range(3, 18):
+        labels = [point_text(point, digits) for point in grid]
+        if len(set(labels)) >= len(set(grid)):
+            break
+    return labels

@@ -22,6 +22,7 @@ from interpret_core.display.sections import (
 )
 from interpret_core.display.style import interval_text
 from interpret_core.methods.compare_result import CompareResult, EffectChange
+from interpret_core.methods.disagreements import leaves_range
 from interpret_core.methods.findings import level_shift, matched, number, spread
 from interpret_core.methods.report_result import ReportResult
 from interpret_core.results import Effect, EffectResult, Scale
@@ -47,8 +48,11 @@ def report_sections(report: ReportResult) -> Iterator[Section]:
         ]
         for s in report.scores
     ]
-    note = " On rows that the model was trained on, scores and importances are optimistic."
-    table = Table(["Metric", "Model", "95% interval", "A constant"], rows)
+    note = (
+        " Constant is the score of ignoring every feature. On rows that the model was trained on, "
+        "scores and importances are optimistic."
+    )
+    table = Table(["Metric", "Model", "95% interval", "Constant"], rows)
     yield Section("Score", _SCORES + note, table=table)
     yield from importance_sections(report.permutation_importance, most_metrics=1)
     if charts := list(_effect_charts(report)):
@@ -72,6 +76,9 @@ def _effect_charts(report: ReportResult) -> Iterator[Spec]:
                 Line.of("ALE", local, level_shift(dependence, local)),
             ]
             lines += _conditional_line(report.conditional_dependence, dependence)
+            notes = [f"The output that moves most, of {len(effects)}"] * (len(shown) < len(effects))
+            if report.ale.scale == "probability" and leaves_range(dependence, local):
+                notes.append("ALE is a sum of steps, which here leaves the range 0 to 1")
             yield Curves(
                 dependence.features[0],
                 dependence.categorical[0],
@@ -80,7 +87,7 @@ def _effect_charts(report: ReportResult) -> Iterator[Spec]:
                 dependence.counts,
                 dependence.missing.rows if dependence.missing else 0,
                 dependence.ice.values if dependence.ice else (),
-                [f"The output that moves most, of {len(effects)}"] * (len(shown) < len(effects)),
+                notes,
             ).chart()
 
 

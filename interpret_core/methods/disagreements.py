@@ -37,7 +37,7 @@ def disagreements(report: ReportResult, associated: list[Notice]) -> Iterator[Fi
     verdicts: dict[tuple[str, bool], list[str]] = {}
     for name, (dependence, local) in differing.items():
         partners = [f for n in associated if name in n.features for f in n.features if f != name]
-        drifts = report.ale.scale == "probability" and _leaves_range(dependence, local)
+        drifts = report.ale.scale == "probability" and leaves_range(dependence, local)
         verdict = _verdict(partners, drifts, bool(np.min(local.counts or 0) < _FEW_ROWS))
         verdicts.setdefault((verdict, bool(partners)), []).append(name)
     for (verdict, is_misled), names in verdicts.items():
@@ -58,7 +58,7 @@ def _differ(dependence: Effect, local: Effect, largest: float) -> bool:
     )
 
 
-def _leaves_range(dependence: Effect, local: Effect) -> bool:
+def leaves_range(dependence: Effect, local: Effect) -> bool:
     probabilities = np.array(local.values) + level_shift(dependence, local)
     return bool(np.abs(probabilities - 0.5).max() > 0.5 + _PROBABILITY_MARGIN)
 

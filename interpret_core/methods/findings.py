@@ -52,12 +52,13 @@ def in_order(findings: Iterable[Finding], notices: Iterable[Notice]) -> list[Fin
 def named(names: Sequence[str]) -> str:
     """As in a sentence: 'a', 'b' and 'c'."""
     half = _LONGEST_NAME // 2
+    most = _MOST_NAMES + (len(names) == _MOST_NAMES + 1)
     shown = [
         repr(name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}")
-        for name in names[:_MOST_NAMES]
+        for name in names[:most]
     ]
-    if len(names) > _MOST_NAMES:
-        shown.append(f"{len(names) - _MOST_NAMES:,} more")
+    if len(names) > most:
+        shown.append(f"{len(names) - most:,} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 

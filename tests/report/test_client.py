@@ -107,6 +107,8 @@ def test_errors_carry_the_problems_detail(client, keyed, shop):
     with pytest.raises(ServiceError, match="finite numbers") as failed:
         client.explain(model, table, target="city")
     assert failed.value.code == "invalid_target"
+    with pytest.raises(ServiceError, match="pass it as a Path"):
+        client.explain(__file__, table, target="spend")
     for url, key, code in [
         (keyed.url, "wrong", "unauthorized"),
         (f"http://127.0.0.1:{free_port()}", KEY, "unreachable"),

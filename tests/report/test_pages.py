@@ -129,6 +129,12 @@ def test_a_heat_maps_cells_are_labelled_with_their_own_values():
     assert sorted(tips(result)) == expected
 
 
+def test_close_points_keep_the_digits_that_tell_them_apart():
+    X = uniform(100, "ab").assign(a=lambda X: 48.85 + X.a / 1000)
+    result = ale(formula(lambda X: X.a * X.b, X), X, features=[("a", "b")], bins=4)
+    assert len({tip.split(",")[0] for tip in tips(result)}) == 4
+
+
 def test_files_and_notebooks(tmp_path):
     X = uniform(30)
     result = ale(LinearRegression().fit(X, X.a), X, features=["a"], bins=3)

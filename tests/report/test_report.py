@@ -6,9 +6,11 @@ import pytest
 from scipy import stats
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
 from sklearn.metrics import accuracy_score, log_loss
 from sklearn.multiclass import OutputCodeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
 
 import interpret_core
 from interpret_core import InputError, Result, report
@@ -105,6 +107,23 @@ def test_an_interaction_is_found_and_drawn():
     result = report_on(lambda X: 9 * (X.a - 0.5) * (X.c - 0.5) + X.b, uniform(500))
     assert sorted(found(result)["interaction"].features) == ["a", "c"]
     assert [sorted(one.features) for one in result.pair_ale.effects] == [["a", "c"]]
+
+
+def test_a_link_function_is_no_interaction():
+    X = uniform(300)
+    y = np.exp(2 * X.a + 2 * X.b + 8 * (X.a - 0.5) * (X.c - 0.5))
+    model = make_pipeline(PolynomialFeatures(), PoissonRegressor(alpha=0)).fit(X, y)
+    surfaces = report(model, X, y).pair_ale
+    assert (surfaces.scale, [sorted(e.features) for e in surfaces.effects]) == ("raw", [["a", "c"]])
+
+
+def test_ale_is_not_believed_where_it_is_no_probability():
+    # Every row lies on the boundary, so each of ALE's steps takes the whole jump.
+    X = twins(1500, 0.01)
+    y = X.a > X.b
+    findings = report(LogisticRegression(C=1e6).fit(X, y), X, y, pairs=0).findings
+    verdicts = [one.message for one in findings if one.code == "effects_disagree"]
+    assert ["Rely on neither" in verdict for verdict in verdicts] == [True, True]
 
 
 def test_ale_is_believed_where_the_model_misbehaves_off_the_data():

@@ -5,6 +5,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, BinaryIO, Generic, Literal, Self, TypeAlias, TypeVar, cast, overload
 from urllib.parse import quote
 
@@ -59,23 +60,62 @@ class Client:
 
     @overload
     def explain(
-        self, model: Any, dataset: Any, *, method: Literal["report"] = ..., **options: Any
+        self,
+        model: Any,
+        dataset: Any,
+        *,
+        method: Literal["report"] = ...,
+        target: Target,
+        weight: str | None = ...,
+        **params: Any,
     ) -> core.ReportResult: ...
 
     @overload
     def explain(
-        self, model: Any, dataset: Any = None, *, method: str, **options: Any
+        self,
+        model: Any,
+        dataset: Any = ...,
+        *,
+        method: str,
+        target: Target = ...,
+        weight: str | None = ...,
+        **params: Any,
     ) -> core.Result: ...
 
     def explain(
-        self, model: Any, dataset: Any = None, *, method: str = "report", **options: Any
+        self,
+        model: Any,
+        dataset: Any = None,
+        *,
+        method: str = "report",
+        target: Target = None,
+        weight: str | None = None,
+        **params: Any,
     ) -> core.Result:
-        """`submit`, and wait for the result. It takes `target`, `weight` and the parameters."""
-        return self.result(self.submit(model, dataset, method=method, **options))
+        """`submit`, and wait for the result."""
+        job = self.submit(model, dataset, method=method, target=target, weight=weight, **params)
+        return self.result(job)
 
-    def compare(self, model: Any, against: Any, dataset: Any, **options: Any) -> core.CompareResult:
+    def compare(
+        self,
+        model: Any,
+        against: Any,
+        dataset: Any,
+        *,
+        target: Target,
+        weight: str | None = None,
+        **params: Any,
+    ) -> core.CompareResult:
         """`explain`, for how `model` differs from `against`."""
-        result = self.explain(model, dataset, method="compare", against=against, **options)
+        result = self.explain(
+            model,
+            dataset,
+            method="compare",
+            target=target,
+            weight=weight,
+            against=against,
+            **params,
+        )
         return cast(core.CompareResult, result)
 
     def submit(
@@ -103,13 +143,14 @@ class Client:
             "weight": weight,
             "params": parsed.model_dump(mode="json", exclude_unset=True),
         }
-        return self._ask(
-            Job,
-            "POST",
-            "/v1/jobs",
-            json={name: value for name, value in request.items() if value is not None},
-            headers={"Idempotency-Key": str(uuid.uuid4())},
-        )
+        body = {name: value for name, value in request.items() if value is not None}
+        key = {"Idempotency-Key": str(uuid.uuid4())}
+        try:
+            return self._ask(Job, "POST", "/v1/jobs", json=body, headers=key)
+        except ServiceError as error:
+            if error.code == "not_found" and any(map(_names_a_file, (model, against, dataset))):
+                error.detail += " To upload a file, pass it as a Path; a str is an id or a name."
+            raise
 
     def upload_model(self, model: Any, name: str | None = None) -> Model:
         with model_file(model) as file:
@@ -186,6 +227,10 @@ def _reference(given: Any, upload: Callable[[Any], Upload]) -> str | None:
     if given is None or isinstance(given, str):
         return given
     return given.id if isinstance(given, Upload) else upload(given).id
+
+
+def _names_a_file(given: Any) -> bool:
+    return isinstance(given, str) and Path(given).is_file()
 
 
 def _sha256(file: Any) -> str:

@@ -1,7 +1,7 @@
 """Drawing in a process of its own, since it holds the interpreter's lock for seconds.
 
 The process starts on first use, and ends when the gateway does and its input closes. A request is
-one line of JSON. A reply is its length on one line, then its bytes.
+two lines of JSON: what to draw, and the result. A reply is its length on one line, then its bytes.
 """
 
 import json
@@ -17,6 +17,7 @@ from typing import Literal, TypeAlias
 
 from anyio import CapacityLimiter, to_thread
 
+from interpret_core.display.page import page
 from interpret_core.errors import InputError
 from interpret_core.methods import METHODS
 
@@ -36,8 +37,8 @@ class Renderer:
     async def render(
         self, format: Format, method: str, result: str, origin: Mapping[str, str]
     ) -> bytes:
-        request = {"format": format, "method": method, "result": result, "origin": origin}
-        return await to_thread.run_sync(self._ask, request, limiter=self._turn)
+        request = {"format": format, "method": method, "origin": origin}
+        return await to_thread.run_sync(self._ask, request, result, limiter=self._turn)
 
     def close(self) -> None:
         process, self._process = self._process, None
@@ -45,7 +46,7 @@ class Renderer:
             with suppress(OSError), process:
                 process.kill()
 
-    def _ask(self, request: Mapping[str, object]) -> bytes:
+    def _ask(self, request: Mapping[str, object], result: str) -> bytes:
         if self._process is None or self._process.poll() is not None:
             self.close()
             # With -P, no file in the working folder can stand in for a module.
@@ -55,7 +56,7 @@ class Renderer:
         watchdog.daemon = True
         watchdog.start()
         try:
-            return _exchange(self._process, request)
+            return _exchange(self._process, request, result)
         except (OSError, ValueError, EOFError) as error:
             log.error("The process that draws has ended: %r", error)
             self.close()
@@ -68,10 +69,12 @@ class Renderer:
             watchdog.cancel()
 
 
-def _exchange(process: "subprocess.Popen[bytes]", request: Mapping[str, object]) -> bytes:
+def _exchange(
+    process: "subprocess.Popen[bytes]", request: Mapping[str, object], result: str
+) -> bytes:
     assert process.stdin
     assert process.stdout
-    process.stdin.write(json.dumps(request).encode() + b"\n")
+    process.stdin.writelines([json.dumps(request).encode(), b"\n", result.encode(), b"\n"])
     process.stdin.flush()
     length = int(process.stdout.readline())
     if len(reply := process.stdout.read(length)) < length:
@@ -79,9 +82,7 @@ def _exchange(process: "subprocess.Popen[bytes]", request: Mapping[str, object])
     return reply
 
 
-def _draw(format: Format, method: str, result: str, origin: Mapping[str, str]) -> bytes:
-    from interpret_core.display.page import page
-
+def _draw(format: Format, method: str, result: bytes, origin: Mapping[str, str]) -> bytes:
     parsed = METHODS[method].result_type.model_validate_json(result)
     if format == "html":
         return page(parsed, origin).encode()
@@ -95,7 +96,7 @@ def _serve() -> None:
     with os.fdopen(os.dup(1), "wb") as replies:
         os.dup2(2, 1)
         for line in sys.stdin.buffer:
-            reply = _draw(**json.loads(line))
+            reply = _draw(**json.loads(line), result=sys.stdin.buffer.readline())
             replies.write(b"%d\n%b" % (len(reply), reply))
             replies.flush()
 
