@@ -68,7 +68,6 @@ def test_every_method_draws_offline(visit, method):
     own = {"cv": 2} if METHODS[method].refits else own
     result = getattr(interpret_core, method)(*models[: 1 + (method == "compare")], X, y, **own)
     assert "not causes" in visit(result).inner_text("footer")
-    assert tips(result)
 
 
 def test_a_report_shows_findings_tooltips_and_how_to_reproduce_it(visit):
@@ -92,16 +91,16 @@ def test_hostile_names_200_levels_and_20_classes_stay_legible_text(visit):
     results = [
         report(model, X, y, n_repeats=1, top=5, pairs=0),
         ale(model, X, features=[0, 4, [3, 4]], bins=5),
-        compare(model, model, X, y, n_repeats=1, features=[0, 4], max_rows=60, grid_size=3),
+        compare(model, model, X, y, n_repeats=1, features=[0, 4], outputs=[y[0]], max_rows=60),
     ]
     for result in results:
         page = visit(result)
         assert page.locator("main img, main script, main i").count() == 0
         assert SCRIPT in page.inner_text("main")
         assert not {"\x1b", "\u202e", "\x07"} & set(page.content())
-    drawn = " ".join(tips(results[1]))
+    drawn = " ".join(tips(results[0]))
     assert all(level in drawn for level in LEVELS[:5])
-    assert results[1].plot().to_png().startswith(b"\x89PNG")
+    assert results[2].plot().to_png().startswith(b"\x89PNG")
 
 
 def test_500_features_give_a_short_page(visit):

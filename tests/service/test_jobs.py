@@ -3,6 +3,7 @@ import io
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
+import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -20,7 +21,9 @@ def test_a_job_gives_what_the_library_gives(api, shop, method):
     estimator = encoded(X, RandomForestRegressor(3, max_depth=4, random_state=0)).fit(X, y)
     model, params = api.add_model(estimator), {"features": ["income", "city"], "max_rows": 100}
     job = api.start(model, shop[1], method, "spend", "weight", **params)
-    expected = getattr(interpret_core, method)(estimator, X, y, weights, **params)
+    expected = getattr(interpret_core, method)(
+        estimator, X, y, pd.Series(weights, name="weight"), **params
+    )
     hashes = {
         "model_sha256": api.get(f"/v1/models/{model}").json()["sha256"],
         "dataset_sha256": api.get(f"/v1/datasets/{shop[1]}").json()["sha256"],

@@ -22,12 +22,8 @@ def drawing_process(api):
     return found[0] if found else None
 
 
-@pytest.fixture
-def job(api, shop):
-    return api.start(*shop, "report", "spend", "weight", top=1)
-
-
-def test_the_page_and_the_pictures(api, job):
+def test_the_page_and_the_pictures(api, shop):
+    job = api.start(*shop, "report", "spend", "weight", top=1)
     page = api.get(f"/v1/jobs/{job}/report", headers={"Prefer": "wait=60"})
     assert page.headers["content-type"] == "text/html; charset=utf-8"
     assert "default-src 'none'" in page.headers["content-security-policy"]
@@ -50,7 +46,8 @@ def test_without_a_result(api, script, route):
     assert_problem(api.get(f"/v1/jobs/{job}/{route}"), 409, "no_result", "cancelled")
 
 
-def test_polls_go_on_while_drawing_is_stuck_and_a_dead_renderer_is_replaced(api, job):
+def test_polls_go_on_while_drawing_is_stuck_and_a_dead_renderer_is_replaced(api, shop):
+    job = api.start(*shop, "permutation_importance", "spend", features=["age"])
     path = f"/v1/jobs/{job}/report"
     assert api.get(path, headers={"Prefer": "wait=60"}).is_success
     os.kill(pid := drawing_process(api), signal.SIGSTOP)
