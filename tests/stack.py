@@ -109,7 +109,11 @@ def serve(data_dir, workers=1, program=PARIBUS, env=None, log=None, **settings):
         str(workers),
     ]
     with running(
-        command, env=env or environment(**settings), stdout=subprocess.PIPE, stderr=log, cwd=data_dir.parent
+        command,
+        env=env or environment(**settings),
+        stdout=subprocess.PIPE,
+        stderr=log,
+        cwd=data_dir.parent,
     ) as process:
         url = re.search(r"http://\S+", process.stdout.readline())
         assert url, "the service did not start"
@@ -129,7 +133,7 @@ class Api(httpx.Client):
             return self.get(path, timeout=10).status_code
 
     def metrics(self):
-        """Each sample's value, by its name and then its labels' values in the order of their names."""
+        """Each sample's value, by its name and its labels' values in the order of their names."""
         families = text_string_to_metric_families(self.get("/metrics").text)
         return {
             (sample.name, *(value for _, value in sorted(sample.labels.items()))): sample.value

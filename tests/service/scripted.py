@@ -1,8 +1,10 @@
 """A model whose predictions a test can hold up, watch or make fail."""
 
+import ctypes
 import os
 import signal
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +41,14 @@ class Scripted(RegressorMixin, BaseEstimator):
                 os.kill(os.getpid(), signal.SIGKILL)
             if self.fault == "memory":
                 raise MemoryError
+            if self.fault == "quote":
+                print(values[1])
+                warnings.warn(str(values[1]), stacklevel=1)
+                raise RuntimeError(str(values[1]))
+            if self.fault == "grow":
+                self.ballast_ = b"x" * 600 * 2**20
+            if self.fault == "lock":  # as compiled code that keeps the interpreter's lock
+                ctypes.PyDLL(None).sleep(120)
             deadline = time.monotonic() + 120
             while Path(self.folder, f"hold-{column}").exists() and time.monotonic() < deadline:
                 time.sleep(0.02)
@@ -48,9 +58,9 @@ class Scripted(RegressorMixin, BaseEstimator):
 class Script:
     """A permutation job on a `Scripted` model, with the columns a to f."""
 
-    def __init__(self, api, folder, fault=None):
+    def __init__(self, api, folder, fault=None, start=0.0):
         self.api, self.folder = api, folder
-        self.X = pd.DataFrame({name: np.arange(50.0) for name in "abcdef"})
+        self.X = pd.DataFrame({name: start + np.arange(50.0) for name in "abcdef"})
         self.estimator = Scripted(str(folder), fault).fit(self.X)
         self.y = self.estimator.predict(self.X)
         self.model, self.dataset = (

@@ -91,9 +91,32 @@ def test_what_stops_it_from_starting_takes_one_line(tmp_path):
             *options, "--port", str(taken.getsockname()[1]), PARIBUS_REDIS_URL=closed
         )
     assert "set PARIBUS_REDIS_URL" in refusal("worker")
+    for command in (options, ["gateway"]):
+        assert "PARIBUS_ALLOW_ANONYMOUS" in refusal(*command, "--host", "0.0.0.0")
     assert "PARIBUS_MAX_ROWS" in refusal(
         "gateway", "--port", "0", PARIBUS_MAX_ROWS="many", PARIBUS_REDIS_URL=closed
     )
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "localhost:8000"}, 200),
+        ({"Host": "[::1]"}, 200),
+        ({"Host": "localhost:8000", "Origin": "http://localhost:8000"}, 200),
+        ({"Host": "example.com"}, 403),
+        ({"Host": "127.0.0.1.example.com"}, 403),
+        ({"Host": "example.com", "Origin": "http://example.com"}, 403),
+        ({"Host": "localhost:8000", "Origin": "http://localhost:3000"}, 403),
+        ({"Origin": "https://example.com"}, 403),
+        ({"Origin": "null"}, 403),
+    ],
+)
+def test_without_keys_foreign_hosts_and_origins_are_refused(api, headers, status):
+    reply = api.get("/v1/models", headers=headers)
+    assert reply.status_code == status
+    if status == 403:
+        assert_problem(reply, 403, "forbidden", "PARIBUS_API_KEYS")
 
 
 def test_parts_that_run_by_themselves(tmp_path):
@@ -102,10 +125,14 @@ def test_parts_that_run_by_themselves(tmp_path):
         redis_server() as (url, redis),
         Api(base_url=f"http://127.0.0.1:{port}", timeout=90, trust_env=False) as api,
     ):
-        env = environment(redis_url=url, data_dir=tmp_path, result_ttl_seconds=3)
+        env = environment(
+            redis_url=url, data_dir=tmp_path, result_ttl_seconds=3, allow_anonymous=True
+        )
         with running([*PARIBUS, "gateway", "--port", str(port)], env=env):
             eventually(lambda: api.status("/healthz") == 200)
             assert_problem(api.get("/readyz"), 503, "unavailable", "No worker")
+            assert api.get("/v1/jobs", headers={"Host": "example.com"}).status_code == 200
+            assert api.get("/v1/jobs", headers={"Origin": "http://example.com"}).status_code == 403
             ids = api.add_model(LinearRegression().fit(X, X.a)), api.add_table(X)
             misspelt, cancelled, good = (
                 api.start(*ids, "ale", features=[name]) for name in ("aa", "a", "a")

@@ -59,13 +59,28 @@ def test_cancelling_ends_predictions_that_cannot_be_interrupted(api, shop, scrip
     assert api.explain(*shop, "drop_importance", "spend")["importances"]
 
 
+def test_a_process_that_keeps_the_interpreters_lock_is_neither_lost_nor_beyond_cancelling(
+    api, tmp_path
+):
+    script = Script(api, tmp_path, "lock")
+    job = script.start()
+    eventually(script.calls)
+    lease = api.redis.zscore("paribus:leases", job)
+    eventually(lambda: (api.redis.zscore("paribus:leases", job) or 0) > lease + 1000)
+    assert api.redis.hget(f"paribus:item:{job}", "attempt") == "1"
+    api.post(f"/v1/jobs/{job}/cancel")
+    eventually(lambda: not any(map(is_alive, script.calls())))
+
+
 def test_a_killed_process_is_resumed_from_its_finished_units(api, script):
+    noticed = api.metrics().get(("paribus_retries_total", "worker_lost"), 0)
     job = script.start(hold="f")
     os.kill(eventually(lambda: script.calls("f"))[0], signal.SIGKILL)
     eventually(lambda: len(script.calls("f")) > 1)
     script.release()
     importances = api.result(job)["importances"]
     assert len(script.calls("a")) == 1
+    assert api.metrics()["paribus_retries_total", "worker_lost"] == noticed + 1
     assert importances == undisturbed(script)
 
 

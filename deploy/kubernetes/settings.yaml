@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: paribus
+data:
+  PARIBUS_BLOB_URL: s3://my-bucket/paribus
+  AWS_REGION: us-east-1
+  # Add AWS_ENDPOINT_URL for storage other than Amazon's.
+  PARIBUS_MAX_JOB_MEMORY_BYTES: "3000000000"

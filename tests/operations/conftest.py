@@ -1,0 +1,86 @@
+from contextlib import ExitStack
+
+import psutil
+import pytest
+import redis
+from sklearn.linear_model import LinearRegression
+
+from tests.samples import uniform
+from tests.service.scripted import TRUSTED, Script
+from tests.stack import serve
+
+TENANTS = ("ann", "bob", "busy", "hoarder", "default")
+SETTINGS = {
+    "api_keys": ",".join(f"{tenant}:secret-of-{tenant}" for tenant in TENANTS) + ",ann:secret:2",
+    "trusted_types": TRUSTED,
+    "lease_seconds": 3,
+    "max_attempts": 2,
+    "max_job_seconds": 6,
+    "max_job_memory_bytes": 700 * 2**20,
+    "max_tenant_jobs": 3,
+    "max_tenant_bytes": 1_000_000,
+    "log_level": "debug",
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "service" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("service"))
+
+
+class Service(ExitStack):
+    """One `paribus serve` with keys and tight limits, which a test may replace."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self.log = folder / "log"
+        self.start(folder / "data")
+
+    def start(self, data_dir):
+        self.close()
+        log = self.enter_context(self.log.open("a"))
+        self.api = self.enter_context(serve(data_dir, log=log, **SETTINGS))
+        self.data_dir, self.socket = data_dir, str((data_dir / "redis/socket").resolve())
+        self.redis = self.enter_context(
+            redis.Redis(unix_socket_path=self.socket, decode_responses=True)
+        )
+
+    def tenant(self, name):
+        return self.enter_context(self.api.with_key(f"secret-of-{name}"))
+
+    def processes(self):
+        found = {}
+        for process in psutil.Process(self.api.process.pid).children():
+            words = process.cmdline()
+            name = next((w for w in ("gateway", "--quick-only", "worker") if w in words), "redis")
+            found[name] = process
+        return found
+
+
+@pytest.fixture(scope="package")
+def service(tmp_path_factory):
+    with Service(tmp_path_factory.mktemp("service")) as service:
+        yield service
+
+
+@pytest.fixture
+def ann(service):
+    return service.tenant("ann")
+
+
+@pytest.fixture
+def line(ann):
+    """The ids of one of Ann's models and its dataset."""
+    X = uniform(30)
+    model = ann.add_model(LinearRegression().fit(X, X.a))
+    assert ann.inspected(model)["status"] == "ready"
+    return model, ann.add_table(X)
+
+
+@pytest.fixture
+def script(ann, tmp_path):
+    script = Script(ann, tmp_path)
+    yield script
+    script.release()

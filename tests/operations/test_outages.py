@@ -1,0 +1,191 @@
+"""Redis frozen or full, the disk full, and parts that die under `paribus serve`."""
+
+import asyncio
+import errno
+import json
+import resource
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+from redis import TimeoutError as RedisTimeoutError
+from redis.asyncio import Redis
+
+from paribus.store.blobs import FolderBlobs
+from paribus.store.catalogue import Catalogue
+from paribus.store.ledger import Ledger
+from paribus.store.scripts import CONNECTION_OPTIONS
+from paribus.store.settings import Settings
+from paribus.supervisor import end_orphans, write_roll
+from tests.operations.conftest import SETTINGS
+from tests.stack import assert_problem, eventually
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs prctl or prlimit")
+
+
+def listed(api):
+    return [
+        [item["id"] for item in api.get(f"/v1/{kind}?limit=1000").json()["items"]]
+        for kind in ("models", "datasets", "jobs")
+    ]
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@contextmanager
+def thawed_after(process):
+    try:
+        yield
+    finally:
+        process.resume()
+
+
+def test_a_frozen_redis_gives_503_writes_nothing_late_and_costs_no_attempt(service, ann, script):
+    server = service.processes()["redis"]
+
+    class FreezesAtTheWrite(Redis):
+        async def evalsha(self, *arguments):
+            server.suspend()
+            return await super().evalsha(*arguments)
+
+    async def submit():
+        record = {"model": script.model, "method": "tree_importance"}
+        async with FreezesAtTheWrite.from_url(
+            f"unix://{service.socket}", **CONNECTION_OPTIONS
+        ) as redis:
+            await Catalogue(redis, Settings()).add_job("ann", record, "quick", 60, None, "")
+
+    job = script.start(hold="a")
+    eventually(script.calls)
+    before, lapses = listed(ann), ann.metrics().get(("paribus_retries_total", "lease_lapsed"))
+    with thawed_after(server):
+        with pytest.raises(RedisTimeoutError):
+            asyncio.run(submit())
+        assert_problem(ann.post("/v1/datasets", content="a\n1\n"), 503, "unavailable", "Try again")
+    script.release()
+    assert ann.ended(job)["status"] == "succeeded"
+    assert listed(ann) == before
+    assert ann.metrics().get(("paribus_retries_total", "lease_lapsed")) == lapses
+
+
+def test_leases_outlast_a_gap_in_the_sweeps(service, ann, script):
+    job = script.start(hold="a")
+    eventually(script.calls)
+    swept = service.redis.get("paribus:swept")
+    # In one step: the store as an hour's outage leaves it, then the first sweep after it.
+    steps = service.redis.pipeline()
+    steps.set("paribus:swept", int(swept) - 3_600_000).zadd("paribus:leases", {job: 1}, xx=True)
+    steps.hincrby(f"paribus:item:{job}", "claimed", -3_600_000)
+    Ledger(steps, Settings(**SETTINGS)).sweep("test")
+    steps.zrem("paribus:workers", "test").hmget(f"paribus:item:{job}", "status", "lapses")
+    assert steps.execute()[-1] == ["running", None]
+    script.release()
+    assert ann.ended(job)["status"] == "succeeded"
+
+
+def test_a_full_redis_gives_507_and_lets_accepted_work_end(service, ann, line, script):
+    job = script.start(hold="a")
+    eventually(script.calls)
+    before = listed(ann)
+    service.redis.config_set("maxmemory", 1)
+    try:
+        assert_problem(ann.submit(*line, "ale"), 507, "storage_full", "Delete")
+        assert_problem(ann.post("/v1/datasets", content="a\n2\n"), 507, "storage_full", "Delete")
+        script.release()
+        assert ann.result(job)["importances"]
+        assert listed(ann) == before
+        assert ann.delete(f"/v1/jobs/{job}").status_code == 204
+    finally:
+        service.redis.config_set("maxmemory", 0)
+    assert ann.explain(*line, "ale")["effects"]
+
+
+@linux_only
+@pytest.mark.parametrize("how", ["content", "files"])
+def test_a_disk_that_takes_no_more_gives_507_and_keeps_nothing(service, ann, how):
+    gateway, before, table = service.processes()["gateway"], listed(ann), "a\n" + "1\n" * 3_000_000
+    usual = gateway.rlimit(resource.RLIMIT_FSIZE)
+    gateway.rlimit(resource.RLIMIT_FSIZE, (4_000_000, usual[1]))
+    try:
+        reply = ann.post(
+            "/v1/datasets", **{how: table if how == "content" else {"file": table.encode()}}
+        )
+    finally:
+        gateway.rlimit(resource.RLIMIT_FSIZE, usual)
+    assert_problem(reply, 507, "storage_full", "Delete")
+    assert listed(ann) == before
+    assert not list(service.data_dir.glob("incoming/*"))
+
+
+def test_uploads_leave_room_on_the_disk_for_redis(tmp_path, monkeypatch):
+    (file := tmp_path / "file").write_text("x")
+    monkeypatch.setattr("paribus.store.blobs._RESERVE_BYTES", shutil.disk_usage(tmp_path).total + 1)
+    with pytest.raises(OSError, match="nearly full") as caught:
+        FolderBlobs(tmp_path).put("blob", file)
+    assert caught.value.errno == errno.ENOSPC
+    assert not list(tmp_path.glob("blobs/*"))
+
+
+def test_serve_restarts_every_part_and_sigterm_hands_work_back(service, ann, script):
+    handed_back = ann.metrics().get(("paribus_retries_total", "handed_back"), 0)
+    job, old = script.start(hold="f"), service.processes()
+    eventually(lambda: script.calls("f"))
+    for name in ("worker", "--quick-only"):
+        old[name].terminate()
+    eventually(lambda: is_gone(old["worker"]) and is_gone(old["--quick-only"]))
+    assert ann.metrics()["paribus_retries_total", "handed_back"] > handed_back
+    assert ann.job(job)["progress"] == {"done": 5, "total": 6}
+    script.release()
+    for name in ("redis", "gateway"):
+        old[name].kill()
+    eventually(lambda: is_gone(old["gateway"]) and ann.status("/readyz") == 200)
+    assert ann.ended(job)["status"] == "succeeded"
+    assert len(script.calls("a")) == 1
+    eventually(lambda: ann.metrics()["paribus_workers",] == 2)
+    assert not {*service.processes().values()} & {*old.values()}
+
+
+@linux_only
+def test_serve_comes_up_cleanly_after_kill_9(service, ann, script):
+    job, socket = script.start(hold="f"), service.socket
+    eventually(lambda: script.calls("f"))
+    parts = psutil.Process(service.api.process.pid).children(recursive=True)
+    (service.data_dir / "incoming/cut-short").mkdir()
+    service.api.process.kill()
+    eventually(lambda: all(map(is_gone, parts)))
+    script.release()
+    service.start(service.data_dir)
+    assert service.tenant("ann").ended(job)["status"] == "succeeded"
+    assert len(script.calls("a")) == 1
+    assert not list(service.data_dir.glob("incoming/*"))
+    assert not Path(socket).parent.exists()
+
+
+def test_only_the_orphans_of_a_dead_supervisor_are_ended(tmp_path):
+    parent, orphan, stranger = processes = [
+        subprocess.Popen(["sleep", "60"], start_new_session=True) for _ in range(3)
+    ]
+    try:
+        write_roll(roll := tmp_path / "roll", [process.pid for process in processes])
+        entries = json.loads(roll.read_text())
+        entries[2][1] -= 1000  # its id was another process's
+        roll.write_text(json.dumps(entries))
+        end_orphans(roll)
+        assert orphan.poll() is None
+        parent.kill()
+        parent.wait()
+        end_orphans(roll)
+        assert (orphan.wait(60), stranger.poll()) == (-9, None)
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
