@@ -45,6 +45,7 @@ services:
     environment:
       PARIBUS_REDIS_URL: *redis-url
       PARIBUS_API_KEYS: ${PARIBUS_API_KEYS:?set it to tenant:key}
+      TMPDIR: /data  # large multipart uploads pass through it, and /tmp is memory
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/readyz')"]
       start_period: 2m

@@ -100,9 +100,10 @@ def _start_redis(supervisor: Supervisor, program: str, folder: Path) -> str:
         "appendonly": "yes",
         "appendfsync": "always",
         "maxmemory-policy": "noeviction",
+        "repl-diskless-sync-delay": "0",  # a backup need not wait for others to join it
     }
     command = [program, *(word for k, v in options.items() for word in (f"--{k}", v))]
-    supervisor.start(f"Redis (see {folder / 'redis.log'})", command, os.environ)
+    supervisor.start(f"Redis (see {folder / 'redis.log'})", command, os.environ, is_needed=True)
     url = f"unix://{path}"
     supervisor.wait_until(lambda: connection_fault(url) is None)
     return url

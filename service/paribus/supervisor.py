@@ -38,6 +38,7 @@ class _Part:
     command: Sequence[str]
     environment: Mapping[str, str]
     descriptors: Sequence[int]
+    is_needed: bool
     process: subprocess.Popen[bytes] = field(init=False)
     started: float = field(init=False)
 
@@ -53,17 +54,8 @@ class _Part:
             preexec_fn=_end_with_parent if sys.platform == "linux" else None,
         )
 
-    def stop(self) -> None:
-        self.process.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(_STOP_SECONDS)
-        _kill_group(self.process.pid)
-        self.process.wait()
-
 
 class Supervisor(ExitStack):
-    """Stops its processes in the reverse of the order in which they started."""
-
     def __init__(self, roll: Path) -> None:
         super().__init__()
         self._roll, self._parts = roll, list[_Part]()
@@ -79,11 +71,13 @@ class Supervisor(ExitStack):
         command: Sequence[str],
         environment: Mapping[str, str],
         descriptors: Sequence[int] = (),
+        is_needed: bool = False,
     ) -> None:
-        part = _Part(name, command, environment, descriptors)
+        """A part that the others need is stopped after them."""
+        part = _Part(name, command, environment, descriptors, is_needed)
         part.start()
         self._parts.append(part)
-        self.callback(part.stop)
+        self.callback(self._stop, is_needed)
         self._write_roll()
 
     def wait_until(self, condition: Callable[[], bool]) -> None:
@@ -98,6 +92,18 @@ class Supervisor(ExitStack):
             for part in self._dead():
                 if time.monotonic() - part.started > _RESTART_SECONDS:
                     self._restart(part)
+
+    def _stop(self, are_needed: bool) -> None:
+        processes = [part.process for part in self._parts if part.is_needed == are_needed]
+        self._parts = [part for part in self._parts if part.is_needed != are_needed]
+        deadline = time.monotonic() + _STOP_SECONDS
+        for process in processes:
+            process.terminate()
+        for process in processes:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(deadline - time.monotonic())
+            _kill_group(process.pid)
+            process.wait()
 
     def _restart(self, part: _Part) -> None:
         log.warning("The %s ended with status %d; restarting", part.name, part.process.returncode)

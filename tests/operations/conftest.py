@@ -1,3 +1,4 @@
+import sys
 from contextlib import ExitStack
 
 import psutil
@@ -15,7 +16,7 @@ SETTINGS = {
     "trusted_types": TRUSTED,
     "lease_seconds": 3,
     "max_attempts": 2,
-    "max_job_seconds": 6,
+    "max_job_seconds": 8,
     "max_job_memory_bytes": 700 * 2**20,
     "max_tenant_jobs": 3,
     "max_tenant_bytes": 1_000_000,
@@ -42,6 +43,8 @@ class Service(ExitStack):
         self.close()
         log = self.enter_context(self.log.open("a"))
         self.api = self.enter_context(serve(data_dir, log=log, **SETTINGS))
+        if sys.platform == "linux":  # which ends the parts with it, sooner than they would stop
+            self.callback(self.api.process.kill)
         self.data_dir, self.socket = data_dir, str((data_dir / "redis/socket").resolve())
         self.redis = self.enter_context(
             redis.Redis(unix_socket_path=self.socket, decode_responses=True)

@@ -1,6 +1,6 @@
 from benchmarks.faults import MUST_BE_ZERO, run
 
-FAULTS = [("kill", "child"), ("freeze", "worker"), ("kill", "redis"), ("kill", "everything")]
+FAULTS = [("kill", "child"), ("freeze", "worker"), ("kill", "redis"), ("kill", "gateway")]
 
 
 def test_a_short_fault_run_loses_repeats_and_changes_nothing(tmp_path):

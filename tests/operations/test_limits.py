@@ -11,7 +11,7 @@ from tests.stack import assert_problem, eventually
 def test_a_job_past_its_time_limit_fails_and_others_go_on(ann, line, script):
     job = script.start(hold="a")
     assert ann.explain(*line, "ale")["effects"]
-    assert_problem(ann.ended(job)["error"], 500, "time_limit", "6 seconds.*MAX_JOB_SECONDS")
+    assert_problem(ann.ended(job)["error"], 500, "time_limit", "8 seconds.*MAX_JOB_SECONDS")
     assert ann.metrics()["paribus_failures_total", "time_limit", "job"] == 1
 
 

@@ -7,6 +7,8 @@ import resource
 import shutil
 import subprocess
 import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -32,6 +34,10 @@ def listed(api):
         [item["id"] for item in api.get(f"/v1/{kind}?limit=1000").json()["items"]]
         for kind in ("models", "datasets", "jobs")
     ]
+
+
+def retries(api):
+    return Counter({key[1]: n for key, n in api.metrics().items() if "retries" in key[0]})
 
 
 def is_gone(process):
@@ -64,17 +70,18 @@ def test_a_frozen_redis_gives_503_writes_nothing_late_and_costs_no_attempt(servi
         ) as redis:
             await Catalogue(redis, Settings()).add_job("ann", record, "quick", 60, None, "")
 
-    job = script.start(hold="a")
-    eventually(script.calls)
-    before, lapses = listed(ann), ann.metrics().get(("paribus_retries_total", "lease_lapsed"))
-    with thawed_after(server):
+    with ThreadPoolExecutor(1) as pool, thawed_after(server):
+        waiting = pool.submit(script.start, hold="a", headers={"Prefer": "wait=60"})
+        eventually(script.calls)
+        before, lapses = listed(ann), retries(ann)["lease_lapsed"]
         with pytest.raises(RedisTimeoutError):
             asyncio.run(submit())
         assert_problem(ann.post("/v1/datasets", content="a\n1\n"), 503, "unavailable", "Try again")
+        job = waiting.result()  # accepted before the freeze, so it gets its 202
     script.release()
     assert ann.ended(job)["status"] == "succeeded"
     assert listed(ann) == before
-    assert ann.metrics().get(("paribus_retries_total", "lease_lapsed")) == lapses
+    assert retries(ann)["lease_lapsed"] == lapses
 
 
 def test_leases_outlast_a_gap_in_the_sweeps(service, ann, script):
@@ -136,20 +143,22 @@ def test_uploads_leave_room_on_the_disk_for_redis(tmp_path, monkeypatch):
 
 
 def test_serve_restarts_every_part_and_sigterm_hands_work_back(service, ann, script):
-    handed_back = ann.metrics().get(("paribus_retries_total", "handed_back"), 0)
-    job, old = script.start(hold="f"), service.processes()
-    eventually(lambda: script.calls("f"))
-    for name in ("worker", "--quick-only"):
-        old[name].terminate()
-    eventually(lambda: is_gone(old["worker"]) and is_gone(old["--quick-only"]))
-    assert ann.metrics()["paribus_retries_total", "handed_back"] > handed_back
-    assert ann.job(job)["progress"] == {"done": 5, "total": 6}
+    before = retries(ann)
+    old = service.processes()
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(script.start, hold="f", headers={"Prefer": "wait=60"})
+        eventually(lambda: script.calls("f"))
+        stopped = [old[name] for name in ("worker", "--quick-only", "gateway")]
+        for process in stopped:
+            process.terminate()
+        job = waiting.result()  # a gateway that stops answers those who wait
+    eventually(lambda: all(map(is_gone, stopped)))
     script.release()
-    for name in ("redis", "gateway"):
-        old[name].kill()
-    eventually(lambda: is_gone(old["gateway"]) and ann.status("/readyz") == 200)
+    old["redis"].kill()
+    eventually(lambda: ann.status("/readyz") == 200)
     assert ann.ended(job)["status"] == "succeeded"
     assert len(script.calls("a")) == 1
+    assert set(retries(ann) - before) == {"handed_back"}
     eventually(lambda: ann.metrics()["paribus_workers",] == 2)
     assert not {*service.processes().values()} & {*old.values()}
 

@@ -1,11 +1,12 @@
 """The commands that run the service or one of its parts."""
 
 import argparse
+import gc
 import os
 import socket
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -101,8 +102,9 @@ def _gateway(launch: "LaunchSettings", options: argparse.Namespace) -> None:
     else:
         listener = socket.socket(fileno=options.fd)
         require_guard(listener.getsockname()[0], launch)
-    settings = _part_settings(launch)
-    from paribus.gateway.server import run_gateway
+    with _importing():
+        settings = _part_settings(launch)
+        from paribus.gateway.server import run_gateway
 
     run_gateway(settings, listener)
 
@@ -112,10 +114,22 @@ def _worker(launch: "LaunchSettings", options: argparse.Namespace) -> None:
     os.environ |= dict.fromkeys(
         _THREAD_VARIABLES, str(options.threads or _threads(options.workers))
     )
-    settings = _part_settings(launch)
-    from paribus_worker.app import run_worker
+    with _importing():
+        settings = _part_settings(launch)
+        from paribus_worker.app import run_worker
 
     sys.exit(run_worker(settings, options.workers, options.quick_only))
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Modules are never garbage, and looking through them for it slows both start and end."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _part_settings(launch: "LaunchSettings") -> "Settings":

@@ -36,6 +36,13 @@ class Endings:
         self._redis: Any = redis
         self._max_wait_seconds = max_wait_seconds
         self._events: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+        self._is_closing = False
+
+    def release_all(self) -> None:
+        """At shutdown, so that a waiter gets the state so far and not a broken connection."""
+        self._is_closing = True
+        for event in list(self._events.values()):
+            event.set()
 
     async def listen(self) -> None:
         while True:
@@ -61,7 +68,7 @@ class Endings:
             ended = self._events.setdefault(record_id, asyncio.Event())
             record = await read()
             left = deadline - time.monotonic()
-            if has_ended(record) or left <= 0:
+            if has_ended(record) or left <= 0 or self._is_closing:
                 return record
             with suppress(TimeoutError):
                 await asyncio.wait_for(ended.wait(), min(left, _LOOK_AGAIN_SECONDS))

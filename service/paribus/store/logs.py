@@ -35,6 +35,7 @@ def set_up_logging(level: str) -> None:
     for package in _OWN:
         logging.getLogger(package).setLevel(level.upper())
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes bodies
+    logging.raiseExceptions = False  # else a full disk prints each record's arguments
     warnings.showwarning = _log_warning
 
 

@@ -1,9 +1,11 @@
 """/v1/jobs"""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, Body, Header, Query, Response
+from redis import RedisError
 
 from paribus.gateway.bodies import JsonRoute
 from paribus.gateway.context import Call
@@ -60,7 +62,8 @@ async def create_job(
 ) -> Response:
     """Queue an explanation. `Location` is where to poll."""
     job = await submit(call, request, idempotency_key)
-    job = job if prefer is None else await _read(call, job.id, prefer)
+    with suppress(RedisError):  # the job is accepted, whatever happens during the wait
+        job = job if prefer is None else await _read(call, job.id, prefer)
     return json_reply(job, 202, f"/v1/jobs/{job.id}")
 
 

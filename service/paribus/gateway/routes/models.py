@@ -1,9 +1,11 @@
 """/v1/models"""
 
+from contextlib import suppress
 from typing import Annotated
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
+from redis import RedisError
 
 from interpret_core.inputs.models import detect_model_format
 from paribus.gateway.bodies import FILE_BODY, receive_file
@@ -33,7 +35,9 @@ async def create_model(
         facts = {"format": await to_thread.run_sync(detect_model_format, file)}
         model = await register(call, Model, query.name, file, file, facts, queue="quick")
     await to_thread.run_sync(call.parts.queues.wake, "quick")
-    return json_reply(await _inspected(call, model, prefer), 201, f"/v1/models/{model.id}")
+    with suppress(RedisError):  # the model is registered, whatever happens during the wait
+        model = await _inspected(call, model, prefer)
+    return json_reply(model, 201, f"/v1/models/{model.id}")
 
 
 @router.get("")

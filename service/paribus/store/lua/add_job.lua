@@ -14,6 +14,7 @@ if not get(id, 'id') then
     return redis.error_reply('REFUSED quota_exceeded')
   end
   create(id, 'job')
+  charge(id, #args.record)
   set(id, 'method', args.method)
   redis.call('SADD', key('unfinished', args.tenant), id)
   set(id, 'uses', cjson.encode(args.uses), 'ttl', whole(args.ttl), 'fingerprint', args.fingerprint)

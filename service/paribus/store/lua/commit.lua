@@ -17,8 +17,9 @@ else
   while args.buckets[bucket + 1] and took > args.buckets[bucket + 1] do
     bucket = bucket + 1
   end
-  count(1, 'bucket', get(id, 'method'), args.engine, bucket)
-  count(took, 'milliseconds', get(id, 'method'), args.engine)
+  local engine = string.gsub(args.engine, ' ', '')  -- spaces part a count's labels
+  count(1, 'bucket', get(id, 'method'), engine, bucket)
+  count(took, 'milliseconds', get(id, 'method'), engine)
 end
 finish(id, 'succeeded')
 return 1
