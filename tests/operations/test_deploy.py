@@ -135,8 +135,11 @@ def test_the_probes_pass_and_the_scaler_finds_its_metrics(deployed):
 
 def test_a_job_runs_from_the_bucket_and_deleted_blobs_leave_it(deployed):
     api, s3, before = deployed.api, deployed.s3, deployed.s3.objects()
-    large = uniform(450_000)  # it moves in several parts
-    model, dataset = api.add_model(LinearRegression().fit(X, 2 * X.a)), api.add_parquet(large)
+    large = uniform(80_000, "abcdefghijklmnop")  # it moves in several parts
+    model, dataset = (
+        api.add_model(LinearRegression().fit(large[:40], 2 * large.a[:40])),
+        api.add_parquet(large),
+    )
     (effect,) = api.explain(model, dataset, "ale", features=["a"])["effects"]
     assert np.diff(effect["values"]) == pytest.approx(2 * np.diff(effect["grid"][0]))
     assert sum(effect["counts"]) == len(large)

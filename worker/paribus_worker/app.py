@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from celery import signals
-from celery.utils.log import get_multiprocessing_logger
 
 from interpret_core.inputs.models import preload
 from paribus.store.logs import silence_output
@@ -21,7 +20,6 @@ from paribus_worker.sweeper import Sweeper
 def run_worker(settings: Settings, processes: int, quick_only: bool) -> int:
     # Only imports: a model that has computed before a fork crashes or hangs after it.
     preload()
-    get_multiprocessing_logger().propagate = True  # else it writes to stderr by itself
     parts = Parts.of(settings, processes, quick_only)
     celery, sweeper, overseer = parts.queues.celery, Sweeper(parts), Overseer(parts)
 

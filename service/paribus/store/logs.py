@@ -19,6 +19,8 @@ from typing import Any
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 _OWN = ("paribus", "paribus_worker")
+# Celery's line that names the signal, which tells a crash from a kill.
+_CHILD_ENDED = "Process %r pid:%r exited with %r"
 
 
 def fields(**values: object) -> dict[str, Any]:
@@ -34,6 +36,8 @@ def set_up_logging(level: str) -> None:
     logging.basicConfig(handlers=[handler], force=True)
     for package in _OWN:
         logging.getLogger(package).setLevel(level.upper())
+    pool = logging.getLogger("multiprocessing")  # Celery's, which it keeps from propagating
+    pool.handlers, pool.propagate = [handler], False
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes bodies
     logging.raiseExceptions = False  # else a full disk prints each record's arguments
     warnings.showwarning = _log_warning
@@ -73,7 +77,7 @@ class _Formatter(logging.Formatter):
 
 
 def _message(record: logging.LogRecord) -> str:
-    if record.name.partition(".")[0] in _OWN:
+    if record.name.partition(".")[0] in _OWN or record.msg == _CHILD_ENDED:
         return record.getMessage()
     text = record.msg if isinstance(record.msg, str) else str(_masked(record.msg))
     given = record.args
