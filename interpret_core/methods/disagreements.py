@@ -74,6 +74,6 @@ def _verdict(partners: list[str], drifts: bool, is_sparse: bool) -> str:
         reason = drift if drifts else f"some of ALE's steps rest on fewer than {_FEW_ROWS} rows"
         return f"Prefer partial dependence: no strong association misleads it, and {reason}."
     return (
-        "Prefer ALE, which stays near the rows that really hold each value. No single feature is "
-        "strongly associated, but weaker ties can mislead partial dependence too."
+        "Prefer ALE, which stays near the rows that really hold each value: even a moderate tie to "
+        "other features can mislead partial dependence."
     )

@@ -138,12 +138,23 @@ def test_ale_is_believed_where_the_model_misbehaves_off_the_data():
     assert "effects_disagree" not in found(report_on(lambda X: X.a + X.b + X.c, X))
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_ale_is_not_believed_for_its_own_noise(seed):
-    # The columns are independent, so partial dependence is the truth.
-    X = uniform(1500, seed=seed).assign(a=lambda X: np.maximum(X.a - 0.92, 0))
-    result = report_on(lambda X: np.sin(900 * X.a) * 9 * X.b**4 + X.c, X, pairs=0)
-    assert not any("Believe ALE" in one.message for one in result.findings)
+def test_ale_is_not_believed_for_its_own_noise():
+    # The columns are independent, so partial dependence is the truth, and any gap is ALE's error.
+    verdicts = []
+    for seed in range(6):
+        X = uniform(1500, seed=seed).assign(a=lambda X: np.maximum(X.a - 0.92, 0))
+        result = report_on(lambda X: np.sin(900 * X.a) * 9 * X.b**4 + X.c, X, pairs=0)
+        verdicts += [one.message for one in result.findings if one.code == "effects_disagree"]
+    assert verdicts
+    assert all("Prefer partial dependence" in verdict for verdict in verdicts)
+
+
+def test_a_moderate_tie_gets_a_milder_finding():
+    X = uniform(3000).assign(b=lambda X: X.a + 1.5 * X.b)
+    findings = found(report_on(lambda X: 4 * (X.a - 0.5) * (X.b - 1.25) + X.c, X, pairs=0))
+    assert "associated_features" not in findings
+    milder = findings["effects_disagree"]
+    assert (milder.severity, "Prefer ALE" in milder.message) == ("info", True)
 
 
 @pytest.mark.parametrize(

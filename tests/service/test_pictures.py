@@ -1,9 +1,9 @@
 import os
 import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
+import psutil
 import pytest
 from sklearn.linear_model import LogisticRegression
 
@@ -13,12 +13,8 @@ from tests.stack import assert_problem, eventually
 
 def drawing_process(api):
     """Among this stack's own descendants."""
-    listed = subprocess.check_output(["ps", "-eww", "-o", "pid=,ppid=,args="], text=True)
-    rows = [line.split(None, 2) for line in listed.splitlines()]
-    family = {str(api.process.pid)}
-    while children := {pid for pid, parent, _ in rows if parent in family} - family:
-        family |= children
-    found = [int(pid) for pid, _, line in rows if pid in family and "gateway.rendering" in line]
+    family = psutil.Process(api.process.pid).children(recursive=True)
+    found = [one.pid for one in family if "paribus.gateway.rendering" in one.cmdline()]
     return found[0] if found else None
 
 
