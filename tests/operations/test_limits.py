@@ -2,6 +2,8 @@
 
 import json
 import logging
+import subprocess
+import sys
 
 from paribus.store.logs import _Formatter
 from tests.service.scripted import Script
@@ -81,6 +83,13 @@ def test_an_errors_text_and_a_librarys_arguments_are_not_logged():
     assert value not in text
     assert json.loads(text)["message"] == "Task 7 raised '<KeyError>'"
     assert "test_limits.py" in json.loads(text)["error"][0]["stack"][0]
+
+
+def test_a_crash_is_logged_without_its_text():
+    code = "import paribus.store.logs as logs; logs.set_up_logging('info'); int('a ' + 'cell')"
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert json.loads(run.stderr)["error"][0]["type"] == "ValueError"
+    assert "a cell" not in run.stderr
 
 
 def test_a_message_that_is_not_json_is_never_decoded(service, ann, line):

@@ -40,7 +40,7 @@ def set_up_logging(level: str) -> None:
     pool.handlers, pool.propagate = [handler], False
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes bodies
     logging.raiseExceptions = False  # else a full disk prints each record's arguments
-    warnings.showwarning = _log_warning
+    warnings.showwarning, sys.excepthook = _log_warning, _log_crash
 
 
 def silence_output() -> None:
@@ -48,6 +48,11 @@ def silence_output() -> None:
     with Path(os.devnull).open("wb") as nowhere:
         for descriptor in (1, 2):
             os.dup2(nowhere.fileno(), descriptor)
+
+
+def _log_crash(_: object, error: BaseException, __: object) -> None:
+    cause = f": {error}" if isinstance(error, ImportError) else ""  # which quotes no data
+    logging.getLogger(__name__).critical("The process failed%s", cause, exc_info=error)
 
 
 def _log_warning(
