@@ -1,9 +1,11 @@
 """/v1/jobs"""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, Body, Header, Query, Response
+from redis import RedisError
 
 from paribus.gateway.bodies import JsonRoute
 from paribus.gateway.context import Call
@@ -20,7 +22,8 @@ router = APIRouter(prefix="/v1/jobs", tags=["Jobs"], route_class=JsonRoute)
 _NOT_FOUND = problem_replies(_404="There is no such job, or it has expired.")
 _SUBMIT_PROBLEMS = problem_replies(
     _404="There is no such model or dataset.",
-    _413="The body is too large.",
+    _413="The body is too large, or the tenant's quota is used up.",
+    _429="The tenant has too many unfinished jobs.",
     _507="The storage is full.",
 )
 _RESULT_REPLIES: dict[int | str, dict[str, Any]] = {
@@ -59,7 +62,8 @@ async def create_job(
 ) -> Response:
     """Queue an explanation. `Location` is where to poll."""
     job = await submit(call, request, idempotency_key)
-    job = job if prefer is None else await _read(call, job.id, prefer)
+    with suppress(RedisError):  # the job is accepted, whatever happens during the wait
+        job = job if prefer is None else await _read(call, job.id, prefer)
     return json_reply(job, 202, f"/v1/jobs/{job.id}")
 
 
