@@ -13,6 +13,8 @@ paths:
       summary: Create Job
       description: Queue an explanation. `Location` is where to poll.
       operationId: create_job
+      security:
+      - ApiKey: []
       parameters:
       - name: prefer
         in: header
@@ -51,6 +53,8 @@ paths:
               - $ref: '#/components/schemas/AleRequest'
               - $ref: '#/components/schemas/InteractionStrengthRequest'
               - $ref: '#/components/schemas/FeatureSelectionRequest'
+              - $ref: '#/components/schemas/ReportRequest'
+              - $ref: '#/components/schemas/CompareRequest'
               discriminator:
                 propertyName: method
                 mapping:
@@ -62,6 +66,8 @@ paths:
                   ale: '#/components/schemas/AleRequest'
                   interaction_strength: '#/components/schemas/InteractionStrengthRequest'
                   feature_selection: '#/components/schemas/FeatureSelectionRequest'
+                  report: '#/components/schemas/ReportRequest'
+                  compare: '#/components/schemas/CompareRequest'
               title: Request
             examples:
               permutation_importance:
@@ -139,6 +145,24 @@ paths:
                   params:
                     direction: backward
                     n_features: 4
+              report:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  method: report
+                  params:
+                    top: 4
+              compare:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  against: diabetes:1
+                  method: compare
+                  params:
+                    metrics:
+                    - r2
       responses:
         '202':
           description: Successful Response
@@ -146,6 +170,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Job'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -165,7 +195,13 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '413':
-          description: The body is too large.
+          description: The body is too large, or the tenant's quota is used up.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '429':
+          description: The tenant has too many unfinished jobs.
           content:
             application/problem+json:
               schema:
@@ -182,6 +218,8 @@ paths:
       summary: List Jobs
       description: Newest first.
       operationId: list_jobs
+      security:
+      - ApiKey: []
       parameters:
       - name: limit
         in: query
@@ -252,6 +290,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Page_Job_'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -270,6 +314,8 @@ paths:
       - Jobs
       summary: Get Job
       operationId: get_job
+      security:
+      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -296,6 +342,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Job'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -320,6 +372,8 @@ paths:
       summary: Delete Job
       description: Delete the job and its result, and stop it if it runs.
       operationId: delete_job
+      security:
+      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -330,6 +384,12 @@ paths:
       responses:
         '204':
           description: Successful Response
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -354,6 +414,8 @@ paths:
       - Jobs
       summary: Get Result
       operationId: get_result
+      security:
+      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -398,6 +460,8 @@ paths:
                 - $ref: '#/components/schemas/AleResult'
                 - $ref: '#/components/schemas/InteractionResult'
                 - $ref: '#/components/schemas/SelectionResult'
+                - $ref: '#/components/schemas/ReportResult'
+                - $ref: '#/components/schemas/CompareResult'
                 discriminator:
                   propertyName: method
                   mapping:
@@ -409,10 +473,18 @@ paths:
                     ale: '#/components/schemas/AleResult'
                     interaction_strength: '#/components/schemas/InteractionResult'
                     feature_selection: '#/components/schemas/SelectionResult'
+                    report: '#/components/schemas/ReportResult'
+                    compare: '#/components/schemas/CompareResult'
                 title: Response Get Result
             text/csv:
               schema:
                 type: string
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -444,6 +516,8 @@ paths:
       summary: Cancel Job
       description: A job that has ended stays as it is.
       operationId: cancel_job
+      security:
+      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -458,6 +532,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Job'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -483,6 +563,8 @@ paths:
       summary: Create Model
       description: Register a skops file, or a native LightGBM or XGBoost file. Jobs may name it at once.
       operationId: create_model
+      security:
+      - ApiKey: []
       parameters:
       - name: name
         in: query
@@ -516,6 +598,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Model'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -529,7 +617,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '413':
-          description: The file is too large.
+          description: The file is too large, or the tenant's quota is used up.
           content:
             application/problem+json:
               schema:
@@ -564,6 +652,8 @@ paths:
       summary: List Models
       description: Newest first.
       operationId: list_models
+      security:
+      - ApiKey: []
       parameters:
       - name: limit
         in: query
@@ -620,6 +710,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Page_Model_'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -638,6 +734,8 @@ paths:
       - Models
       summary: Get Model
       operationId: get_model
+      security:
+      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -666,6 +764,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Model'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -690,6 +794,8 @@ paths:
       summary: Delete Model
       description: The results of its finished jobs stay.
       operationId: delete_model
+      security:
+      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -702,6 +808,12 @@ paths:
       responses:
         '204':
           description: Successful Response
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -734,6 +846,8 @@ paths:
       description: Register a table. Its format is told from its content, and `reading` says how it was
         read.
       operationId: create_dataset
+      security:
+      - ApiKey: []
       parameters:
       - name: name
         in: query
@@ -837,6 +951,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Dataset'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -850,7 +970,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '413':
-          description: The file is too large.
+          description: The file is too large, or the tenant's quota is used up.
           content:
             application/problem+json:
               schema:
@@ -885,6 +1005,8 @@ paths:
       summary: List Datasets
       description: Newest first.
       operationId: list_datasets
+      security:
+      - ApiKey: []
       parameters:
       - name: limit
         in: query
@@ -929,6 +1051,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Page_Dataset_'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -947,6 +1075,8 @@ paths:
       - Datasets
       summary: Get Dataset
       operationId: get_dataset
+      security:
+      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -963,6 +1093,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Dataset'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -987,6 +1123,8 @@ paths:
       summary: Delete Dataset
       description: The results of its finished jobs stay.
       operationId: delete_dataset
+      security:
+      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -999,6 +1137,12 @@ paths:
       responses:
         '204':
           description: Successful Response
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -1030,6 +1174,8 @@ paths:
       summary: Get Rows
       description: The first rows, as the service read them.
       operationId: get_rows
+      security:
+      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -1055,6 +1201,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Rows'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -1069,6 +1221,143 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '404':
           description: There is none by that id or name.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/jobs/{id}/report:
+    get:
+      tags:
+      - Jobs
+      summary: Get Report
+      description: The result of any method as one page, which needs no other file and no network.
+      operationId: get_report
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+          examples:
+          - wait=30
+          title: Prefer
+        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            text/html: {}
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis or the blob store does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such job, or it has expired.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: '`result_not_ready` while the job runs; `no_result` if none will come.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/jobs/{id}/plot:
+    get:
+      tags:
+      - Jobs
+      summary: Get Plot
+      description: The charts of the result as one picture.
+      operationId: get_plot
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - svg
+          - png
+          type: string
+          default: svg
+          title: Format
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+          examples:
+          - wait=30
+          title: Prefer
+        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            image/svg+xml: {}
+            image/png: {}
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis or the blob store does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such job, or it has expired.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: '`result_not_ready` while the job runs; `no_result` if none will come.'
           content:
             application/problem+json:
               schema:
@@ -1107,6 +1396,28 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /metrics:
+    get:
+      tags:
+      - Health
+      summary: Get Metrics
+      description: 'For Prometheus: this gateway''s requests, and the whole service''s queues and jobs.'
+      operationId: get_metrics
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            text/plain:
+              schema:
+                type: string
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
 components:
   schemas:
     AleParams:
@@ -1424,6 +1735,288 @@ components:
       - type
       - missing
       title: Column
+    CompareParams:
+      properties:
+        categorical:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+          type: array
+          title: Categorical
+          description: Numeric columns to treat as categories, besides those that the model encodes.
+          default: []
+        seed:
+          type: integer
+          exclusiveMaximum: 4294967296.0
+          minimum: 0.0
+          title: Seed
+          description: Decides every random draw.
+          default: 0
+        max_rows:
+          anyOf:
+          - type: integer
+            minimum: 2.0
+          - type: 'null'
+          title: Max Rows
+          description: Use a random sample of at most this many rows.
+        positive_class:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Positive Class
+          description: The class that metrics such as `f1` and effects refer to. Of two, by default the
+            second.
+        engine:
+          type: string
+          enum:
+          - auto
+          - batched
+          title: Engine
+          description: '`batched` calls the model''s own `predict`; `auto` takes a faster engine if one
+            is exact.'
+          default: auto
+        features:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - type: integer
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Features
+          description: The columns to explain, by name or position. By default all.
+        metrics:
+          anyOf:
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Metrics
+          description: scikit-learn's scorer names. By default the model's own loss, then its `score`
+            metric.
+        n_repeats:
+          type: integer
+          minimum: 1.0
+          title: N Repeats
+          description: How many times to shuffle each feature.
+          default: 10
+        response:
+          type: string
+          enum:
+          - auto
+          - raw
+          title: Response
+          description: The scale of the curves. `raw` is the link scale, such as log-odds.
+          default: auto
+        outputs:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Outputs
+          description: The classes, or the positions of the targets, to draw. By default all that differ.
+        grid_size:
+          type: integer
+          minimum: 2.0
+          title: Grid Size
+          description: The most points for the curve of a numeric feature.
+          default: 20
+      additionalProperties: false
+      type: object
+      title: CompareParams
+    CompareRequest:
+      properties:
+        model:
+          type: string
+          maxLength: 250
+          title: Model
+          description: An id, `name` for its latest version, or `name:version`.
+        dataset:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          title: Dataset
+          description: Likewise. Leave it out for a method that needs none.
+        method:
+          type: string
+          const: compare
+          title: Method
+        target:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Target
+          description: The column of true values; a list for a model with several targets.
+        weight:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight
+          description: The column of the rows' weights.
+        params:
+          $ref: '#/components/schemas/CompareParams'
+        against:
+          type: string
+          maxLength: 250
+          title: Against
+          description: The model to compare with, such as the one in use. Every change is `model` minus
+            this.
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - method
+      - against
+      title: CompareRequest
+      description: 'How a model differs from another: in score, decisions, importances and curves.'
+    CompareResult:
+      properties:
+        method:
+          type: string
+          const: compare
+          title: Method
+          default: compare
+        engine:
+          type: string
+          title: Engine
+          description: What computed the numbers; an open set.
+        engine_fallback:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Engine Fallback
+          description: Why `auto` did not take a faster engine.
+        n_rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: N Rows
+          description: The rows used, or null if there was no dataset.
+        model_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model Sha256
+        dataset_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset Sha256
+        versions:
+          additionalProperties:
+            type: string
+          type: object
+          title: Versions
+        warnings:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Warnings
+        findings:
+          items:
+            $ref: '#/components/schemas/Finding'
+          type: array
+          title: Findings
+          description: Warnings first.
+        target:
+          items:
+            type: string
+          type: array
+          title: Target
+        weight:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight
+        params:
+          $ref: '#/components/schemas/CompareParams'
+        against_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Against Sha256
+        scores:
+          items:
+            $ref: '#/components/schemas/ScoreChange'
+          type: array
+          title: Scores
+        flipped:
+          anyOf:
+          - $ref: '#/components/schemas/Flips'
+          - type: 'null'
+          description: Where the two models predict different classes; null for regression.
+        added:
+          items:
+            type: string
+          type: array
+          title: Added
+          description: Features that only `model` takes.
+        removed:
+          items:
+            type: string
+          type: array
+          title: Removed
+          description: Features that only `against` takes.
+        importances:
+          items:
+            $ref: '#/components/schemas/ImportanceChange'
+          type: array
+          title: Importances
+        scale:
+          anyOf:
+          - type: string
+            enum:
+            - prediction
+            - probability
+            - raw
+          - type: 'null'
+          title: Scale
+          description: Of the effects; null if the models share none.
+        effects:
+          items:
+            $ref: '#/components/schemas/EffectChange'
+          type: array
+          title: Effects
+      type: object
+      required:
+      - method
+      - engine
+      - engine_fallback
+      - n_rows
+      - model_sha256
+      - dataset_sha256
+      - versions
+      - warnings
+      - findings
+      - target
+      - weight
+      - params
+      - against_sha256
+      - scores
+      - flipped
+      - added
+      - removed
+      - importances
+      - scale
+      - effects
+      title: CompareResult
     ConditionalDependenceParams:
       properties:
         categorical:
@@ -2005,6 +2598,76 @@ components:
       - ice
       - missing
       title: Effect
+    EffectChange:
+      properties:
+        feature:
+          type: string
+          title: Feature
+        output:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Output
+        grid:
+          items:
+            anyOf:
+            - type: boolean
+            - type: integer
+            - type: number
+            - type: string
+          type: array
+          title: Grid
+        categorical:
+          type: boolean
+          title: Categorical
+        counts:
+          items:
+            type: integer
+          type: array
+          title: Counts
+          description: Rows nearest to each grid point.
+        model:
+          items:
+            type: number
+          type: array
+          title: Model
+        against:
+          items:
+            type: number
+          type: array
+          title: Against
+        change:
+          items:
+            type: number
+          type: array
+          title: Change
+        ci:
+          items:
+            prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          type: array
+          title: Ci
+          description: A 95% interval for `change` at each point, paired by row.
+      type: object
+      required:
+      - feature
+      - output
+      - grid
+      - categorical
+      - counts
+      - model
+      - against
+      - change
+      - ci
+      title: EffectChange
+      description: Partial dependence on one grid. It is flat for a model that does not take the feature.
     FeatureSelectionRequest:
       properties:
         model:
@@ -2048,6 +2711,57 @@ components:
       - method
       title: FeatureSelectionRequest
       description: The features that a greedy search by cross-validated score would keep.
+    Finding:
+      properties:
+        code:
+          type: string
+          title: Code
+          description: Stable, from an open set.
+        severity:
+          type: string
+          enum:
+          - info
+          - warning
+          title: Severity
+        message:
+          type: string
+          title: Message
+        features:
+          items:
+            type: string
+          type: array
+          title: Features
+      type: object
+      required:
+      - code
+      - severity
+      - message
+      - features
+      title: Finding
+    Flips:
+      properties:
+        rows:
+          type: integer
+          title: Rows
+        share:
+          type: number
+          title: Share
+          description: Of the rows, or of their weight.
+        ci:
+          prefixItems:
+          - type: number
+          - type: number
+          type: array
+          maxItems: 2
+          minItems: 2
+          title: Ci
+          description: Wilson's 95% interval.
+      type: object
+      required:
+      - rows
+      - share
+      - ci
+      title: Flips
     Health:
       properties:
         status:
@@ -2133,6 +2847,44 @@ components:
       - ci
       - values
       title: Importance
+    ImportanceChange:
+      properties:
+        feature:
+          type: string
+          title: Feature
+        metric:
+          type: string
+          title: Metric
+        model:
+          type: number
+          title: Model
+          description: 0 if the model does not take the feature.
+        against:
+          type: number
+          title: Against
+        change:
+          type: number
+          title: Change
+        ci:
+          anyOf:
+          - prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Ci
+          description: A 95% interval for `change`, paired by row and by shuffle.
+      type: object
+      required:
+      - feature
+      - metric
+      - model
+      - against
+      - change
+      - ci
+      title: ImportanceChange
     Interaction:
       properties:
         features:
@@ -2375,6 +3127,12 @@ components:
           type: string
           title: Model
           description: The id that the request's name resolved to.
+        against:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Against
+          description: The id of the second model of a comparison.
         dataset:
           anyOf:
           - type: string
@@ -2440,6 +3198,7 @@ components:
         error: null
         method: permutation_importance
         model: mdl_5f0c2a9be4d17c3680ab91e2
+        against: null
         dataset: ds_5f0c2a9be4d17c3680ab91e2
         target: progression
         weight: null
@@ -3279,6 +4038,316 @@ components:
       - format
       title: Reading
       description: How a file was read. What does not apply is null.
+    ReportParams:
+      properties:
+        categorical:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+          type: array
+          title: Categorical
+          description: Numeric columns to treat as categories, besides those that the model encodes.
+          default: []
+        seed:
+          type: integer
+          exclusiveMaximum: 4294967296.0
+          minimum: 0.0
+          title: Seed
+          description: Decides every random draw.
+          default: 0
+        max_rows:
+          anyOf:
+          - type: integer
+            minimum: 2.0
+          - type: 'null'
+          title: Max Rows
+          description: Use a random sample of at most this many rows.
+        positive_class:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Positive Class
+          description: The class that metrics such as `f1` and effects refer to. Of two, by default the
+            second.
+        engine:
+          type: string
+          enum:
+          - auto
+          - batched
+          title: Engine
+          description: '`batched` calls the model''s own `predict`; `auto` takes a faster engine if one
+            is exact.'
+          default: auto
+        features:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - type: integer
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Features
+          description: The columns to explain, by name or position. By default all.
+        metrics:
+          anyOf:
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Metrics
+          description: scikit-learn's scorer names. By default the model's own loss, then its `score`
+            metric.
+        n_repeats:
+          type: integer
+          minimum: 1.0
+          title: N Repeats
+          description: How many times to shuffle each feature.
+          default: 10
+        response:
+          type: string
+          enum:
+          - auto
+          - raw
+          title: Response
+          description: The scale of the curves. `raw` is the link scale, such as log-odds.
+          default: auto
+        outputs:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Outputs
+          description: The classes, or the positions of the targets, to draw. By default all that differ.
+        groups:
+          anyOf:
+          - additionalProperties:
+              items:
+                anyOf:
+                - type: string
+                - type: integer
+              type: array
+              minItems: 1
+            type: object
+          - type: string
+            const: auto
+          - type: 'null'
+          title: Groups
+          description: 'Columns to shuffle as one, as `{name: [columns]}`. `auto` groups associated columns.'
+          default: auto
+        top:
+          type: integer
+          maximum: 24.0
+          minimum: 0.0
+          title: Top
+          description: How many of the most important features get curves.
+          default: 6
+        pairs:
+          type: integer
+          maximum: 12.0
+          minimum: 0.0
+          title: Pairs
+          description: How many of the strongest interactions among those features get a surface.
+          default: 3
+        include:
+          items:
+            type: string
+            enum:
+            - drop_importance
+            - feature_selection
+          type: array
+          title: Include
+          description: Methods that fit the model again, which run only if they are named here.
+          default: []
+      additionalProperties: false
+      type: object
+      title: ReportParams
+    ReportRequest:
+      properties:
+        model:
+          type: string
+          maxLength: 250
+          title: Model
+          description: An id, `name` for its latest version, or `name:version`.
+        dataset:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          title: Dataset
+          description: Likewise. Leave it out for a method that needs none.
+        method:
+          type: string
+          const: report
+          title: Method
+        target:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Target
+          description: The column of true values; a list for a model with several targets.
+        weight:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight
+          description: The column of the rows' weights.
+        params:
+          $ref: '#/components/schemas/ReportParams'
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - method
+      title: ReportRequest
+      description: The score, importances, effects and interactions of a model, with findings in plain
+        words.
+    ReportResult:
+      properties:
+        method:
+          type: string
+          const: report
+          title: Method
+          default: report
+        engine:
+          type: string
+          title: Engine
+          description: What computed the numbers; an open set.
+        engine_fallback:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Engine Fallback
+          description: Why `auto` did not take a faster engine.
+        n_rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: N Rows
+          description: The rows used, or null if there was no dataset.
+        model_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model Sha256
+        dataset_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset Sha256
+        versions:
+          additionalProperties:
+            type: string
+          type: object
+          title: Versions
+        warnings:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Warnings
+        findings:
+          items:
+            $ref: '#/components/schemas/Finding'
+          type: array
+          title: Findings
+          description: Warnings first.
+        target:
+          items:
+            type: string
+          type: array
+          title: Target
+        weight:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight
+        params:
+          $ref: '#/components/schemas/ReportParams'
+        estimator:
+          type: string
+          title: Estimator
+        scores:
+          items:
+            $ref: '#/components/schemas/Score'
+          type: array
+          title: Scores
+        permutation_importance:
+          $ref: '#/components/schemas/PermutationResult'
+        ungrouped_importance:
+          anyOf:
+          - $ref: '#/components/schemas/PermutationResult'
+          - type: 'null'
+          description: The members of groups, each shuffled by itself.
+        partial_dependence:
+          anyOf:
+          - $ref: '#/components/schemas/PartialDependenceResult'
+          - type: 'null'
+        conditional_dependence:
+          anyOf:
+          - $ref: '#/components/schemas/ConditionalDependenceResult'
+          - type: 'null'
+        ale:
+          anyOf:
+          - $ref: '#/components/schemas/AleResult'
+          - type: 'null'
+        interaction_strength:
+          anyOf:
+          - $ref: '#/components/schemas/InteractionResult'
+          - type: 'null'
+        pair_ale:
+          anyOf:
+          - $ref: '#/components/schemas/AleResult'
+          - type: 'null'
+          description: What each of the strongest pairs adds to its two separate effects.
+        drop_importance:
+          anyOf:
+          - $ref: '#/components/schemas/DropResult'
+          - type: 'null'
+        feature_selection:
+          anyOf:
+          - $ref: '#/components/schemas/SelectionResult'
+          - type: 'null'
+      type: object
+      required:
+      - method
+      - engine
+      - engine_fallback
+      - n_rows
+      - model_sha256
+      - dataset_sha256
+      - versions
+      - warnings
+      - findings
+      - target
+      - weight
+      - params
+      - estimator
+      - scores
+      - permutation_importance
+      - ungrouped_importance
+      - partial_dependence
+      - conditional_dependence
+      - ale
+      - interaction_strength
+      - pair_ale
+      - drop_importance
+      - feature_selection
+      title: ReportResult
     Rows:
       properties:
         rows:
@@ -3291,6 +4360,72 @@ components:
       required:
       - rows
       title: Rows
+    Score:
+      properties:
+        metric:
+          type: string
+          title: Metric
+        value:
+          type: number
+          title: Value
+        ci:
+          anyOf:
+          - prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Ci
+          description: A 95% interval, from the sampling of rows.
+        constant:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Constant
+          description: The score of always predicting the target's mean, or the classes' shares.
+      type: object
+      required:
+      - metric
+      - value
+      - ci
+      - constant
+      title: Score
+    ScoreChange:
+      properties:
+        metric:
+          type: string
+          title: Metric
+        model:
+          type: number
+          title: Model
+        against:
+          type: number
+          title: Against
+        change:
+          type: number
+          title: Change
+          description: '`model` minus `against`. Above zero, `model` is better.'
+        ci:
+          anyOf:
+          - prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Ci
+          description: A 95% interval for `change`, paired by row.
+      type: object
+      required:
+      - metric
+      - model
+      - against
+      - change
+      - ci
+      title: ScoreChange
     SelectionParams:
       properties:
         categorical:
@@ -3697,3 +4832,8 @@ components:
       - pointer
       - detail
       title: Violation
+  securitySchemes:
+    ApiKey:
+      type: http
+      description: Needed once PARIBUS_API_KEYS is set.
+      scheme: bearer

@@ -122,9 +122,7 @@ def spreading(api, ids, env):
         time.sleep(10)  # readiness speaks of any worker, so the second gets time to start
         with_two = seconds(drop_column)
     assert results[0] == results[1]
-    print(
-        f"Drop-column: {with_one:.1f} s, on two workers {with_two:.1f} s: {with_one / with_two:.2f}x"
-    )
+    print(f"Drop-column: {with_one:.1f} s, on two {with_two:.1f} s: {with_one / with_two:.2f}x")
 
 
 def main():

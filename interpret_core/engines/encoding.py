@@ -77,7 +77,8 @@ class Encoding:
             self.table[:, start : start + size] = batch
 
     def features_of(self, column: int) -> Indices:
-        return (self._owners == column).nonzero()[0]
+        features: Indices = (self._owners == column).nonzero()[0]
+        return features
 
     def pool(self, column: int, values: "pd.Series[Any] | None") -> Array:
         """The values, or else the column itself, as (the column's features, values)."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from celery import signals
 
 from interpret_core.inputs.models import preload
+from interpret_core.warm_up import warm_up
 from paribus.store.logs import silence_output
 from paribus.store.queues import HELP, QUEUES, TAKE_WORK, Queue, broker_queue
 from paribus.store.settings import Settings
@@ -18,8 +19,9 @@ from paribus_worker.sweeper import Sweeper
 
 
 def run_worker(settings: Settings, processes: int, quick_only: bool) -> int:
-    # Only imports: a model that has computed before a fork crashes or hangs after it.
+    # No real model yet: one that has computed before a fork crashes or hangs after it.
     preload()
+    warm_up()
     parts = Parts.of(settings, processes, quick_only)
     celery, sweeper, overseer = parts.queues.celery, Sweeper(parts), Overseer(parts)
 

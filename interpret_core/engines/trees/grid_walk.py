@@ -213,7 +213,7 @@ def _add_leaf(
 ) -> None:
     _gather(stack.rows[top, 0], leaf, 0)
     for slot in range(1, stack.n_slots[top]):
-        first, carry, is_gathered = first_point[stack.grid[top, slot]], 0, False
+        first, carry, is_gathered = first_point[stack.grid[top, slot]], np.int64(0), False
         _add(steps, first, output, value, -1, leaf, 0)
         for word in range(stack.points.shape[2]):
             inside = np.int64(stack.points[top, slot, word])
