@@ -34,9 +34,10 @@ FAULTS = [
     ),
     ("terminate", "worker"),
 ]
+# The first two call the model itself, so that they last long enough for a fault to meet them.
 METHODS = [
-    ("permutation_importance", {"n_repeats": 20}),
-    ("partial_dependence", {"grid_size": 40, "ice": 5}),
+    ("permutation_importance", {"n_repeats": 40, "engine": "batched"}),
+    ("partial_dependence", {"grid_size": 60, "ice": 5, "engine": "batched"}),
     ("drop_importance", {"cv": 2, "shuffle": True}),
     ("ale", {"max_rows": 1000}),
     ("interaction_strength", {"max_rows": 150}),

@@ -11,6 +11,7 @@ from interpret_core.diagnostics import fit_notices
 from interpret_core.engines.additive import AdditiveEngine
 from interpret_core.engines.base import Change, Engine, Swap
 from interpret_core.engines.batched import BatchedEngine
+from interpret_core.engines.verify import orders_alike
 from interpret_core.kernel import kernel
 from interpret_core.methods.conditioning import Neighbourhoods
 from interpret_core.methods.intervals import critical_value, importance
@@ -111,8 +112,7 @@ class PermutationImportance(GroupPlan[PermutationParams, PermutationResult]):
         if not (self.scorer.ranks and isinstance(engine, AdditiveEngine)):
             return engine
         batched = BatchedEngine(study.model, study.data, study.checkpoint)
-        ours, theirs = ([s.values for s in self._score_unchanged(one)] for one in (engine, batched))
-        if np.allclose(ours, theirs, 0, 1e-5 if engine.link.dtype == np.float32 else 1e-10):
+        if orders_alike(engine, batched, self.scorer.responses):
             return engine
         self._fallback = "the model's own rounding breaks ties that a ranking metric counts"
         return batched
@@ -123,10 +123,7 @@ class PermutationImportance(GroupPlan[PermutationParams, PermutationResult]):
 
     @cached_property
     def _baseline(self) -> list[Scores]:
-        return self._score_unchanged(self._engine)
-
-    def _score_unchanged(self, engine: Engine) -> list[Scores]:
-        predictions = engine.baseline(self.scorer.responses)
+        predictions = self._engine.baseline(self.scorer.responses)
         return self.scorer(
             self._truth, {name: values[None] for name, values in predictions.items()}
         )

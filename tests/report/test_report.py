@@ -140,11 +140,13 @@ def test_ale_is_believed_where_the_model_misbehaves_off_the_data():
 
 def test_ale_is_not_believed_for_its_own_noise():
     # The columns are independent, so partial dependence is the truth, and any gap is ALE's error.
+    # Where no row with a large `b` takes a step, not even ALE's band shows that error.
     verdicts = []
     for seed in range(6):
         X = uniform(1500, seed=seed).assign(a=lambda X: np.maximum(X.a - 0.92, 0))
-        result = report_on(lambda X: np.sin(900 * X.a) * 9 * X.b**4 + X.c, X, pairs=0)
-        verdicts += [one.message for one in result.findings if one.code == "effects_disagree"]
+        result = report_on(lambda X: 1000 * X.a * (X.b > 0.99) + X.c, X, pairs=0)
+        about_a = [one for one in result.findings if one.features == ["a"]]
+        verdicts += [one.message for one in about_a if one.code == "effects_disagree"]
     assert verdicts
     assert all("Prefer partial dependence" in verdict for verdict in verdicts)
 

@@ -17,10 +17,12 @@ from examples.diabetes import write_files
 from tests.stack import ROOT, environment
 
 _BLOCK = re.compile(r"^( *)```(python|sh)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+# Their examples need a stack of their own.
+_TESTED_APART = {"operations.md", "registries.md"}
 _PAGES = [
     str(page.relative_to(ROOT))
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if _BLOCK.search(page.read_text("utf-8"))
+    if _BLOCK.search(page.read_text("utf-8")) and page.name not in _TESTED_APART
 ]
 
 
