@@ -4,6 +4,7 @@ python -m benchmarks.service
 """
 
 import asyncio
+import multiprocessing
 import os
 import statistics
 import sys
@@ -15,6 +16,7 @@ from pathlib import Path
 import httpx
 from fastapi import FastAPI
 from redis.asyncio import Redis
+from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from benchmarks.workloads import workload
@@ -113,16 +115,31 @@ def polling(api, env):
 
 def spreading(api, ids, env):
     results = []
+    api.explain(*ids, "drop_importance", "y", cv=2, features=["x0"])  # the first fit is slower
 
     def drop_column():
         results.append(api.explain(*ids, "drop_importance", "y", cv=2))
 
     with_one = seconds(drop_column)
     with worker(env, api):
-        time.sleep(10)  # readiness speaks of any worker, so the second gets time to start
+        eventually(lambda: api.metrics()[("paribus_workers",)] == 2)
         with_two = seconds(drop_column)
     assert results[0] == results[1]
     print(f"Drop-column: {with_one:.1f} s, on two {with_two:.1f} s: {with_one / with_two:.2f}x")
+
+
+def fit_seconds(_):
+    work = workload("Friedman", "HistGradientBoosting")
+    with threadpool_limits(1):
+        return seconds(lambda: [clone(work.model).fit(work.X, work.y) for _ in range(10)])
+
+
+def ceiling():
+    """What a second core gives at all: two virtual ones may share much of one real core."""
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        pool.map(fit_seconds, range(2), 1)
+        alone, together = pool.apply(fit_seconds, [0]), max(pool.map(fit_seconds, range(2), 1))
+    print(f"Bare fits in two processes, against one: {2 * alone / together:.2f}x")
 
 
 def main():
@@ -139,6 +156,7 @@ def main():
             overhead(api, ids, work)
             polling(api, env)
             spreading(api, ids, env)
+    ceiling()
 
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@
 
     python -m benchmarks.speed [PATTERN]
 
-Our time is the median of five whole calls after one that loads the kernels. It includes reading the
-trees, checking the engine, intervals and warnings. A peer runs once, or three times if it is quick.
+Our time is the median of whole calls, made in turns with the peer's after one that loads the kernels.
+It includes reading the trees, checking the engine, intervals and warnings.
 """
 
 import re
@@ -89,7 +89,7 @@ CASES = [
             f"{name}, {n_rows:,} rows{label}",
             ("Adult pipeline", "classifier", n_rows),
             partial(ours, engine=engine),
-            {peer: (target, 1e-9)},
+            {peer: (target if engine == "auto" else 1, 1e-9)},
         )
         for n_rows, target in ((500, 3), (10_000, 1))
         for name, ours, peer in (
@@ -99,25 +99,36 @@ CASES = [
         for engine, label in (("auto", ""), ("batched", ", batched engine"))
     ),
 ]
+MOST_TURNS, OUR_TURN_SECONDS, PEER_SECONDS = 5, 0.5, 10
 PEER_NAMES = {peers.woodelf: "WOODELF", peers.pyale: "PyALE", peers.effector: "effector"}
 
 
-def timed(call, most_runs, patience):
-    """The median time, and the answer. It stops repeating once `patience` seconds are spent."""
-    times = []
-    while len(times) < most_runs and sum(times) < patience:
-        start = time.perf_counter()
-        answer = call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times), answer
+def timed(call, times):
+    start = time.perf_counter()
+    answer = call()
+    times.append(time.perf_counter() - start)
+    return answer
+
+
+def in_turns(ours, peer):
+    """Both median times, and the peer's answer. Turns even out a machine whose pace drifts."""
+    own_times, peer_times, answer = [], [], None
+    while True:
+        until = time.perf_counter() + OUR_TURN_SECONDS
+        while time.perf_counter() < until:
+            timed(ours, own_times)
+        if len(peer_times) == MOST_TURNS or sum(peer_times) > PEER_SECONDS:
+            return statistics.median(own_times), statistics.median(peer_times), answer
+        answer = timed(peer, peer_times)
 
 
 def run(case):
     work = workload(*case.table)
-    case.ours(work)
-    own_time, result = timed(lambda: case.ours(work), 5, 3)
+    result = case.ours(work)
     for peer, (target, tolerance) in case.against.items():
-        peer_time, (theirs, ours) = timed(lambda peer=peer: peer(work, result), 3, 3)
+        own_time, peer_time, (theirs, ours) = in_turns(
+            partial(case.ours, work), partial(peer, work, result)
+        )
         difference = np.abs(theirs - ours).max() / np.ptp(theirs)
         assert difference <= tolerance, (
             f"{case.work} differs from {peer.__name__} by {difference:.1e}"

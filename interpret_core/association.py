@@ -12,6 +12,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from interpret_core.inputs.data import Data
+from interpret_core.kernel import kernel
 from interpret_core.types import Floats, Indices
 
 STRONG = 0.7
@@ -91,15 +92,20 @@ def _coarse(data: Data, column: int, rows: Indices) -> Indices:
 
 def _centred_ranks(columns: Floats) -> Floats:
     """Ranks along the last axis, ties averaged, scaled to length one."""
-    ranks = np.zeros(columns.shape)
-    for column, out in zip(columns, ranks, strict=True):
-        order = np.argsort(column)[: np.count_nonzero(column == column)]
-        ordered = column[order]
-        bounds = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-        if len(bounds) > 2:
-            out[order] = np.repeat(bounds[1:] + bounds[:-1] - len(order), np.diff(bounds))
-            out /= np.sqrt(out @ out)
-    return ranks
+    columns, ranks = np.require(columns, float, ["C", "W"]), np.zeros(columns.shape)
+    _rank(columns, np.argsort(columns), np.count_nonzero(columns == columns, axis=1), ranks)
+    return np.asarray(ranks / np.sqrt(np.vecdot(ranks, ranks)).clip(1)[:, None])
+
+
+@kernel
+def _rank(columns: Floats, orders: Indices, n_present: Indices, ranks: Floats) -> None:
+    for j in range(len(columns)):
+        column, order, start = columns[j], orders[j], 0
+        for stop in range(1, n_present[j] + 1):
+            if stop == n_present[j] or column[order[stop]] != column[order[start]]:
+                for place in range(start, stop):
+                    ranks[j, order[place]] = start + stop - n_present[j]
+                start = stop
 
 
 def _indicators(codes: Indices) -> Floats:

@@ -76,13 +76,19 @@ def count_below(ordered: Array, values: Array) -> Indices:
 
 @kernel
 def _search(ordered: Array, values: Array, counts: Indices) -> None:
+    """By quarters, since the compiler would turn a choice between halves back into a branch."""
     size = len(ordered)
-    while size:
-        step = max(size // 2, 1)
-        probed = ordered[step - 1 :]
+    while size >= 4:
+        step = size // 4
+        low, middle, high = ordered[step - 1 :], ordered[2 * step - 1 :], ordered[3 * step - 1 :]
         for i in range(len(values)):
-            counts[i] += step * (probed[np.uint64(counts[i])] < values[i])
-        size -= step
+            at, value = np.uint64(counts[i]), values[i]
+            passed = np.int64(low[at] < value) + (middle[at] < value) + (high[at] < value)
+            counts[i] += step * passed
+        size -= 3 * step
+    for _ in range(size):
+        for i in range(len(values)):
+            counts[i] += ordered[np.uint64(counts[i])] < values[i]
 
 
 def nearest(values: Array, points: Array) -> Indices:

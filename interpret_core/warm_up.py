@@ -10,11 +10,21 @@ from interpret_core.engines.trees.forest import Forest, join_trees
 from interpret_core.engines.trees.small_trees import MOST_LEAVES
 from interpret_core.engines.trees.sums import Replacement, TreeSums
 from interpret_core.engines.trees.training_shares import training_means
+from interpret_core.types import Indices
 
 
 def warm_up() -> None:
     """It starts no thread, so the process may fork afterwards."""
-    sizes = np.array([3, 4 * MOST_LEAVES - 1])
+    for n_leaves in (2, MOST_LEAVES):  # small trees come in two widths
+        _run_tree_kernels(np.array([2 * n_leaves - 1, 4 * MOST_LEAVES - 1]))
+    # The methods' own kernels, through a model that needs neither a compiled loop nor a thread.
+    X = np.linspace(0, 1, 24).reshape(8, 3)
+    constant = DummyRegressor().fit(X, X[:, 0])
+    interpret_core.permutation_importance(constant, X, X[:, 0], n_repeats=2, features=[0])
+    interpret_core.ale(constant, X, features=[0])
+
+
+def _run_tree_kernels(sizes: Indices) -> None:
     places = np.concatenate([np.arange(size) for size in sizes])
     ones = np.ones(len(places))
     nodes = join_trees(
@@ -37,11 +47,6 @@ def warm_up() -> None:
         replaced = [Replacement(features, table, np.zeros((1, 2), int))]
         sums.by_row(replaced, 1, None, shifts=True)
         sums.grid_shifts((replaced, 1), None)
-    # The methods' own kernels, through a model that needs neither a compiled loop nor a thread.
-    X = np.linspace(0, 1, 24).reshape(8, 3)
-    constant = DummyRegressor().fit(X, X[:, 0])
-    interpret_core.permutation_importance(constant, X, X[:, 0], n_repeats=2, features=[0])
-    interpret_core.ale(constant, X, features=[0])
 
 
 if __name__ == "__main__":

@@ -112,11 +112,7 @@ class BatchedEngine(Engine):
 
     @cached_property
     def _matrix(self) -> Array | None:
-        """The rows in one array, if all columns share a numeric type."""
-        dtype, *others = set(self.data.frame.dtypes)
-        if others or not isinstance(dtype, np.dtype) or dtype.kind not in "iuf":
-            return None
-        return np.ascontiguousarray(self.data.frame.to_numpy())
+        return np.ascontiguousarray(self.data.frame.to_numpy()) if self.data.is_one_array else None
 
     @cached_property
     def _batch_rows(self) -> int:

@@ -74,6 +74,9 @@ def _stack(data: Data, rows: Indices, changes: list[Change]) -> pd.DataFrame:
     for place, change in enumerate(changes, 1):
         for swap in change.swaps:
             sources[swap.column, place] = swap.picks[0]
+    if data.is_one_array:
+        matrix = np.take_along_axis(data.frame.to_numpy().T, sources.reshape(len(sources), -1), 1)
+        return pd.DataFrame(matrix.T, columns=data.frame.columns, copy=False)
     columns = {}
     for position, at in enumerate(sources):
         column = data.feature(position).values

@@ -113,6 +113,12 @@ class Data:
         return {}
 
     @cached_property
+    def is_one_array(self) -> bool:
+        """Whether all columns share a numeric type."""
+        dtype, *others = set(self.frame.dtypes)
+        return not others and isinstance(dtype, np.dtype) and dtype.kind in "iuf"
+
+    @cached_property
     def shares(self) -> Floats:
         """The rows' weights, summing to one."""
         if self.weights is None:

@@ -41,8 +41,8 @@ class TreeEngine(AdditiveEngine):
         replaced, rows = self._replacements(change), change.rows
         if change.is_grid:
             sums = self._sums.grid_shifts((replaced, change.copies), rows)
-        elif self.link.kind == "vote":
-            # Votes tie, and only adding them in the model's own order breaks ties as it does.
+        # Votes tie, and only adding them in the model's own order breaks ties as it does.
+        elif self.link.kind == "vote" or not self._sums.gains_by_shifts(replaced, change.copies):
             return self._finish(self._sums.by_row(replaced, change.copies, rows, shifts=False))
         else:
             sums = self._sums.by_row(replaced, change.copies, rows, shifts=True)

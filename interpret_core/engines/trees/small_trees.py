@@ -24,7 +24,9 @@ class SmallTrees:
         # Each feature's lines start with that of a gap, whose bin is -1.
         self._zero_line = np.cumsum(highest_bins + 2) - highest_bins - 1
         # A last tree, of one leaf that adds nothing, fills up lines.
-        self._reachable = np.full((len(trees) + 1, (highest_bins + 2).sum()), -1, np.int64)
+        is_narrow = (splits.end[splits.roots[trees]] - splits.roots[trees] < MOST_LEAVES).all()
+        shape = (len(trees) + 1, (highest_bins + 2).sum())
+        self._reachable = np.full(shape, -1, np.int32 if is_narrow else np.int64)
         self._leaves = np.zeros((len(trees) + 1, splits.value.shape[1], MOST_LEAVES))
         _tabulate(splits, trees, self._zero_line, highest_bins, self._reachable, self._leaves)
         self._latest: tuple[bytes, list[tuple[int, Array, Array, Array]]] | None = None
@@ -33,7 +35,7 @@ class SmallTrees:
         self, wanted: Mask, table: Indices, swapped: Indices, new: Indices, sums: Floats
     ) -> None:
         """`new` is (swapped features, copies, rows), and `sums` is (copies, outputs, rows)."""
-        scratch = np.empty((2, _TILE, TREES_PER_LINE), np.int64)
+        scratch = np.full((3, _TILE, TREES_PER_LINE), -1, self._reachable.dtype)
         for output, lines, leaves, used in self._lines(wanted[self._trees]):
             _add_lines(
                 lines, leaves, used, self._zero_line, table, swapped, new, scratch, output, sums
@@ -109,27 +111,22 @@ def _add_lines(
     output: int,
     sums: Floats,
 ) -> None:
-    shared, own = scratch[0], scratch[1]
+    all_leaves, shared, own = scratch[0], scratch[1], scratch[2]
     for eight in range(len(lines)):
         for start in range(0, table.shape[1], _TILE):
             stop = min(start + _TILE, table.shape[1])
-            shared[:] = -1
+            unchanged = all_leaves
             for feature in range(len(table)):
                 if used[eight, feature] and not _is_among(feature, swapped):
-                    _narrow(
-                        shared, shared, lines[eight], zero_line[feature], table[feature, start:stop]
-                    )
+                    bins = table[feature, start:stop]
+                    _narrow(shared, unchanged, lines[eight], zero_line[feature], bins)
+                    unchanged = shared
             for copy in range(len(sums)):
-                remaining = shared
+                remaining = unchanged
                 for slot, feature in enumerate(swapped):
                     if used[eight, feature]:
-                        _narrow(
-                            own,
-                            remaining,
-                            lines[eight],
-                            zero_line[feature],
-                            new[slot, copy, start:stop],
-                        )
+                        bins = new[slot, copy, start:stop]
+                        _narrow(own, remaining, lines[eight], zero_line[feature], bins)
                         remaining = own
                 for k in range(leaves.shape[1]):
                     _add_first(remaining, leaves[eight, k], sums[copy, output + k, start:stop])

@@ -49,6 +49,12 @@ class TreeSums:
         small = np.flatnonzero(self._is_small)
         self._small = SmallTrees(bins.splits, small, bins.highest, self._splits_on)
 
+    def gains_by_shifts(self, replaced: Sequence[Replacement], copies: int) -> bool:
+        """Shifts skip the trees that stay as they are, at the price of one more copy."""
+        features = np.concatenate([one.features for one in replaced])
+        share = self._splits_on[features].any(axis=0).mean()
+        return bool(share * (copies + 1) < copies or not self._is_small.all())
+
     def by_row(
         self, replaced: Sequence[Replacement], copies: int, rows: Indices | None, *, shifts: bool
     ) -> Floats:
