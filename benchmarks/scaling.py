@@ -4,15 +4,17 @@ python -m benchmarks.scaling
 """
 
 import re
+import statistics
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from benchmarks.service import seconds, worker
+from benchmarks.service import PERSISTENT, seconds, worker
 from benchmarks.workloads import MODELS, N_ROWS, friedman
 from tests.stack import PARIBUS, Api, environment, free_port, redis_server, running
 
 METHODS = ("permutation_importance", "partial_dependence", "ale")
-N_COLUMNS = 50
+N_COLUMNS, N_RUNS = 50, 3
 
 
 def peak_megabytes(process):
@@ -23,14 +25,22 @@ def peak_megabytes(process):
     )
 
 
+def run_job(api, *request):
+    job = api.start(*request)
+    while not api.get(f"/v1/jobs/{job}", headers={"Prefer": "wait=60"}).json()["finished_at"]:
+        pass
+    return api.result(job)
+
+
 def measure(api, model, n_rows):
     X, y = friedman(n_rows, N_COLUMNS, seed=1)
     dataset = api.add_parquet(X.assign(y=y))
     api.explain(model, dataset, "ale", features=["x0"])  # loads the table
-    return [
-        seconds(lambda method=method: api.explain(model, dataset, method, "y"))
-        for method in METHODS
+    runs = [
+        [seconds(partial(run_job, api, model, dataset, method, "y")) for method in METHODS]
+        for _ in range(N_RUNS)
     ]
+    return map(statistics.median, zip(*runs, strict=True))
 
 
 def main():
@@ -40,7 +50,7 @@ def main():
     )
     with (
         tempfile.TemporaryDirectory() as folder,
-        redis_server() as (url, _),
+        redis_server(*PERSISTENT) as (url, _),
         Api(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False) as api,
     ):
         env = environment(redis_url=url, data_dir=Path(folder), log_level="warning")

@@ -76,9 +76,12 @@ class Engine(ABC):
         return {response: self._baseline[response] for response in responses}
 
     def copies_per_block(self, n_rows: int) -> int:
-        """How many copies to ask for at once, so that the answer stays small."""
-        info = self.model.info
-        return max(1, _BLOCK_VALUES // (n_rows * max(info.n_outputs, len(info.classes or ()))))
+        """How many copies to ask for at once, so that the answer stays small beside the table.
+
+        Copies share the work on the columns that stay, which is most of it for a wide table.
+        """
+        info, most = self.model.info, max(_BLOCK_VALUES, self.data.frame.size // 4)
+        return max(1, most // (n_rows * max(info.n_outputs, len(info.classes or ()))))
 
     def split(self, change: Change) -> Iterator[Change]:
         """The change, a bounded number of copies at a time."""

@@ -28,8 +28,9 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _QUICK_SECONDS = 2.0
-# Quick units are claimed several at a time, so that the trips to Redis stay a small part.
-_CHUNK_SECONDS = 0.1
+# Quick units are claimed several at a time, so that they can share work and trips to Redis.
+# A chunk may take a part of the time spent so far, within these bounds.
+_CHUNK_SHARE, _SHORTEST_CHUNK_SECONDS, _LONGEST_CHUNK_SECONDS = 0.25, 0.1, 1.0
 _POLL_SECONDS = 0.02
 _HELPER_PATIENCE_SECONDS = 1.0
 _RETRY_SECONDS = 0.5
@@ -89,7 +90,7 @@ def _compute(parts: Parts, fields: Fields, heartbeat: Heartbeat) -> tuple[str, s
 def _work_through(parts: Parts, plan: Plan[Any, Any], heartbeat: Heartbeat) -> dict[str, Outcome]:
     """Compute units beside any other processes, until all are done or a helper is not needed."""
     hold, done, unsaved, chunk = heartbeat.hold, dict[str, Outcome](), dict[str, Outcome](), 1
-    last_busy = time.monotonic()
+    began = last_busy = time.monotonic()
     while (pending := plan.pending(done)) or unsaved:
         is_idle = time.monotonic() - last_busy > _HELPER_PATIENCE_SECONDS
         is_leaving = not hold.is_owner and (is_idle or _others_wait(parts))
@@ -115,7 +116,8 @@ def _work_through(parts: Parts, plan: Plan[Any, Any], heartbeat: Heartbeat) -> d
             done |= unsaved
             last_busy = time.monotonic()
             rate = len(unsaved) / max(last_busy - started, 1e-6)
-            chunk = max(1, min(int(rate * _CHUNK_SECONDS), 4 * chunk))
+            seconds = max(_CHUNK_SHARE * (last_busy - began), _SHORTEST_CHUNK_SECONDS)
+            chunk = max(1, min(int(rate * min(seconds, _LONGEST_CHUNK_SECONDS)), 4 * chunk))
         elif pending and not reply.outcomes:
             time.sleep(_POLL_SECONDS)
     heartbeat.wants_help = False
