@@ -102,7 +102,7 @@ def _interactions(report: ReportResult) -> Section:
     assert search
     sought = f"Pairs of the leading features were ranked by Friedman's H² on {search.n_rows} rows."
     if not report.pair_ale:
-        return Section("Interactions", f"{sought} There is none to draw.")
+        return Section("Interactions", f"{sought} None stands out enough to draw.")
     charts = []
     for effects in by_subject(report.pair_ale.effects):
         h2 = max(one.h2 for one in search.interactions if one.features == effects[0].features)

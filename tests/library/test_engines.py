@@ -170,7 +170,7 @@ def random_case(seed, n_classes, as_categories):
 
 @pytest.mark.parametrize("name", TREES)
 @seeded
-@given(st.integers(0, 999), st.sampled_from([3, 2, 0]), st.sampled_from([150, 2, 7, 64]))
+@given(st.integers(0, 999), st.sampled_from([3, 2, 0]), st.sampled_from([150, 2, 32, 33, 64]))
 def test_the_tree_engine(name, seed, n_classes, n_leaves):
     model = TREES[name]("Classifier" if n_classes else "Regressor", n_leaves)
     training, rows = random_case(seed, n_classes, not hasattr(model, "steps"))
