@@ -2,8 +2,8 @@
 
     python -m benchmarks.speed [PATTERN]
 
-Our time is the median of whole calls, made in turns with the peer's after one that loads the kernels.
-It includes reading the trees, checking the engine, intervals and warnings.
+Our time is the median of whole calls, made in turns with the peer's after one that loads the
+kernels. It includes reading the trees, checking the engine, intervals and warnings.
 """
 
 import re

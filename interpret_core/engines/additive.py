@@ -7,11 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from interpret_core.engines.base import Change, Engine, Swap
+from interpret_core.engines.base import Change, Engine
 from interpret_core.engines.batched import BatchedEngine
 from interpret_core.engines.encoding import Encoding
 from interpret_core.engines.link import Link, logistic
-from interpret_core.types import Floats, Indices, Predictions, Response
+from interpret_core.types import Array, Floats, Indices, Mask, Predictions, Response
+
+# Far above the rounding of a sum, and far below the usual gap between two rows.
+_CLOSE = 1e-12
 
 
 class AdditiveEngine(Engine):
@@ -38,24 +41,36 @@ class AdditiveEngine(Engine):
         return self._respond(self._raw(change), change, responses)
 
     def _predict_unchanged(self, responses: Collection[Response]) -> Predictions:
-        unchanged = Change((Swap(0, np.arange(len(self.data))[None]),))
-        return {
-            name: v[0] for name, v in self._respond(self.raw[None], unchanged, responses).items()
-        }
+        return {name: v[0] for name, v in self._respond(self.raw[None], None, responses).items()}
 
-    def _respond(self, raw: Floats, change: Change, responses: Collection[Response]) -> Predictions:
+    def _respond(
+        self, raw: Floats, change: Change | None, responses: Collection[Response]
+    ) -> Predictions:
         answers = self.link.respond(raw, responses)
         if "label" in responses and (tied := self.link.near_ties(raw)).any():
-            copies, places = np.nonzero(tied)
-            rows = places if change.rows is None else change.rows[places]
-            pools = [
-                (s.column, self.data.feature(s.column).values if s.values is None else s.values)
-                for s in change.swaps
-            ]
-            picks = [np.broadcast_to(swap.picks, tied.shape)[tied] for swap in change.swaps]
-            labels = self._model_itself.ask(rows, pools, picks, ["label"])["label"]
-            answers["label"][copies, places] = labels
+            answers["label"][tied] = self._ask_model(change, tied, "label")
         return answers
+
+    def settle_ties(self, change: Change | None, answers: Predictions) -> Predictions:
+        """Sums that are equal on paper can differ in the model's last digit."""
+        settled = dict(answers)
+        for response in answers.keys() - {"label"} if self.link.kind != "vote" else ():
+            if (tied := _has_close_neighbour(answers[response])).any():
+                settled[response] = answers[response].copy()
+                settled[response][tied] = self._ask_model(change, tied, response)
+        return settled
+
+    def _ask_model(self, change: Change | None, wanted: Mask, response: Response) -> Array:
+        """Its own answers where `wanted`, which is (copies, rows)."""
+        rows, swaps = np.nonzero(wanted)[1], change.swaps if change else ()
+        if change and change.rows is not None:
+            rows = change.rows[rows]
+        pools = [
+            (s.column, self.data.feature(s.column).values if s.values is None else s.values)
+            for s in swaps
+        ]
+        picks = [np.broadcast_to(swap.picks, wanted.shape)[wanted] for swap in swaps]
+        return self._model_itself.ask(rows, pools, picks, [response])[response]
 
     @cached_property
     def _model_itself(self) -> BatchedEngine:
@@ -85,3 +100,13 @@ class AdditiveEngine(Engine):
 
     def unusual_rows(self) -> Indices:
         return np.array(list(self.encoding.unusual_rows.values()), dtype=np.intp)
+
+
+def _has_close_neighbour(values: Floats) -> Mask:
+    """For (copies, rows, outputs): whether a value nearly ties with another row's or output's."""
+    tolerance = _CLOSE * max(1, np.abs(values).max())
+    order = values.argsort(axis=1)
+    ties_next = np.diff(np.take_along_axis(values, order, 1), axis=1, append=np.inf) <= tolerance
+    tied = np.empty_like(ties_next)
+    np.put_along_axis(tied, order, ties_next | np.roll(ties_next, 1, axis=1), 1)
+    return np.asarray(tied.any(axis=2) | (np.diff(np.sort(values)) <= tolerance).any(axis=2))

@@ -75,6 +75,10 @@ class Engine(ABC):
             self._baseline |= self._predict_unchanged(missing)
         return {response: self._baseline[response] for response in responses}
 
+    def settle_ties(self, change: Change | None, answers: Predictions) -> Predictions:
+        """The answers to a change, or to none, in the very order that the model's own have."""
+        return answers
+
     def copies_per_block(self, n_rows: int) -> int:
         """How many copies to ask for at once, so that the answer stays small beside the table.
 

@@ -1,14 +1,11 @@
 """Checking a fast engine against the model's own predictions before it is trusted."""
 
-from collections.abc import Collection
-
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from interpret_core.engines.base import Change, Engine, Swap, Unsupported
 from interpret_core.inputs.data import Data
-from interpret_core.types import Array, Indices, Response
+from interpret_core.types import Indices
 
 _N_ROWS = 64
 _MOST_UNUSUAL_ROWS = 64
@@ -33,27 +30,6 @@ def verify(engine: Engine) -> None:
             )
     if any(values.dtype == np.float32 for values in expected.values()):
         engine.use_float32()
-
-
-def orders_alike(engine: Engine, reference: Engine, responses: Collection[Response]) -> bool:
-    """Whether both put the rows in the same order, ties included, as they are and scrambled.
-
-    Sums that are equal on paper can differ in the model's last digit, which a ranking counts.
-    """
-    n_rows, n_columns = engine.data.frame.shape
-    random = np.random.default_rng(0)
-    scrambled = Change(tuple(Swap(c, random.permutation(n_rows)[None]) for c in range(n_columns)))
-
-    def both(one: Engine, response: Response) -> Array:
-        answers = one.baseline([response])[response], one.predict(scrambled, [response])[response]
-        return np.concatenate([answer.ravel() for answer in answers])
-
-    for response in responses:
-        ours, theirs = both(engine, response), both(reference, response)
-        moved = np.abs(rankdata(ours) - rankdata(theirs)).mean() / len(ours)
-        if moved > _TOLERANCE.get(theirs.dtype, 0):
-            return False
-    return True
 
 
 def _changes(rows: Indices, n_columns: int, has_steps: bool) -> list[Change]:

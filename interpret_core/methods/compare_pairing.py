@@ -14,8 +14,9 @@ from interpret_core.inputs.data import Feature
 from interpret_core.methods.compare_result import Flips
 from interpret_core.methods.intervals import mean_of_parts
 from interpret_core.methods.outputs import Outputs
-from interpret_core.methods.permutation import _shuffles, _Tally
-from interpret_core.methods.scores import own_scores, scorer_for
+from interpret_core.methods.scores import scorer_for
+from interpret_core.methods.scoring import score
+from interpret_core.methods.shuffling import Tally, draw_shuffles
 from interpret_core.metrics import Scorer, Scores, Truth
 from interpret_core.study import Study
 from interpret_core.types import Floats, Indices, Response, as_label
@@ -54,13 +55,13 @@ class Side:
 
     @cached_property
     def baseline(self) -> list[Scores]:
-        return own_scores(self.scorer, self.truth, self.engine)
+        return score(self.scorer, self.truth, self.engine)
 
     def shuffled(self, column: str, donors: Indices) -> list[Scores]:
         if column not in self.positions:
             return [_repeated(scores, len(donors)) for scores in self.baseline]
         change = Change((Swap(self.positions[column], donors),))
-        return self.scorer(self.truth, self.engine.predict(change, self.scorer.responses))
+        return score(self.scorer, self.truth, self.engine, change)
 
     def part_sums(self, column: str, holders: Indices) -> Floats:
         """With the column set to each holder's value, as (points, parts, outputs)."""
@@ -90,9 +91,9 @@ def importance_changes(
 ) -> Iterator[dict[str, Any]]:
     """One for each metric, from the shuffles that `permutation_importance` draws."""
     shares = new.truth.shares
-    tallies = [_Tally(one, shares) for one in map(difference, new.baseline, old.baseline)]
+    tallies = [Tally(one, shares) for one in map(difference, new.baseline, old.baseline)]
     drops = np.zeros((2, len(tallies)))
-    shuffles = islice(_shuffles(len(shares), seed), n_repeats)
+    shuffles = islice(draw_shuffles(len(shares), seed), n_repeats)
     size = min(side.engine.copies_per_block(len(shares)) for side in (new, old))
     while len(donors := np.array(list(islice(shuffles, size)))):
         new.study.checkpoint()

@@ -26,9 +26,9 @@ from interpret_core.methods.scores import (
     constant_score,
     drawn_outputs,
     interval,
-    own_scores,
     scorer_for,
 )
+from interpret_core.methods.scoring import score
 from interpret_core.methods.selection import FeatureSelection
 from interpret_core.notices import Notice
 from interpret_core.params import Params
@@ -238,7 +238,7 @@ class Report(Plan[ReportParams, ReportResult]):
     def _scores(self) -> Iterator[Score]:
         scorer, truth = scorer_for(self.study, list(self.params.metrics or ())), self.study.truth()
         engine = self.study.start_engine(scorer.responses)
-        for metric, scores in zip(scorer.names, own_scores(scorer, truth, engine), strict=True):
+        for metric, scores in zip(scorer.names, score(scorer, truth, engine), strict=True):
             yield Score(
                 metric=metric,
                 value=scores.values[0],

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from interpret_core.engines.base import Engine
 from interpret_core.errors import InputError
 from interpret_core.inputs.source import Source
 from interpret_core.methods.intervals import critical_value
 from interpret_core.methods.outputs import Outputs
 from interpret_core.methods.report_result import SummaryParams
-from interpret_core.metrics import Scorer, Scores, Truth
+from interpret_core.metrics import Scorer, Scores
 from interpret_core.scope import Scope
 from interpret_core.study import Study
 from interpret_core.types import Floats, Predictions
@@ -16,11 +15,6 @@ from interpret_core.types import Floats, Predictions
 
 def scorer_for(study: Study, metrics: list[str]) -> Scorer:
     return Scorer(metrics, study.model.info, study.positive is not None)
-
-
-def own_scores(scorer: Scorer, truth: Truth, engine: Engine) -> list[Scores]:
-    predictions = engine.baseline(scorer.responses)
-    return scorer(truth, {name: values[None] for name, values in predictions.items()})
 
 
 def interval(scores: Scores, shares: Floats) -> tuple[float, float] | None:

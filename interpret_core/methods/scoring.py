@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from interpret_core.diagnostics import association_notices, column_notices
+from interpret_core.engines.base import Change, Engine
 from interpret_core.errors import InputError
-from interpret_core.metrics import Scorer
+from interpret_core.metrics import Scorer, Scores, Truth
 from interpret_core.notices import Notice
 from interpret_core.params import FeatureRef, GroupParams, ScoreParams
 from interpret_core.plan import Plan, R
@@ -77,3 +78,14 @@ def _named_groups(groups: Mapping[str, Sequence[FeatureRef]], scope: Scope) -> d
                 f"The group {name!r} has the name of a feature outside it. Rename the group.",
             )
     return resolved
+
+
+def score(
+    scorer: Scorer, truth: Truth, engine: Engine, change: Change | None = None
+) -> list[Scores]:
+    """Of each copy of a change, or of the rows as they are."""
+    if change is None:
+        answers = {name: values[None] for name, values in engine.baseline(scorer.responses).items()}
+    else:
+        answers = engine.predict(change, scorer.responses)
+    return scorer(truth, engine.settle_ties(change, answers) if scorer.ranks else answers)

@@ -130,7 +130,7 @@ def numbers_in(value):
 def assert_agree(method, engine, *arguments, tolerance=1e-9, **options):
     fast, batched = (method(*arguments, engine=name, **options) for name in ("auto", "batched"))
     assert batched.engine == "batched"
-    assert fast.engine == engine or "ranking metric" in fast.engine_fallback, fast.engine_fallback
+    assert fast.engine == engine, fast.engine_fallback
     ours, theirs = numbers_in(fast.model_dump()), numbers_in(batched.model_dump())
     np.testing.assert_allclose(
         ours, theirs, rtol=tolerance, atol=tolerance, err_msg=method.__name__
@@ -185,6 +185,17 @@ def test_the_linear_and_pipeline_engines(name, seed, n_classes):
     training, rows = random_case(seed, n_classes, False)
     model = OTHERS[name]("Classifier" if n_classes else "Regressor").fit(*training)
     assert_every_method_agrees(name.partition(",")[0], model, *rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "seed", "n_classes", "n_leaves"),
+    [("histogram", 9258, 3, 32), ("boosting", 8763, 2, 64), ("lightgbm", 7114, 3, 33)],
+)
+def test_a_ranking_counts_ties_as_the_model_rounds_them(name, seed, n_classes, n_leaves):
+    model = TREES[name]("Classifier", n_leaves)
+    training, rows = random_case(seed, n_classes, not hasattr(model, "steps"))
+    metrics = ["roc_auc_ovr", "average_precision", "accuracy"]
+    assert_agree(core.permutation_importance, "trees", model.fit(*training), *rows, metrics=metrics)
 
 
 def stopped_early():
