@@ -183,7 +183,13 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The operator does not allow the callback's host, or the model's registry.
           content:
             application/problem+json:
               schema:
@@ -241,6 +247,21 @@ paths:
           description: The `next_cursor` of the page before.
           title: Cursor
         description: The `next_cursor` of the page before.
+      - name: label
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+            pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
+          maxItems: 32
+          description: '`key=value`. If it is repeated, a record must have them all.'
+          examples:
+          - - team=risk
+          default: []
+          title: Label
+        description: '`key=value`. If it is repeated, a record must have them all.'
       - name: status
         in: query
         required: false
@@ -303,7 +324,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
           content:
             application/problem+json:
               schema:
@@ -355,7 +376,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
           content:
             application/problem+json:
               schema:
@@ -397,7 +418,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
           content:
             application/problem+json:
               schema:
@@ -492,7 +513,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
           content:
             application/problem+json:
               schema:
@@ -545,7 +566,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
           content:
             application/problem+json:
               schema:
@@ -561,7 +582,10 @@ paths:
       tags:
       - Models
       summary: Create Model
-      description: Register a skops file, or a native LightGBM or XGBoost file. Jobs may name it at once.
+      description: 'Register a skops, LightGBM or XGBoost file, or import one from MLflow.
+
+
+        Jobs may name it at once.'
       operationId: create_model
       security:
       - ApiKey: []
@@ -579,6 +603,21 @@ paths:
           description: Each upload under a name is its next version. It may not contain `:`.
           title: Name
         description: Each upload under a name is its next version. It may not contain `:`.
+      - name: label
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+            pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
+          maxItems: 32
+          description: '`key=value`; may be repeated.'
+          examples:
+          - - team=risk
+          default: []
+          title: Label
+        description: '`key=value`; may be repeated.'
       - name: prefer
         in: header
         required: false
@@ -611,7 +650,19 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The operator does not allow the `uri`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is nothing at the `uri`.
           content:
             application/problem+json:
               schema:
@@ -630,7 +681,7 @@ paths:
                 $ref: '#/components/schemas/Problem'
       requestBody:
         required: true
-        description: The file as the raw body, or as the multipart field `file`.
+        description: The file as the raw body or as the multipart field `file`, or its `uri` in JSON.
         content:
           application/octet-stream:
             schema:
@@ -646,6 +697,16 @@ paths:
               required:
               - file
               additionalProperties: false
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ImportRequest'
+            examples:
+              models:/churn/3:
+                value:
+                  uri: models:/churn/3
+              models:/churn@champion:
+                value:
+                  uri: models:/churn@champion
     get:
       tags:
       - Models
@@ -675,6 +736,21 @@ paths:
           description: The `next_cursor` of the page before.
           title: Cursor
         description: The `next_cursor` of the page before.
+      - name: label
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+            pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
+          maxItems: 32
+          description: '`key=value`. If it is repeated, a record must have them all.'
+          examples:
+          - - team=risk
+          default: []
+          title: Label
+        description: '`key=value`. If it is repeated, a record must have them all.'
       - name: name
         in: query
         required: false
@@ -723,7 +799,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
           content:
             application/problem+json:
               schema:
@@ -777,7 +853,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
           content:
             application/problem+json:
               schema:
@@ -821,7 +897,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
           content:
             application/problem+json:
               schema:
@@ -843,8 +919,10 @@ paths:
       tags:
       - Datasets
       summary: Create Dataset
-      description: Register a table. Its format is told from its content, and `reading` says how it was
-        read.
+      description: 'Register a table, or copy one from storage that the operator lists.
+
+
+        Its format is told from its content, and `reading` says how it was read.'
       operationId: create_dataset
       security:
       - ApiKey: []
@@ -862,6 +940,21 @@ paths:
           description: Each upload under a name is its next version. It may not contain `:`.
           title: Name
         description: Each upload under a name is its next version. It may not contain `:`.
+      - name: label
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+            pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
+          maxItems: 32
+          description: '`key=value`; may be repeated.'
+          examples:
+          - - team=risk
+          default: []
+          title: Label
+        description: '`key=value`; may be repeated.'
       - name: separator
         in: query
         required: false
@@ -964,7 +1057,19 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The operator does not allow the `uri`.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is nothing at the `uri`.
           content:
             application/problem+json:
               schema:
@@ -983,7 +1088,7 @@ paths:
                 $ref: '#/components/schemas/Problem'
       requestBody:
         required: true
-        description: The file as the raw body, or as the multipart field `file`.
+        description: The file as the raw body or as the multipart field `file`, or its `uri` in JSON.
         content:
           application/octet-stream:
             schema:
@@ -999,6 +1104,13 @@ paths:
               required:
               - file
               additionalProperties: false
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ImportRequest'
+            examples:
+              s3://lake/churn/holdout.parquet:
+                value:
+                  uri: s3://lake/churn/holdout.parquet
     get:
       tags:
       - Datasets
@@ -1028,6 +1140,21 @@ paths:
           description: The `next_cursor` of the page before.
           title: Cursor
         description: The `next_cursor` of the page before.
+      - name: label
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+            pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
+          maxItems: 32
+          description: '`key=value`. If it is repeated, a record must have them all.'
+          examples:
+          - - team=risk
+          default: []
+          title: Label
+        description: '`key=value`. If it is repeated, a record must have them all.'
       - name: name
         in: query
         required: false
@@ -1064,7 +1191,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
           content:
             application/problem+json:
               schema:
@@ -1106,7 +1233,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
           content:
             application/problem+json:
               schema:
@@ -1150,7 +1277,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
           content:
             application/problem+json:
               schema:
@@ -1214,7 +1341,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
           content:
             application/problem+json:
               schema:
@@ -1271,7 +1398,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
           content:
             application/problem+json:
               schema:
@@ -1345,7 +1472,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Redis or the blob store does not answer.
+          description: Redis, a bucket or MLflow does not answer.
           content:
             application/problem+json:
               schema:
@@ -1362,6 +1489,482 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /v1/subscriptions:
+    post:
+      tags:
+      - Subscriptions
+      summary: Create Subscription
+      description: Explain a registered model's versions as they come. An equal rule is stored only once.
+      operationId: create_subscription
+      security:
+      - ApiKey: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SubscriptionRequest'
+            examples:
+              every new version:
+                value:
+                  registered_model: diabetes
+                  dataset: patients
+                  target: progression
+                  against: champion
+              a moved alias:
+                value:
+                  registered_model: diabetes
+                  dataset: patients
+                  target: progression
+                  alias: challenger
+                  jobs:
+                  - method: ale
+                    params:
+                      bins: 20
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Subscription'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The operator does not allow the registered model or the callback's host.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is too large, or the tenant's quota is used up.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The storage is full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such dataset.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    get:
+      tags:
+      - Subscriptions
+      summary: List Subscriptions
+      description: Newest first.
+      operationId: list_subscriptions
+      security:
+      - ApiKey: []
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 50
+          title: Limit
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,18}$
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: label
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+            pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
+          maxItems: 32
+          description: '`key=value`. If it is repeated, a record must have them all.'
+          examples:
+          - - team=risk
+          default: []
+          title: Label
+        description: '`key=value`. If it is repeated, a record must have them all.'
+      - name: registered_model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Registered Model
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Subscription_'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/subscriptions/{id}:
+    get:
+      tags:
+      - Subscriptions
+      summary: Get Subscription
+      operationId: get_subscription
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Subscription'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such subscription.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    delete:
+      tags:
+      - Subscriptions
+      summary: Delete Subscription
+      description: The jobs that it has started go on.
+      operationId: delete_subscription
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '204':
+          description: Successful Response
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such subscription.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/subscriptions/{id}/triggers:
+    post:
+      tags:
+      - Subscriptions
+      summary: Create Trigger
+      description: Act on a version that is older than the subscription, or whose event was missed.
+      operationId: create_trigger
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TriggerRequest'
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Trigger'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such subscription.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The operator does not allow the registered model or the callback's host.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is too large, or the tenant's quota is used up.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The storage is full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    get:
+      tags:
+      - Subscriptions
+      summary: List Triggers
+      description: Each time that it was to act, and how that went. Newest first.
+      operationId: list_triggers
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 50
+          title: Limit
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,18}$
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: label
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+            pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
+          maxItems: 32
+          description: '`key=value`. If it is repeated, a record must have them all.'
+          examples:
+          - - team=risk
+          default: []
+          title: Label
+        description: '`key=value`. If it is repeated, a record must have them all.'
+      - name: version
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Version
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Trigger_'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such subscription.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/webhooks/mlflow:
+    post:
+      tags:
+      - Subscriptions
+      summary: Receive Mlflow Event
+      description: For MLflow to call. The event is stored before the reply, and acted on after it.
+      operationId: receive_mlflow_event
+      requestBody:
+        content:
+          application/json:
+            schema:
+              properties:
+                entity:
+                  type: string
+                  title: Entity
+                action:
+                  type: string
+                  title: Action
+                data:
+                  additionalProperties: true
+                  type: object
+                  title: Data
+              type: object
+              required:
+              - entity
+              - action
+              - data
+              title: MlflowEvent
+            example:
+              entity: model_version
+              action: created
+              data:
+                name: churn
+                version: '3'
+        required: true
+      responses:
+        '204':
+          description: Successful Response
+        '401':
+          description: The signature is missing, wrong or stale.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is too large.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The storage is full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - MlflowSignature: []
   /healthz:
     get:
       tags:
@@ -1420,6 +2023,20 @@ paths:
       - ApiKey: []
 components:
   schemas:
+    AleJob:
+      properties:
+        method:
+          type: string
+          const: ale
+          title: Method
+        params:
+          $ref: '#/components/schemas/AleParams'
+      additionalProperties: false
+      type: object
+      required:
+      - method
+      title: AleJob
+      description: A feature's effect, summed from small changes to the rows that really lie at each value.
     AleParams:
       properties:
         categorical:
@@ -1560,6 +2177,27 @@ components:
           description: The column of the rows' weights.
         params:
           $ref: '#/components/schemas/AleParams'
+        labels:
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              type: string
+              pattern: ^[^\x00-\x1f]{0,256}$
+          type: object
+          maxProperties: 32
+          title: Labels
+          default: {}
+        callback_url:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Callback Url
+          description: Gets a signed Standard Webhooks event when the job ends.
+        write_back:
+          type: boolean
+          title: Write Back
+          description: Put the result into MLflow, for a model that came from there.
+          default: false
       additionalProperties: false
       type: object
       required:
@@ -1735,6 +2373,20 @@ components:
       - type
       - missing
       title: Column
+    CompareJob:
+      properties:
+        method:
+          type: string
+          const: compare
+          title: Method
+        params:
+          $ref: '#/components/schemas/CompareParams'
+      additionalProperties: false
+      type: object
+      required:
+      - method
+      title: CompareJob
+      description: 'How a model differs from another: in score, decisions, importances and curves.'
     CompareParams:
       properties:
         categorical:
@@ -1872,6 +2524,27 @@ components:
           description: The column of the rows' weights.
         params:
           $ref: '#/components/schemas/CompareParams'
+        labels:
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              type: string
+              pattern: ^[^\x00-\x1f]{0,256}$
+          type: object
+          maxProperties: 32
+          title: Labels
+          default: {}
+        callback_url:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Callback Url
+          description: Gets a signed Standard Webhooks event when the job ends.
+        write_back:
+          type: boolean
+          title: Write Back
+          description: Put the result into MLflow, for a model that came from there.
+          default: false
         against:
           type: string
           maxLength: 250
@@ -2017,6 +2690,20 @@ components:
       - scale
       - effects
       title: CompareResult
+    ConditionalDependenceJob:
+      properties:
+        method:
+          type: string
+          const: conditional_dependence
+          title: Method
+        params:
+          $ref: '#/components/schemas/ConditionalDependenceParams'
+      additionalProperties: false
+      type: object
+      required:
+      - method
+      title: ConditionalDependenceJob
+      description: The mean prediction of the rows that really lie near each value of a feature.
     ConditionalDependenceParams:
       properties:
         categorical:
@@ -2157,6 +2844,27 @@ components:
           description: The column of the rows' weights.
         params:
           $ref: '#/components/schemas/ConditionalDependenceParams'
+        labels:
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              type: string
+              pattern: ^[^\x00-\x1f]{0,256}$
+          type: object
+          maxProperties: 32
+          title: Labels
+          default: {}
+        callback_url:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Callback Url
+          description: Gets a signed Standard Webhooks event when the job ends.
+        write_back:
+          type: boolean
+          title: Write Back
+          description: Put the result into MLflow, for a model that came from there.
+          default: false
       additionalProperties: false
       type: object
       required:
@@ -2244,6 +2952,13 @@ components:
           type: string
           format: date-time
           title: Created At
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+          title: Labels
+          description: Your own ids and notes, by which lists can be filtered.
+          default: {}
         name:
           anyOf:
           - type: string
@@ -2273,6 +2988,10 @@ components:
           title: Columns
         reading:
           $ref: '#/components/schemas/Reading'
+        source:
+          anyOf:
+          - $ref: '#/components/schemas/DatasetSource'
+          - type: 'null'
       type: object
       required:
       - id
@@ -2302,6 +3021,60 @@ components:
           encoding: utf-8
           separator: ','
           decimal: .
+    DatasetSource:
+      properties:
+        uri:
+          type: string
+          title: Uri
+      type: object
+      required:
+      - uri
+      title: DatasetSource
+    Delivery:
+      properties:
+        status:
+          type: string
+          enum:
+          - pending
+          - succeeded
+          - failed
+          title: Status
+        attempts:
+          type: integer
+          title: Attempts
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Problem'
+          - type: 'null'
+          description: Why the last attempt failed.
+        next_attempt_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Next Attempt At
+      type: object
+      required:
+      - status
+      - attempts
+      - error
+      - next_attempt_at
+      title: Delivery
+      description: Something that is tried until it succeeds.
+    DropImportanceJob:
+      properties:
+        method:
+          type: string
+          const: drop_importance
+          title: Method
+        params:
+          $ref: '#/components/schemas/DropParams'
+      additionalProperties: false
+      type: object
+      required:
+      - method
+      title: DropImportanceJob
+      description: How far the cross-validated score falls when the model is fitted without a feature.
     DropImportanceRequest:
       properties:
         model:
@@ -2338,6 +3111,27 @@ components:
           description: The column of the rows' weights.
         params:
           $ref: '#/components/schemas/DropParams'
+        labels:
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              type: string
+              pattern: ^[^\x00-\x1f]{0,256}$
+          type: object
+          maxProperties: 32
+          title: Labels
+          default: {}
+        callback_url:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Callback Url
+          description: Gets a signed Standard Webhooks event when the job ends.
+        write_back:
+          type: boolean
+          title: Write Back
+          description: Put the result into MLflow, for a model that came from there.
+          default: false
       additionalProperties: false
       type: object
       required:
@@ -2668,6 +3462,20 @@ components:
       - ci
       title: EffectChange
       description: Partial dependence on one grid. It is flat for a model that does not take the feature.
+    FeatureSelectionJob:
+      properties:
+        method:
+          type: string
+          const: feature_selection
+          title: Method
+        params:
+          $ref: '#/components/schemas/SelectionParams'
+      additionalProperties: false
+      type: object
+      required:
+      - method
+      title: FeatureSelectionJob
+      description: The features that a greedy search by cross-validated score would keep.
     FeatureSelectionRequest:
       properties:
         model:
@@ -2704,6 +3512,27 @@ components:
           description: The column of the rows' weights.
         params:
           $ref: '#/components/schemas/SelectionParams'
+        labels:
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              type: string
+              pattern: ^[^\x00-\x1f]{0,256}$
+          type: object
+          maxProperties: 32
+          title: Labels
+          default: {}
+        callback_url:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Callback Url
+          description: Gets a signed Standard Webhooks event when the job ends.
+        write_back:
+          type: boolean
+          title: Write Back
+          description: Put the result into MLflow, for a model that came from there.
+          default: false
       additionalProperties: false
       type: object
       required:
@@ -3053,6 +3882,20 @@ components:
       - scale
       - interactions
       title: InteractionResult
+    InteractionStrengthJob:
+      properties:
+        method:
+          type: string
+          const: interaction_strength
+          title: Method
+        params:
+          $ref: '#/components/schemas/InteractionParams'
+      additionalProperties: false
+      type: object
+      required:
+      - method
+      title: InteractionStrengthJob
+      description: How much of the model is not a sum of separate effects, by feature and by pair.
     InteractionStrengthRequest:
       properties:
         model:
@@ -3089,6 +3932,27 @@ components:
           description: The column of the rows' weights.
         params:
           $ref: '#/components/schemas/InteractionParams'
+        labels:
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              type: string
+              pattern: ^[^\x00-\x1f]{0,256}$
+          type: object
+          maxProperties: 32
+          title: Labels
+          default: {}
+        callback_url:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Callback Url
+          description: Gets a signed Standard Webhooks event when the job ends.
+        write_back:
+          type: boolean
+          title: Write Back
+          description: Put the result into MLflow, for a model that came from there.
+          default: false
       additionalProperties: false
       type: object
       required:
@@ -3105,6 +3969,13 @@ components:
           type: string
           format: date-time
           title: Created At
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+          title: Labels
+          description: Your own ids and notes, by which lists can be filtered.
+          default: {}
         status:
           type: string
           enum:
@@ -3155,6 +4026,19 @@ components:
           additionalProperties: true
           type: object
           title: Params
+        callback_url:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Callback Url
+        callback:
+          anyOf:
+          - $ref: '#/components/schemas/Delivery'
+          - type: 'null'
+        write_back:
+          anyOf:
+          - $ref: '#/components/schemas/Delivery'
+          - type: 'null'
         started_at:
           anyOf:
           - type: string
@@ -3171,7 +4055,10 @@ components:
           type: string
           format: date-time
           title: Expires At
-          description: When the job and its result are deleted. The time starts again when the job ends.
+          description: 'When the job and its result are deleted, unless a delivery is pending. The time
+            starts again
+
+            when the job ends.'
       type: object
       required:
       - id
@@ -3205,6 +4092,13 @@ components:
         params:
           n_repeats: 2
         created_at: '2026-01-15T09:30:00Z'
+        callback_url: https://platform.example.com/paribus
+        callback:
+          status: pending
+          attempts: 0
+          error: null
+          next_attempt_at: null
+        write_back: null
         started_at: '2026-01-15T09:30:00Z'
         finished_at: null
         expires_at: '2026-02-14T09:30:00Z'
@@ -3233,6 +4127,13 @@ components:
           type: string
           format: date-time
           title: Created At
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+          title: Labels
+          description: Your own ids and notes, by which lists can be filtered.
+          default: {}
         name:
           anyOf:
           - type: string
@@ -3255,6 +4156,10 @@ components:
         format:
           type: string
           title: Format
+        source:
+          anyOf:
+          - $ref: '#/components/schemas/ModelSource'
+          - type: 'null'
         status:
           type: string
           enum:
@@ -3291,7 +4196,18 @@ components:
         size: 21504
         id: mdl_5f0c2a9be4d17c3680ab91e2
         name: diabetes
+        labels:
+          team: risk
         format: skops
+        source:
+          uri: models:/diabetes@champion
+          registered_model: diabetes
+          version: 3
+          run_id: 0b5e7c1d0b5e7c1d0b5e7c1d0b5e7c1d
+          flavor: sklearn
+          signature:
+          - name: bmi
+            type: double
         status: inspecting
         info: null
         error: null
@@ -3356,6 +4272,49 @@ components:
       - abilities
       - default_metrics
       title: ModelInfo
+    ModelSource:
+      properties:
+        uri:
+          type: string
+          title: Uri
+          description: As it was asked for.
+        registered_model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Registered Model
+        version:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Version
+          description: MLflow's number, to which any alias pointed at the time.
+        run_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Run Id
+        flavor:
+          type: string
+          title: Flavor
+        signature:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/SignatureColumn'
+            type: array
+          - type: 'null'
+          title: Signature
+          description: The inputs, with MLflow's types; null unless the signature names columns.
+      type: object
+      required:
+      - uri
+      - registered_model
+      - version
+      - run_id
+      - flavor
+      - signature
+      title: ModelSource
+      description: Where in MLflow a model came from.
     Notice:
       properties:
         code:
@@ -3428,6 +4387,54 @@ components:
       - items
       - next_cursor
       title: Page[Model]
+    Page_Subscription_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Subscription'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - items
+      - next_cursor
+      title: Page[Subscription]
+    Page_Trigger_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Trigger'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - items
+      - next_cursor
+      title: Page[Trigger]
+    PartialDependenceJob:
+      properties:
+        method:
+          type: string
+          const: partial_dependence
+          title: Method
+        params:
+          $ref: '#/components/schemas/PartialDependenceParams'
+      additionalProperties: false
+      type: object
+      required:
+      - method
+      title: PartialDependenceJob
+      description: The mean prediction when a feature, or a pair, is set to each value of a grid.
     PartialDependenceParams:
       properties:
         categorical:
@@ -3594,6 +4601,27 @@ components:
           description: The column of the rows' weights.
         params:
           $ref: '#/components/schemas/PartialDependenceParams'
+        labels:
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              type: string
+              pattern: ^[^\x00-\x1f]{0,256}$
+          type: object
+          maxProperties: 32
+          title: Labels
+          default: {}
+        callback_url:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Callback Url
+          description: Gets a signed Standard Webhooks event when the job ends.
+        write_back:
+          type: boolean
+          title: Write Back
+          description: Put the result into MLflow, for a model that came from there.
+          default: false
       additionalProperties: false
       type: object
       required:
@@ -3672,6 +4700,20 @@ components:
       - effects
       - params
       title: PartialDependenceResult
+    PermutationImportanceJob:
+      properties:
+        method:
+          type: string
+          const: permutation_importance
+          title: Method
+        params:
+          $ref: '#/components/schemas/PermutationParams'
+      additionalProperties: false
+      type: object
+      required:
+      - method
+      title: PermutationImportanceJob
+      description: How far the model's score falls when a feature is shuffled.
     PermutationImportanceRequest:
       properties:
         model:
@@ -3708,6 +4750,27 @@ components:
           description: The column of the rows' weights.
         params:
           $ref: '#/components/schemas/PermutationParams'
+        labels:
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              type: string
+              pattern: ^[^\x00-\x1f]{0,256}$
+          type: object
+          maxProperties: 32
+          title: Labels
+          default: {}
+        callback_url:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Callback Url
+          description: Gets a signed Standard Webhooks event when the job ends.
+        write_back:
+          type: boolean
+          title: Write Back
+          description: Put the result into MLflow, for a model that came from there.
+          default: false
       additionalProperties: false
       type: object
       required:
@@ -3910,6 +4973,20 @@ components:
           values:
           - 0.19
           - 0.21
+    PlannedJob:
+      properties:
+        method:
+          type: string
+          title: Method
+        params:
+          additionalProperties: true
+          type: object
+          title: Params
+      type: object
+      required:
+      - method
+      - params
+      title: PlannedJob
     Problem:
       properties:
         type:
@@ -4038,6 +5115,21 @@ components:
       - format
       title: Reading
       description: How a file was read. What does not apply is null.
+    ReportJob:
+      properties:
+        method:
+          type: string
+          const: report
+          title: Method
+        params:
+          $ref: '#/components/schemas/ReportParams'
+      additionalProperties: false
+      type: object
+      required:
+      - method
+      title: ReportJob
+      description: The score, importances, effects and interactions of a model, with findings in plain
+        words.
     ReportParams:
       properties:
         categorical:
@@ -4209,6 +5301,27 @@ components:
           description: The column of the rows' weights.
         params:
           $ref: '#/components/schemas/ReportParams'
+        labels:
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              type: string
+              pattern: ^[^\x00-\x1f]{0,256}$
+          type: object
+          maxProperties: 32
+          title: Labels
+          default: {}
+        callback_url:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Callback Url
+          description: Gets a signed Standard Webhooks event when the job ends.
+        write_back:
+          type: boolean
+          title: Write Back
+          description: Put the result into MLflow, for a model that came from there.
+          default: false
       additionalProperties: false
       type: object
       required:
@@ -4627,6 +5740,19 @@ components:
       - path
       - holdout_score
       title: SelectionResult
+    SignatureColumn:
+      properties:
+        name:
+          type: string
+          title: Name
+        type:
+          type: string
+          title: Type
+      type: object
+      required:
+      - name
+      - type
+      title: SignatureColumn
     Step:
       properties:
         features:
@@ -4655,6 +5781,211 @@ components:
       - std
       - scores
       title: Step
+    Subscription:
+      properties:
+        id:
+          type: string
+          title: Id
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+          title: Labels
+          description: Your own ids and notes, by which lists can be filtered.
+          default: {}
+        registered_model:
+          type: string
+          title: Registered Model
+        alias:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Alias
+          description: The alias whose moves start the jobs; null for every new version.
+        dataset:
+          type: string
+          title: Dataset
+        target:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Target
+        weight:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight
+        jobs:
+          items:
+            $ref: '#/components/schemas/PlannedJob'
+          type: array
+          title: Jobs
+        against:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Against
+        callback_url:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Callback Url
+        write_back:
+          type: boolean
+          title: Write Back
+      type: object
+      required:
+      - id
+      - created_at
+      - registered_model
+      - alias
+      - dataset
+      - target
+      - weight
+      - jobs
+      - against
+      - callback_url
+      - write_back
+      title: Subscription
+      examples:
+      - registered_model: diabetes
+        dataset: patients
+        target: progression
+        id: sub_5f0c2a9be4d17c3680ab91e2
+        created_at: '2026-01-15T09:30:00Z'
+        alias: null
+        weight: null
+        jobs:
+        - method: report
+          params: {}
+        - method: compare
+          params: {}
+        against: champion
+        callback_url: null
+        write_back: true
+    SubscriptionRequest:
+      properties:
+        registered_model:
+          type: string
+          maxLength: 256
+          pattern: ^[^/:\x00-\x1f]+$
+          title: Registered Model
+          description: Its name in MLflow. It need not exist yet.
+        alias:
+          anyOf:
+          - type: string
+            maxLength: 255
+            pattern: ^[A-Za-z0-9_-]+$
+          - type: 'null'
+          title: Alias
+          description: Act when this alias moves. By default, act on every new version.
+        dataset:
+          type: string
+          maxLength: 250
+          title: Dataset
+          description: An id, `name:version`, or `name` for its latest version at the time.
+        target:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Target
+        weight:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight
+        jobs:
+          anyOf:
+          - items:
+              oneOf:
+              - $ref: '#/components/schemas/PermutationImportanceJob'
+              - $ref: '#/components/schemas/DropImportanceJob'
+              - $ref: '#/components/schemas/TreeImportanceJob'
+              - $ref: '#/components/schemas/PartialDependenceJob'
+              - $ref: '#/components/schemas/ConditionalDependenceJob'
+              - $ref: '#/components/schemas/AleJob'
+              - $ref: '#/components/schemas/InteractionStrengthJob'
+              - $ref: '#/components/schemas/FeatureSelectionJob'
+              - $ref: '#/components/schemas/ReportJob'
+              - $ref: '#/components/schemas/CompareJob'
+              discriminator:
+                propertyName: method
+                mapping:
+                  ale: '#/components/schemas/AleJob'
+                  compare: '#/components/schemas/CompareJob'
+                  conditional_dependence: '#/components/schemas/ConditionalDependenceJob'
+                  drop_importance: '#/components/schemas/DropImportanceJob'
+                  feature_selection: '#/components/schemas/FeatureSelectionJob'
+                  interaction_strength: '#/components/schemas/InteractionStrengthJob'
+                  partial_dependence: '#/components/schemas/PartialDependenceJob'
+                  permutation_importance: '#/components/schemas/PermutationImportanceJob'
+                  report: '#/components/schemas/ReportJob'
+                  tree_importance: '#/components/schemas/TreeImportanceJob'
+            type: array
+          - type: 'null'
+          title: Jobs
+          description: Each method at most once. By default one `report`.
+        against:
+          anyOf:
+          - type: string
+            maxLength: 255
+            pattern: ^[A-Za-z0-9_-]+$
+          - type: 'null'
+          title: Against
+          description: Also compare with the version that has this alias. Its `params` may be given in
+            `jobs`.
+        callback_url:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Callback Url
+          description: For each job.
+        write_back:
+          type: boolean
+          title: Write Back
+          default: true
+        labels:
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              type: string
+              pattern: ^[^\x00-\x1f]{0,256}$
+          type: object
+          maxProperties: 32
+          title: Labels
+          description: The imported models and the jobs get them too.
+          default: {}
+      additionalProperties: false
+      type: object
+      required:
+      - registered_model
+      - dataset
+      title: SubscriptionRequest
+    TreeImportanceJob:
+      properties:
+        method:
+          type: string
+          const: tree_importance
+          title: Method
+        params:
+          $ref: '#/components/schemas/TreeImportanceParams'
+      additionalProperties: false
+      type: object
+      required:
+      - method
+      title: TreeImportanceJob
+      description: Each feature's share of the gain of all splits. It needs no dataset.
     TreeImportanceParams:
       properties:
         categorical:
@@ -4749,6 +6080,27 @@ components:
           description: The column of the rows' weights.
         params:
           $ref: '#/components/schemas/TreeImportanceParams'
+        labels:
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              type: string
+              pattern: ^[^\x00-\x1f]{0,256}$
+          type: object
+          maxProperties: 32
+          title: Labels
+          default: {}
+        callback_url:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Callback Url
+          description: Gets a signed Standard Webhooks event when the job ends.
+        write_back:
+          type: boolean
+          title: Write Back
+          description: Put the result into MLflow, for a model that came from there.
+          default: false
       additionalProperties: false
       type: object
       required:
@@ -4819,6 +6171,65 @@ components:
       - importances
       - params
       title: TreeImportanceResult
+    Trigger:
+      properties:
+        id:
+          type: string
+          title: Id
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+          title: Labels
+          description: Your own ids and notes, by which lists can be filtered.
+          default: {}
+        subscription:
+          type: string
+          title: Subscription
+        version:
+          type: integer
+          title: Version
+        start:
+          $ref: '#/components/schemas/Delivery'
+          description: Importing the version and submitting the jobs, which get the label `paribus.trigger`.
+      type: object
+      required:
+      - id
+      - created_at
+      - subscription
+      - version
+      - start
+      title: Trigger
+      description: One occasion for a subscription's jobs.
+      examples:
+      - id: trg_5f0c2a9be4d17c3680ab91e2
+        created_at: '2026-01-15T09:30:00Z'
+        subscription: sub_5f0c2a9be4d17c3680ab91e2
+        version: 3
+        start:
+          status: succeeded
+          attempts: 1
+          error: null
+          next_attempt_at: null
+    TriggerRequest:
+      properties:
+        version:
+          type: integer
+          exclusiveMaximum: 1000000000.0
+          minimum: 1.0
+          title: Version
+          description: MLflow's number.
+          examples:
+          - 3
+      additionalProperties: false
+      type: object
+      required:
+      - version
+      title: TriggerRequest
     Violation:
       properties:
         pointer:
@@ -4832,8 +6243,45 @@ components:
       - pointer
       - detail
       title: Violation
+    ImportRequest:
+      additionalProperties: false
+      description: A file for the service to fetch.
+      properties:
+        uri:
+          maxLength: 2000
+          title: Uri
+          type: string
+        name:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^:\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: In place of the query's.
+          title: Name
+        labels:
+          default: {}
+          description: Besides the query's.
+          maxProperties: 32
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              pattern: ^[^\x00-\x1f]{0,256}$
+              type: string
+          title: Labels
+          type: object
+      required:
+      - uri
+      title: ImportRequest
+      type: object
   securitySchemes:
     ApiKey:
       type: http
       description: Needed once PARIBUS_API_KEYS is set.
       scheme: bearer
+    MlflowSignature:
+      type: apiKey
+      description: With `X-MLflow-Delivery-Id` and `X-MLflow-Timestamp`, as MLflow sends them.
+      in: header
+      name: X-MLflow-Signature

@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx
 
 from paribus.store.checks import connection_fault, format_fault
-from paribus.store.launch_settings import LaunchSettings
+from paribus.store.launch_settings import GATEWAY_VARIABLES, LaunchSettings
 from paribus.supervisor import StartError, Stopped, Supervisor
 
 _NO_REDIS = (
@@ -79,7 +79,9 @@ def _start_parts(
 ) -> None:
     command = [sys.executable, "-P", "-m", "paribus"]
     worker = [*command, "worker", "--threads", str(threads), "--workers"]
-    keyless = {name: value for name, value in environment.items() if name != "PARIBUS_API_KEYS"}
+    keyless = {
+        name: value for name, value in environment.items() if not name.startswith(GATEWAY_VARIABLES)
+    }
     supervisor.start("worker", [*worker, str(workers)], keyless)
     supervisor.start("quick worker", [*worker, "1", "--quick-only"], keyless)
     supervisor.start(

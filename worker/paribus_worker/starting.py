@@ -9,6 +9,7 @@ from interpret_core.plan import Plan
 from paribus.store.records import Dataset, Fields, Job, Model
 from paribus_worker.heartbeat import Heartbeat, Interrupted
 from paribus_worker.parts import Parts
+from paribus_worker.signature import signed_model, with_signed_text
 
 
 def start_plan(
@@ -19,19 +20,20 @@ def start_plan(
             return fields
         raise Interrupted  # it can be deleted only after the job has ended
 
-    fields = record(job.model)
-    model, source = parts.loader.model(fields["blob"]), None
-    hashes = {"model_sha256": Model.from_fields(fields).sha256}
+    records = {"model": record(job.model)}
+    if job.against:
+        records["against"] = record(job.against)
+    models = [signed_model(parts.loader, fields) for fields in records.values()]
+    hashes = {f"{role}_sha256": Model.from_fields(one).sha256 for role, one in records.items()}
+    source = None
     if job.dataset:
         fields = record(job.dataset)
         source = Source.of_table(parts.loader.table(fields["blob"]), job.target, job.weight)
+        source = with_signed_text(source, models)
         hashes["dataset_sha256"] = Dataset.from_fields(fields).sha256
     method = METHODS[job.method]
     params = method.params_type.model_validate(job.params)
     limits, checkpoint = parts.settings.work_limits, heartbeat.checkpoint
     if job.against is None:
-        return method.start(model, source, params, limits, checkpoint), hashes
-    fields = record(job.against)
-    against = parts.loader.model(fields["blob"])
-    hashes["against_sha256"] = Model.from_fields(fields).sha256
-    return Compare.start_pair(model, against, source, params, limits, checkpoint), hashes
+        return method.start(models[0], source, params, limits, checkpoint), hashes
+    return Compare.start_pair(models[0], models[1], source, params, limits, checkpoint), hashes

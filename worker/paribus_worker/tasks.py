@@ -22,6 +22,7 @@ from paribus.store.queues import Queue
 from paribus.store.records import Fields, Job, Model
 from paribus_worker.heartbeat import Heartbeat, Interrupted
 from paribus_worker.parts import Parts
+from paribus_worker.signature import signed_model
 from paribus_worker.starting import start_plan
 
 log = logging.getLogger(__name__)
@@ -75,7 +76,7 @@ def help_with(parts: Parts, job_id: str) -> None:
 
 
 def _inspect(parts: Parts, fields: Fields, heartbeat: Heartbeat) -> tuple[str, str | None]:
-    return parts.loader.model(fields["blob"]).info.model_dump_json(), None
+    return signed_model(parts.loader, fields).info.model_dump_json(), None
 
 
 def _compute(parts: Parts, fields: Fields, heartbeat: Heartbeat) -> tuple[str, str | None]:

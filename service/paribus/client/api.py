@@ -4,7 +4,7 @@ import hashlib
 import os
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, Literal, Self, TypeAlias, TypeVar, cast, overload
 from urllib.parse import quote
@@ -17,13 +17,14 @@ from interpret_core.functions import parse_params
 from interpret_core.methods import METHODS
 from paribus.client.connection import Connection, ServiceError
 from paribus.client.files import model_file, table_file
-from paribus.store.records import Dataset, Job, JobStatus, Model, Record, Upload
+from paribus.store.records import Dataset, Job, JobStatus, Model, Record, Subscription, Upload
 
 R = TypeVar("R", bound=Record)
 M = TypeVar("M", bound=BaseModel)
 U = TypeVar("U", bound=Upload)
 
 Target: TypeAlias = str | Sequence[str] | None
+Labels: TypeAlias = Mapping[str, str] | None
 Progress: TypeAlias = Callable[[int, int], None]
 
 _DEFAULT_URL = "http://127.0.0.1:8000"
@@ -127,6 +128,9 @@ class Client:
         target: Target = None,
         weight: str | None = None,
         against: Any = None,
+        labels: Labels = None,
+        callback_url: str | None = None,
+        write_back: bool = False,
         **params: Any,
     ) -> Job:
         """Upload what is not there yet, and queue a job."""
@@ -141,6 +145,9 @@ class Client:
             "dataset": _reference(dataset, self.upload_dataset),
             "target": target if target is None or isinstance(target, str) else list(target),
             "weight": weight,
+            "labels": labels and dict(labels),
+            "callback_url": callback_url,
+            "write_back": write_back,
             "params": parsed.model_dump(mode="json", exclude_unset=True),
         }
         body = {name: value for name, value in request.items() if value is not None}
@@ -152,20 +159,42 @@ class Client:
                 error.detail += " To upload a file, pass it as a Path; a str is an id or a name."
             raise
 
-    def upload_model(self, model: Any, name: str | None = None) -> Model:
+    def upload_model(self, model: Any, name: str | None = None, *, labels: Labels = None) -> Model:
         with model_file(model) as file:
-            return self._upload(Model, file, name)
+            return self._upload(Model, file, _query(labels, name=name))
 
-    def upload_dataset(self, dataset: Any, name: str | None = None) -> Dataset:
+    def upload_dataset(
+        self, dataset: Any, name: str | None = None, *, labels: Labels = None
+    ) -> Dataset:
         with table_file(dataset) as file:
-            return self._upload(Dataset, file, name)
+            return self._upload(Dataset, file, _query(labels, name=name))
+
+    def import_model(self, uri: str, name: str | None = None, *, labels: Labels = None) -> Model:
+        """From the service's MLflow, by a URI such as `models:/churn@champion`."""
+        query = _query(labels, name=name)
+        return self._ask(Model, "POST", "/v1/models", params=query, json={"uri": uri})
+
+    def import_dataset(
+        self, uri: str, name: str | None = None, *, labels: Labels = None
+    ) -> Dataset:
+        """From storage that the service may read, by an `s3://` or `file://` URI."""
+        query = _query(labels, name=name)
+        return self._ask(Dataset, "POST", "/v1/datasets", params=query, json={"uri": uri})
+
+    def subscribe(self, registered_model: str, dataset: Any, **rule: Any) -> Subscription:
+        """Explain the model's versions as MLflow gets them. `rule` holds the route's fields."""
+        rule |= {
+            "registered_model": registered_model,
+            "dataset": _reference(dataset, self.upload_dataset),
+        }
+        return self._ask(Subscription, "POST", "/v1/subscriptions", json=rule)
 
     def job(self, job: Job | str) -> Job:
         return self._ask(Job, "GET", _path(job))
 
-    def jobs(self, status: JobStatus | None = None) -> Iterator[Job]:
+    def jobs(self, status: JobStatus | None = None, *, labels: Labels = None) -> Iterator[Job]:
         """Newest first."""
-        query: dict[str, str] = {"status": status} if status else {}
+        query = _query(labels, status=status)
         while True:
             page = self._ask(_Page[Job], "GET", "/v1/jobs", params=query)
             yield from page.items
@@ -205,14 +234,13 @@ class Client:
     def _ask(self, kind: type[M], method: str, path: str, **options: Any) -> M:
         return self._connection.read(kind, self._connection.request(method, path, **options))
 
-    def _upload(self, kind: type[U], file: BinaryIO, name: str | None) -> U:
+    def _upload(self, kind: type[U], file: BinaryIO, query: dict[str, Any]) -> U:
         connection, path = self._connection, f"/v1/{kind.kind}s"
-        query = {} if name is None else {"name": name}
 
         def attempt(is_repeat: bool) -> U:
             file.seek(0)
             # If only the reply was lost, sending the file again would make a second version.
-            if is_repeat and name is not None:
+            if is_repeat and "name" in query:
                 reply = connection.once("GET", path, params=query | {"limit": "1"})
                 newest: list[U] = connection.read(_Page[kind], reply).items  # type: ignore[valid-type]
                 if newest and newest[0].sha256 == _sha256(file):
@@ -221,6 +249,11 @@ class Client:
             return connection.read(kind, connection.once("POST", path, params=query, content=file))
 
         return connection.retrying(attempt)
+
+
+def _query(labels: Labels, **others: str | None) -> dict[str, Any]:
+    pairs = [f"{key}={value}" for key, value in (labels or {}).items()]
+    return {"label": pairs} | {name: value for name, value in others.items() if value is not None}
 
 
 def _reference(given: Any, upload: Callable[[Any], Upload]) -> str | None:

@@ -1,8 +1,9 @@
 """The gateway's application."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine, Iterator
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -16,25 +17,34 @@ from redis.exceptions import ConnectionError as RedisConnectionError
 
 from paribus.gateway import examples
 from paribus.gateway.access import Keys
+from paribus.gateway.callbacks import send_callbacks
 from paribus.gateway.collector import collect_blobs
 from paribus.gateway.context import Parts
+from paribus.gateway.courier import run_errands
 from paribus.gateway.errors import UNAUTHORIZED, install_handlers, problem_replies
 from paribus.gateway.front import Front
 from paribus.gateway.metrics import Metrics
+from paribus.gateway.registry.connection import Registry
+from paribus.gateway.registry.triggers import start_jobs
+from paribus.gateway.registry.write_back import write_back
+from paribus.gateway.rendering import Renderer
 from paribus.gateway.routes import API_ROUTERS, health
+from paribus.gateway.routes.uploads import ImportRequest
 from paribus.gateway.waiting import Endings
 from paribus.store.blobs import open_blobs
 from paribus.store.catalogue import Catalogue
+from paribus.store.outbox import Outbox
 from paribus.store.queues import Queues
 from paribus.store.scripts import CONNECTION_OPTIONS
 from paribus.store.settings import Settings
+from paribus.store.subscriptions import Subscriptions
 
 _DESCRIPTION = (
     "Explains fitted tabular models. Register a model and a dataset, submit a job, and poll for "
     "its result. Every error is an RFC 9457 problem whose `detail` names the cause and the remedy."
 )
 _COMMON_PROBLEMS = UNAUTHORIZED | problem_replies(
-    _422="The request cannot be met.", _503="Redis or the blob store does not answer."
+    _422="The request cannot be met.", _503="Redis, a bucket or MLflow does not answer."
 )
 
 
@@ -73,19 +83,38 @@ async def _connect(settings: Settings) -> AsyncIterator[Parts]:
         settings.redis_url, max_connections=128, timeout=3, retry=retry, **CONNECTION_OPTIONS
     )
     async with Redis.from_pool(pool) as redis:
-        endings = Endings(redis, settings.max_wait_seconds)
-        catalogue, queues = Catalogue(redis, settings), Queues(settings.redis_url)
-        blobs, keys = open_blobs(settings.data_dir, settings.blob_url), Keys(settings.api_keys)
-        chores = [
-            asyncio.create_task(chore)
-            for chore in (endings.listen(), collect_blobs(catalogue, blobs))
-        ]
+        catalogue = Catalogue(redis, settings)
+        parts = Parts(
+            settings=settings,
+            catalogue=catalogue,
+            blobs=open_blobs(settings.data_dir, settings.blob_url),
+            queues=Queues(settings.redis_url),
+            endings=Endings(redis, settings.max_wait_seconds),
+            heavy_work=CapacityLimiter(2),
+            keys=Keys(settings.api_keys),
+            renderer=Renderer(),
+            registry=Registry(settings),
+            subscriptions=Subscriptions(redis, catalogue, settings),
+        )
+        chores = list(map(asyncio.create_task, _chores(parts, Outbox(redis, settings))))
         try:
-            yield Parts(settings, catalogue, blobs, queues, endings, CapacityLimiter(2), keys)
+            yield parts
         finally:
             for chore in chores:
                 chore.cancel()
+            parts.renderer.close()
             await asyncio.wait(chores, timeout=1)
+            await parts.registry.close()
+
+
+def _chores(parts: Parts, outbox: Outbox) -> Iterator[Coroutine[Any, Any, None]]:
+    yield parts.endings.listen()
+    yield collect_blobs(parts.catalogue, parts.blobs)
+    if parts.settings.callback_hosts:
+        yield send_callbacks(outbox, parts.settings)
+    if parts.settings.mlflow_url:
+        yield run_errands(outbox, "start", partial(start_jobs, parts), at_once=1)
+        yield run_errands(outbox, "write_back", partial(write_back, parts), at_once=1)
 
 
 def _add_examples(app: FastAPI) -> None:
@@ -93,6 +122,8 @@ def _add_examples(app: FastAPI) -> None:
 
     def with_examples() -> dict[str, Any]:
         document = generate()
+        # FastAPI does not see it, as the routes that take it read their own bodies.
+        document["components"]["schemas"]["ImportRequest"] = ImportRequest.model_json_schema()
         for name, example in examples.SCHEMAS.items():
             document["components"]["schemas"][name]["examples"] = [example]
         return document

@@ -18,31 +18,12 @@ from paribus.store.blobs import require_room
 from paribus.store.settings import Settings
 
 _WRITE_BYTES = 2**20
-_BINARY = {"type": "string", "format": "binary"}
-
-FILE_BODY = {
-    "requestBody": {
-        "required": True,
-        "description": "The file as the raw body, or as the multipart field `file`.",
-        "content": {
-            "application/octet-stream": {"schema": _BINARY},
-            "multipart/form-data": {
-                "schema": {
-                    "type": "object",
-                    "properties": {"file": _BINARY},
-                    "required": ["file"],
-                    "additionalProperties": False,
-                }
-            },
-        },
-    }
-}
 
 
 async def receive_file(request: Request, settings: Settings, path: Path) -> None:
     chunks = _bounded(request, settings, "max_upload_bytes")
     with await to_thread.run_sync(path.open, "wb") as file:
-        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        if is_form(request):
             await _receive_form(request, chunks, file)
             return
         buffer = bytearray()
@@ -52,6 +33,22 @@ async def receive_file(request: Request, settings: Settings, path: Path) -> None
                 await to_thread.run_sync(_append, file, buffer)
                 buffer.clear()
         await to_thread.run_sync(file.write, buffer)
+
+
+async def read_body(request: Request, settings: Settings) -> bytes:
+    return b"".join([chunk async for chunk in _bounded(request, settings, "max_request_bytes")])
+
+
+def is_form(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+
+
+def too_large(settings: Settings, limit: str, what: str = "body") -> InputError:
+    return InputError(
+        "too_large",
+        f"The {what} has more than {getattr(settings, limit):,} bytes. Send a smaller one, or ask "
+        f"the operator to raise PARIBUS_{limit.upper()}.",
+    )
 
 
 def _append(file: IO[bytes], content: bytearray) -> None:
@@ -85,17 +82,12 @@ async def _receive_form(
 
 async def _bounded(request: Request, settings: Settings, limit: str) -> AsyncGenerator[bytes, None]:
     most, received = getattr(settings, limit), 0
-    too_large = InputError(
-        "too_large",
-        f"The body has more than {most:,} bytes. Send a smaller one, or ask the operator to raise "
-        f"PARIBUS_{limit.upper()}.",
-    )
     if int(request.headers.get("content-length", 0)) > most:
-        raise too_large
+        raise too_large(settings, limit)
     async for chunk in request.stream():
         received += len(chunk)
         if received > most:
-            raise too_large
+            raise too_large(settings, limit)
         yield chunk
 
 
@@ -110,8 +102,7 @@ class JsonRoute(APIRoute):
         async def read_first(request: Request) -> Response:
             parts = request.app.state.parts
             parts.keys.tenant_of(request.scope)  # a stranger's body is not worth reading
-            chunks = _bounded(request, parts.settings, "max_request_bytes")
-            body = b"".join([chunk async for chunk in chunks])
+            body = await read_body(request, parts.settings)
             try:
                 # Stricter than the json module: no NaN, lone surrogates or endless nesting.
                 from_json(body, allow_inf_nan=False)

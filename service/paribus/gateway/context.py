@@ -8,11 +8,14 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 
 from paribus.gateway.access import Keys
+from paribus.gateway.registry.connection import Registry
+from paribus.gateway.rendering import Renderer
 from paribus.gateway.waiting import Endings
 from paribus.store.blobs import Blobs
 from paribus.store.catalogue import Catalogue
 from paribus.store.queues import Queues
 from paribus.store.settings import Settings
+from paribus.store.subscriptions import Subscriptions
 
 
 @dataclass(frozen=True)
@@ -25,20 +28,23 @@ class Parts:
     # Bounds the memory of parsing, and leaves threads for everything else.
     heavy_work: CapacityLimiter
     keys: Keys
+    renderer: Renderer
+    registry: Registry
+    subscriptions: Subscriptions
 
 
-class _Call(NamedTuple):
+class Caller(NamedTuple):
     parts: Parts
     tenant: str
 
 
-class _Caller(HTTPBearer):
+class _KeyCheck(HTTPBearer):
     """One dependency both checks the key and tells OpenAPI of it, which keeps a poll cheap."""
 
-    async def __call__(self, request: Request) -> _Call:  # type: ignore[override]
+    async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
         parts: Parts = request.app.state.parts
-        return _Call(parts, parts.keys.tenant_of(request.scope))
+        return Caller(parts, parts.keys.tenant_of(request.scope))
 
 
-_SCHEME = _Caller(scheme_name="ApiKey", description="Needed once PARIBUS_API_KEYS is set.")
-Call = Annotated[_Call, Depends(_SCHEME)]
+_SCHEME = _KeyCheck(scheme_name="ApiKey", description="Needed once PARIBUS_API_KEYS is set.")
+Call = Annotated[Caller, Depends(_SCHEME)]

@@ -22,6 +22,7 @@ PROBLEM_JSON = "application/problem+json"
 _HEADERS = {
     "result_not_ready": {"Retry-After": "1"},
     "unavailable": {"Retry-After": "1"},
+    "registry_unavailable": {"Retry-After": "5"},
     "too_many_jobs": {"Retry-After": "5"},
     "unauthorized": {"WWW-Authenticate": "Bearer"},
 }
@@ -102,13 +103,12 @@ def _is_full(error: Exception) -> bool:
 def _invalid_request(request: Request, error: RequestValidationError) -> Problem:
     errors = [{**one, "loc": one["loc"][1:]} for one in error.errors()]
     if errors[0]["type"] in ("union_tag_invalid", "union_tag_not_found"):
-        advice = suggestion(str(error.body.get("method", "")), METHODS)
-        errors = [
-            {"type": "method", "loc": ("method",), "msg": f"Not a known method. {advice[:-1]}"}
-        ]
+        advice = suggestion(errors[0]["ctx"].get("tag", ""), METHODS)
+        place = (*errors[0]["loc"], "method")
+        errors = [{"type": "missing", "loc": place, "msg": f"Not a known method. {advice[:-1]}"}]
     given: Any = dict(request.query_params) | dict(request.headers)
     if error.errors()[0]["loc"][0] == "body":
-        given = {"method": None} | error.body if isinstance(error.body, dict) else error.body
+        given = error.body
     found = [
         Violation(pointer=path, detail=text) for path, text in violations(errors, given).items()
     ]

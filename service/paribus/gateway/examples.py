@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi.openapi.models import Example
 
-from paribus.store.records import Dataset, Job, Model
+from paribus.store.records import Dataset, Job, Model, Subscription, Trigger
 
 _PARAMS: dict[str, dict[str, Any]] = {
     "permutation_importance": {"metrics": ["r2"], "n_repeats": 10, "groups": "auto"},
@@ -28,6 +28,15 @@ JOB_REQUESTS = {
     for method, params in _PARAMS.items()
 }
 
+_RULE = {"registered_model": "diabetes", "dataset": "patients", "target": "progression"}
+SUBSCRIPTION_REQUESTS = {
+    "every new version": Example(value=_RULE | {"against": "champion"}),
+    "a moved alias": Example(
+        value=_RULE | {"alias": "challenger", "jobs": [{"method": "ale", "params": {"bins": 20}}]}
+    ),
+}
+
+_SUBSCRIPTION = Subscription.prefix + "5f0c2a9be4d17c3680ab91e2"
 _MODEL, _DATASET, _JOB = (
     kind.prefix + "5f0c2a9be4d17c3680ab91e2" for kind in (Model, Dataset, Job)
 )
@@ -48,7 +57,16 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     | {
         "id": _MODEL,
         "name": "diabetes",
+        "labels": {"team": "risk"},
         "format": "skops",
+        "source": {
+            "uri": "models:/diabetes@champion",
+            "registered_model": "diabetes",
+            "version": 3,
+            "run_id": "0b5e7c1d" * 4,
+            "flavor": "sklearn",
+            "signature": [{"name": "bmi", "type": "double"}],
+        },
         "status": "inspecting",
         "info": None,
         "error": None,
@@ -74,9 +92,30 @@ SCHEMAS: dict[str, dict[str, Any]] = {
         "weight": None,
         "params": {"n_repeats": 2},
         "created_at": _TIME,
+        "callback_url": "https://platform.example.com/paribus",
+        "callback": {"status": "pending", "attempts": 0, "error": None, "next_attempt_at": None},
+        "write_back": None,
         "started_at": _TIME,
         "finished_at": None,
         "expires_at": "2026-02-14T09:30:00Z",
+    },
+    "Subscription": _RULE
+    | {
+        "id": _SUBSCRIPTION,
+        "created_at": _TIME,
+        "alias": None,
+        "weight": None,
+        "jobs": [{"method": "report", "params": {}}, {"method": "compare", "params": {}}],
+        "against": "champion",
+        "callback_url": None,
+        "write_back": True,
+    },
+    "Trigger": {
+        "id": Trigger.prefix + "5f0c2a9be4d17c3680ab91e2",
+        "created_at": _TIME,
+        "subscription": _SUBSCRIPTION,
+        "version": 3,
+        "start": {"status": "succeeded", "attempts": 1, "error": None, "next_attempt_at": None},
     },
     "PermutationResult": _RESULT
     | {

@@ -59,6 +59,10 @@ class _Store(Collector):
         yield _by_queue(
             "paribus_queue_age_seconds", "The age of the oldest that waits.", figures.age
         )
+        pending = GaugeMetricFamily("paribus_errands_pending", "What is owed.", labels=["errand"])
+        for errand, count in figures.pending.items():
+            pending.add_metric([errand], count)
+        yield pending
         for counted, (name, meaning, labels) in _COUNTERS.items():
             counter = CounterMetricFamily(name, meaning, labels=labels)
             for values, count in figures.counted(counted).items():

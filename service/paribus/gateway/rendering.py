@@ -20,6 +20,7 @@ from anyio import CapacityLimiter, to_thread
 from interpret_core.display.page import page
 from interpret_core.errors import InputError
 from interpret_core.methods import METHODS
+from paribus.store.records import Job
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +35,8 @@ class Renderer:
         self._turn = CapacityLimiter(1)
         self._process: subprocess.Popen[bytes] | None = None
 
-    async def render(
-        self, format: Format, method: str, result: str, origin: Mapping[str, str]
-    ) -> bytes:
-        request = {"format": format, "method": method, "origin": origin}
+    async def render(self, format: Format, job: Job, result: str) -> bytes:
+        request = {"format": format, "method": job.method, "origin": _origin(job)}
         return await to_thread.run_sync(self._ask, request, result, limiter=self._turn)
 
     def close(self) -> None:
@@ -67,6 +66,19 @@ class Renderer:
             ) from error
         finally:
             watchdog.cancel()
+
+
+def _origin(job: Job) -> dict[str, str]:
+    facts = {
+        "Job": job.id,
+        "Finished": job.finished_at and f"{job.finished_at:%Y-%m-%d %H:%M} UTC",
+        "Model": job.model,
+        "Against": job.against,
+        "Dataset": job.dataset,
+        "Target": ", ".join(job.target) if isinstance(job.target, list) else job.target,
+        "Weight": job.weight,
+    }
+    return {name: value for name, value in facts.items() if value}
 
 
 def _exchange(

@@ -10,9 +10,11 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 from interpret_core.methods import METHODS
 from interpret_core.methods.compare import Compare
 from interpret_core.params import Params
+from paribus.gateway.labels import LabelPairs, Labels, as_labels
 from paribus.store.records import ID_PREFIXES, Record
 
 R = TypeVar("R", bound=Record)
+M = TypeVar("M", bound=BaseModel)
 
 
 def _not_like_an_id(name: str) -> str:
@@ -26,6 +28,8 @@ Name = Annotated[
     Field(min_length=1, max_length=200, pattern=r"^[^:\x00-\x1f]+$"),
     AfterValidator(_not_like_an_id),
 ]
+Target = str | Annotated[list[str], Field(min_length=1)]
+CallbackUrl = Annotated[str, Field(max_length=2000)]
 Reference = Annotated[
     str, Path(description="An id, `name` for its latest version, or `name:version`.")
 ]
@@ -38,17 +42,22 @@ class Strict(BaseModel):
 class UploadQuery(Strict):
     name: Name | None = None
     """Each upload under a name is its next version. It may not contain `:`."""
+    label: LabelPairs = []
+    """`key=value`; may be repeated."""
 
 
 class PageQuery(Strict):
     limit: int = Field(default=50, ge=1, le=1000)
     cursor: str | None = Field(default=None, pattern=r"^[0-9]{1,18}$")
     """The `next_cursor` of the page before."""
+    label: LabelPairs = []
+    """`key=value`. If it is repeated, a record must have them all."""
 
     def admits(self, record: Record) -> bool:
         """Every other field is a filter on the record's field of the same name."""
-        filters = self.model_dump(exclude={"limit", "cursor"}, exclude_none=True)
-        return all(getattr(record, name) == value for name, value in filters.items())
+        filters = self.model_dump(exclude={"limit", "cursor", "label"}, exclude_none=True)
+        has_labels = as_labels(self.label).items() <= record.labels.items()
+        return has_labels and all(getattr(record, name) == value for name, value in filters.items())
 
 
 class UploadPageQuery(PageQuery):
@@ -67,11 +76,16 @@ class JobRequest(Strict):
     dataset: str | None = Field(default=None, max_length=250)
     """Likewise. Leave it out for a method that needs none."""
     method: str
-    target: str | Annotated[list[str], Field(min_length=1)] | None = None
+    target: Target | None = None
     """The column of true values; a list for a model with several targets."""
     weight: str | None = None
     """The column of the rows' weights."""
     params: Params
+    labels: Labels = {}
+    callback_url: CallbackUrl | None = None
+    """Gets a signed Standard Webhooks event when the job ends."""
+    write_back: bool = False
+    """Put the result into MLflow, for a model that came from there."""
 
 
 class PairRequest(JobRequest):
@@ -79,19 +93,24 @@ class PairRequest(JobRequest):
     """The model to compare with, such as the one in use. Every change is `model` minus this."""
 
 
-def _request_for(method: str) -> type[JobRequest]:
+def for_method(method: str, suffix: str, base: type[M]) -> type[M]:
+    """`base`, with this one method and its parameters."""
     plan = METHODS[method]
     only_this_method: Any = Literal[method]
     return create_model(
-        f"{plan.__name__}Request",
-        __base__=PairRequest if plan is Compare else JobRequest,
+        f"{plan.__name__}{suffix}",
+        __base__=base,
         __doc__=plan.__doc__,
         method=(only_this_method, ...),
         params=(plan.params_type, Field(default_factory=plan.params_type)),
     )
 
 
-AnyJobRequest: Any = reduce(operator.or_, map(_request_for, METHODS))
+REQUEST_TYPES = {
+    method: for_method(method, "Request", PairRequest if plan is Compare else JobRequest)
+    for method, plan in METHODS.items()
+}
+AnyJobRequest: Any = reduce(operator.or_, list[Any](REQUEST_TYPES.values()))
 AnyResult: Any = Annotated[
     reduce(operator.or_, (plan.result_type for plan in METHODS.values())),
     Field(discriminator="method"),

@@ -1,25 +1,28 @@
 """Accepting a job: resolve its names, refuse what the records rule out, and queue it."""
 
-from typing import cast
+from typing import Any, cast
 
 from anyio import to_thread
 
-from interpret_core.errors import InputError
+from interpret_core.errors import InputError, listing
 from interpret_core.inputs.names import Header
 from interpret_core.methods import METHODS
 from interpret_core.methods.compare import Compare
 from interpret_core.methods.compare_result import CompareParams
 from interpret_core.scope import WorkLimits
-from paribus.gateway.context import Call
+from paribus.gateway.callbacks import checked_url
+from paribus.gateway.context import Caller
+from paribus.gateway.registry.addresses import require_access
 from paribus.gateway.schemas import JobRequest, PairRequest
 from paribus.store.queues import Queue
-from paribus.store.records import Dataset, Job, Model
+from paribus.store.records import Dataset, Job, Model, ModelSource
 
 # Above these sizes a job is sure to be long. A fit cannot be interrupted, hence the lower one.
 _QUICK_CELLS, _QUICK_REFIT_CELLS = 2_000_000, 20_000
+_NUMERIC_TYPES = ("integer", "long", "float", "double")
 
 
-async def submit(call: Call, request: JobRequest, idempotency_key: str | None) -> Job:
+async def submit(call: Caller, request: JobRequest, idempotency_key: str | None) -> Job:
     parts, tenant = call
     catalogue, fingerprint = parts.catalogue, request.model_dump_json(exclude_defaults=True)
     # First, because what the earlier request named may have changed or gone since.
@@ -27,6 +30,8 @@ async def submit(call: Call, request: JobRequest, idempotency_key: str | None) -
         job := await catalogue.earlier_job(tenant, idempotency_key, fingerprint)
     ):
         return job
+    if request.callback_url is not None:
+        checked_url(parts.settings, tenant, request.callback_url)
     model = await catalogue.get(tenant, Model, request.model)
     dataset = (
         None if request.dataset is None else await catalogue.get(tenant, Dataset, request.dataset)
@@ -36,11 +41,15 @@ async def submit(call: Call, request: JobRequest, idempotency_key: str | None) -
     if isinstance(request, PairRequest):
         against = await catalogue.get(tenant, Model, request.against)
     _check(request, model, against, header, parts.settings.work_limits)
+    for one in (model, against):
+        _check_types(one.source if one else None, dataset)
     record = request.model_dump(mode="json") | {
         "model": model.id,
         "against": against and against.id,
         "dataset": dataset and dataset.id,
     }
+    if request.write_back:
+        record["destination"] = _destination(call, model, against)
     queue, ttl = _queue(request, header), parts.settings.result_ttl_seconds
     job = await catalogue.add_job(tenant, record, queue, ttl, idempotency_key, fingerprint)
     await to_thread.run_sync(parts.queues.wake, queue)
@@ -63,6 +72,33 @@ def _check(
     elif model.info and against and against.info:
         params = cast(CompareParams, request.params)
         Compare.check_pair(params, model.info, against.info, header, limits)
+
+
+def _check_types(source: ModelSource | None, dataset: Dataset | None) -> None:
+    if not (source and source.signature and dataset):
+        return
+    types = {column.name: column.type for column in dataset.columns}
+    numeric = [column.name for column in source.signature if column.type in _NUMERIC_TYPES]
+    if wrong := [name for name in numeric if types.get(name) == "text"]:
+        raise InputError(
+            "column_mismatch",
+            f"The model's signature has numbers in {listing(wrong)}, where the dataset has text. "
+            "Mend the cells that are not numbers, and upload it again.",
+        )
+
+
+def _destination(call: Caller, model: Model, against: Model | None) -> dict[str, Any]:
+    """Kept with the job, since its models may be deleted as soon as it ends."""
+    if model.source is None:
+        raise InputError(
+            "invalid_request",
+            "write_back needs a model from MLflow, and this one was uploaded. Import it by uri.",
+        )
+    require_access(call.parts.settings, call.tenant, model.source.registered_model)
+    rival = against.source if against else None
+    return model.source.model_dump(include={"registered_model", "version", "run_id"}) | {
+        "against": rival.pinned_uri if rival else against and against.id
+    }
 
 
 def _header(request: JobRequest, dataset: Dataset | None) -> Header | None:

@@ -6,11 +6,15 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from paribus.store.blobs import Blobs, BlobsUnavailable
+
+if TYPE_CHECKING:
+    from obstore import ObjectMeta
 
 # Files move in parts, so that one short timeout suits every size.
 _PART_BYTES = 8 * 1024**2
@@ -25,15 +29,7 @@ class BucketBlobs(Blobs):
     @cached_property
     def _store(self) -> S3Store:
         """Made at first use: the client's threads would not survive a worker's fork."""
-        return S3Store.from_url(
-            self._url,
-            client_options={
-                "allow_http": os.environ.get("AWS_ENDPOINT_URL", "").startswith("http://"),
-                "timeout": _TIMEOUT,
-                "connect_timeout": timedelta(seconds=2),
-            },
-            retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=3)},
-        )
+        return open_bucket(self._url)
 
     def put(self, blob: str, file: Path) -> None:
         with _reaching(FileNotFoundError):  # here it is the bucket that is not found
@@ -43,15 +39,32 @@ class BucketBlobs(Blobs):
     def local(self, blob: str) -> Iterator[Path]:
         with self.scratch() as folder:
             with _reaching(), (folder / "blob").open("wb") as file:
-                size = self._store.head(blob)["size"]
-                for start in range(0, size, _PART_BYTES):
-                    end = min(start + _PART_BYTES, size)
-                    file.write(self._store.get_range(blob, start=start, end=end))
+                file.writelines(read_parts(self._store, self._store.head(blob)))
             yield folder / "blob"
 
     def delete(self, blob: str) -> None:
         with _reaching(), suppress(FileNotFoundError):
             self._store.delete(blob)
+
+
+def open_bucket(url: str) -> S3Store:
+    return S3Store.from_url(
+        url,
+        client_options={
+            "allow_http": os.environ.get("AWS_ENDPOINT_URL", "").startswith("http://"),
+            "timeout": _TIMEOUT,
+            "connect_timeout": timedelta(seconds=2),
+        },
+        retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=3)},
+    )
+
+
+def read_parts(store: S3Store, entry: "ObjectMeta") -> Iterator[memoryview]:
+    """Fails if the object is replaced meanwhile, so that parts of two never mix."""
+    for start in range(0, entry["size"], _PART_BYTES):
+        span = (start, min(start + _PART_BYTES, entry["size"]))
+        part = store.get(entry["path"], options={"range": span, "if_match": entry["e_tag"]})
+        yield memoryview(part.bytes())
 
 
 @contextmanager

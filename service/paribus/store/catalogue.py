@@ -28,7 +28,7 @@ class Catalogue:
         self._run = Scripts(redis)
         self._settings = settings
 
-    async def _change(self, script: str, **arguments: Any) -> Any:
+    async def change(self, script: str, **arguments: Any) -> Any:
         """Run a script, which does nothing if Redis gets to it after the caller has given up."""
         seconds, microseconds = await self._redis.time()
         deadline = seconds * 1000 + microseconds // 1000 + _DEADLINE_MS
@@ -39,7 +39,7 @@ class Catalogue:
 
     async def fields(self, tenant: str, kind: type[Record], reference: str) -> Fields:
         """By id, by `name` for its latest version, or by `name:version`."""
-        is_id = reference.startswith(ID_PREFIXES)
+        is_id = reference.startswith((*ID_PREFIXES, kind.prefix))
         found = reference if is_id else await self._id_of(tenant, kind, reference)
         fields: Fields = await self._redis.hgetall(key("item", found)) if found else {}
         if fields.get("tenant") != tenant or fields["kind"] != kind.kind:
@@ -94,7 +94,7 @@ class Catalogue:
         """The name under which to store these bytes. One tenant's equal files share a blob."""
         address = _digest(f"{tenant}:{sha256}")
         return str(
-            await self._change(
+            await self.change(
                 "reserve_blob",
                 needs_room=True,
                 tenant=tenant,
@@ -116,7 +116,7 @@ class Catalogue:
         record: dict[str, Any],
         queue: Queue | None,
     ) -> R:
-        reply = await self._change(
+        reply = await self.change(
             "add_upload",
             tenant=tenant,
             kind=kind.kind,
@@ -134,6 +134,9 @@ class Catalogue:
         fields = await self._redis.hgetall(key("item", job_id)) if job_id else None
         return _same_request(fields, fingerprint) if fields else None
 
+    async def has_job_for(self, tenant: str, idempotency_key: str) -> bool:
+        return bool(await self._redis.hexists(key("idempotency", tenant), _digest(idempotency_key)))
+
     async def add_job(
         self,
         tenant: str,
@@ -143,7 +146,7 @@ class Catalogue:
         idempotency_key: str | None,
         fingerprint: str,
     ) -> Job:
-        reply = await self._change(
+        reply = await self.change(
             "add_job",
             needs_room=True,
             max_jobs=self._settings.max_tenant_jobs,
@@ -152,6 +155,8 @@ class Catalogue:
             id=Job.new_id(),
             record=json.dumps(record),
             uses=[record[role] for role in ("model", "against", "dataset") if record.get(role)],
+            callback=bool(record.get("callback_url")),
+            write_back=bool(record.get("write_back")),
             queue=queue,
             ttl=int(ttl_seconds * 1000),
             idempotency=idempotency_key and _digest(idempotency_key),
@@ -164,7 +169,7 @@ class Catalogue:
         return _same_request(as_fields(reply), fingerprint)
 
     async def cancel(self, tenant: str, job_id: str) -> Job:
-        await self._change("cancel", id=(await self.fields(tenant, Job, job_id))["id"])
+        await self.change("cancel", id=(await self.fields(tenant, Job, job_id))["id"])
         return await self.get(tenant, Job, job_id)
 
     async def delete(self, tenant: str, kind: type[Record], reference: str) -> None:
@@ -174,7 +179,7 @@ class Catalogue:
                 "invalid_request",
                 "A name alone is not enough. Delete by id or name:version.",
             )
-        if users := await self._change("delete", id=record_id):
+        if users := await self.change("delete", id=record_id):
             raise InputError(
                 "in_use",
                 f"Unfinished jobs need this {kind.kind}: {listing(users)}. Cancel them or wait.",

@@ -8,6 +8,7 @@ JOB_BUCKETS_MS = (25, 100, 250, 1000, 2500, 10_000, 30_000, 120_000, 600_000, 3_
 class Figures(BaseModel):
     depth: dict[str, int]
     age: dict[str, float]
+    pending: dict[str, int]
     running: int
     workers: int
     # By a name and its labels, with spaces between.

@@ -9,6 +9,29 @@ from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from redis import ConnectionPool
 
+from paribus.store.grants import Grants, each
+
+# Workers load strangers' models, so they are not given the variables that start like these.
+GATEWAY_VARIABLES = (
+    "PARIBUS_API_KEYS",
+    "PARIBUS_CALLBACK_",
+    "PARIBUS_MLFLOW_",
+    "MLFLOW_",
+    "DATABRICKS_",
+)
+
+_HOST = r"([A-Za-z0-9_.-]+|\[[0-9A-Fa-f:]+\])(:[0-9]{1,5})?"
+_SEGMENTS = r"(/(?!\.\.?(/|$))[^/]+)"
+_HOSTS = each("host or tenant:host:port", rf"(?![0-9]+$){_HOST}")
+_MODELS = each("name, in which * stands for any text", r"[^/:]+")
+_PREFIXES = each(
+    "s3://bucket/folder or tenant:file:///folder",
+    rf"(s3://[\w.-]+{_SEGMENTS}*|file://{_SEGMENTS}+)/?",
+)
+_SECRETS = each(
+    "whsec_ and at least 24 bytes in base64",
+    r"whsec_([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?",
+)
 _KEY_ENTRY = re.compile(r"([A-Za-z0-9_.-]{1,64}):([!-~]+)")
 
 
@@ -24,6 +47,13 @@ class LaunchSettings(BaseSettings):
     api_keys: Annotated[dict[str, str], NoDecode] = Field(default={}, repr=False)
     allow_anonymous: bool = False
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    mlflow_url: str | None = None
+    mlflow_models: Annotated[Grants, NoDecode, _MODELS] = Grants()
+    mlflow_webhook_secret: str | None = Field(default=None, repr=False)
+    callback_hosts: Annotated[Grants, NoDecode, _HOSTS] = Grants()
+    callback_secrets: Annotated[Grants, NoDecode, _SECRETS] = Field(default=Grants(), repr=False)
+    dataset_prefixes: Annotated[Grants, NoDecode, _PREFIXES] = Grants()
 
     @field_validator("log_level", mode="before")
     @classmethod
@@ -63,6 +93,28 @@ class LaunchSettings(BaseSettings):
     def _is_bucket_url(cls, url: str | None) -> str | None:
         if url is not None and not re.fullmatch(r"s3://[\w.-]+(/[\w.=-]+)*/?", url):
             raise ValueError("must be s3://bucket or s3://bucket/prefix; credentials go in AWS_*")
-        if url is not None and find_spec("obstore") is None:
-            raise ValueError("needs the s3 extra: pip install 'paribus[s3]'")
+        if url is not None:
+            _require_extra("s3", "obstore")
         return url
+
+    @field_validator("mlflow_url")
+    @classmethod
+    def _is_server_url(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        if not re.fullmatch(rf"https?://{_HOST}(/[\w.~/-]*)?", url):
+            raise ValueError("must be an http:// or https:// URL; credentials go in MLFLOW_*")
+        _require_extra("mlflow", "mlflow")
+        return url.rstrip("/")
+
+    @field_validator("dataset_prefixes")
+    @classmethod
+    def _can_be_read(cls, prefixes: Grants) -> Grants:
+        if any(prefix.startswith("s3:") for _, prefix in prefixes):
+            _require_extra("s3", "obstore")
+        return prefixes
+
+
+def _require_extra(extra: str, module: str) -> None:
+    if find_spec(module) is None:
+        raise ValueError(f"needs the {extra} extra: pip install 'paribus[{extra}]'")

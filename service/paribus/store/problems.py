@@ -10,8 +10,10 @@ TYPE_PREFIX = "urn:paribus:problem:"
 _STATUS = {
     "bad_request": 400,
     "unauthorized": 401,
+    "bad_signature": 401,
     "forbidden": 403,
     "not_found": 404,
+    "unknown_alias": 404,
     "method_not_allowed": 405,
     "result_not_ready": 409,
     "no_result": 409,
@@ -23,7 +25,9 @@ _STATUS = {
     "worker_lost": 500,
     "out_of_memory": 500,
     "time_limit": 500,
+    "callback_failed": 502,
     "unavailable": 503,
+    "registry_unavailable": 503,
     "newer_store_format": 503,
     "storage_full": 507,
 }

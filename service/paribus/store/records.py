@@ -1,8 +1,9 @@
-"""Models, datasets and jobs as clients see them, and as Redis holds them.
+"""Records as clients see them, and as Redis holds them.
 
 Each is one hash. Its `record` field is JSON that never changes; the scripts change the others.
 """
 
+import hashlib
 import json
 import secrets
 from datetime import UTC, datetime
@@ -18,6 +19,9 @@ Fields: TypeAlias = dict[str, str]
 JobStatus: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ModelStatus: TypeAlias = Literal["inspecting", "ready", "failed"]
 
+# What gateways do in the background: two things for a job that has ended, and one for a trigger.
+Errand: TypeAlias = Literal["callback", "write_back", "start"]
+
 _MODEL_STATUS = {"succeeded": "ready", "failed": "failed"}
 
 
@@ -29,10 +33,17 @@ class Record(BaseModel):
 
     id: str
     created_at: datetime
+    labels: dict[str, str] = {}
+    """Your own ids and notes, by which lists can be filtered."""
 
     @classmethod
     def new_id(cls) -> str:
         return cls.prefix + secrets.token_hex(12)
+
+    @classmethod
+    def id_for(cls, *facts: str) -> str:
+        """The same for the same facts, so that a repeat finds the first record."""
+        return cls.prefix + hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:24]
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
@@ -41,7 +52,31 @@ class Record(BaseModel):
 
     @classmethod
     def _state(cls, fields: Fields) -> dict[str, Any]:
-        raise NotImplementedError
+        return {}
+
+
+class Delivery(BaseModel):
+    """Something that is tried until it succeeds."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    status: Literal["pending", "succeeded", "failed"]
+    attempts: int
+    error: Problem | None
+    """Why the last attempt failed."""
+    next_attempt_at: datetime | None
+
+    @classmethod
+    def of(cls, fields: Fields, errand: Errand) -> Self | None:
+        if errand not in fields:
+            return None
+        state = {
+            "status": fields[errand],
+            "attempts": fields.get(f"{errand}_attempts", 0),
+            "error": json.loads(fields.get(f"{errand}_error", "null")),
+            "next_attempt_at": _time(fields.get(f"{errand}_next")),
+        }
+        return cls.model_validate(state)
 
 
 class Upload(Record):
@@ -58,11 +93,42 @@ class Upload(Record):
         return {"name": fields.get("name"), "version": fields.get("version")}
 
 
+class SignatureColumn(BaseModel):
+    name: str
+    type: str
+
+
+class ModelSource(BaseModel):
+    """Where in MLflow a model came from."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    uri: str
+    """As it was asked for."""
+    registered_model: str | None
+    version: int | None
+    """MLflow's number, to which any alias pointed at the time."""
+    run_id: str | None
+    flavor: str
+    signature: list[SignatureColumn] | None
+    """The inputs, with MLflow's types; null unless the signature names columns."""
+
+    @property
+    def pinned_uri(self) -> str:
+        """With the version in place of any alias."""
+        return f"models:/{self.registered_model}/{self.version}" if self.version else self.uri
+
+
+class DatasetSource(BaseModel):
+    uri: str
+
+
 class Model(Upload):
     kind = "model"
     prefix = "mdl_"
 
     format: str
+    source: ModelSource | None = None
     status: ModelStatus
     info: ModelInfo | None
     """What a worker found in the file, once it is `ready`."""
@@ -84,6 +150,7 @@ class Dataset(Upload):
     n_rows: int
     columns: list[Column]
     reading: Reading
+    source: DatasetSource | None = None
 
 
 class Progress(BaseModel):
@@ -108,10 +175,14 @@ class Job(Record):
     target: str | list[str] | None
     weight: str | None
     params: dict[str, Any]
+    callback_url: str | None = None
+    callback: Delivery | None = None
+    write_back: Delivery | None = None
     started_at: datetime | None
     finished_at: datetime | None
     expires_at: datetime
-    """When the job and its result are deleted. The time starts again when the job ends."""
+    """When the job and its result are deleted, unless a delivery is pending. The time starts again
+    when the job ends."""
 
     @classmethod
     def _state(cls, fields: Fields) -> dict[str, Any]:
@@ -120,12 +191,52 @@ class Job(Record):
             "status": fields["status"],
             "progress": {"done": fields.get("done", 0), "total": fields.get("total", 0)},
             "error": json.loads(fields["error"]) if "error" in fields else None,
+            "callback": Delivery.of(fields, "callback"),
+            "write_back": Delivery.of(fields, "write_back"),
             "started_at": _time(fields.get("started")),
             "finished_at": _time(fields.get("finished")),
             "expires_at": _time(since + int(fields["ttl"])),
         }
 
 
+class PlannedJob(BaseModel):
+    method: str
+    params: dict[str, Any]
+
+
+class Subscription(Record):
+    kind = "subscription"
+    prefix = "sub_"
+
+    registered_model: str
+    alias: str | None
+    """The alias whose moves start the jobs; null for every new version."""
+    dataset: str
+    target: str | list[str] | None
+    weight: str | None
+    jobs: list[PlannedJob]
+    against: str | None
+    callback_url: str | None
+    write_back: bool
+
+
+class Trigger(Record):
+    """One occasion for a subscription's jobs."""
+
+    kind = "trigger"
+    prefix = "trg_"
+
+    subscription: str
+    version: int
+    start: Delivery
+    """Importing the version and submitting the jobs, which get the label `paribus.trigger`."""
+
+    @classmethod
+    def _state(cls, fields: Fields) -> dict[str, Any]:
+        return {"start": Delivery.of(fields, "start")}
+
+
+# Those that a name may not start with.
 ID_PREFIXES = (Model.prefix, Dataset.prefix, Job.prefix)
 
 

@@ -14,6 +14,7 @@ _DETAILS = {
     "must upgrade this one.",
     "too_many_jobs": "You have {0.max_tenant_jobs:,} unfinished jobs, which is the most allowed. "
     "Wait or cancel some, or ask the operator to raise PARIBUS_MAX_TENANT_JOBS.",
+    "limit_exceeded": "You have as many subscriptions as a tenant may. Delete some.",
     "quota_exceeded": "Your models, datasets and results may take {0.max_tenant_bytes:,} bytes in "
     "all. Delete some, or ask the operator to raise PARIBUS_MAX_TENANT_BYTES.",
 }

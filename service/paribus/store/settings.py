@@ -18,6 +18,7 @@ class Settings(LaunchSettings):
     result_ttl_seconds: PositiveFloat = 30 * 24 * 3600
     max_wait_seconds: PositiveFloat = 60
     lease_seconds: float = Field(default=10, ge=3)
+    mlflow_timeout_seconds: PositiveFloat = 60
     max_attempts: PositiveInt = 3
     cache_bytes: PositiveInt = 1024**3
     trusted_types: Annotated[tuple[str, ...], NoDecode] = ()

@@ -1,6 +1,14 @@
 """One module of routes per resource."""
 
-from paribus.gateway.routes import datasets, home, jobs, models, pictures
+from paribus.gateway.routes import datasets, home, jobs, models, pictures, subscriptions, webhooks
 
 # Routes are tried in order, and most requests poll a job.
-API_ROUTERS = [jobs.router, models.router, datasets.router, pictures.router, home.router]
+API_ROUTERS = [
+    jobs.router,
+    models.router,
+    datasets.router,
+    pictures.router,
+    subscriptions.router,
+    webhooks.router,
+    home.router,
+]

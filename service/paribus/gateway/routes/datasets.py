@@ -9,9 +9,16 @@ from pydantic import BaseModel, Field, Json, WithJsonSchema
 
 from interpret_core.inputs.limits import Limits
 from interpret_core.inputs.tables import ColumnType, ReadOptions, preview, read_table
-from paribus.gateway.bodies import FILE_BODY, receive_file
 from paribus.gateway.context import Call
-from paribus.gateway.routes.uploads import DELETE_PROBLEMS, NOT_FOUND, UPLOAD_PROBLEMS, register
+from paribus.gateway.dataset_sources import copy_table
+from paribus.gateway.registration import register
+from paribus.gateway.routes.uploads import (
+    DELETE_PROBLEMS,
+    NOT_FOUND,
+    UPLOAD_PROBLEMS,
+    receive,
+    upload_body,
+)
 from paribus.gateway.schemas import (
     Page,
     Reference,
@@ -44,20 +51,32 @@ class Rows(BaseModel):
 
 
 @router.post(
-    "", status_code=201, response_model=Dataset, responses=UPLOAD_PROBLEMS, openapi_extra=FILE_BODY
+    "",
+    status_code=201,
+    response_model=Dataset,
+    responses=UPLOAD_PROBLEMS,
+    openapi_extra=upload_body("s3://lake/churn/holdout.parquet"),
 )
 async def create_dataset(
     call: Call, request: Request, query: Annotated[DatasetQuery, Query()]
 ) -> Response:
-    """Register a table. Its format is told from its content, and `reading` says how it was read."""
+    """Register a table, or copy one from storage that the operator lists.
+
+    Its format is told from its content, and `reading` says how it was read.
+    """
     parts = call.parts
     with parts.blobs.scratch() as folder:
         uploaded, stored = folder / "upload", folder / "table"
-        await receive_file(request, parts.settings, uploaded)
+        name, labels, uri = await receive(call, request, query, uploaded)
+        if uri is not None:
+            await to_thread.run_sync(
+                copy_table, parts.settings, call.tenant, uri, uploaded, limiter=parts.heavy_work
+            )
         facts = await to_thread.run_sync(
             _convert, uploaded, stored, query, parts.settings.file_limits, limiter=parts.heavy_work
         )
-        dataset = await register(call, Dataset, query.name, uploaded, stored, facts)
+        facts |= {"labels": labels, "source": uri and {"uri": uri}}
+        dataset = await register(call, Dataset, name, uploaded, stored, facts)
     return json_reply(dataset, 201, f"/v1/datasets/{dataset.id}")
 
 

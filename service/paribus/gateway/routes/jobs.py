@@ -21,6 +21,7 @@ router = APIRouter(prefix="/v1/jobs", tags=["Jobs"], route_class=JsonRoute)
 
 _NOT_FOUND = problem_replies(_404="There is no such job, or it has expired.")
 _SUBMIT_PROBLEMS = problem_replies(
+    _403="The operator does not allow the callback's host, or the model's registry.",
     _404="There is no such model or dataset.",
     _413="The body is too large, or the tenant's quota is used up.",
     _429="The tenant has too many unfinished jobs.",

@@ -3,14 +3,19 @@
 from contextlib import suppress
 from typing import Annotated
 
-from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from redis import RedisError
 
-from interpret_core.inputs.models import detect_model_format
-from paribus.gateway.bodies import FILE_BODY, receive_file
 from paribus.gateway.context import Call
-from paribus.gateway.routes.uploads import DELETE_PROBLEMS, NOT_FOUND, UPLOAD_PROBLEMS, register
+from paribus.gateway.registration import register_model
+from paribus.gateway.registry.importing import fetch_model
+from paribus.gateway.routes.uploads import (
+    DELETE_PROBLEMS,
+    NOT_FOUND,
+    UPLOAD_PROBLEMS,
+    receive,
+    upload_body,
+)
 from paribus.gateway.schemas import Page, Reference, UploadPageQuery, UploadQuery, json_reply
 from paribus.gateway.waiting import Prefer
 from paribus.store.records import Model, ModelStatus
@@ -23,18 +28,25 @@ class ModelPageQuery(UploadPageQuery):
 
 
 @router.post(
-    "", status_code=201, response_model=Model, responses=UPLOAD_PROBLEMS, openapi_extra=FILE_BODY
+    "",
+    status_code=201,
+    response_model=Model,
+    responses=UPLOAD_PROBLEMS,
+    openapi_extra=upload_body("models:/churn/3", "models:/churn@champion"),
 )
 async def create_model(
     call: Call, request: Request, query: Annotated[UploadQuery, Query()], prefer: Prefer = None
 ) -> Response:
-    """Register a skops file, or a native LightGBM or XGBoost file. Jobs may name it at once."""
+    """Register a skops, LightGBM or XGBoost file, or import one from MLflow.
+
+    Jobs may name it at once.
+    """
     with call.parts.blobs.scratch() as folder:
-        file = folder / "upload"
-        await receive_file(request, call.parts.settings, file)
-        facts = {"format": await to_thread.run_sync(detect_model_format, file)}
-        model = await register(call, Model, query.name, file, file, facts, queue="quick")
-    await to_thread.run_sync(call.parts.queues.wake, "quick")
+        file, source = folder / "upload", None
+        name, labels, uri = await receive(call, request, query, file)
+        if uri is not None:
+            file, source = await fetch_model(call, uri, folder)
+        model = await register_model(call, file, name, labels, source)
     with suppress(RedisError):  # the model is registered, whatever happens during the wait
         model = await _inspected(call, model, prefer)
     return json_reply(model, 201, f"/v1/models/{model.id}")

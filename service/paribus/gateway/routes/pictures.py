@@ -1,15 +1,13 @@
 """/v1/jobs/{id}/report and /plot"""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, FastAPI, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 
 from interpret_core.display.page import POLICY
 from paribus.gateway.context import Call
 from paribus.gateway.errors import problem_replies
-from paribus.gateway.rendering import Format, Renderer
+from paribus.gateway.rendering import Format
 from paribus.gateway.schemas import Strict
 from paribus.gateway.waiting import Prefer
 from paribus.store.records import Job
@@ -20,14 +18,7 @@ _PROBLEMS = problem_replies(
     _409="`result_not_ready` while the job runs; `no_result` if none will come.",
 )
 
-
-@asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    with closing(Renderer()) as app.state.renderer:
-        yield
-
-
-router = APIRouter(prefix="/v1/jobs", tags=["Jobs"], lifespan=_lifespan)
+router = APIRouter(prefix="/v1/jobs", tags=["Jobs"])
 
 
 class PlotQuery(Strict):
@@ -39,26 +30,23 @@ def _replies(*formats: Format) -> dict[int | str, dict[str, Any]]:
 
 
 @router.get("/{id}/report", response_class=Response, responses=_replies("html"))
-async def get_report(call: Call, request: Request, id: str, prefer: Prefer = None) -> Response:
+async def get_report(call: Call, id: str, prefer: Prefer = None) -> Response:
     """The result of any method as one page, which needs no other file and no network."""
-    return await _rendered(call, request, id, prefer, "html")
+    return await _rendered(call, id, prefer, "html")
 
 
 @router.get("/{id}/plot", response_class=Response, responses=_replies("svg", "png"))
 async def get_plot(
     call: Call,
-    request: Request,
     id: str,
     query: Annotated[PlotQuery, Query()],
     prefer: Prefer = None,
 ) -> Response:
     """The charts of the result as one picture."""
-    return await _rendered(call, request, id, prefer, query.format)
+    return await _rendered(call, id, prefer, query.format)
 
 
-async def _rendered(
-    call: Call, request: Request, job_id: str, prefer: str | None, format: Format
-) -> Response:
+async def _rendered(call: Call, job_id: str, prefer: str | None, format: Format) -> Response:
     parts, tenant = call
     job = await parts.catalogue.get(tenant, Job, job_id)
     if prefer is not None:
@@ -68,24 +56,11 @@ async def _rendered(
             lambda: parts.catalogue.get(tenant, Job, job_id),
             lambda latest: bool(latest.finished_at),
         )
-    result, renderer = await parts.catalogue.result(job), request.app.state.renderer
+    result = await parts.catalogue.result(job)
     headers = {
         "Content-Disposition": f'inline; filename="{job.id}.{format}"',
         "Content-Security-Policy": POLICY,
         "X-Content-Type-Options": "nosniff",
     }
-    content = await renderer.render(format, job.method, result, _origin(job))
+    content = await parts.renderer.render(format, job, result)
     return Response(content, headers=headers, media_type=_MEDIA_TYPES[format])
-
-
-def _origin(job: Job) -> dict[str, str]:
-    facts = {
-        "Job": job.id,
-        "Finished": job.finished_at and f"{job.finished_at:%Y-%m-%d %H:%M} UTC",
-        "Model": job.model,
-        "Against": job.against,
-        "Dataset": job.dataset,
-        "Target": ", ".join(job.target) if isinstance(job.target, list) else job.target,
-        "Weight": job.weight,
-    }
-    return {name: value for name, value in facts.items() if value}

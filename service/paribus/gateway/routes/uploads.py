@@ -1,43 +1,93 @@
 """What the routes of models and datasets share."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 from anyio import to_thread
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import Field, ValidationError
+from pydantic_core import from_json
 
-from paribus.gateway.bodies import sha256_of
+from paribus.gateway.bodies import is_form, receive_file
 from paribus.gateway.context import Call
 from paribus.gateway.errors import problem_replies
-from paribus.store.queues import Queue
-from paribus.store.records import Upload
-
-U = TypeVar("U", bound=Upload)
+from paribus.gateway.labels import Labels, as_labels
+from paribus.gateway.schemas import Name, Strict, UploadQuery
 
 UPLOAD_PROBLEMS = problem_replies(
-    _413="The file is too large, or the tenant's quota is used up.", _507="The storage is full."
+    _403="The operator does not allow the `uri`.",
+    _404="There is nothing at the `uri`.",
+    _413="The file is too large, or the tenant's quota is used up.",
+    _507="The storage is full.",
 )
 NOT_FOUND = problem_replies(_404="There is none by that id or name.")
 DELETE_PROBLEMS = NOT_FOUND | problem_replies(_409="An unfinished job needs it.")
 
+_LONGEST_IMPORT = 64 * 1024
+_BINARY = {"type": "string", "format": "binary"}
+_FORM = {
+    "type": "object",
+    "properties": {"file": _BINARY},
+    "required": ["file"],
+    "additionalProperties": False,
+}
 
-async def register(
-    call: Call,
-    kind: type[U],
-    name: str | None,
-    uploaded: Path,
-    stored: Path,
-    facts: dict[str, Any],
-    queue: Queue | None = None,
-) -> U:
-    """Keep `stored`, then record it. In that order, no record ever lacks its bytes."""
-    parts, tenant = call
-    sha256 = await to_thread.run_sync(sha256_of, uploaded)
-    sizes = await to_thread.run_sync(lambda: [file.stat().st_size for file in (uploaded, stored)])
-    record, size = facts | {"sha256": sha256, "size": sizes[0]}, max(sizes)
-    content = sha256 if stored == uploaded else await to_thread.run_sync(sha256_of, stored)
-    record_id = kind.new_id()
-    blob = await parts.catalogue.reserve_blob(tenant, record_id, content, size)
-    await to_thread.run_sync(parts.blobs.put, blob, stored)
-    return await parts.catalogue.add_upload(
-        tenant, kind, record_id, name, blob, size, record, queue
-    )
+
+class ImportRequest(Strict):
+    """A file for the service to fetch."""
+
+    uri: str = Field(max_length=2000)
+    name: Name | None = None
+    """In place of the query's."""
+    labels: Labels = Field(default={})
+    """Besides the query's."""
+
+
+class Received(NamedTuple):
+    name: str | None
+    labels: dict[str, str]
+    uri: str | None
+
+
+def upload_body(*uris: str) -> dict[str, Any]:
+    """For `openapi_extra`, with examples of what may be imported."""
+    content = {
+        "application/octet-stream": {"schema": _BINARY},
+        "multipart/form-data": {"schema": _FORM},
+        "application/json": {
+            "schema": {"$ref": "#/components/schemas/ImportRequest"},
+            "examples": {uri: {"value": {"uri": uri}} for uri in uris},
+        },
+    }
+    description = "The file as the raw body or as the multipart field `file`, or its `uri` in JSON."
+    return {"requestBody": {"required": True, "description": description, "content": content}}
+
+
+async def receive(call: Call, request: Request, query: UploadQuery, file: Path) -> Received:
+    """The body goes to `file`. If there is a `uri`, that is all that it held."""
+    await receive_file(request, call.parts.settings, file)
+    asked = None if is_form(request) else await to_thread.run_sync(_as_import, file)
+    labels = as_labels(query.label)
+    if asked is None:
+        return Received(query.name, labels, None)
+    return Received(asked.name or query.name, labels | asked.labels, asked.uri)
+
+
+def _as_import(file: Path) -> ImportRequest | None:
+    """Told by content: models and tables are JSON too, and `curl -d` declares a form."""
+    try:
+        body = from_json(file.read_bytes()) if file.stat().st_size <= _LONGEST_IMPORT else None
+    except ValueError:
+        return None
+    if not isinstance(body, dict):
+        return None
+    # A table may have a column of that name. `url` is an easy slip, and is refused by name.
+    address = body.get("uri", body.get("url", []) if set(body) <= {"url", "name", "labels"} else [])
+    if isinstance(address, list | dict):
+        return None
+    try:
+        return ImportRequest.model_validate(body)
+    except ValidationError as error:
+        faults = [{**one, "loc": ("body", *one["loc"])} for one in error.errors()]
+        raise RequestValidationError(faults, body=body) from None

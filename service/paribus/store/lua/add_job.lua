@@ -25,6 +25,11 @@ if not get(id, 'id') then
     set(id, 'idempotency', args.idempotency)
     redis.call('HSET', key('idempotency', args.tenant), args.idempotency, id)
   end
+  for _, errand in ipairs(errands) do
+    if args[errand] then
+      set(id, errand, 'pending')
+    end
+  end
   enqueue(id, args.queue)
 end
 return redis.call('HGETALL', key('item', id))

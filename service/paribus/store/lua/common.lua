@@ -75,6 +75,18 @@ local function enqueue(id, queue)
   redis.call('ZADD', key('waiting', queue), get(id, 'created'), id)
 end
 
+local errands = {'callback', 'write_back', 'start'}
+
+local function pending_errands(id)
+  local found = {}
+  for _, errand in ipairs(errands) do
+    if get(id, errand) == 'pending' then
+      table.insert(found, errand)
+    end
+  end
+  return found
+end
+
 local function finish(id, status)
   set(id, 'status', status, 'finished', whole(now))
   redis.call('ZREM', key('leases'), id)
@@ -87,6 +99,9 @@ local function finish(id, status)
     redis.call('ZADD', key('expiry'), whole(now + get(id, 'ttl')), id)
     redis.call('SREM', key('unfinished', get(id, 'tenant')), id)
     count(1, 'ended', get(id, 'method'), status)
+    for _, errand in ipairs(pending_errands(id)) do
+      redis.call('ZADD', key('outbox', errand), whole(now), id)
+    end
   end
   redis.call('PUBLISH', key('ended'), id)
 end
@@ -122,6 +137,12 @@ local function remove(id)
   end
   if get(id, 'idempotency') then
     redis.call('HDEL', key('idempotency', tenant), get(id, 'idempotency'))
+  end
+  if get(id, 'watches') then
+    redis.call('SREM', key('watchers', get(id, 'watches')), id)
+  end
+  for _, errand in ipairs(pending_errands(id)) do
+    redis.call('ZREM', key('outbox', errand), id)
   end
   redis.call('ZREM', key('list', tenant, kind), id)
   redis.call('ZREM', key('expiry'), id)

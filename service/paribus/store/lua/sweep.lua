@@ -1,9 +1,14 @@
--- Deletes expired jobs, ends overdue work, and takes back work whose lease ran out.
+-- Deletes expired records, ends overdue work, and takes back work whose lease ran out.
 redis.call('ZREMRANGEBYSCORE', key('workers'), '-inf', whole(now))
 redis.call('ZADD', key('workers'), whole(now + args.lease), args.worker)
 
 for _, id in ipairs(due('expiry')) do
-  remove(id)
+  if #pending_errands(id) == 0 then  -- else the end of the last one brings it back here
+    remove(id)
+  else
+    set(id, 'expired', 1)
+    redis.call('ZREM', key('expiry'), id)
+  end
 end
 
 -- After a gap in the sweeps Redis may have been away, when no holder could renew or commit.

@@ -1,0 +1,114 @@
+"""Telling another platform that a job has ended, as a Standard Webhooks event."""
+
+import asyncio
+import base64
+import json
+import time
+from datetime import UTC, datetime, timedelta
+
+import httpx
+
+from interpret_core.errors import InputError
+from paribus.gateway.courier import Hopeless, run_errands
+from paribus.gateway.signing import signature
+from paribus.store.outbox import Outbox
+from paribus.store.records import Fields, Job
+from paribus.store.settings import Settings
+
+_AT_ONCE = 32
+_TIMEOUT_SECONDS = 15
+_PATIENCE = timedelta(days=3)
+_PORTS = {"http": 80, "https": 443}
+# A proxy has a loopback of its own.
+_DIRECT = dict.fromkeys(("all://127.0.0.1", "all://localhost", "all://[::1]"))
+
+
+def checked_url(settings: Settings, tenant: str, text: str) -> httpx.URL:
+    """Parsed by the library that will call it, so that the two cannot disagree on its host."""
+    try:
+        url = httpx.URL(text)
+        host = url.raw_host.decode()
+    except (httpx.InvalidURL, ValueError):
+        url, host = httpx.URL(), ""
+    if url.scheme not in _PORTS or not host or url.userinfo:
+        raise InputError(
+            "invalid_request",
+            "callback_url must be an http:// or https:// URL, without a user name or password.",
+        )
+    host = f"[{host}]" if ":" in host else host
+    port = _PORTS[url.scheme] if url.port is None else url.port
+    spellings = [f"{host}:{port}", *([host] if port == _PORTS[url.scheme] else [])]
+    if not any(listed.lower() in spellings for listed in settings.callback_hosts.of(tenant)):
+        raise InputError(
+            "forbidden",
+            f"Callbacks may not go to {spellings[-1]}. Ask the operator to add "
+            f"'{tenant}:{spellings[-1]}' to PARIBUS_CALLBACK_HOSTS.",
+        )
+    if not settings.callback_secrets.of(tenant):
+        raise InputError(
+            "not_configured",
+            "There is no secret to sign your callbacks with. Ask the operator to add one for "
+            f"{tenant!r} to PARIBUS_CALLBACK_SECRETS.",
+        )
+    return url
+
+
+async def send_callbacks(outbox: Outbox, settings: Settings) -> None:
+    async with httpx.AsyncClient(follow_redirects=False, timeout=None, mounts=_DIRECT) as client:
+
+        async def send(fields: Fields) -> None:
+            job = Job.from_fields(fields)
+            try:
+                await _send(client, settings, fields["tenant"], job)
+            except InputError as error:
+                if job.finished_at and datetime.now(UTC) > job.finished_at + _PATIENCE:
+                    raise Hopeless(error.code, error.message) from None
+                raise
+
+        await run_errands(outbox, "callback", send, _AT_ONCE)
+
+
+async def _send(client: httpx.AsyncClient, settings: Settings, tenant: str, job: Job) -> None:
+    # Checked again: the list may have changed, and a worker can write to the record.
+    url = checked_url(settings, tenant, job.callback_url or "")
+    body = _event(job)
+    # Not the client's own request, which would carry cookies from other tenants' receivers.
+    request = httpx.Request(
+        "POST", url, content=body, headers=_headers(settings, tenant, job, body)
+    )
+    try:
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
+            reply = await client.send(request, stream=True)
+            await reply.aclose()
+    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+        raise InputError(
+            "callback_failed",
+            f"The receiver gave no answer ({type(error).__name__}). Check that it runs, and "
+            f"answers within {_TIMEOUT_SECONDS} seconds.",
+        ) from None
+    if reply.status_code == httpx.codes.GONE:
+        raise Hopeless("callback_failed", "The receiver answered 410, so it is not called again.")
+    if not reply.is_success:
+        advice = "Redirects are not followed" if reply.is_redirect else "It must answer with 2xx"
+        raise InputError("callback_failed", f"The receiver answered {reply.status_code}. {advice}.")
+
+
+def _event(job: Job) -> bytes:
+    """The same at every attempt."""
+    data = job.model_dump(mode="json", exclude={"callback", "write_back"})
+    event = {"type": f"job.{job.status}", "timestamp": data["finished_at"], "data": data}
+    return json.dumps(event).encode()
+
+
+def _headers(settings: Settings, tenant: str, job: Job, body: bytes) -> dict[bytes, bytes]:
+    message_id, now = f"msg_{job.id.removeprefix(job.prefix)}".encode(), b"%d" % time.time()
+    keys = (
+        base64.b64decode(s.removeprefix("whsec_")) for s in settings.callback_secrets.of(tenant)
+    )
+    return {
+        b"content-type": b"application/json",
+        b"user-agent": b"Paribus",
+        b"webhook-id": message_id,
+        b"webhook-timestamp": now,
+        b"webhook-signature": b" ".join(signature(key, message_id, now, body) for key in keys),
+    }

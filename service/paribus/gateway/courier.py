@@ -1,0 +1,89 @@
+"""Running the outbox's errands, each until it succeeds. Any gateway may take any."""
+
+import asyncio
+import logging
+import random
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TypeAlias
+
+from redis import RedisError
+
+from interpret_core.errors import InputError
+from paribus.store import logs
+from paribus.store.outbox import Attempt, Outbox
+from paribus.store.problems import Problem
+from paribus.store.records import Errand, Fields
+
+log = logging.getLogger(__name__)
+
+Action: TypeAlias = Callable[[Fields], Awaitable[None]]
+
+_LOOK_AGAIN_SECONDS = 0.25
+_LONGEST_PAUSE_SECONDS = 300
+
+
+class Hopeless(InputError):
+    """A failure that no later attempt would mend."""
+
+
+async def run_errands(outbox: Outbox, errand: Errand, action: Action, at_once: int) -> None:
+    places = asyncio.Semaphore(at_once)
+    async with asyncio.TaskGroup() as tasks:
+        while True:
+            await places.acquire()
+            attempt = None
+            with suppress(RedisError, OSError):  # requests and probes report that
+                attempt = await outbox.claim(errand)
+            if attempt:
+                task = tasks.create_task(_hold(outbox, attempt, action))
+                task.add_done_callback(lambda _: places.release())
+            else:
+                places.release()
+                await asyncio.sleep(_LOOK_AGAIN_SECONDS)
+
+
+async def _hold(outbox: Outbox, attempt: Attempt, action: Action) -> None:
+    """If the outcome cannot be stored, the lease runs out and the errand is run again."""
+    work = asyncio.create_task(_failure_of(action, attempt))
+    try:
+        while not (await asyncio.wait([work], timeout=outbox.lease_seconds / 3))[0]:
+            with suppress(RedisError, OSError):
+                if not await outbox.renew(attempt):
+                    return
+        with suppress(RedisError, OSError):
+            await _settle(outbox, attempt, work.result())
+    finally:
+        work.cancel()
+
+
+async def _failure_of(action: Action, attempt: Attempt) -> InputError | None:
+    try:
+        await action(attempt.fields)
+    except InputError as error:
+        return error
+    except (RedisError, OSError):
+        return InputError("unavailable", "The service's store is full or does not answer.")
+    except Exception:
+        log.exception("An error was not foreseen")
+        return InputError("internal_error", "The gateway failed. Its log has the cause.")
+    return None
+
+
+async def _settle(outbox: Outbox, attempt: Attempt, error: InputError | None) -> None:
+    problem = None if error is None else Problem.of(error.code, error.message)
+    fields = attempt.fields
+    facts = logs.fields(
+        **{f"{fields['kind']}_id": fields["id"]},
+        tenant=fields["tenant"],
+        errand=attempt.errand,
+        attempt=attempt.number,
+        code=problem and problem.code,
+    )
+    if problem is None or isinstance(error, Hopeless):
+        await outbox.end(attempt, problem)
+        log.log(logging.WARNING if problem else logging.INFO, "Errand ended", extra=facts)
+    else:
+        pause = min(2 ** min(attempt.number - 1, 10), _LONGEST_PAUSE_SECONDS)
+        await outbox.postpone(attempt, problem, pause * random.uniform(0.75, 1))
+        log.warning("Errand postponed", extra=facts)

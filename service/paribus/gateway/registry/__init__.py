@@ -1,0 +1,1 @@
+"""MLflow: importing models, acting on subscriptions, and writing results back."""

@@ -1,0 +1,132 @@
+"""Acting on a trigger: import the version and submit its jobs. Every step can be repeated."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from anyio import to_thread
+
+from interpret_core.errors import InputError
+from paribus.gateway.bodies import sha256_of
+from paribus.gateway.context import Caller, Parts
+from paribus.gateway.courier import Hopeless
+from paribus.gateway.registration import register_model
+from paribus.gateway.registry.addresses import require_access
+from paribus.gateway.registry.importing import fetch_model
+from paribus.gateway.registry.tags import set_tags
+from paribus.gateway.schemas import REQUEST_TYPES
+from paribus.gateway.submission import submit
+from paribus.store.problems import Problem
+from paribus.store.records import Fields, Model, PlannedJob, Subscription, Trigger
+
+
+async def start_jobs(parts: Parts, fields: Fields) -> None:
+    call, trigger = Caller(parts, fields["tenant"]), Trigger.from_fields(fields)
+    with _refusals_end_it():
+        rule = await parts.catalogue.get(call.tenant, Subscription, trigger.subscription)
+        require_access(parts.settings, call.tenant, rule.registered_model)
+        await _Start(call, rule, trigger).run()
+
+
+@contextmanager
+def _refusals_end_it() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if _may_pass(error):
+            raise
+        raise Hopeless(error.code, error.message) from None
+
+
+def _may_pass(error: InputError) -> bool:
+    return error.code in ("too_many_jobs", "quota_exceeded") or (
+        Problem.of(error.code, "").status >= 500
+    )
+
+
+class _Start:
+    def __init__(self, call: Caller, rule: Subscription, trigger: Trigger) -> None:
+        self._call, self._rule, self._trigger = call, rule, trigger
+
+    async def run(self) -> None:
+        """A job that is refused does not hold up the others, and its tags say why."""
+        model: Model | InputError
+        try:
+            model = await self._import(f"/{self._trigger.version}")
+        except InputError as error:
+            model = error
+        refusals = []
+        for job in self._rule.jobs:
+            try:
+                if isinstance(model, InputError):
+                    raise model
+                await self._submit(model, job)
+            except InputError as error:
+                if _may_pass(error):
+                    raise
+                refusals.append((job.method, error))
+        for method, refusal in refusals:
+            await self._tag(method, "failed", refusal.message)
+        if refusals:
+            raise refusals[0][1]
+
+    async def _submit(self, model: Model, job: PlannedJob) -> None:
+        rule, trigger = self._rule, self._trigger
+        key = f"{trigger.id}/{job.method}"
+        if await self._call.parts.catalogue.has_job_for(self._call.tenant, key):
+            return
+        request = job.model_dump() | rule.model_dump(
+            include={"dataset", "target", "weight", "callback_url", "write_back"}
+        )
+        if job.method == "compare":
+            if not (against := await self._rival()):
+                return
+            request["against"] = against.id
+        parsed = REQUEST_TYPES[job.method].model_validate(request | {"model": model.id})
+        labels = self._labels(trigger.version) | {"paribus.trigger": trigger.id}
+        await submit(self._call, parsed.model_copy(update={"labels": labels}), key)
+
+    async def _rival(self) -> Model | None:
+        """None if there is nothing to compare with, as for a model's first version."""
+        alias = self._rule.against
+        try:
+            against = await self._import(f"@{alias}")
+        except InputError as error:
+            if error.code != "unknown_alias":
+                raise InputError(error.code, f"@{alias} cannot be imported. {error}") from None
+            await self._tag("compare", "skipped", error.message)
+            return None
+        if against.source and against.source.version == self._trigger.version:
+            await self._tag("compare", "skipped", f"This version is itself @{alias}.")
+            return None
+        return against
+
+    async def _import(self, which: str) -> Model:
+        """A version that this subscription has imported before keeps its one record."""
+        parts, tenant = self._call
+        name = self._rule.registered_model
+        with parts.blobs.scratch() as folder:
+            file, source = await fetch_model(self._call, f"models:/{name}{which}", folder)
+            source = source.model_copy(update={"uri": source.pinned_uri})
+            labels, sha256 = self._labels(source.version), await to_thread.run_sync(sha256_of, file)
+
+            def is_it(model: Model) -> bool:
+                facts = (model.source, model.labels, model.sha256)
+                return facts == (source, labels, sha256) and model.status != "failed"
+
+            known, _ = await parts.catalogue.page(tenant, Model, is_it, 1, None)
+            return (
+                known[0] if known else await register_model(self._call, file, None, labels, source)
+            )
+
+    def _labels(self, version: int | None) -> dict[str, str]:
+        return self._rule.labels | {
+            "mlflow.model": self._rule.registered_model,
+            "mlflow.version": str(version),
+            "paribus.subscription": self._rule.id,
+        }
+
+    async def _tag(self, method: str, status: str, reason: str) -> None:
+        if self._rule.write_back:
+            version = (self._rule.registered_model, self._trigger.version, None)
+            facts: dict[str, str | None] = {"status": status, "error": reason}
+            await set_tags(self._call.parts, *version, method, self._trigger.created_at, facts)

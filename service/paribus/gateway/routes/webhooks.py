@@ -1,0 +1,107 @@
+"""/v1/webhooks/mlflow, which takes a signature in place of a key."""
+
+import hmac
+import time
+from typing import Any
+
+from fastapi import APIRouter, Request, Security
+from fastapi.security import APIKeyHeader
+from pydantic import BaseModel, Field, ValidationError
+
+from interpret_core.errors import InputError, describe_violations
+from paribus.gateway.access import header
+from paribus.gateway.bodies import read_body
+from paribus.gateway.context import Parts
+from paribus.gateway.errors import problem_replies
+from paribus.gateway.signing import signature
+
+router = APIRouter(prefix="/v1/webhooks", tags=["Subscriptions"])
+
+_FRESH_SECONDS = 300
+# No other event starts anything, so the tags that Paribus sets cannot.
+_NEW_VERSION, _ALIAS_MOVED = ("model_version", "created"), ("model_version_alias", "created")
+_SIGNED = APIKeyHeader(
+    name="X-MLflow-Signature",
+    scheme_name="MlflowSignature",
+    description="With `X-MLflow-Delivery-Id` and `X-MLflow-Timestamp`, as MLflow sends them.",
+    auto_error=False,
+)
+
+
+class _Event(BaseModel):
+    entity: str
+    action: str
+    data: dict[str, Any]
+
+
+class _Version(BaseModel):
+    name: str
+    version: int = Field(ge=1, lt=10**9)
+    alias: str | None = None
+
+
+_EXAMPLE = {
+    "entity": "model_version",
+    "action": "created",
+    "data": {"name": "churn", "version": "3"},
+}
+_SCHEMA = _Event.model_json_schema() | {"title": "MlflowEvent"}
+_BODY = {
+    "required": True,
+    "content": {"application/json": {"schema": _SCHEMA, "example": _EXAMPLE}},
+}
+
+
+@router.post(
+    "/mlflow",
+    status_code=204,
+    dependencies=[Security(_SIGNED)],
+    openapi_extra={"requestBody": _BODY},
+    responses=problem_replies(
+        _401="The signature is missing, wrong or stale.",
+        _413="The body is too large.",
+        _507="The storage is full.",
+    ),
+)
+async def receive_mlflow_event(request: Request) -> None:
+    """For MLflow to call. The event is stored before the reply, and acted on after it."""
+    parts: Parts = request.app.state.parts
+    delivery, body = await _verified(parts, request)
+    try:
+        event = _Event.model_validate_json(body)
+        if (kind := (event.entity, event.action)) not in (_NEW_VERSION, _ALIAS_MOVED):
+            return
+        about = _Version.model_validate(event.data)
+    except ValidationError as error:
+        faults = describe_violations(error.errors(), {})
+        raise InputError("invalid_request", f"The body is not MLflow's event. {faults}") from None
+    for tenant, rule in await parts.subscriptions.watching(about.name):
+        if (kind, rule.alias) == (_NEW_VERSION, None) or (
+            kind == _ALIAS_MOVED and rule.alias and rule.alias == about.alias
+        ):
+            await parts.subscriptions.trigger(tenant, rule, about.version, delivery)
+
+
+async def _verified(parts: Parts, request: Request) -> tuple[str, bytes]:
+    given, delivery, sent = (
+        header(request.scope, b"x-mlflow-" + name) or b""
+        for name in (b"signature", b"delivery-id", b"timestamp")
+    )
+    refusal = InputError(
+        "bad_signature",
+        "The signature is missing or wrong. Give MLflow's webhook the secret in "
+        "PARIBUS_MLFLOW_WEBHOOK_SECRET.",
+    )
+    secret = parts.settings.mlflow_webhook_secret
+    if not (secret and given and delivery and sent.isdigit() and len(sent) < 20):
+        raise refusal
+    body = await read_body(request, parts.settings)
+    if not hmac.compare_digest(given, signature(secret.encode(), delivery, sent, body)):
+        raise refusal
+    if abs(time.time() - int(sent)) > _FRESH_SECONDS:
+        raise InputError(
+            "bad_signature",
+            f"The signature's time is more than {_FRESH_SECONDS} seconds from now. Check the "
+            "clocks of MLflow and the gateway.",
+        )
+    return delivery.hex(), body

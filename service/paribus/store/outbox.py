@@ -1,0 +1,51 @@
+"""What gateways owe to other systems. The step that ends a job enters its errands here."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from redis.asyncio import Redis
+
+from paribus.store.problems import Problem
+from paribus.store.records import Errand, Fields
+from paribus.store.scripts import Scripts, as_fields
+from paribus.store.settings import Settings
+
+# Who hears late of a job that has expired meanwhile still has time to fetch its result.
+_GRACE_SECONDS = 24 * 3600
+
+
+@dataclass(frozen=True)
+class Attempt:
+    errand: Errand
+    fields: Fields
+
+    @property
+    def number(self) -> int:
+        return int(self.fields[f"{self.errand}_attempts"])
+
+
+class Outbox:
+    def __init__(self, redis: Redis, settings: Settings) -> None:
+        self._run = Scripts(redis)
+        self.lease_seconds = settings.lease_seconds
+        self._grace = min(_GRACE_SECONDS, settings.result_ttl_seconds) * 1000
+
+    async def claim(self, errand: Errand) -> Attempt | None:
+        reply = await self._run("claim_errand", errand=errand, lease=self.lease_seconds * 1000)
+        return None if reply is None else Attempt(errand, as_fields(reply))
+
+    async def renew(self, attempt: Attempt) -> bool:
+        """False once the record is deleted, or another gateway has taken over."""
+        return await self._settle(attempt, delay=self.lease_seconds * 1000)
+
+    async def postpone(self, attempt: Attempt, problem: Problem, seconds: float) -> None:
+        error = problem.model_dump_json()
+        await self._settle(attempt, status="pending", error=error, delay=seconds * 1000)
+
+    async def end(self, attempt: Attempt, problem: Problem | None) -> None:
+        status, error = ("failed", problem.model_dump_json()) if problem else ("succeeded", None)
+        await self._settle(attempt, status=status, error=error, grace=self._grace)
+
+    async def _settle(self, attempt: Attempt, **change: Any) -> bool:
+        which = {"id": attempt.fields["id"], "errand": attempt.errand, "attempt": attempt.number}
+        return bool(await self._run("settle_errand", **which, **change))
