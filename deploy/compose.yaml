@@ -45,6 +45,21 @@ services:
     environment:
       PARIBUS_REDIS_URL: *redis-url
       PARIBUS_API_KEYS: ${PARIBUS_API_KEYS:?set it to tenant:key}
+      # Each is passed on if your shell has it. See docs/registries.md.
+      PARIBUS_MLFLOW_URL:
+      PARIBUS_MLFLOW_MODELS:
+      PARIBUS_MLFLOW_WEBHOOK_SECRET:
+      PARIBUS_CALLBACK_HOSTS:
+      PARIBUS_CALLBACK_SECRETS:
+      PARIBUS_DATASET_PREFIXES:
+      MLFLOW_TRACKING_TOKEN:
+      MLFLOW_TRACKING_USERNAME:
+      MLFLOW_TRACKING_PASSWORD:
+      MLFLOW_S3_ENDPOINT_URL:
+      AWS_ACCESS_KEY_ID:
+      AWS_SECRET_ACCESS_KEY:
+      AWS_REGION:
+      AWS_ENDPOINT_URL:
       TMPDIR: /data  # large multipart uploads pass through it, and /tmp is memory
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/readyz')"]

@@ -31,7 +31,10 @@ spec:
         - name: gateway
           image: paribus
           args: [gateway, --host, 0.0.0.0, --port, "8000"]
-          envFrom: [{configMapRef: {name: paribus}}]
+          envFrom:
+            - configMapRef: {name: paribus}
+            # The settings and credentials for MLflow and callbacks, which workers must not have.
+            - secretRef: {name: paribus-integrations, optional: true}
           env:
             - name: PARIBUS_API_KEYS
               valueFrom: {secretKeyRef: {name: paribus, key: api-keys}}

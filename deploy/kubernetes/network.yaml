@@ -20,7 +20,8 @@ spec:
     - from: [{podSelector: {matchLabels: {app: paribus}}}]
       ports: [{port: 6379}]
 ---
-# Label the namespaces of your ingress controller, clients and Prometheus with paribus-client=true.
+# Label the namespaces of your ingress controller, clients, MLflow and Prometheus with
+# paribus-client=true.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -49,4 +50,20 @@ spec:
       ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
     # The bucket. This range is a placeholder that reaches nothing: put your storage's here.
     - to: [{ipBlock: {cidr: 192.0.2.0/24}}]
+      ports: [{port: 443}]
+---
+# Gateways alone call MLflow, its artifact store, callbacks' receivers and datasets' buckets.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: paribus-integrations
+spec:
+  podSelector:
+    matchLabels: {app: paribus, part: gateway}
+  policyTypes: [Egress]
+  egress:
+    # For those in the cluster, label their namespaces with paribus-target=true.
+    - to: [{namespaceSelector: {matchLabels: {paribus-target: "true"}}}]
+    # For those outside. This range is a placeholder too.
+    - to: [{ipBlock: {cidr: 198.51.100.0/24}}]
       ports: [{port: 443}]
