@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression
 
 from tests.samples import uniform
 from tests.service.scripted import TRUSTED, Script
-from tests.stack import serve
+from tests.stack import free_port, serve
 
 TENANTS = ("ann", "bob", "busy", "hoarder", "default")
 SETTINGS = {
@@ -21,6 +21,10 @@ SETTINGS = {
     "max_tenant_jobs": 3,
     "max_tenant_bytes": 1_000_000,
     "log_level": "debug",
+    # So that subscriptions can be stored. Nothing listens there.
+    "mlflow_url": f"http://127.0.0.1:{free_port()}",
+    "mlflow_models": "*:*",
+    "mlflow_webhook_secret": "secret-of-mlflow",
 }
 
 

@@ -12,6 +12,7 @@ from tests.service.scripted import Script
 from tests.stack import assert_problem
 
 PUBLIC = {"/healthz", "/readyz"}
+SIGNED = "/v1/webhooks/mlflow"
 X = uniform(30)
 
 
@@ -36,8 +37,11 @@ def test_every_route_refuses_a_missing_or_wrong_key(service):
             if path in PUBLIC:
                 assert reply.status_code == 200
                 continue
-            assert_problem(reply, 401, "unauthorized", "Authorization: Bearer")
-            assert reply.headers["www-authenticate"] == "Bearer"
+            if path == SIGNED:
+                assert_problem(reply, 401, "bad_signature", "PARIBUS_MLFLOW_WEBHOOK_SECRET")
+            else:
+                assert_problem(reply, 401, "unauthorized", "Authorization: Bearer")
+                assert reply.headers["www-authenticate"] == "Bearer"
             assert operation["security"]
             assert "401" in operation["responses"]
     assert service.api.status("/docs") == 200
@@ -48,7 +52,10 @@ def test_every_route_hides_one_tenant_from_another(service, ann):
     model = ann.add_model(LinearRegression().fit(X, X.a), name="private")
     dataset = ann.add_table(X, name="private")
     ann.ended(job := ann.start(model, dataset, "ale"))
+    rule = {"registered_model": "private", "dataset": dataset, "jobs": [{"method": "ale"}]}
+    subscription = ann.post("/v1/subscriptions", json=rule).json()["id"]
     references = {
+        "subscriptions": [subscription],
         "models": [model, "private", "private:1"],
         "datasets": [dataset, "private", "private:1"],
         "jobs": [job],
@@ -61,14 +68,15 @@ def test_every_route_hides_one_tenant_from_another(service, ann):
             assert not re.search(f"{model}|{dataset}|{job}|private|\\bann\\b", reply.text)
             continue
         own = references[path.split("/")[2]]
+        body = {"version": 1} if path.endswith("/triggers") else None
         for reference in own:
             unknown = reference[:-1] + "9" if ":" in reference else reference + "x"
             hidden, absent = (
-                bob.request(method, path.format(id=id)) for id in (reference, unknown)
+                bob.request(method, path.format(id=id), json=body) for id in (reference, unknown)
             )
             assert_problem(hidden, 404, "not_found", "There is no")
             assert hidden.text == absent.text.replace(unknown, reference)
-        assert ann.request(method, path.format(id=own[0])).is_success, path
+        assert ann.request(method, path.format(id=own[0]), json=body).is_success, path
 
 
 def test_a_job_cannot_name_another_tenants_upload(service, line):

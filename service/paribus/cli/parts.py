@@ -101,6 +101,7 @@ def _gateway(launch: "LaunchSettings", options: argparse.Namespace) -> None:
         listener = listen(options.host, options.port, launch)
     else:
         listener = socket.socket(fileno=options.fd)
+        listener.set_inheritable(False)  # else the gateway's children would hold the port
         require_guard(listener.getsockname()[0], launch)
     with _importing():
         settings = _part_settings(launch)

@@ -1,6 +1,7 @@
 """The gateway's application."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Coroutine, Iterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -38,6 +39,8 @@ from paribus.store.queues import Queues
 from paribus.store.scripts import CONNECTION_OPTIONS
 from paribus.store.settings import Settings
 from paribus.store.subscriptions import Subscriptions
+
+log = logging.getLogger(__name__)
 
 _DESCRIPTION = (
     "Explains fitted tabular models. Register a model and a dataset, submit a job, and poll for "
@@ -97,6 +100,8 @@ async def _connect(settings: Settings) -> AsyncIterator[Parts]:
             subscriptions=Subscriptions(redis, catalogue, settings),
         )
         chores = list(map(asyncio.create_task, _chores(parts, Outbox(redis, settings))))
+        for chore in chores:
+            chore.add_done_callback(_report_end)
         try:
             yield parts
         finally:
@@ -115,6 +120,11 @@ def _chores(parts: Parts, outbox: Outbox) -> Iterator[Coroutine[Any, Any, None]]
     if parts.settings.mlflow_url:
         yield run_errands(outbox, "start", partial(start_jobs, parts), at_once=1)
         yield run_errands(outbox, "write_back", partial(write_back, parts), at_once=1)
+
+
+def _report_end(chore: asyncio.Task[None]) -> None:
+    if not chore.cancelled():
+        log.critical("A chore has stopped; restart the gateway", exc_info=chore.exception())
 
 
 def _add_examples(app: FastAPI) -> None:

@@ -106,7 +106,9 @@ def _from_bucket(settings: Settings, uri: str) -> Iterator[memoryview]:
         entry = store.head(name)
         _check_size(settings, entry["size"])
         yield from read_parts(store, entry)
-    except (FileNotFoundError, ValueError):
+    except InputError:
+        raise
+    except (FileNotFoundError, ValueError):  # the second for a name that no object can have
         raise InputError("not_found", "The bucket has no such object. Check the uri.") from None
     except (PermissionDeniedError, UnauthenticatedError):
         raise InputError(

@@ -46,17 +46,18 @@ class Calls:
     def set_tags(
         self, name: str, version: int, run_id: str | None, tags: dict[str, str | None], age: str
     ) -> None:
-        """In order; None deletes. Nothing is changed if the tag `age` holds a later time."""
+        """Unless the tag `age` holds a later time. The last tag is never there without the rest."""
         found = self._version(name, version)
         if run_id and found.run_id != run_id:
             raise _missing(f"Version {version} of {name!r} is now another model. Import it again")
         if found.tags.get(age, "") > (tags[age] or ""):
             return
+        for tag in reversed(tags):
+            if tag in found.tags:
+                self._client.delete_model_version_tag(name, str(version), tag)
         for tag, value in tags.items():
             if value is not None:
                 self._client.set_model_version_tag(name, str(version), tag, value)
-            elif tag in found.tags:
-                self._client.delete_model_version_tag(name, str(version), tag)
 
     def _locate(
         self,
