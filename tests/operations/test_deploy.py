@@ -69,6 +69,13 @@ def test_compose_has_the_same_commands_and_every_setting_exists():
     )
 
 
+def test_only_gateways_get_the_secrets_and_the_way_out_for_integrations():
+    given = {name for name, one in CONTAINERS.items() if "paribus-integrations" in str(one)}
+    assert given == {name for name, one in COMPOSE.items() if "MLFLOW" in str(one)} == {"gateway"}
+    (policy,) = (one for one in MANIFESTS if one["metadata"]["name"] == "paribus-integrations")
+    assert policy["spec"]["podSelector"]["matchLabels"]["part"] == "gateway"
+
+
 def test_the_manual_lists_every_setting():
     manual = (ROOT / "docs/operations.md").read_text()
     rows = re.findall(r"^\| `PARIBUS_(\w+)`", manual, re.MULTILINE)

@@ -77,6 +77,11 @@ class Proxy(_Handler):
                 self.wfile.write(b" ")
                 time.sleep(0.1)
             return
+        if fault == "wrong sizes" and self.path.endswith(".skops"):
+            self.reply(200, **{"content-length": 200 * 2**20})
+            for self.server.mebibytes_sent in range(200):
+                self.wfile.write(bytes(2**20))
+            return
         kind = {"content-type": self.headers.get("content-type", "application/json")}
         reply = self.server.target.request(self.command, self.path, content=body, headers=kind)
         content = reply.content

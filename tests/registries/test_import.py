@@ -198,12 +198,12 @@ def test_a_tenant_reaches_only_what_it_is_allowed(world, registry, line):
 
 
 def test_an_oversized_artifact_is_refused_whatever_size_is_declared(world, ann, registry):
-    uri = registry.log_files({"MLmodel": SKOPS, "model.skops": "x" * 4 * MOST_BYTES})
+    uri = registry.log_files({"MLmodel": SKOPS, "model.skops": "x" * (MOST_BYTES + 1)})
     assert_problem(asked(ann, uri), 413, "too_large", "500,000 bytes.*MAX_UPLOAD_BYTES")
     assert world.proxy.requests[-1].path.endswith("/MLmodel")
     with world.mlflow_fault("wrong sizes"):
         assert_problem(asked(ann, uri), 413, "too_large", "500,000 bytes")
-    assert world.proxy.requests[-1].path.endswith("/model.skops")
+    assert world.proxy.mebibytes_sent < 100  # of 200, so the transfer was broken off
     assert not list(world.api.data_dir.glob("incoming/*"))
 
 
