@@ -77,7 +77,7 @@ class Proxy(_Handler):
                 self.wfile.write(b" ")
                 time.sleep(0.1)
             return
-        if fault == "wrong sizes" and self.path.endswith(".skops"):
+        if fault == "wrong sizes" and self.path.endswith(".skops") and "?" not in self.path:
             self.reply(200, **{"content-length": 200 * 2**20})
             for self.server.mebibytes_sent in range(200):
                 self.wfile.write(bytes(2**20))
