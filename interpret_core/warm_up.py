@@ -5,6 +5,7 @@ from sklearn.dummy import DummyRegressor
 
 import interpret_core
 from interpret_core.engines.link import Link
+from interpret_core.engines.network import add_and_rectify
 from interpret_core.engines.trees.bins import Bins
 from interpret_core.engines.trees.forest import Forest, join_trees
 from interpret_core.engines.trees.small_trees import MOST_LEAVES
@@ -17,6 +18,7 @@ def warm_up() -> None:
     """It starts no thread, so the process may fork afterwards."""
     for n_leaves in (2, MOST_LEAVES):  # small trees come in two widths
         _run_tree_kernels(np.array([2 * n_leaves - 1, 4 * MOST_LEAVES - 1]))
+    add_and_rectify(*np.zeros((3, 2, 2)))
     # The methods' own kernels, through a model that needs neither a compiled loop nor a thread.
     X = np.linspace(0, 1, 24).reshape(8, 3)
     constant = DummyRegressor().fit(X, X[:, 0])

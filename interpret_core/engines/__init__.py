@@ -7,6 +7,7 @@ from interpret_core.engines.base import Checkpoint, Engine, Unsupported
 from interpret_core.engines.batched import BatchedEngine
 from interpret_core.engines.gram import GramRefitter, is_least_squares
 from interpret_core.engines.linear import LinearEngine, is_linear_model
+from interpret_core.engines.network import NetworkEngine, is_network
 from interpret_core.engines.pipeline import PipelineEngine
 from interpret_core.engines.refits import Refitter, Split
 from interpret_core.engines.trees.engine import TreeEngine
@@ -32,6 +33,7 @@ def choose_engine(
     candidates: dict[type[Engine], bool] = {
         TreeEngine: "trees" in model.info.abilities,
         LinearEngine: is_linear_model(model.final),
+        NetworkEngine: is_network(model.final),
         PipelineEngine: bool(model.steps),
     }
     return _first_that_works(

@@ -1,4 +1,4 @@
-"""What the engines for a sum behind a link share: trees and linear models."""
+"""What the engines for a sum behind a link share: trees, linear models, networks."""
 
 from abc import abstractmethod
 from collections.abc import Collection, Sequence

@@ -11,8 +11,8 @@ import pandas as pd
 from interpret_core.engines.base import Change, Engine, Swap
 from interpret_core.types import Array, Indices, Predictions, Response
 
-BATCH_BYTES = 32 * 2**20
 # Trees read every row once per tree, so they slow down when a batch outgrows the cache.
+BATCH_BYTES = 8 * 2**20
 BATCH_ROWS = 2**15
 # An encoder with more outputs than this gives a sparse matrix, whose width costs nothing.
 _WIDEST_DENSE = 2048

@@ -10,7 +10,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.neural_network import MLPClassifier
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 
 import interpret_core as core
@@ -103,7 +103,14 @@ def linear(task):
     return linear_model.Ridge() if task == "Regressor" else linear_model.LogisticRegression()
 
 
+def network(task, sizes, activation):
+    kind = MLPRegressor if task == "Regressor" else MLPClassifier
+    return kind(hidden_layer_sizes=sizes, activation=activation, max_iter=5, random_state=0)
+
+
 OTHERS = {
+    "network": lambda t: make_pipeline(columns(filled()), network(t, (700,), "relu")),
+    "network, deep": lambda t: make_pipeline(sparse_columns(), network(t, (6, 4), "tanh")),
     "linear": lambda t: make_pipeline(columns(filled(preprocessing.StandardScaler())), linear(t)),
     "linear, sparse": lambda t: make_pipeline(sparse_columns(), linear(t)),
     "linear, splines": lambda t: make_pipeline(
@@ -112,9 +119,7 @@ OTHERS = {
     "pipeline": lambda t: make_pipeline(
         columns(filled(preprocessing.RobustScaler())),
         PCA(4),
-        KNeighborsRegressor()
-        if t == "Regressor"
-        else MLPClassifier((5,), max_iter=5, random_state=0),
+        KNeighborsRegressor() if t == "Regressor" else network(t, (5,), "relu"),
     ),
 }
 
@@ -181,7 +186,7 @@ def test_the_tree_engine(name, seed, n_classes, n_leaves):
 @pytest.mark.parametrize("name", OTHERS)
 @settings(seeded, max_examples=3)
 @given(st.integers(0, 999), st.sampled_from([3, 2, 0]))
-def test_the_linear_and_pipeline_engines(name, seed, n_classes):
+def test_the_other_engines(name, seed, n_classes):
     training, rows = random_case(seed, n_classes, False)
     model = OTHERS[name]("Classifier" if n_classes else "Regressor").fit(*training)
     assert_every_method_agrees(name.partition(",")[0], model, *rows)
@@ -196,6 +201,18 @@ def test_a_ranking_counts_ties_as_the_model_rounds_them(name, seed, n_classes, n
     training, rows = random_case(seed, n_classes, not hasattr(model, "steps"))
     metrics = ["roc_auc_ovr", "average_precision", "accuracy"]
     assert_agree(core.permutation_importance, "trees", model.fit(*training), *rows, metrics=metrics)
+
+
+@pytest.mark.parametrize(
+    ("options", "dtype"),
+    [({"loss": "poisson"}, float), ({"hidden_layer_sizes": ()}, float), ({}, np.float32)],
+)
+def test_networks_of_other_kinds_on_two_targets(options, dtype):
+    X = uniform(200).astype(dtype)
+    y, tolerance = X[["a", "b"]] + 1, 1e-9 if dtype is float else 2e-5
+    model = MLPRegressor(max_iter=3, random_state=0, **options).fit(X, y)
+    for method in (core.permutation_importance, core.partial_dependence):
+        assert_agree(method, "network", model, X, y, tolerance=tolerance)
 
 
 def stopped_early():

@@ -1,0 +1,103 @@
+"""The engine for multi-layer perceptrons: a changed column changes only its part of layer one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.neural_network._base import ACTIVATIONS
+
+from interpret_core.engines.additive import AdditiveEngine
+from interpret_core.engines.base import Change, Checkpoint
+from interpret_core.engines.encoding import Encoding, owners_of
+from interpret_core.engines.link import Link
+from interpret_core.engines.matrix import as_matrix
+from interpret_core.estimators.model import Model
+from interpret_core.estimators.structure import kind_of
+from interpret_core.inputs.data import Data
+from interpret_core.kernel import kernel
+from interpret_core.types import Estimator, Floats, Indices
+
+_LINKS: dict[str, Any] = {
+    "identity": "identity",
+    "exp": "log",
+    "logistic": "logit",
+    "softmax": "softmax",
+}
+# A tile's hidden values should stay in the cache from one layer to the next.
+_TILE_VALUES = 2**15
+
+
+def is_network(final: Estimator) -> bool:
+    return kind_of(final) in ("MLPClassifier", "MLPRegressor")
+
+
+class NetworkEngine(AdditiveEngine):
+    name = "network"
+
+    def __init__(self, model: Model, data: Data, checkpoint: Checkpoint) -> None:
+        super().__init__(model, data, checkpoint)
+        final, owners = model.final, owners_of(model.steps, model)
+        self.link = Link(_LINKS[final.out_activation_])
+        self.encoding = Encoding(
+            model, data, checkpoint, model.steps, owners, lambda inputs: as_matrix(inputs, float)
+        )
+        self._first, *self._later = zip(final.coefs_, final.intercepts_, strict=True)
+        self._tile_rows = max(64, _TILE_VALUES // max(map(len, final.intercepts_)))
+
+    def _raw_unchanged(self) -> Floats:
+        return np.asarray(self._forward([], 1, None)[0])
+
+    def _raw(self, change: Change) -> Floats:
+        encoding = self.encoding
+        replaced = [
+            (encoding.features_of(s.column), encoding.pool(s.column, s.values).T, s.picks)
+            for s in change.swaps
+        ]
+        return self._forward(replaced, change.copies, change.rows)
+
+    def _raw_shifts(self, changes: Sequence[Change]) -> list[Floats]:
+        return [
+            np.concatenate([self.sum_parts(self._raw(p) - self.raw) for p in self.split(change)])
+            for change in changes
+        ]
+
+    def _forward(
+        self, replaced: list[tuple[Indices, Floats, Indices]], copies: int, rows: Indices | None
+    ) -> Floats:
+        """`replaced` has each column's features, their values, and the picks among those."""
+        rows = np.arange(len(self.data)) if rows is None else rows
+        weights, biases = self._first
+        staying = weights.astype(float)
+        for features, _, _ in replaced:
+            staying[features] = 0
+        raw = np.empty((copies, len(rows), self.model.final.n_outputs_))
+        for start in range(0, len(rows), self._tile_rows):
+            self.checkpoint()
+            tile = slice(start, start + self._tile_rows)
+            shared = self.encoding.table[:, rows[tile]].T @ staying + biases
+            for copy in range(copies):
+                added = np.zeros((1, len(biases)))
+                for features, pool, picks in replaced:
+                    chosen = picks[copy] if picks.shape[1] == 1 else picks[copy, tile]
+                    added = added + np.dot(pool[chosen], weights[features])
+                raw[copy, tile] = self._through_later_layers(shared, added)
+        return raw
+
+    def _through_later_layers(self, values: Floats, added: Floats) -> Floats:
+        activation = self.model.final.activation
+        for weights, biases in self._later:
+            if activation == "relu":  # several times as fast as numpy's two passes
+                add_and_rectify(values, added, hidden := np.empty_like(values))
+            else:
+                ACTIVATIONS[activation](hidden := values + added)
+            values, added = hidden @ weights, biases[None].astype(float)
+        return values + added
+
+
+@kernel
+def add_and_rectify(values: Floats, added: Floats, out: Floats) -> None:
+    """`added` has one row, or as many as `values`."""
+    for row in range(len(values)):
+        own = added[row % len(added)]
+        for unit in range(len(own)):
+            out[row, unit] = max(values[row, unit] + own[unit], 0.0)
