@@ -2,7 +2,9 @@
 
 import os
 import signal
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from interpret_core import permutation_importance
@@ -24,9 +26,16 @@ def undisturbed(script):
     return result.model_dump(mode="json")["importances"]
 
 
+def takes_long_work(pid):
+    with suppress(psutil.Error):
+        return "--quick-only" not in psutil.Process(pid).cmdline()
+    return False
+
+
 def occupy_both_workers(script):
+    """The quick worker may have had the job first, and lingers after passing it on."""
     job = script.start(hold="abcdef")
-    eventually(lambda: sum(map(is_alive, set(script.calls()))) == 2)
+    eventually(lambda: sum(map(takes_long_work, set(script.calls()))) == 2)
     return job
 
 
