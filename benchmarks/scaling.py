@@ -14,7 +14,7 @@ from benchmarks.workloads import MODELS, N_ROWS, friedman
 from tests.stack import PARIBUS, Api, environment, free_port, redis_server, running
 
 METHODS = ("permutation_importance", "partial_dependence", "ale")
-N_COLUMNS, N_RUNS = 50, 3
+N_COLUMNS, N_RUNS = 50, 5
 
 
 def peak_megabytes(process):
@@ -32,12 +32,17 @@ def run_job(api, *request):
     return api.result(job)
 
 
-def measure(api, model, n_rows):
+def upload(api, model, n_rows):
     X, y = friedman(n_rows, N_COLUMNS, seed=1)
     dataset = api.add_parquet(X.assign(y=y))
     api.explain(model, dataset, "ale", features=["x0"])  # loads the table
+    return dataset
+
+
+def measure(api, model, datasets, method):
+    """The median time on each. They take turns, which evens out a machine whose pace drifts."""
     runs = [
-        [seconds(partial(run_job, api, model, dataset, method, "y")) for method in METHODS]
+        [seconds(partial(run_job, api, model, dataset, method, "y")) for dataset in datasets]
         for _ in range(N_RUNS)
     ]
     return map(statistics.median, zip(*runs, strict=True))
@@ -59,10 +64,11 @@ def main():
             worker(env, api) as process,
         ):
             model = api.add_model(estimator)
-            small, large = measure(api, model, 100_000), measure(api, model, 1_000_000)
+            datasets = [upload(api, model, n_rows) for n_rows in (100_000, 1_000_000)]
+            for method in METHODS:
+                small, large = measure(api, model, datasets, method)
+                print(f"{method}: {small:.2f} s, then {large:.2f} s: {large / small:.1f}x")
             peak = peak_megabytes(process)
-    for method, before, after in zip(METHODS, small, large, strict=True):
-        print(f"{method}: {before:.2f} s, then {after:.2f} s: {after / before:.1f}x")
     table = 1_000_000 * N_COLUMNS * 8 / 1e6
     print(f"Peak memory: {peak:,.0f} MB; 3 x the table + 500 MB is {3 * table + 500:,.0f} MB")
 

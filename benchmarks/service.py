@@ -108,7 +108,7 @@ def polling(api, env):
     with running([*command, "--log-level", "warning", "--no-access-log"], env=env):
         eventually(lambda: answers(f"http://127.0.0.1:{port}/bare/x"))
         routes = [(api.base_url.port, f"/v1/jobs/{job}"), (port, "/bare/x")]
-        rates = [[asyncio.run(poll_rate(*route)) for route in routes] for _ in range(3)]
+        rates = [[asyncio.run(poll_rate(*route)) for route in routes] for _ in range(7)]
     ours, bare = map(statistics.median, zip(*rates, strict=True))
     print(f"Polling: {ours:,.0f} a second, a bare route {bare:,.0f}: {ours / bare:.2f}x")
 

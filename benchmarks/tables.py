@@ -1,6 +1,6 @@
 """Time and peak memory of reading, saving and opening a CSV file with its rows repeated.
 
-Usage: python benchmarks/tables.py FILE.csv [TIMES ...]
+Usage: python -m benchmarks.tables FILE.csv [TIMES ...]
 """
 
 import argparse
