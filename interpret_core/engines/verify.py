@@ -50,8 +50,9 @@ def _stack(data: Data, rows: Indices, changes: list[Change]) -> pd.DataFrame:
     for place, change in enumerate(changes, 1):
         for swap in change.swaps:
             sources[swap.column, place] = swap.picks[0]
-    if data.is_one_array:
-        matrix = np.take_along_axis(data.frame.to_numpy().T, sources.reshape(len(sources), -1), 1)
+    if data.is_one_array:  # donors are among the rows, so the whole table need not be copied
+        places = np.searchsorted(rows, sources.reshape(len(sources), -1))
+        matrix = np.take_along_axis(data.frame.take(rows).to_numpy().T, places, 1)
         return pd.DataFrame(matrix.T, columns=data.frame.columns, copy=False)
     columns = {}
     for position, at in enumerate(sources):
