@@ -1,8 +1,22 @@
 import os
 
+import pytest
+
 # Test processes run side by side, and numerical libraries spin when their threads share a core.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+
+
+# By the fixture that starts a stack. Its tests go to one process, so that it starts once.
+_GROUPS = {"api": "api", "keyed": "keyed", "service": "service", "world": "registries"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for fixture, group in _GROUPS.items():
+            if fixture in item.fixturenames:
+                item.add_marker(pytest.mark.xdist_group(group))
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -28,13 +28,6 @@ SETTINGS = {
 }
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if "service" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("service"))
-
-
 class Service(ExitStack):
     """One `paribus serve` with keys and tight limits, which a test may replace."""
 

@@ -18,13 +18,6 @@ from tests.registries.steps import MOST_BYTES, ROWS, SECRETS, fitted
 from tests.stack import environment, eventually, serve
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if "world" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("registries"))
-
-
 class World(SimpleNamespace):
     def part(self, word):
         """The processes of `paribus serve` that have this word in their command."""

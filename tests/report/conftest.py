@@ -18,14 +18,6 @@ _NO_CALLS_HOME = [
 ]
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    # In one test process, so that one stack serves them all.
-    for item in items:
-        if "keyed" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("keyed"))
-
-
 # Playwright keeps an event loop running, which other modules' tests must not meet.
 @pytest.fixture(scope="module")
 def browser():

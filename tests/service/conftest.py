@@ -7,14 +7,6 @@ from tests.service.scripted import TRUSTED, Script
 from tests.stack import redis_server, serve
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    # In one test process, so that one stack serves them all.
-    for item in items:
-        if "api" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("api"))
-
-
 @pytest.fixture(scope="session")
 def api(tmp_path_factory):
     settings = {
