@@ -37,6 +37,13 @@ class ModelInfo(BaseModel):
     abilities: list[str]
     """Any of `probability`, `raw`, `refit`, `weighted_refit` and `trees`; an open set."""
     default_metrics: list[str]
+    """Empty if no metric suits the model's own loss; a request must then name one."""
+    statistic: str = "mean"
+    """What it predicts of the target: `mean`, `quantile`, `expectile`, `rank` or `survival`."""
+    quantiles: list[float] | None = None
+    """For each output, the quantile or expectile that it predicts."""
+    tweedie_power: float | None = None
+    """The power of the Tweedie deviance that it was trained on."""
 
 
 def describe(estimator: Estimator) -> ModelInfo:
