@@ -99,6 +99,8 @@ class Data:
     y: Array | None = None
     weights: Floats | None = None
     fold_groups: Indices | None = None
+    # Added to each row's prediction on the link scale.
+    offset: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
