@@ -14,6 +14,7 @@ from interpret_core.errors import InputError
 from interpret_core.estimators.categories import Categories, find_categories
 from interpret_core.estimators.describe import describe
 from interpret_core.estimators.links import raw_scores
+from interpret_core.estimators.options import ModelOptions
 from interpret_core.estimators.structure import flatten, library_of
 from interpret_core.inputs.models.native import wrap_booster
 from interpret_core.types import Array, Estimator, Predictions, Response
@@ -80,7 +81,8 @@ class Predictor:
 class Model(Predictor):
     """The model to explain, with what is known about it."""
 
-    def __init__(self, estimator: Estimator) -> None:
+    def __init__(self, estimator: Estimator, options: ModelOptions | None = None) -> None:
+        self.options = options or ModelOptions()
         estimator = wrap_booster(estimator)
         with quiet():
             self.info = describe(estimator)
