@@ -16,8 +16,8 @@ from sklearn.svm._base import BaseLibSVM
 from sklearn.tree import BaseDecisionTree
 from sklearn.tree._tree import Tree
 
-from interpret_core.inputs.models.booster_checks import check_xgboost
 from interpret_core.inputs.models.trees import check_splits, require, within
+from interpret_core.inputs.models.xgboost_file import check_xgboost
 
 _BITSET_WORDS = 8
 

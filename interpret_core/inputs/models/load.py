@@ -25,9 +25,10 @@ def load_model(
     limits.check_bytes(path.stat().st_size)
     try:
         if model_format != "skops":
-            from interpret_core.inputs.models.native import load_native
+            from interpret_core.inputs.models.native import wrap_booster
 
-            return load_native(path, model_format)
+            reader = importlib.import_module(f"{__package__}.{model_format}_file")
+            return wrap_booster(reader.load(path))
         from interpret_core.inputs.models.skops_file import load_skops
 
         model, version = load_skops(path, trusted_types, limits)

@@ -1,10 +1,8 @@
 """Native LightGBM and XGBoost boosters, behind the prediction methods of scikit-learn."""
 
-import importlib
 import json
 import sys
 from abc import ABC, abstractmethod
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,8 +14,6 @@ from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 
 from interpret_core.errors import InputError
-from interpret_core.inputs.models.booster_checks import check_lightgbm_text, check_xgboost
-from interpret_core.inputs.models.ubjson import check_ubjson
 
 
 class NativeBooster(BaseEstimator, ABC):  # type: ignore[misc]
@@ -207,27 +203,3 @@ def wrap_booster(model: Any) -> Any:
         if isinstance(model, getattr(sys.modules.get(library), "Booster", ())):
             return adapter(model)
     return model
-
-
-def load_native(path: Path, library: str) -> NativeBooster:
-    module = require_extra(library)
-    if library == "lightgbm":
-        text = path.read_text(encoding="utf-8-sig")
-        return LightGBMBooster(module.Booster(model_str=check_lightgbm_text(text)))
-    data = path.read_bytes().lstrip()
-    if data[1:2].isalpha():
-        check_ubjson(data)
-    booster = module.Booster(model_file=bytearray(data))
-    check_xgboost(booster)
-    return XGBoostBooster(booster)
-
-
-def require_extra(library: str) -> Any:
-    try:
-        return importlib.import_module(library)
-    except (ImportError, OSError) as error:
-        raise InputError(
-            "missing_extra",
-            f"The model needs {library}, which cannot be imported here ({error}). Install the "
-            f"extra: pip install 'paribus[{library}]'.",
-        ) from error

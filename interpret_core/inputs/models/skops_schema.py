@@ -8,8 +8,8 @@ from typing import Any
 import sklearn
 
 from interpret_core.inputs.models.allow_list import allowed_types
-from interpret_core.inputs.models.booster_checks import check_lightgbm_text
-from interpret_core.inputs.models.native import require_extra
+from interpret_core.inputs.models.extras import require_extra
+from interpret_core.inputs.models.lightgbm_file import check_lightgbm_text
 from interpret_core.inputs.models.trees import require
 
 Node = dict[str, Any]

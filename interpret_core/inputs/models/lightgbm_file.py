@@ -1,14 +1,21 @@
-"""Check the trees of LightGBM and XGBoost, which both follow indices unchecked."""
+"""Load LightGBM's text, after checking the indices that LightGBM follows unchecked."""
 
-import json
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from interpret_core.inputs.models.detect import unreadable
+from interpret_core.inputs.models.extras import require_extra
 from interpret_core.inputs.models.trees import check_splits, require, within
+
+
+def load(path: Path) -> Any:
+    lightgbm = require_extra("lightgbm")
+    text = path.read_text(encoding="utf-8-sig")
+    return lightgbm.Booster(model_str=check_lightgbm_text(text))
 
 
 def check_lightgbm_text(text: str) -> str:
@@ -56,19 +63,3 @@ def _check_lightgbm_tree(tree: dict[str, str], n_features: int) -> None:
         bounds = integers("cat_boundaries")
         require(within(sets, len(bounds) - 1), "a tree's categories")
         require(within(bounds, len(integers("cat_threshold")) + 1), "a tree's categories")
-
-
-def check_xgboost(booster: Any) -> None:
-    learner = json.loads(booster.save_raw("json"))["learner"]
-    shape = learner["learner_model_param"]
-    n_features = int(shape["num_feature"])
-    n_outputs = max(int(shape["num_class"]), int(shape.get("num_target", 1)), 1)
-    model = learner["gradient_booster"].get("gbtree", learner["gradient_booster"])["model"]
-    if "weights" in model:
-        require(len(model["weights"]) == (n_features + 1) * n_outputs, "its weights")
-    require(within(model.get("tree_info", ()), n_outputs), "its number of outputs")
-    for tree in model.get("trees", ()):
-        left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
-        splits = left != -1
-        children = np.concatenate([left[splits], right[splits]])
-        check_splits(children, np.array(tree["split_indices"])[splits], len(left), n_features)
