@@ -19,6 +19,7 @@ Arguments = ParamSpec("Arguments")
 R_co = TypeVar("R_co", covariant=True)
 
 
+# `offset` is keyword-only, which a signature with a ParamSpec cannot say.
 class Method(Protocol[Arguments, R_co]):
     def __call__(
         self,
@@ -26,6 +27,7 @@ class Method(Protocol[Arguments, R_co]):
         X: Any = None,
         y: Any = None,
         sample_weight: Any = None,
+        offset: Any = None,
         *args: Arguments.args,
         **params: Arguments.kwargs,
     ) -> R_co: ...
@@ -39,6 +41,7 @@ class Comparison(Protocol[Arguments]):
         X: Any,
         y: Any,
         sample_weight: Any = None,
+        offset: Any = None,
         *args: Arguments.args,
         **params: Arguments.kwargs,
     ) -> CompareResult: ...
@@ -48,10 +51,18 @@ def as_function(
     plan: type[Plan[P, R]], params_type: Callable[Arguments, P]
 ) -> Method[Arguments, R]:
     def function(
-        model: Estimator, X: Any = None, y: Any = None, sample_weight: Any = None, **params: Any
+        model: Estimator,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        **params: Any,
     ) -> R:
         parsed = parse_params(plan.params_type, params)
-        source = None if X is None else Source.of_arrays(X, y, sample_weight)
+        if X is None and offset is not None:
+            raise InputError("dataset_required", "An offset belongs to rows. Pass X as well.")
+        source = None if X is None else Source.of_arrays(X, y, sample_weight, offset)
         return plan.start(Model(model), source, parsed, WorkLimits()).run()
 
     return cast(Method[Arguments, R], _documented(function, plan))
@@ -66,10 +77,12 @@ def as_comparison(
         X: Any,
         y: Any,
         sample_weight: Any = None,
+        *,
+        offset: Any = None,
         **params: Any,
     ) -> CompareResult:
         parsed = parse_params(plan.params_type, params)
-        source = Source.of_arrays(X, y, sample_weight)
+        source = Source.of_arrays(X, y, sample_weight, offset)
         return plan.start_pair(Model(model), Model(against), source, parsed, WorkLimits()).run()
 
     return cast(Comparison[Arguments], _documented(function, plan))

@@ -52,10 +52,11 @@ class Plan(ABC, Generic[P, R]):
         scope = Scope(info, header, limits, getattr(params, "cv_group", None))
         if cls.needs_target:
             scope.require_target(cls.method)
-        if header and header.n_targets not in (0, info.n_outputs):
+        n_targets = 1 if info.quantiles else info.n_outputs
+        if header and header.n_targets not in (0, n_targets, info.n_outputs):
             raise InputError(
                 "invalid_target",
-                f"The model predicts {info.n_outputs} target(s), not {header.n_targets}. "
+                f"The model predicts {n_targets} target(s), not {header.n_targets}. "
                 "Give one column for each, in the model's order.",
             )
         positive = scope.positive(params.positive_class)

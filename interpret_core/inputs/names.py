@@ -58,8 +58,10 @@ class Header:
     has_weights: bool = False
     # False for an array, whose columns are only numbered.
     named: bool = True
-    # The columns that hold targets and weights.
+    # The columns that hold targets, weights, the offset and the owner's predictions.
     reserved: tuple[str, ...] = ()
+    has_offset: bool = False
+    n_predictions: int = 0
 
     @classmethod
     def of_table(
@@ -68,12 +70,25 @@ class Header:
         n_rows: int,
         target: str | Sequence[str] | None,
         weight: str | None,
+        offset: str | None = None,
+        predictions: str | Sequence[str] | None = None,
     ) -> Self:
+        roles = {"target": target, "weight": weight, "offset": offset, "predictions": predictions}
         bare = cls(columns, n_rows)
-        targets = [target] if isinstance(target, str) else list(target or [])
-        reserved = [bare.column(name, "target") for name in targets]
-        reserved += [] if weight is None else [bare.column(weight, "weight")]
-        return cls(columns, n_rows, len(targets), weight is not None, reserved=tuple(reserved))
+        found = {role: bare.columns_for(names, role) for role, names in roles.items()}
+        return cls(
+            columns,
+            n_rows,
+            n_targets=len(found["target"]),
+            has_weights=weight is not None,
+            reserved=tuple(name for names in found.values() for name in names),
+            has_offset=offset is not None,
+            n_predictions=len(found["predictions"]),
+        )
+
+    def columns_for(self, names: str | Sequence[str] | None, role: str) -> list[str]:
+        listed = [names] if isinstance(names, str) else names or []
+        return [self.column(name, role) for name in listed]
 
     def column(self, name: str, role: str) -> str:
         position = Names(self.columns).find(name)

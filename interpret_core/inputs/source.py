@@ -6,11 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy.sparse import issparse
 
 from interpret_core.errors import InputError
 from interpret_core.inputs.names import Header
 from interpret_core.inputs.tables import Table
+from interpret_core.types import Array
+
+# 2 GB of float64.
+_MAX_SPARSE_CELLS = 250_000_000
 
 
 @dataclass(frozen=True)
@@ -21,18 +25,44 @@ class Source:
     weights: "pd.Series[Any] | None"
     # A column as its file spelt it, where reading it lost something.
     original_text: "Callable[[str], pd.Series[Any] | None]" = lambda name: None
+    # Added on the link scale: one column, or one for each class or target.
+    offset: pd.DataFrame | None = None
+    # What the model's owner says that it predicts.
+    predictions: pd.DataFrame | None = None
+    # Whether `frame` stands for a sparse matrix, with NaN in the cells that it leaves out.
+    sparse: bool = False
 
     @classmethod
-    def of_table(cls, table: Table, target: str | Sequence[str] | None, weight: str | None) -> Self:
+    def of_table(
+        cls,
+        table: Table,
+        target: str | Sequence[str] | None,
+        weight: str | None,
+        offset: str | None = None,
+        predictions: str | Sequence[str] | None = None,
+    ) -> Self:
         frame = table.frame
-        header = Header.of_table(list(frame.columns), len(frame), target, weight)
-        targets = frame[list(header.reserved[: header.n_targets])] if header.n_targets else None
-        weights = frame[header.reserved[-1]] if header.has_weights else None
-        return cls(header, frame, targets, weights, table.original_text)
+        columns = list(frame.columns)
+        header = Header.of_table(columns, len(frame), target, weight, offset, predictions)
+
+        def part(names: str | Sequence[str] | None, role: str) -> pd.DataFrame | None:
+            found = header.columns_for(names, role)
+            return frame[found] if found else None
+
+        return cls(
+            header,
+            frame,
+            targets=part(target, "target"),
+            weights=None if weight is None else frame[header.column(weight, "weight")],
+            original_text=table.original_text,
+            offset=part(offset, "offset"),
+            predictions=part(predictions, "predictions"),
+        )
 
     @classmethod
-    def of_arrays(cls, features: Any, y: Any, sample_weight: Any) -> Self:
-        frame = _as_frame(features, "X")
+    def of_arrays(cls, features: Any, y: Any, sample_weight: Any, offset: Any = None) -> Self:
+        is_sparse = issparse(features) and features.ndim == 2
+        frame = _as_frame(_with_gaps(features) if is_sparse else features, "X")
         if np.ndim(features) != 2:
             raise InputError("invalid_data", "X must have two dimensions: rows and columns.")
         named = not isinstance(frame.columns, pd.RangeIndex)
@@ -43,13 +73,43 @@ class Source:
             if np.ndim(sample_weight) != 1:
                 raise InputError("invalid_data", "sample_weight must hold one number per row.")
             weights = _as_frame(sample_weight, "sample_weight", len(frame)).iloc[:, 0]
-        n_targets = 0 if targets is None else targets.shape[1]
-        header = Header(list(frame.columns), len(frame), n_targets, weights is not None, named)
-        return cls(header, frame, targets, weights)
+        offsets = None if offset is None else _as_frame(offset, "offset", len(frame))
+        header = Header(
+            list(frame.columns),
+            len(frame),
+            n_targets=0 if targets is None else targets.shape[1],
+            has_weights=weights is not None,
+            named=named,
+            has_offset=offsets is not None,
+        )
+        return cls(header, frame, targets, weights, offset=offsets, sparse=is_sparse)
+
+
+def _with_gaps(matrix: Any) -> Array:
+    """A sparse matrix as an array. XGBoost tells a cell that is left out from a stored zero."""
+    n_rows, n_columns = matrix.shape
+    if n_rows * n_columns > _MAX_SPARSE_CELLS:
+        raise InputError(
+            "limit_exceeded",
+            f"A sparse X is made dense, and {n_rows:,} rows of {n_columns:,} columns are more "
+            f"than {_MAX_SPARSE_CELLS:,} cells. "
+            f"Pass at most {_MAX_SPARSE_CELLS // n_columns:,} of its rows.",
+        )
+    cells = matrix.tocoo(copy=True)
+    cells.sum_duplicates()
+    if np.isnan(cells.data).any():
+        raise InputError(
+            "invalid_data",
+            "The sparse X stores NaN, which cannot be told from the cells that it leaves out. "
+            "Pass a dense array, with NaN in those cells for XGBoost and 0 for other models.",
+        )
+    dense = np.full(matrix.shape, np.nan, np.float32 if matrix.dtype == np.float32 else float)
+    dense[cells.row, cells.col] = cells.data
+    return dense
 
 
 def _as_frame(values: Any, name: str, n_rows: int | None = None) -> pd.DataFrame:
-    if sparse.issparse(values) or np.ndim(values) not in (1, 2):
+    if issparse(values) or np.ndim(values) not in (1, 2):
         raise InputError(
             "invalid_data",
             f"{name} must be a pandas object or a dense array, not a {type(values).__name__}.",

@@ -1,4 +1,4 @@
-"""Reading targets and weights, and refusing those that would give a wrong score."""
+"""Reading targets, weights and offsets, and refusing those that would give a wrong score."""
 
 from typing import Any
 
@@ -18,9 +18,11 @@ def read_targets(source: Source, info: ModelInfo, notices: list[Notice]) -> Arra
         return None
     if info.classes is None:
         role = "A regressor's target"
-        return np.column_stack(
+        y = np.column_stack(
             [_numbers(y, "invalid_target", role) for _, y in source.targets.items()]
         )
+        # Several quantiles are all of one target.
+        return np.repeat(y, info.n_outputs, axis=1) if info.quantiles and y.shape[1] == 1 else y
     labels = source.targets.iloc[:, 0]
     text = source.original_text(str(labels.name))
     positions, respelt = Levels(info.classes).match(labels, text)
@@ -48,6 +50,21 @@ def read_weights(source: Source) -> Floats | None:
             f"{n_bad:,} rows have a negative or missing weight. Mend or remove those rows.",
         )
     return weights
+
+
+def read_offset(source: Source) -> Floats | None:
+    """As (rows, columns)."""
+    if source.offset is None:
+        return None
+    offset = np.column_stack(
+        [_numbers(column, "invalid_data", "The offset") for _, column in source.offset.items()]
+    )
+    if n_gaps := np.count_nonzero(np.isnan(offset).any(axis=1)):
+        raise InputError(
+            "invalid_data",
+            f"{n_gaps:,} rows have no offset. Give every row one; 0 adds nothing.",
+        )
+    return offset
 
 
 def _numbers(column: "pd.Series[Any]", code: str, role: str) -> Floats:
