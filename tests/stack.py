@@ -45,12 +45,17 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def python_path(checkout):
+    """All three source roots, or a child would import those of whichever checkout is installed."""
+    return os.pathsep.join(str(checkout / root) for root in ("", "service", "worker"))
+
+
 def environment(**settings):
     inherited = {
         name: value for name, value in os.environ.items() if not name.startswith("PARIBUS_")
     }
     own = {f"PARIBUS_{name.upper()}": str(value) for name, value in settings.items()}
-    return inherited | own | {"PYTHONPATH": str(ROOT)}
+    return inherited | own | {"PYTHONPATH": python_path(ROOT)}
 
 
 @contextmanager
