@@ -20,10 +20,12 @@ A_CENTURY = 100 * 365 * 24 * 3600
 
 
 def commands(store: redis.Redis):
-    for key in sorted(set(store.keys("paribus:*")) - {"paribus:workers"}):
+    for key in sorted(set(store.keys()) - {"paribus:workers"}):
         match store.type(key):
             case "string":
                 yield ["SET", key, store.get(key)]
+            case "list":
+                yield ["RPUSH", key, *store.lrange(key, 0, -1)]
             case "set":
                 yield ["SADD", key, *store.smembers(key)]
             case "hash":

@@ -1,0 +1,98 @@
+"""A store that c755f8e left with work in flight; see tools/write_released_store.py."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import redis
+from standardwebhooks import Webhook
+
+from tests.registries.servers import Receiver, listening
+from tests.registries.steps import SECRETS, delivery, listed
+from tests.stack import eventually, redis_server, serve
+
+SAVED = Path(__file__).with_name("store")
+pytestmark = pytest.mark.xdist_group("released")
+
+
+@pytest.fixture(scope="module")
+def opened(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released") / "data"
+    shutil.copytree(SAVED / "blobs", folder / "blobs")
+    with (
+        redis_server() as (url, _),
+        redis.Redis.from_url(url, decode_responses=True) as store,
+        listening(Receiver, replies={}) as receiver,
+    ):
+        for line in (SAVED / "redis.jsonl").read_text().splitlines():
+            store.execute_command(*json.loads(line.replace("RECEIVER", receiver.host)))
+        assert store.llen("paribus.quick") + store.llen("paribus.long") > 20
+        assert store.zcard("paribus:leases") == 10
+        results = {key.split(":")[2]: store.get(key) for key in store.keys("paribus:result:*")}
+        settings = {
+            "lease_seconds": 3,
+            "callback_hosts": f"default:{receiver.host}",
+            "callback_secrets": f"default:{SECRETS['new']}",
+        }
+        with serve(folder, redis_url=url, **settings) as api:
+            api.store, api.receiver, api.saved_results = store, receiver, results
+            yield api
+
+
+def jobs(api, state):
+    return {job["method"]: job["id"] for job in listed(api, "jobs", f"state={state}")}
+
+
+def assert_holds(found, released, path=""):
+    """Later releases may add fields, and word their messages better."""
+    if isinstance(released, dict):
+        for name in released.keys() - {"message"}:
+            assert_holds(found[name], released[name], f"{path}.{name}")
+    elif isinstance(released, list):
+        for one, other in zip(found, released, strict=True):
+            assert_holds(one, other, f"{path}[]")
+    else:
+        assert found == pytest.approx(released, abs=1e-9), path
+
+
+def slopes(result):
+    return [np.diff(one["values"]) / np.diff(one["grid"][0]) for one in result["effects"]]
+
+
+@pytest.mark.parametrize("state", ["finished", "queued", "running"])
+def test_every_method_ends_with_the_releases_result(opened, state):
+    finished, these = jobs(opened, "finished"), jobs(opened, state)
+    assert len(these) == 10
+    for method, job in these.items():
+        assert_holds(opened.result(job), json.loads(opened.saved_results[finished[method]]), method)
+        # Saved units that were not recognised would be counted twice.
+        assert opened.job(job)["progress"] == opened.job(finished[method])["progress"]
+        assert opened.get(f"/v1/jobs/{job}/result?format=csv").is_success
+    for found, slope in zip(slopes(opened.result(these["ale"])), (2, 1, 0), strict=True):
+        assert found == pytest.approx(slope, abs=1e-9)
+
+
+def test_saved_results_are_drawn(opened):
+    for job in jobs(opened, "finished").values():
+        assert "<svg" in opened.get(f"/v1/jobs/{job}/report").text
+
+
+def test_a_model_is_inspected_and_then_its_job_runs(opened):
+    assert opened.inspected("uninspected")["status"] == "ready"
+    result = opened.result(jobs(opened, "uninspected")["ale"])
+    for found, slope in zip(slopes(result), (0, 0, 3), strict=True):
+        assert found == pytest.approx(slope, abs=1e-9)
+
+
+def test_an_owed_callback_is_sent(opened):
+    job = jobs(opened, "owed")["ale"]
+    assert delivery(opened, job, "callback")["attempts"] > 1
+    (request,) = opened.receiver.requests
+    event = Webhook(SECRETS["new"]).verify(request.body, request.headers)
+    assert (event["type"], event["data"]["id"]) == ("job.succeeded", job)
+
+
+def test_the_releases_messages_are_taken(opened):
+    eventually(lambda: not opened.store.exists("paribus.quick", "paribus.long"))
