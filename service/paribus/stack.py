@@ -15,7 +15,8 @@ import httpx
 
 from paribus.store.checks import connection_fault, format_fault
 from paribus.store.launch_settings import GATEWAY_VARIABLES, LaunchSettings
-from paribus.supervisor import StartError, Stopped, Supervisor
+from paribus.store.startup import StartError, threads_each
+from paribus.supervisor import Stopped, Supervisor
 
 _NO_REDIS = (
     "no redis-server or valkey-server is on the PATH: install one (apt-get install redis-server, "
@@ -46,7 +47,7 @@ def require_guard(address: str, settings: LaunchSettings) -> None:
         )
 
 
-def serve(settings: LaunchSettings, host: str, port: int, workers: int, threads: int) -> None:
+def serve(settings: LaunchSettings, host: str, port: int, workers: int) -> None:
     program = shutil.which("redis-server") or shutil.which("valkey-server")
     if not settings.redis_url and not program:
         raise StartError(_NO_REDIS)
@@ -65,7 +66,7 @@ def serve(settings: LaunchSettings, host: str, port: int, workers: int, threads:
         if fault := format_fault(redis_url):
             raise StartError(fault)
         shared = {"PARIBUS_REDIS_URL": redis_url, "PARIBUS_DATA_DIR": str(folder)}
-        _start_parts(supervisor, os.environ | shared, listener.fileno(), workers, threads)
+        _start_servers(supervisor, os.environ | shared, listener.fileno(), workers)
         url = _url(listener)
         supervisor.wait_until(lambda: _is_ready(url))
         print(
@@ -74,11 +75,11 @@ def serve(settings: LaunchSettings, host: str, port: int, workers: int, threads:
         supervisor.keep_running()
 
 
-def _start_parts(
-    supervisor: Supervisor, environment: dict[str, str], listener: int, workers: int, threads: int
+def _start_servers(
+    supervisor: Supervisor, environment: dict[str, str], listener: int, workers: int
 ) -> None:
     command = [sys.executable, "-P", "-m", "paribus"]
-    worker = [*command, "worker", "--threads", str(threads), "--workers"]
+    worker = [*command, "worker", "--threads", str(threads_each(workers)), "--workers"]
     keyless = {
         name: value for name, value in environment.items() if not name.startswith(GATEWAY_VARIABLES)
     }

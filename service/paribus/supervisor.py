@@ -16,16 +16,14 @@ from pathlib import Path
 
 import psutil
 
+from paribus.store.startup import StartError
+
 log = logging.getLogger(__name__)
 
 _STOP_SECONDS = 10
-# A part that dies as it starts is not started again more often than this.
+# A child that dies as it starts is not started again more often than this.
 _RESTART_SECONDS = 2
 _PR_SET_PDEATHSIG = 1
-
-
-class StartError(Exception):
-    """Why the service cannot run, in one line."""
 
 
 class Stopped(Exception):
@@ -33,7 +31,7 @@ class Stopped(Exception):
 
 
 @dataclass
-class _Part:
+class _Child:
     name: str
     command: Sequence[str]
     environment: Mapping[str, str]
@@ -44,7 +42,7 @@ class _Part:
 
     def start(self) -> None:
         self.started = time.monotonic()
-        # In a session of its own, a part does not get the terminal's Ctrl-C out of turn.
+        # In a session of its own, a child does not get the terminal's Ctrl-C out of turn.
         self.process = subprocess.Popen(
             self.command,
             env=self.environment,
@@ -56,14 +54,14 @@ class _Part:
 
 
 class Supervisor(ExitStack):
-    def __init__(self, roll: Path) -> None:
+    def __init__(self, pid_file: Path) -> None:
         super().__init__()
-        self._roll, self._parts = roll, list[_Part]()
+        self._pid_file, self._children = pid_file, list[_Child]()
         self._stopping = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: self._stopping.set())
-        end_orphans(roll)
-        self.callback(roll.unlink, missing_ok=True)
+        end_orphans(pid_file)
+        self.callback(pid_file.unlink, missing_ok=True)
 
     def start(
         self,
@@ -73,29 +71,29 @@ class Supervisor(ExitStack):
         descriptors: Sequence[int] = (),
         is_needed: bool = False,
     ) -> None:
-        """A part that the others need is stopped after them."""
-        part = _Part(name, command, environment, descriptors, is_needed)
-        part.start()
-        self._parts.append(part)
+        """A child that the others need is stopped after them."""
+        child = _Child(name, command, environment, descriptors, is_needed)
+        child.start()
+        self._children.append(child)
         self.callback(self._stop, is_needed)
-        self._write_roll()
+        self._write_pids()
 
     def wait_until(self, condition: Callable[[], bool]) -> None:
         while not condition():
-            for part in self._dead():
-                raise StartError(f"the {part.name} ended with status {part.process.returncode}.")
+            for child in self._dead():
+                raise StartError(f"the {child.name} ended with status {child.process.returncode}.")
             self._pause()
 
     def keep_running(self) -> None:
         while True:
             self._pause()
-            for part in self._dead():
-                if time.monotonic() - part.started > _RESTART_SECONDS:
-                    self._restart(part)
+            for child in self._dead():
+                if time.monotonic() - child.started > _RESTART_SECONDS:
+                    self._restart(child)
 
     def _stop(self, are_needed: bool) -> None:
-        processes = [part.process for part in self._parts if part.is_needed == are_needed]
-        self._parts = [part for part in self._parts if part.is_needed != are_needed]
+        processes = [child.process for child in self._children if child.is_needed == are_needed]
+        self._children = [child for child in self._children if child.is_needed != are_needed]
         deadline = time.monotonic() + _STOP_SECONDS
         for process in processes:
             process.terminate()
@@ -105,42 +103,44 @@ class Supervisor(ExitStack):
             _kill_group(process.pid)
             process.wait()
 
-    def _restart(self, part: _Part) -> None:
-        log.warning("The %s ended with status %d; restarting", part.name, part.process.returncode)
-        _kill_group(part.process.pid)
+    def _restart(self, child: _Child) -> None:
+        log.warning("The %s ended with status %d; restarting", child.name, child.process.returncode)
+        _kill_group(child.process.pid)
         try:
-            part.start()
+            child.start()
         except OSError as error:
-            log.error("Could not start the %s: %s", part.name, error)
-        self._write_roll()
+            log.error("Could not start the %s: %s", child.name, error)
+        self._write_pids()
 
-    def _dead(self) -> list[_Part]:
-        return [part for part in self._parts if part.process.poll() is not None]
+    def _dead(self) -> list[_Child]:
+        return [child for child in self._children if child.process.poll() is not None]
 
     def _pause(self) -> None:
         time.sleep(0.05)
         if self._stopping.is_set():
             raise Stopped
 
-    def _write_roll(self) -> None:
+    def _write_pids(self) -> None:
         with suppress(OSError):  # a full disk is no reason to stop
-            write_roll(self._roll, [os.getpid(), *(part.process.pid for part in self._parts)])
+            write_pids(
+                self._pid_file, [os.getpid(), *(child.process.pid for child in self._children)]
+            )
 
 
-def write_roll(roll: Path, pids: Sequence[int]) -> None:
-    """The supervisor, then its parts. A start time tells a process from a later one by its id."""
-    roll.write_text(json.dumps([[pid, _start_time(pid)] for pid in pids]))
+def write_pids(pid_file: Path, pids: Sequence[int]) -> None:
+    """The supervisor, then its children. Start times tell them from later users of their ids."""
+    pid_file.write_text(json.dumps([[pid, _start_time(pid)] for pid in pids]))
 
 
-def end_orphans(roll: Path) -> None:
-    """End the parts of a supervisor that was killed. Only Linux does so by itself."""
+def end_orphans(pid_file: Path) -> None:
+    """End the children of a supervisor that was killed. Only Linux does so by itself."""
     try:
-        (parent, parent_started), *parts = json.loads(roll.read_text())
+        (parent, parent_started), *children = json.loads(pid_file.read_text())
     except (OSError, ValueError):
         return
     if _start_time(parent) == parent_started:  # this is a copy of a folder that is in use
         return
-    for pid, started in parts:
+    for pid, started in children:
         deadline = time.monotonic() + _STOP_SECONDS
         while started and _start_time(pid) == started and time.monotonic() < deadline:
             _kill_group(pid)

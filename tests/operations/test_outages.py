@@ -22,7 +22,7 @@ from paribus.store.catalogue import Catalogue
 from paribus.store.ledger import Ledger
 from paribus.store.scripts import CONNECTION_OPTIONS
 from paribus.store.settings import Settings
-from paribus.supervisor import end_orphans, write_roll
+from paribus.supervisor import end_orphans, write_pids
 from tests.operations.conftest import SETTINGS
 from tests.stack import assert_problem, eventually
 
@@ -184,7 +184,7 @@ def test_only_the_orphans_of_a_dead_supervisor_are_ended(tmp_path):
         subprocess.Popen(["sleep", "60"], start_new_session=True) for _ in range(3)
     ]
     try:
-        write_roll(roll := tmp_path / "roll", [process.pid for process in processes])
+        write_pids(roll := tmp_path / "roll", [process.pid for process in processes])
         entries = json.loads(roll.read_text())
         entries[2][1] -= 1000  # its id was another process's
         roll.write_text(json.dumps(entries))

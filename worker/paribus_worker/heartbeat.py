@@ -14,7 +14,7 @@ from redis import RedisError
 from paribus.store.ledger import Hold
 from paribus.store.logs import fields
 from paribus.store.queues import Queue
-from paribus_worker.parts import Parts
+from paribus_worker.context import Context
 
 log = logging.getLogger(__name__)
 
@@ -28,18 +28,18 @@ class Interrupted(BaseException):
 
 
 class Heartbeat:
-    def __init__(self, parts: Parts, hold: Hold, queue: Queue) -> None:
+    def __init__(self, context: Context, hold: Hold, queue: Queue) -> None:
         self.hold = hold
         # The units that this process is computing, and whether others wait for someone to.
         self.units: Sequence[str] = ()
         self.wants_help = False
-        self._parts, self._queue = parts, queue
+        self._context, self._queue = context, queue
         self._ended, self._void = threading.Event(), threading.Event()
         self._deadline = float("inf")
         self._thread = threading.Thread(target=self._beat, daemon=True)
 
     def __enter__(self) -> Self:
-        self._note = self._parts.board.post(self.hold, self._queue)
+        self._slot = self._context.slots.occupy(self.hold, self._queue)
         self._thread.start()
         return self
 
@@ -51,10 +51,10 @@ class Heartbeat:
     ) -> bool:
         self._ended.set()
         self._thread.join()
-        self._note.pid = 0
+        self._slot.pid = 0
         if self.units and not self.hold.is_owner:
             with suppress(RedisError):
-                self._parts.ledger.release_units(self.hold, self.units)
+                self._context.ledger.release_units(self.hold, self.units)
         return isinstance(error, Interrupted)
 
     def checkpoint(self) -> None:
@@ -67,25 +67,25 @@ class Heartbeat:
 
     def _beat(self) -> None:
         while not self._ended.wait(_BEAT_SECONDS):
-            self._note.beat = time.monotonic()
+            self._slot.beat = time.monotonic()
             with suppress(RedisError):  # no lease runs out during an outage
                 if not self._keep():
                     break
         else:
             return
-        self._note.beat = time.monotonic() + _GRACE_SECONDS
+        self._slot.beat = time.monotonic() + _GRACE_SECONDS
         self._void.set()
         if not self._ended.wait(_GRACE_SECONDS):
             log.info(
                 "Ending a process that cannot be interrupted", extra=fields(job_id=self.hold.id)
             )
-            self._note.pid = 0
+            self._slot.pid = 0
             os._exit(0)
 
     def _keep(self) -> bool:
-        ledger, queues = self._parts.ledger, self._parts.queues
+        ledger, queues = self._context.ledger, self._context.queues
         is_overdue = time.monotonic() > self._deadline
-        if is_overdue or self._parts.stopping.value:
+        if is_overdue or self._context.stopping.value:
             queue = "long" if is_overdue else self._queue
             if self.hold.is_owner and ledger.hand_back(self.hold, queue):
                 queues.wake(queue)

@@ -7,13 +7,13 @@ from interpret_core.methods import METHODS
 from interpret_core.methods.compare import Compare
 from interpret_core.plan import Plan
 from paribus.store.records import Dataset, Fields, Job, Model
+from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat, Interrupted
-from paribus_worker.parts import Parts
 from paribus_worker.signature import signed_model, with_signed_text
 
 
 def start_plan(
-    parts: Parts, job: Job, heartbeat: Heartbeat
+    parts: Context, job: Job, heartbeat: Heartbeat
 ) -> tuple[Plan[Any, Any], dict[str, str]]:
     def record(record_id: str) -> Fields:
         if fields := parts.ledger.fields(record_id):

@@ -1,4 +1,4 @@
-"""The chores that keep the store true, done by every worker's main process each second."""
+"""What keeps the store true, done by every worker's main process each second."""
 
 import logging
 import secrets
@@ -8,7 +8,7 @@ from contextlib import suppress
 from redis import RedisError
 
 from paribus.store.queues import QUEUES
-from paribus_worker.parts import Parts
+from paribus_worker.context import Context
 
 log = logging.getLogger(__name__)
 
@@ -16,30 +16,30 @@ _MOST_WAKES = 100
 
 
 class Sweeper:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._name = f"{socket.gethostname()}-{secrets.token_hex(4)}"
 
     def sweep(self) -> None:
         try:
-            self._parts.ledger.sweep(self._name)
+            self._context.ledger.sweep(self._name)
             self._replace_messages()
         except RedisError as error:
             log.warning("The sweep failed: %s", error)
             return
         with suppress(OSError):
-            (self._parts.settings.data_dir / "worker-alive").touch()  # for probes
-            self._parts.blobs.clear_abandoned()
+            (self._context.settings.data_dir / "worker-alive").touch()  # for probes
+            self._context.blobs.clear_abandoned()
 
     def sign_off(self) -> None:
         with suppress(RedisError):
-            self._parts.ledger.sign_off(self._name)
+            self._context.ledger.sign_off(self._name)
 
     def _replace_messages(self) -> None:
         """Work without a message was handed back, or its message was lost."""
-        backlog = self._parts.ledger.backlog()
+        backlog = self._context.ledger.backlog()
         for queue in QUEUES:
             n_waiting, n_messages = backlog[queue]
             for _ in range(min(n_waiting - n_messages, _MOST_WAKES)):
-                if not self._parts.queues.wake(queue):
+                if not self._context.queues.wake(queue):
                     return

@@ -20,8 +20,8 @@ from paribus.store.ledger import Hold
 from paribus.store.problems import Problem
 from paribus.store.queues import Queue
 from paribus.store.records import Fields, Job, Model
+from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat, Interrupted
-from paribus_worker.parts import Parts
 from paribus_worker.signature import signed_model
 from paribus_worker.starting import start_plan
 
@@ -37,7 +37,7 @@ _HELPER_PATIENCE_SECONDS = 1.0
 _RETRY_SECONDS = 0.5
 
 
-def take_work(parts: Parts, queue: Queue) -> None:
+def take_work(parts: Context, queue: Queue) -> None:
     fields = None if parts.stopping.value else parts.ledger.claim(queue)
     if fields is None:
         return
@@ -63,7 +63,7 @@ def take_work(parts: Parts, queue: Queue) -> None:
             log.info("Work ended", extra=logs.fields(**facts, seconds=seconds))
 
 
-def help_with(parts: Parts, job_id: str) -> None:
+def help_with(parts: Context, job_id: str) -> None:
     fields = parts.ledger.fields(job_id)
     if fields.get("status") != "running" or parts.stopping.value or _others_wait(parts):
         return
@@ -76,11 +76,11 @@ def help_with(parts: Parts, job_id: str) -> None:
             log.info("Stopped helping: %s", type(error).__name__, extra=logs.fields(job_id=job_id))
 
 
-def _inspect(parts: Parts, fields: Fields, heartbeat: Heartbeat) -> tuple[str, str | None]:
+def _inspect(parts: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[str, str | None]:
     return signed_model(parts.loader, fields).info.model_dump_json(), None
 
 
-def _compute(parts: Parts, fields: Fields, heartbeat: Heartbeat) -> tuple[str, str | None]:
+def _compute(parts: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[str, str | None]:
     plan, hashes = start_plan(parts, Job.from_fields(fields), heartbeat)
     if parts.quick_only:
         heartbeat.hand_over_after(_QUICK_SECONDS)
@@ -88,7 +88,7 @@ def _compute(parts: Parts, fields: Fields, heartbeat: Heartbeat) -> tuple[str, s
     return result.model_copy(update=hashes).model_dump_json(), result.engine
 
 
-def _work_through(parts: Parts, plan: Plan[Any, Any], heartbeat: Heartbeat) -> dict[str, Outcome]:
+def _work_through(parts: Context, plan: Plan[Any, Any], heartbeat: Heartbeat) -> dict[str, Outcome]:
     """Compute units beside any other processes, until all are done or a helper is not needed."""
     hold, done, unsaved, chunk = heartbeat.hold, dict[str, Outcome](), dict[str, Outcome](), 1
     began = last_busy = time.monotonic()
@@ -125,7 +125,7 @@ def _work_through(parts: Parts, plan: Plan[Any, Any], heartbeat: Heartbeat) -> d
     return done
 
 
-def _others_wait(parts: Parts) -> bool:
+def _others_wait(parts: Context) -> bool:
     return any(n_waiting for n_waiting, _ in parts.ledger.backlog().values())
 
 
@@ -146,7 +146,7 @@ def _persist(call: Callable[[], T], heartbeat: Heartbeat) -> T:
             time.sleep(_RETRY_SECONDS)
 
 
-def _as_problem(parts: Parts, hold: Hold, error: Exception) -> Problem:
+def _as_problem(parts: Context, hold: Hold, error: Exception) -> Problem:
     if isinstance(error, InputError):
         return Problem.of(error.code, error.message)
     if isinstance(error, MemoryError):  # were it to escape, Celery would end the whole worker

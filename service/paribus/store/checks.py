@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from redis import Redis, RedisError
+from redis.exceptions import NoPermissionError
 
 from paribus.store.scripts import CONNECTION_OPTIONS, FORMAT_VERSION, key
 
@@ -30,6 +31,15 @@ def format_fault(url: str) -> str | None:
                 "Upgrade Paribus, or restore a backup from this release."
             )
     return None
+
+
+def allows_any_channel(url: str) -> bool:
+    try:
+        with Redis.from_url(url, **CONNECTION_OPTIONS) as redis:
+            redis.publish("/paribus.probe", "")
+    except RedisError as error:
+        return not isinstance(error, NoPermissionError)
+    return True
 
 
 def warn_if_forgetful(url: str) -> None:

@@ -52,7 +52,7 @@ class Queues:
             task_acks_late=True,
             worker_prefetch_multiplier=1,
             worker_cancel_long_running_tasks_on_connection_loss=False,
-            worker_enable_remote_control=False,
+            control_exchange="paribus",  # apart from any other Celery app on this Redis
             worker_hijack_root_logger=False,
             worker_redirect_stdouts=False,
             worker_lost_wait=1,

@@ -10,8 +10,8 @@ from redis import RedisError
 
 from paribus.store.logs import fields
 from paribus.store.problems import Problem
-from paribus_worker.board import Note
-from paribus_worker.parts import Parts
+from paribus_worker.context import Context
+from paribus_worker.slots import Slot
 
 log = logging.getLogger(__name__)
 
@@ -20,55 +20,57 @@ _SILENT_SECONDS = 1.0
 _HAND_BACK_SECONDS = 3.0
 
 
-class Overseer:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+class Watchdog:
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._too_large: set[int] = set()
         self._frozen_since: dict[int, float] = {}
 
     def watch(self, children: Iterable[int]) -> None:
         self._end_frozen(children)
-        for note in self._parts.board.in_use():
-            with suppress(RedisError):  # the note stays, for the next look
-                self._check(note)
+        for slot in self._context.slots.in_use():
+            with suppress(RedisError):  # the slot stays, for the next look
+                self._check(slot)
+
+    def ask_to_stop(self, **_: object) -> None:
+        self._context.stopping.value = True
 
     def drain(self) -> None:
         """At shutdown: hand back the work of children that do not do so in time."""
-        board, deadline = self._parts.board, time.monotonic() + _HAND_BACK_SECONDS
-        while board.in_use() and time.monotonic() < deadline:
+        self.ask_to_stop()
+        deadline = time.monotonic() + _HAND_BACK_SECONDS
+        while (slots := self._context.slots.in_use()) and time.monotonic() < deadline:
             time.sleep(0.05)
-        notes = board.in_use()
-        for note in notes:
-            _kill(note.pid)
+        for slot in slots:
+            _kill(slot.pid)
         with suppress(RedisError):
-            for note in notes:
-                if note.is_owner:
-                    self._parts.ledger.hand_back(note.hold, note.queue)
-                note.pid = 0
+            for slot in slots:
+                if slot.is_owner:
+                    self._context.ledger.hand_back(slot.hold, slot.queue)
+                slot.pid = 0
 
-    def _check(self, note: Note) -> None:
-        pid, hold, most = note.pid, note.hold, self._parts.settings.max_job_memory_bytes
+    def _check(self, slot: Slot) -> None:
+        pid, hold, most = slot.pid, slot.hold, self._context.settings.max_job_memory_bytes
         if not pid:
             return
-        memory = _memory(pid)
-        if memory is None:
-            self._bury(note, pid)
+        if (memory := _memory(pid)) is None:
+            self._report_death(slot, pid)
         elif most and memory > most:
             self._too_large.add(pid)
             _kill(pid)
-        elif time.monotonic() - note.beat > _SILENT_SECONDS and pid not in self._frozen_since:
-            is_wanted = self._parts.ledger.renew(hold, ())
-            if not is_wanted and (note.pid, note.hold) == (pid, hold):
+        elif time.monotonic() - slot.beat > _SILENT_SECONDS and pid not in self._frozen_since:
+            is_wanted = self._context.ledger.renew(hold, ())
+            if not is_wanted and (slot.pid, slot.hold) == (pid, hold):
                 _kill(pid)
 
-    def _bury(self, note: Note, pid: int) -> None:
-        if note.pid != pid:  # it finished its work before it ended
+    def _report_death(self, slot: Slot, pid: int) -> None:
+        if slot.pid != pid:  # it finished its work before it ended
             return
         problem = self._out_of_memory() if pid in self._too_large else self._lost()
-        self._parts.ledger.report_death(note.hold, problem)
-        log.warning("A process ended at work", extra=fields(job_id=note.hold.id, code=problem.code))
+        self._context.ledger.report_death(slot.hold, problem)
+        log.warning("A process ended at work", extra=fields(job_id=slot.hold.id, code=problem.code))
         self._too_large.discard(pid)
-        note.pid = 0
+        slot.pid = 0
 
     def _end_frozen(self, children: Iterable[int]) -> None:
         now = time.monotonic()
@@ -76,13 +78,13 @@ class Overseer:
             pid: self._frozen_since.get(pid, now) for pid in children if _is_frozen(pid)
         }
         for pid, since in self._frozen_since.items():
-            if now - since > self._parts.settings.lease_seconds:
+            if now - since > self._context.settings.lease_seconds:
                 _kill(pid)
 
     def _lost(self) -> Problem:
         return Problem.of(
             "worker_lost",
-            f"The worker's process died in each of {self._parts.settings.max_attempts} attempts. "
+            f"The worker's process died in each of {self._context.settings.max_attempts} attempts. "
             "The model may crash it or need more memory than it has; try fewer rows with "
             "'max_rows'.",
         )
@@ -90,7 +92,7 @@ class Overseer:
     def _out_of_memory(self) -> Problem:
         return Problem.of(
             "out_of_memory",
-            f"The work needs more than {self._parts.settings.max_job_memory_bytes:,} bytes of "
+            f"The work needs more than {self._context.settings.max_job_memory_bytes:,} bytes of "
             "memory. Try fewer rows with 'max_rows', or ask the operator to raise "
             "PARIBUS_MAX_JOB_MEMORY_BYTES.",
         )
@@ -112,7 +114,7 @@ def _is_frozen(pid: int) -> bool:
 
 
 def _kill(pid: int) -> None:
-    # A note's process may have ended, and its number gone to a stranger.
+    # A slot's process may have ended, and its number gone to a stranger.
     with suppress(psutil.Error):
         if pid and (process := psutil.Process(pid)).ppid() == psutil.Process().pid:
             process.kill()

@@ -3,35 +3,40 @@
 import ctypes
 from dataclasses import dataclass, field
 from multiprocessing.sharedctypes import RawValue
-from typing import Any, Self
+from typing import Any
 
 from redis import Redis
 
+from interpret_core.inputs.models import preload
+from interpret_core.warm_up import warm_up
 from paribus.store.blobs import Blobs, open_blobs
 from paribus.store.ledger import Ledger
 from paribus.store.queues import Queues
 from paribus.store.scripts import CONNECTION_OPTIONS
 from paribus.store.settings import Settings
-from paribus_worker.board import Board
 from paribus_worker.loading import Loader
+from paribus_worker.slots import Slots
 
 
 @dataclass(frozen=True)
-class Parts:
+class Context:
     settings: Settings
     quick_only: bool
     ledger: Ledger
     queues: Queues
     blobs: Blobs
     loader: Loader
-    board: Board
+    slots: Slots
     # Shared memory, by which the main process tells its children to hand their work back.
     stopping: Any = field(default_factory=lambda: RawValue(ctypes.c_bool, False))
 
-    @classmethod
-    def of(cls, settings: Settings, processes: int, quick_only: bool) -> Self:
-        assert settings.redis_url
-        ledger = Ledger(Redis.from_url(settings.redis_url, **CONNECTION_OPTIONS), settings)
-        blobs = open_blobs(settings.data_dir, settings.blob_url)
-        queues, loader = Queues(settings.redis_url), Loader(blobs, settings)
-        return cls(settings, quick_only, ledger, queues, blobs, loader, Board(processes))
+
+def prepare(settings: Settings, quick_only: bool) -> Context:
+    # No real model yet: one that has computed before a fork crashes or hangs after it.
+    preload()
+    warm_up()
+    assert settings.redis_url
+    ledger = Ledger(Redis.from_url(settings.redis_url, **CONNECTION_OPTIONS), settings)
+    blobs = open_blobs(settings.data_dir, settings.blob_url)
+    queues, loader = Queues(settings.redis_url), Loader(blobs, settings)
+    return Context(settings, quick_only, ledger, queues, blobs, loader, Slots())

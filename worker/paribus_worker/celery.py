@@ -1,0 +1,127 @@
+"""The Celery app, which `celery -A paribus_worker` finds and `paribus worker` runs.
+
+Only a worker imports the library, so commands such as `celery inspect ping` do not wait for it.
+"""
+
+import logging
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from celery import signals
+from celery.bootsteps import StartStopStep
+from celery.concurrency.prefork import TaskPool
+from celery.worker.consumer import Consumer
+from celery.worker.state import maybe_shutdown
+from click import IntRange, Option
+
+from paribus.store import logs, startup
+from paribus.store.checks import allows_any_channel, connection_fault
+from paribus.store.launch_settings import LaunchSettings
+from paribus.store.queues import HELP, QUEUES, TAKE_WORK, Queue, Queues, broker_queue
+
+log = logging.getLogger(__name__)
+
+_SWEEP_SECONDS, _WATCH_SECONDS, _RECONNECT_SECONDS = 1.0, 0.25, 0.5
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+class Lifecycle(StartStopStep):  # type: ignore[misc]
+    """Prepares the main process before it forks, and hands work back before the pool stops."""
+
+    requires = ("celery.worker.components:Pool",)
+
+    def __init__(self, worker: Any, threads: int | None = None, **_: object) -> None:
+        if worker.pool_cls is not TaskPool:
+            raise startup.StartError("a job needs a process of its own. Leave --pool out.")
+        # Numerical libraries read these once, when they are imported.
+        threads = threads or startup.threads_each(worker.concurrency)
+        os.environ |= dict.fromkeys(_THREAD_VARIABLES, str(threads))
+        with startup.importing():
+            settings = startup.checked_settings(_launch)
+            from paribus_worker import context, sweeper, tasks, watchdog
+
+        if not allows_any_channel(_redis_url):
+            log.warning("Celery's remote control is off, as Redis's ACL denies its channels.")
+            app.conf.worker_enable_remote_control = False
+        quick_only = broker_queue("long") not in app.amqp.queues.consume_from
+        shared = context.prepare(settings, quick_only)
+        worker.sweeper, worker.watchdog = sweeper.Sweeper(shared), watchdog.Watchdog(shared)
+        signals.worker_shutting_down.connect(worker.watchdog.ask_to_stop, weak=False)
+
+        def take_work(queue: Queue) -> None:
+            tasks.take_work(shared, queue)
+
+        def help_with(job_id: str) -> None:
+            tasks.help_with(shared, job_id)
+
+        app.task(name=TAKE_WORK)(take_work)
+        app.task(name=HELP)(help_with)
+
+    def stop(self, worker: Any) -> None:
+        worker.watchdog.drain()
+        worker.sweeper.sign_off()
+
+
+class Timers(StartStopStep):  # type: ignore[misc]
+    """On Celery's timer, not a thread: this process forks, and a fork copies a thread's locks."""
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+    _timers: tuple[Any, ...] = ()
+
+    def start(self, consumer: Any) -> None:
+        # The sweeper replaces messages, so a closing channel need put none back.
+        consumer.task_consumer.channel.do_restore = False
+        worker, repeat = consumer.controller, consumer.timer.call_repeatedly
+        self._timers = (
+            repeat(_SWEEP_SECONDS, worker.sweeper.sweep),
+            repeat(_WATCH_SECONDS, lambda: worker.watchdog.watch(worker.pool.info["processes"])),
+        )
+        worker.sweeper.sweep()
+
+    def stop(self, consumer: Any) -> None:
+        for timer in self._timers:
+            timer.cancel()
+
+
+class PromptConsumer(Consumer):  # type: ignore[misc]
+    """Celery's pauses between attempts to connect grow to half a minute, and have no setting."""
+
+    def ensure_connected(self, conn: Any) -> Any:
+        if fault := connection_fault(_redis_url):
+            log.warning("Waiting for Redis: %s", fault)
+        while fault:
+            maybe_shutdown()
+            time.sleep(_RECONNECT_SECONDS)
+            fault = connection_fault(_redis_url)
+        return super().ensure_connected(conn)
+
+
+def _prepare_child(**_: object) -> None:
+    logs.silence_output()
+    with suppress(OSError):  # when memory runs out, Linux should end a child and not its parent
+        Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+_launch = startup.read_settings(LaunchSettings)
+_redis_url = startup.shared_redis(_launch)
+
+app = Queues(_redis_url).celery
+app.conf.update(
+    task_queues={
+        name: {"exchange": name, "routing_key": name} for name in map(broker_queue, QUEUES)
+    },
+    worker_consumer=PromptConsumer,
+)
+app.steps["worker"].add(Lifecycle)
+app.steps["consumer"].add(Timers)
+app.user_options["worker"].add(Option(["--threads"], type=IntRange(1), help="For each process."))
+signals.worker_process_init.connect(_prepare_child)
+signals.setup_logging.connect(lambda **_: logs.set_up_logging(_launch.log_level), weak=False)
