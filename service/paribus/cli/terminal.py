@@ -7,32 +7,31 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+import rich.table
+from rich.console import Console
+from rich.text import Text
+from tqdm import tqdm
+
 from interpret_core import Result
 from interpret_core.display.contents import sections
 from interpret_core.display.sections import Table
-from interpret_core.display.text import printable, shorten, width
+from interpret_core.display.text import printable, shorten
 from paribus.store.records import Job
 
-_BAR_WIDTH, _WIDEST_CELL = 30, 40
+_BAR = "[{bar:30}] {n}/{total_fmt}"
+_WIDEST_CELL = 40
 
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int], None]]:
     """On standard error, and only if a person is watching."""
+    with tqdm(bar_format=_BAR, ascii=" #", leave=False, disable=None) as bar:
 
-    def write(text: str) -> None:
-        if sys.stderr.isatty():
-            print(f"\r{text:{_BAR_WIDTH + 20}}\r", end="", file=sys.stderr, flush=True)
+        def draw(done: int, total: int) -> None:
+            bar.n, bar.total = done, max(total, done) or None
+            bar.refresh()
 
-    def draw(done: int, total: int) -> None:
-        filled = "#" * (_BAR_WIDTH * done // max(total, done, 1))
-        write(f"[{filled:{_BAR_WIDTH}}] {done}/{total}" if total else "Starting ...")
-
-    draw(0, 0)
-    try:
         yield draw
-    finally:
-        write("")
 
 
 def show_result(result: Result, as_json: bool) -> None:
@@ -84,9 +83,13 @@ def _paragraph(lead: str, text: str) -> None:
 
 def _table(table: Table, n_text: int = 1) -> None:
     """The first columns are text, set to the left; the others numbers, set to the right."""
-    rows = [[shorten(cell, _WIDEST_CELL) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        gaps = [" " * (room - width(cell)) for cell, room in zip(row, widths, strict=True)]
-        cells = [c + gaps[i] if i < n_text else gaps[i] + c for i, c in enumerate(row)]
-        _say("  " + "  ".join(cells))
+    grid = rich.table.Table.grid(padding=(0, 0, 0, 2), collapse_padding=False, pad_edge=True)
+    for place in range(len(table.header)):
+        grid.add_column(justify="left" if place < n_text else "right")
+    for row in (table.header, *table.rows):
+        grid.add_row(*(Text(shorten(cell, _WIDEST_CELL)) for cell in row))
+    # As wide as it needs, since a number that is cut or folded would mislead.
+    console = Console(width=sys.maxsize, color_system=None)
+    with console.capture() as shown:
+        console.print(grid, end="")
+    _say(shown.get().rstrip("\n"))

@@ -1,11 +1,10 @@
 """Requests that are tried again, and failures as one kind of error."""
 
-import random
-import time
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
 import httpx
+import tenacity
 from pydantic import BaseModel, ValidationError
 
 from paribus.store.problems import Problem
@@ -14,7 +13,9 @@ T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
 _PASSING_STATUSES = (429, 502, 503, 504)
-_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.25, 30
+# From 1/8 to 1/4 of a second, and then twice as long each time.
+_BACKOFF = tenacity.wait_exponential(1 / 8) + tenacity.wait_random_exponential(1 / 8)
+_LONGEST_PAUSE_SECONDS = 30
 
 
 class ServiceError(Exception):
@@ -66,16 +67,16 @@ class Connection:
 
     def retrying(self, attempt: Callable[[bool], T]) -> T:
         """`attempt` is told whether an earlier one may have arrived."""
-        n_failures = 0
-        while True:
-            try:
-                return attempt(n_failures > 0)
-            except _Passing as failure:
-                if n_failures >= self._retries:
-                    raise failure.error from None
-                backoff = _FIRST_PAUSE_SECONDS * 2**n_failures * random.uniform(0.5, 1)
-                time.sleep(min(max(backoff, failure.pause), _LONGEST_PAUSE_SECONDS))
-                n_failures += 1
+        tries = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_Passing),
+            stop=tenacity.stop_after_attempt(self._retries + 1),
+            wait=_pause,
+            reraise=True,
+        )
+        try:
+            return tries(lambda: attempt(tries.statistics["attempt_number"] > 1))
+        except _Passing as failure:
+            raise failure.error from None
 
     def once(self, method: str, path: str, **options: Any) -> httpx.Response:
         try:
@@ -108,6 +109,11 @@ class Connection:
             "does. Check the address, and that client and service have the same version."
         )
         return ServiceError("unexpected_reply", detail, reply.status_code)
+
+
+def _pause(state: Any) -> float:
+    asked: int = state.outcome.exception().pause
+    return min(max(_BACKOFF(state), asked), _LONGEST_PAUSE_SECONDS)
 
 
 def _address(url: str) -> httpx.URL:
