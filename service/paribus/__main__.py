@@ -1,3 +1,4 @@
 from paribus.cli import main
 
-main()
+if __name__ == "__main__":  # the gateway's children import this file
+    main()

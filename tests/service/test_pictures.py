@@ -14,7 +14,7 @@ from tests.stack import assert_problem, eventually
 def drawing_process(api):
     """Among this stack's own descendants."""
     family = psutil.Process(api.process.pid).children(recursive=True)
-    found = [one.pid for one in family if "paribus.gateway.rendering" in one.cmdline()]
+    found = [one.pid for one in family if "anyio.to_process" in one.cmdline()]
     return found[0] if found else None
 
 

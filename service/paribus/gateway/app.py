@@ -21,7 +21,6 @@ from paribus.gateway.access import Keys
 from paribus.gateway.callbacks import send_callbacks
 from paribus.gateway.collector import collect_blobs
 from paribus.gateway.context import Parts
-from paribus.gateway.courier import run_errands
 from paribus.gateway.errors import UNAUTHORIZED, install_handlers, problem_replies
 from paribus.gateway.front import Front
 from paribus.gateway.metrics import Metrics
@@ -31,6 +30,7 @@ from paribus.gateway.registry.write_back import write_back
 from paribus.gateway.rendering import Renderer
 from paribus.gateway.routes import API_ROUTERS, health
 from paribus.gateway.routes.uploads import ImportRequest
+from paribus.gateway.sender import send_deliveries
 from paribus.gateway.waiting import Endings
 from paribus.store.blobs import open_blobs
 from paribus.store.catalogue import Catalogue
@@ -107,9 +107,7 @@ async def _connect(settings: Settings) -> AsyncIterator[Parts]:
         finally:
             for chore in chores:
                 chore.cancel()
-            parts.renderer.close()
             await asyncio.wait(chores, timeout=1)
-            await parts.registry.close()
 
 
 def _chores(parts: Parts, outbox: Outbox) -> Iterator[Coroutine[Any, Any, None]]:
@@ -118,8 +116,8 @@ def _chores(parts: Parts, outbox: Outbox) -> Iterator[Coroutine[Any, Any, None]]
     if parts.settings.callback_hosts:
         yield send_callbacks(outbox, parts.settings)
     if parts.settings.mlflow_url:
-        yield run_errands(outbox, "start", partial(start_jobs, parts), at_once=1)
-        yield run_errands(outbox, "write_back", partial(write_back, parts), at_once=1)
+        yield send_deliveries(outbox, "start", partial(start_jobs, parts), at_once=1)
+        yield send_deliveries(outbox, "write_back", partial(write_back, parts), at_once=1)
 
 
 def _report_end(chore: asyncio.Task[None]) -> None:

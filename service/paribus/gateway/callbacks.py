@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import httpx
 
 from interpret_core.errors import InputError
-from paribus.gateway.courier import Hopeless, run_errands
+from paribus.gateway.sender import PermanentFailure, send_deliveries
 from paribus.gateway.signing import signature
 from paribus.store.outbox import Outbox
 from paribus.store.records import Fields, Job
@@ -62,10 +62,10 @@ async def send_callbacks(outbox: Outbox, settings: Settings) -> None:
                 await _send(client, settings, fields["tenant"], job)
             except InputError as error:
                 if job.finished_at and datetime.now(UTC) > job.finished_at + _PATIENCE:
-                    raise Hopeless(error.code, error.message) from None
+                    raise PermanentFailure(error.code, error.message) from None
                 raise
 
-        await run_errands(outbox, "callback", send, _AT_ONCE)
+        await send_deliveries(outbox, "callback", send, _AT_ONCE)
 
 
 async def _send(client: httpx.AsyncClient, settings: Settings, tenant: str, job: Job) -> None:
@@ -87,7 +87,9 @@ async def _send(client: httpx.AsyncClient, settings: Settings, tenant: str, job:
             f"answers within {_TIMEOUT_SECONDS} seconds.",
         ) from None
     if reply.status_code == httpx.codes.GONE:
-        raise Hopeless("callback_failed", "The receiver answered 410, so it is not called again.")
+        raise PermanentFailure(
+            "callback_failed", "The receiver answered 410, so it is not called again."
+        )
     if not reply.is_success:
         advice = "Redirects are not followed" if reply.is_redirect else "It must answer with 2xx"
         raise InputError("callback_failed", f"The receiver answered {reply.status_code}. {advice}.")

@@ -8,12 +8,12 @@ from anyio import to_thread
 from interpret_core.errors import InputError
 from paribus.gateway.bodies import sha256_of
 from paribus.gateway.context import Caller, Parts
-from paribus.gateway.courier import Hopeless
 from paribus.gateway.registration import register_model
 from paribus.gateway.registry.addresses import require_access
 from paribus.gateway.registry.importing import fetch_model
 from paribus.gateway.registry.tags import set_tags
 from paribus.gateway.schemas import REQUEST_TYPES
+from paribus.gateway.sender import PermanentFailure
 from paribus.gateway.submission import submit
 from paribus.store.problems import Problem
 from paribus.store.records import Fields, Model, PlannedJob, Subscription, Trigger
@@ -34,7 +34,7 @@ def _refusals_end_it() -> Iterator[None]:
     except InputError as error:
         if _may_pass(error):
             raise
-        raise Hopeless(error.code, error.message) from None
+        raise PermanentFailure(error.code, error.message) from None
 
 
 def _may_pass(error: InputError) -> bool:

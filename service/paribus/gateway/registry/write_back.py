@@ -7,9 +7,9 @@ from anyio import to_thread
 
 from interpret_core.errors import InputError
 from paribus.gateway.context import Parts
-from paribus.gateway.courier import Hopeless
 from paribus.gateway.registry.addresses import require_access
 from paribus.gateway.registry.tags import set_tags, summary
+from paribus.gateway.sender import PermanentFailure
 from paribus.store.records import Fields, Job
 
 _FOLDER = "paribus"
@@ -32,7 +32,7 @@ async def write_back(parts: Parts, fields: Fields) -> None:
             await set_tags(parts, name, to["version"], run_id, job.method, job.created_at, facts)
     except InputError as error:
         if error.code == "not_found":
-            raise Hopeless(error.code, error.message) from None
+            raise PermanentFailure(error.code, error.message) from None
         raise
 
 

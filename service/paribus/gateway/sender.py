@@ -1,4 +1,4 @@
-"""Running the outbox's errands, each until it succeeds. Any gateway may take any."""
+"""Sending the outbox's deliveries, each until it succeeds. Any gateway may take any."""
 
 import asyncio
 import logging
@@ -23,28 +23,28 @@ _LOOK_AGAIN_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 300
 
 
-class Hopeless(InputError):
+class PermanentFailure(InputError):
     """A failure that no later attempt would mend."""
 
 
-async def run_errands(outbox: Outbox, errand: Errand, action: Action, at_once: int) -> None:
+async def send_deliveries(outbox: Outbox, kind: Errand, action: Action, at_once: int) -> None:
     places = asyncio.Semaphore(at_once)
     async with asyncio.TaskGroup() as tasks:
         while True:
             await places.acquire()
             attempt = None
             with suppress(RedisError, OSError):  # requests and probes report that
-                attempt = await outbox.claim(errand)
+                attempt = await outbox.claim(kind)
             if attempt:
-                task = tasks.create_task(_hold(outbox, attempt, action))
+                task = tasks.create_task(_send_under_lease(outbox, attempt, action))
                 task.add_done_callback(lambda _: places.release())
             else:
                 places.release()
                 await asyncio.sleep(_LOOK_AGAIN_SECONDS)
 
 
-async def _hold(outbox: Outbox, attempt: Attempt, action: Action) -> None:
-    """If the outcome cannot be stored, the lease runs out and the errand is run again."""
+async def _send_under_lease(outbox: Outbox, attempt: Attempt, action: Action) -> None:
+    """If the outcome cannot be stored, the lease runs out and the delivery is sent again."""
     work = asyncio.create_task(_failure_of(action, attempt))
     try:
         while not (await asyncio.wait([work], timeout=outbox.lease_seconds / 3))[0]:
@@ -80,7 +80,7 @@ async def _settle(outbox: Outbox, attempt: Attempt, error: InputError | None) ->
         attempt=attempt.number,
         code=problem and problem.code,
     )
-    if problem is None or isinstance(error, Hopeless):
+    if problem is None or isinstance(error, PermanentFailure):
         await outbox.end(attempt, problem)
         log.log(logging.WARNING if problem else logging.INFO, "Errand ended", extra=facts)
     else:

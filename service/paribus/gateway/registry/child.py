@@ -1,27 +1,46 @@
-"""MLflow's process. It answers each line of JSON with one, and ends when its input closes."""
+"""What runs in the process that calls MLflow."""
 
-import json
 import os
 import re
-import signal
-import sys
+from functools import cache
 from typing import Any
 
 from paribus.gateway.registry.refusal import Refusal
 
+# The operator's own values win. MLflow's default is to try for minutes.
+_VARIABLES = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+}
 _REFUSED = re.compile(
     r"UNAUTHENTICATED|UNAUTHORIZED|PERMISSION_DENIED|AccessDenied|Credentials|InvalidAccessKey"
     r"|SignatureDoesNotMatch|(code |\()40[13]\b|\b40[13] Client Error"
 )
 
 
-def _answer(calls: object, call: str, arguments: dict[str, Any]) -> dict[str, Any]:
+def load(url: str) -> None:
+    _calls(url)
+
+
+def answer(url: str, call: str, arguments: dict[str, Any]) -> Any:
+    """The call's value, or a `Refusal`."""
+    calls = _calls(url)
     try:
-        return {"value": getattr(calls, call)(**arguments)}
+        return getattr(calls, call)(**arguments)
     except Refusal as refusal:
-        return {"refusal": refusal.args}
+        return refusal
     except Exception as error:
-        return {"refusal": ("registry_unavailable", _cause(error))}
+        return Refusal("registry_unavailable", _cause(error))
+
+
+@cache
+def _calls(url: str) -> object:
+    os.environ |= _VARIABLES | os.environ | {"MLFLOW_TRACKING_URI": url}
+    from paribus.gateway.registry.calls import Calls
+
+    return Calls(url)
 
 
 def _cause(error: BaseException) -> str:
@@ -39,19 +58,3 @@ def _cause(error: BaseException) -> str:
         f"MLflow or its artifact store is down or has failed ({type(error).__name__}). Try again "
         "later, or ask the operator to check PARIBUS_MLFLOW_URL."
     )
-
-
-def _serve(url: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with os.fdopen(os.dup(1), "w") as replies:
-        os.dup2(2, 1)  # before MLflow is imported, as it prints
-        from paribus.gateway.registry.calls import Calls
-
-        calls = Calls(url)
-        print("{}", file=replies, flush=True)
-        for line in sys.stdin:
-            print(json.dumps(_answer(calls, **json.loads(line))), file=replies, flush=True)
-
-
-if __name__ == "__main__":
-    _serve(sys.argv[1])
