@@ -618,6 +618,46 @@ paths:
           default: []
           title: Label
         description: '`key=value`; may be repeated.'
+      - name: features
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: array
+            items:
+              type: string
+            minItems: 1
+          - type: 'null'
+          description: The names of the model's columns, in its order, if it was fitted without names.
+          title: Features
+        description: The names of the model's columns, in its order, if it was fitted without names.
+      - name: classes
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: array
+            items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            minItems: 2
+          - type: 'null'
+          description: The classes, in the order of the probabilities or of the codes 0, 1 and so on.
+          title: Classes
+        description: The classes, in the order of the probabilities or of the codes 0, 1 and so on.
+      - name: missing_value
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: The number that stood for a gap in training, such as XGBoost's `missing`.
+          title: Missing Value
+        description: The number that stood for a gap in training, such as XGBoost's `missing`.
       - name: prefer
         in: header
         required: false
@@ -1348,6 +1388,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '404':
           description: There is none by that id or name.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored table is damaged or missing.
           content:
             application/problem+json:
               schema:
@@ -2175,6 +2221,33 @@ components:
           - type: 'null'
           title: Weight
           description: The column of the rows' weights.
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+          description: A column that is added on the link scale, as `base_margin` or `init_score` was.
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+          description: 'The column of your own predictions, which `model` must reproduce: for two classes
+            the
+
+            positive one''s probability, and else a list with one column for each class or target.'
+        prediction_samples:
+          items:
+            $ref: '#/components/schemas/PredictionSample'
+          type: array
+          maxItems: 2
+          title: Prediction Samples
+          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          default: []
         params:
           $ref: '#/components/schemas/AleParams'
         labels:
@@ -2238,6 +2311,14 @@ components:
           - type: string
           - type: 'null'
           title: Dataset Sha256
+        prediction_checks:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/PredictionCheck'
+            type: array
+          - type: 'null'
+          title: Prediction Checks
+          description: Null if no model was held against its owner's own predictions.
         versions:
           additionalProperties:
             type: string
@@ -2270,6 +2351,7 @@ components:
       - n_rows
       - model_sha256
       - dataset_sha256
+      - prediction_checks
       - versions
       - warnings
       - scale
@@ -2282,6 +2364,7 @@ components:
         n_rows: 442
         model_sha256: 9f86d0819f86d0819f86d0819f86d0819f86d0819f86d0819f86d0819f86d081
         dataset_sha256: 9f86d0819f86d0819f86d0819f86d0819f86d0819f86d0819f86d0819f86d081
+        prediction_checks: null
         versions:
           paribus: 0.1.0
         warnings: []
@@ -2522,6 +2605,33 @@ components:
           - type: 'null'
           title: Weight
           description: The column of the rows' weights.
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+          description: A column that is added on the link scale, as `base_margin` or `init_score` was.
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+          description: 'The column of your own predictions, which `model` must reproduce: for two classes
+            the
+
+            positive one''s probability, and else a list with one column for each class or target.'
+        prediction_samples:
+          items:
+            $ref: '#/components/schemas/PredictionSample'
+          type: array
+          maxItems: 2
+          title: Prediction Samples
+          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          default: []
         params:
           $ref: '#/components/schemas/CompareParams'
         labels:
@@ -2592,6 +2702,14 @@ components:
           - type: string
           - type: 'null'
           title: Dataset Sha256
+        prediction_checks:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/PredictionCheck'
+            type: array
+          - type: 'null'
+          title: Prediction Checks
+          description: Null if no model was held against its owner's own predictions.
         versions:
           additionalProperties:
             type: string
@@ -2675,6 +2793,7 @@ components:
       - n_rows
       - model_sha256
       - dataset_sha256
+      - prediction_checks
       - versions
       - warnings
       - findings
@@ -2842,6 +2961,33 @@ components:
           - type: 'null'
           title: Weight
           description: The column of the rows' weights.
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+          description: A column that is added on the link scale, as `base_margin` or `init_score` was.
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+          description: 'The column of your own predictions, which `model` must reproduce: for two classes
+            the
+
+            positive one''s probability, and else a list with one column for each class or target.'
+        prediction_samples:
+          items:
+            $ref: '#/components/schemas/PredictionSample'
+          type: array
+          maxItems: 2
+          title: Prediction Samples
+          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          default: []
         params:
           $ref: '#/components/schemas/ConditionalDependenceParams'
         labels:
@@ -2905,6 +3051,14 @@ components:
           - type: string
           - type: 'null'
           title: Dataset Sha256
+        prediction_checks:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/PredictionCheck'
+            type: array
+          - type: 'null'
+          title: Prediction Checks
+          description: Null if no model was held against its owner's own predictions.
         versions:
           additionalProperties:
             type: string
@@ -2937,6 +3091,7 @@ components:
       - n_rows
       - model_sha256
       - dataset_sha256
+      - prediction_checks
       - versions
       - warnings
       - scale
@@ -3109,6 +3264,33 @@ components:
           - type: 'null'
           title: Weight
           description: The column of the rows' weights.
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+          description: A column that is added on the link scale, as `base_margin` or `init_score` was.
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+          description: 'The column of your own predictions, which `model` must reproduce: for two classes
+            the
+
+            positive one''s probability, and else a list with one column for each class or target.'
+        prediction_samples:
+          items:
+            $ref: '#/components/schemas/PredictionSample'
+          type: array
+          maxItems: 2
+          title: Prediction Samples
+          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          default: []
         params:
           $ref: '#/components/schemas/DropParams'
         labels:
@@ -3272,6 +3454,14 @@ components:
           - type: string
           - type: 'null'
           title: Dataset Sha256
+        prediction_checks:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/PredictionCheck'
+            type: array
+          - type: 'null'
+          title: Prediction Checks
+          description: Null if no model was held against its owner's own predictions.
         versions:
           additionalProperties:
             type: string
@@ -3303,6 +3493,7 @@ components:
       - n_rows
       - model_sha256
       - dataset_sha256
+      - prediction_checks
       - versions
       - warnings
       - importances
@@ -3510,6 +3701,33 @@ components:
           - type: 'null'
           title: Weight
           description: The column of the rows' weights.
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+          description: A column that is added on the link scale, as `base_margin` or `init_score` was.
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+          description: 'The column of your own predictions, which `model` must reproduce: for two classes
+            the
+
+            positive one''s probability, and else a list with one column for each class or target.'
+        prediction_samples:
+          items:
+            $ref: '#/components/schemas/PredictionSample'
+          type: array
+          maxItems: 2
+          title: Prediction Samples
+          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          default: []
         params:
           $ref: '#/components/schemas/SelectionParams'
         labels:
@@ -3843,6 +4061,14 @@ components:
           - type: string
           - type: 'null'
           title: Dataset Sha256
+        prediction_checks:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/PredictionCheck'
+            type: array
+          - type: 'null'
+          title: Prediction Checks
+          description: Null if no model was held against its owner's own predictions.
         versions:
           additionalProperties:
             type: string
@@ -3876,6 +4102,7 @@ components:
       - n_rows
       - model_sha256
       - dataset_sha256
+      - prediction_checks
       - versions
       - warnings
       - params
@@ -3930,6 +4157,33 @@ components:
           - type: 'null'
           title: Weight
           description: The column of the rows' weights.
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+          description: A column that is added on the link scale, as `base_margin` or `init_score` was.
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+          description: 'The column of your own predictions, which `model` must reproduce: for two classes
+            the
+
+            positive one''s probability, and else a list with one column for each class or target.'
+        prediction_samples:
+          items:
+            $ref: '#/components/schemas/PredictionSample'
+          type: array
+          maxItems: 2
+          title: Prediction Samples
+          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          default: []
         params:
           $ref: '#/components/schemas/InteractionParams'
         labels:
@@ -4022,6 +4276,19 @@ components:
           - type: string
           - type: 'null'
           title: Weight
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Predictions
         params:
           additionalProperties: true
           type: object
@@ -4160,6 +4427,10 @@ components:
           anyOf:
           - $ref: '#/components/schemas/ModelSource'
           - type: 'null'
+        options:
+          $ref: '#/components/schemas/ModelOptions'
+          description: What the upload said of the model, besides its file.
+          default: {}
         status:
           type: string
           enum:
@@ -4261,6 +4532,26 @@ components:
             type: string
           type: array
           title: Default Metrics
+          description: Empty if no metric suits the model's own loss; a request must then name one.
+        statistic:
+          type: string
+          title: Statistic
+          description: 'What it predicts of the target: `mean`, `quantile`, `expectile`, `rank` or `survival`.'
+          default: mean
+        quantiles:
+          anyOf:
+          - items:
+              type: number
+            type: array
+          - type: 'null'
+          title: Quantiles
+          description: For each output, the quantile or expectile that it predicts.
+        tweedie_power:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Tweedie Power
+          description: The power of the Tweedie deviance that it was trained on.
       type: object
       required:
       - estimator
@@ -4272,6 +4563,39 @@ components:
       - abilities
       - default_metrics
       title: ModelInfo
+    ModelOptions:
+      properties:
+        features:
+          anyOf:
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Features
+          description: The names of the model's columns, in its order, if it was fitted without names.
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+            minItems: 2
+          - type: 'null'
+          title: Classes
+          description: The classes, in the order of the probabilities or of the codes 0, 1 and so on.
+        missing_value:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Missing Value
+          description: The number that stood for a gap in training, such as XGBoost's `missing`.
+      additionalProperties: false
+      type: object
+      title: ModelOptions
     ModelSource:
       properties:
         uri:
@@ -4599,6 +4923,33 @@ components:
           - type: 'null'
           title: Weight
           description: The column of the rows' weights.
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+          description: A column that is added on the link scale, as `base_margin` or `init_score` was.
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+          description: 'The column of your own predictions, which `model` must reproduce: for two classes
+            the
+
+            positive one''s probability, and else a list with one column for each class or target.'
+        prediction_samples:
+          items:
+            $ref: '#/components/schemas/PredictionSample'
+          type: array
+          maxItems: 2
+          title: Prediction Samples
+          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          default: []
         params:
           $ref: '#/components/schemas/PartialDependenceParams'
         labels:
@@ -4662,6 +5013,14 @@ components:
           - type: string
           - type: 'null'
           title: Dataset Sha256
+        prediction_checks:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/PredictionCheck'
+            type: array
+          - type: 'null'
+          title: Prediction Checks
+          description: Null if no model was held against its owner's own predictions.
         versions:
           additionalProperties:
             type: string
@@ -4694,6 +5053,7 @@ components:
       - n_rows
       - model_sha256
       - dataset_sha256
+      - prediction_checks
       - versions
       - warnings
       - scale
@@ -4748,6 +5108,33 @@ components:
           - type: 'null'
           title: Weight
           description: The column of the rows' weights.
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+          description: A column that is added on the link scale, as `base_margin` or `init_score` was.
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+          description: 'The column of your own predictions, which `model` must reproduce: for two classes
+            the
+
+            positive one''s probability, and else a list with one column for each class or target.'
+        prediction_samples:
+          items:
+            $ref: '#/components/schemas/PredictionSample'
+          type: array
+          maxItems: 2
+          title: Prediction Samples
+          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          default: []
         params:
           $ref: '#/components/schemas/PermutationParams'
         labels:
@@ -4905,6 +5292,14 @@ components:
           - type: string
           - type: 'null'
           title: Dataset Sha256
+        prediction_checks:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/PredictionCheck'
+            type: array
+          - type: 'null'
+          title: Prediction Checks
+          description: Null if no model was held against its owner's own predictions.
         versions:
           additionalProperties:
             type: string
@@ -4936,6 +5331,7 @@ components:
       - n_rows
       - model_sha256
       - dataset_sha256
+      - prediction_checks
       - versions
       - warnings
       - importances
@@ -4948,6 +5344,7 @@ components:
         n_rows: 442
         model_sha256: 9f86d0819f86d0819f86d0819f86d0819f86d0819f86d0819f86d0819f86d081
         dataset_sha256: 9f86d0819f86d0819f86d0819f86d0819f86d0819f86d0819f86d0819f86d081
+        prediction_checks: null
         versions:
           paribus: 0.1.0
         warnings: []
@@ -4987,6 +5384,90 @@ components:
       - method
       - params
       title: PlannedJob
+    PredictionCheck:
+      properties:
+        model:
+          type: string
+          enum:
+          - model
+          - against
+          title: Model
+          description: The job's field that names the model.
+        source:
+          type: string
+          title: Source
+          description: '`columns` of the dataset, or a `sample` from the live object; an open set.'
+        columns:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Columns
+        n_rows:
+          type: integer
+          title: N Rows
+        largest_difference:
+          type: number
+          title: Largest Difference
+      type: object
+      required:
+      - model
+      - source
+      - columns
+      - n_rows
+      - largest_difference
+      title: PredictionCheck
+      description: A model reproduced its owner's own predictions.
+    PredictionSample:
+      properties:
+        model:
+          type: string
+          enum:
+          - model
+          - against
+          title: Model
+          default: model
+        rows:
+          items:
+            type: integer
+            minimum: 0.0
+          type: array
+          maxItems: 1000
+          minItems: 1
+          title: Rows
+          description: Positions in the dataset, from 0.
+        response:
+          type: string
+          enum:
+          - prediction
+          - probability
+          - raw
+          - label
+          title: Response
+          description: '`raw` is the link scale, and `label` the position of the predicted class.'
+        values:
+          items:
+            items:
+              type: number
+            type: array
+          type: array
+          title: Values
+          description: For each of `rows`, one number per class or target. Of two classes the second is
+            enough.
+        with_offset:
+          type: boolean
+          title: With Offset
+          description: Whether the job's offset was added.
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - rows
+      - response
+      - values
+      title: PredictionSample
+      description: What the owner's own model object gave for some of the dataset's rows.
     Problem:
       properties:
         type:
@@ -5299,6 +5780,33 @@ components:
           - type: 'null'
           title: Weight
           description: The column of the rows' weights.
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+          description: A column that is added on the link scale, as `base_margin` or `init_score` was.
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+          description: 'The column of your own predictions, which `model` must reproduce: for two classes
+            the
+
+            positive one''s probability, and else a list with one column for each class or target.'
+        prediction_samples:
+          items:
+            $ref: '#/components/schemas/PredictionSample'
+          type: array
+          maxItems: 2
+          title: Prediction Samples
+          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          default: []
         params:
           $ref: '#/components/schemas/ReportParams'
         labels:
@@ -5363,6 +5871,14 @@ components:
           - type: string
           - type: 'null'
           title: Dataset Sha256
+        prediction_checks:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/PredictionCheck'
+            type: array
+          - type: 'null'
+          title: Prediction Checks
+          description: Null if no model was held against its owner's own predictions.
         versions:
           additionalProperties:
             type: string
@@ -5443,6 +5959,7 @@ components:
       - n_rows
       - model_sha256
       - dataset_sha256
+      - prediction_checks
       - versions
       - warnings
       - findings
@@ -5697,6 +6214,14 @@ components:
           - type: string
           - type: 'null'
           title: Dataset Sha256
+        prediction_checks:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/PredictionCheck'
+            type: array
+          - type: 'null'
+          title: Prediction Checks
+          description: Null if no model was held against its owner's own predictions.
         versions:
           additionalProperties:
             type: string
@@ -5733,6 +6258,7 @@ components:
       - n_rows
       - model_sha256
       - dataset_sha256
+      - prediction_checks
       - versions
       - warnings
       - params
@@ -5822,6 +6348,19 @@ components:
           - type: string
           - type: 'null'
           title: Weight
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Predictions
         jobs:
           items:
             $ref: '#/components/schemas/PlannedJob'
@@ -5905,6 +6444,21 @@ components:
           - type: string
           - type: 'null'
           title: Weight
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+          description: Every version must then reproduce this column of the dataset as it is at the time.
         jobs:
           anyOf:
           - items:
@@ -6078,6 +6632,33 @@ components:
           - type: 'null'
           title: Weight
           description: The column of the rows' weights.
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+          description: A column that is added on the link scale, as `base_margin` or `init_score` was.
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+          description: 'The column of your own predictions, which `model` must reproduce: for two classes
+            the
+
+            positive one''s probability, and else a list with one column for each class or target.'
+        prediction_samples:
+          items:
+            $ref: '#/components/schemas/PredictionSample'
+          type: array
+          maxItems: 2
+          title: Prediction Samples
+          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          default: []
         params:
           $ref: '#/components/schemas/TreeImportanceParams'
         labels:
@@ -6141,6 +6722,14 @@ components:
           - type: string
           - type: 'null'
           title: Dataset Sha256
+        prediction_checks:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/PredictionCheck'
+            type: array
+          - type: 'null'
+          title: Prediction Checks
+          description: Null if no model was held against its owner's own predictions.
         versions:
           additionalProperties:
             type: string
@@ -6166,6 +6755,7 @@ components:
       - n_rows
       - model_sha256
       - dataset_sha256
+      - prediction_checks
       - versions
       - warnings
       - importances
@@ -6245,8 +6835,42 @@ components:
       title: Violation
     ImportRequest:
       additionalProperties: false
-      description: A file for the service to fetch.
+      description: 'A file for the service to fetch.
+
+
+        `features`, `classes` and `missing_value` are for a model, and take the place of the query''s.'
       properties:
+        features:
+          anyOf:
+          - items:
+              type: string
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: The names of the model's columns, in its order, if it was fitted without names.
+          title: Features
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            minItems: 2
+            type: array
+          - type: 'null'
+          default: null
+          description: The classes, in the order of the probabilities or of the codes 0, 1 and so on.
+          title: Classes
+        missing_value:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: The number that stood for a gap in training, such as XGBoost's `missing`.
+          title: Missing Value
         uri:
           maxLength: 2000
           title: Uri

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from interpret_core.errors import InputError, describe_violations
 from interpret_core.estimators.model import Model
@@ -16,6 +16,7 @@ from interpret_core.scope import WorkLimits
 from interpret_core.types import Estimator
 
 Arguments = ParamSpec("Arguments")
+M = TypeVar("M", bound=BaseModel)
 R_co = TypeVar("R_co", covariant=True)
 
 
@@ -88,7 +89,7 @@ def as_comparison(
     return cast(Comparison[Arguments], _documented(function, plan))
 
 
-def parse_params(params_type: type[P], params: Mapping[str, Any]) -> P:
+def parse_params(params_type: type[M], params: Mapping[str, Any]) -> M:
     try:
         return params_type.model_validate(_plain(params))
     except ValidationError as error:

@@ -59,6 +59,9 @@ class Plan(ABC, Generic[P, R]):
                 f"The model predicts {n_targets} target(s), not {header.n_targets}. "
                 "Give one column for each, in the model's order.",
             )
+        if header:
+            scope.check_offset(header)
+            scope.check_predictions(header)
         positive = scope.positive(params.positive_class)
         resolved = {
             "categorical": scope.named(params.categorical),

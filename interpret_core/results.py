@@ -15,6 +15,7 @@ from interpret_core.types import Label
 
 # One number per grid point, or for a pair one list per point of the first feature.
 Surface: TypeAlias = list[float] | list[list[float]]
+Role: TypeAlias = Literal["model", "against"]
 
 
 class Part(BaseModel):
@@ -24,6 +25,18 @@ class Part(BaseModel):
         use_attribute_docstrings=True,
         json_schema_serialization_defaults_required=True,
     )
+
+
+class PredictionCheck(Part):
+    """A model reproduced its owner's own predictions."""
+
+    model: Role
+    """The job's field that names the model."""
+    source: str
+    """`columns` of the dataset, or a `sample` from the live object; an open set."""
+    columns: list[str] | None
+    n_rows: int
+    largest_difference: float
 
 
 class Result(Part):
@@ -36,6 +49,8 @@ class Result(Part):
     """The rows used, or null if there was no dataset."""
     model_sha256: str | None = None
     dataset_sha256: str | None = None
+    prediction_checks: list[PredictionCheck] | None = None
+    """Null if no model was held against its owner's own predictions."""
     versions: dict[str, str]
     warnings: list[Notice]
 

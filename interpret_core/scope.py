@@ -102,6 +102,32 @@ class Scope:
                 "Name their column in 'target' (in the library, pass y).",
             )
 
+    def check_offset(self, header: Header) -> None:
+        if header.has_offset and "offset" not in self.info.abilities:
+            raise InputError(
+                "unsupported_model",
+                f"This {self.info.estimator} has no link scale on which an offset can be added. "
+                "Leave 'offset' out.",
+            )
+
+    def check_predictions(self, header: Header) -> None:
+        info = self.info
+        if info.classes is None:
+            widths, wanted = {info.n_outputs}, "one column for each target"
+        elif "probability" not in info.abilities:
+            widths, wanted = {1}, "one column of labels, as the model gives no probabilities"
+        elif len(info.classes) == 2:
+            widths, wanted = {1, 2}, "the column of the positive class's probability"
+        else:
+            widths = {len(info.classes)}
+            wanted = f"a column of probabilities for each of {listing(info.classes)}, in that order"
+        if header.n_predictions not in {0, *widths}:
+            raise InputError(
+                "invalid_params",
+                f"'predictions' names {header.n_predictions} column(s), and the model needs "
+                f"{min(widths)}. Give {wanted}.",
+            )
+
     def require_ability(self, ability: str, message: str) -> None:
         if ability not in self.info.abilities:
             raise InputError("unsupported_method", message)

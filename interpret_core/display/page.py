@@ -45,7 +45,9 @@ def page(result: Result, origin: Mapping[str, str] | None = None) -> str:
     """`origin` says where the result came from, such as the names of files or the id of a job."""
     title = _TITLES.get(result.method, result.method.replace("_", " ").capitalize())
     body = [
-        f"<header><h1>{_text(title)}</h1><p>{_text(_summary(result))}</p></header>",
+        f"<header><h1>{_text(title)}</h1><p>{_text(_summary(result))}</p>",
+        # Only a model that was loaded from a file can differ from its owner's.
+        f"<p>{_text(_checks(result))}</p></header>" if result.model_sha256 else "</header>",
         *_findings(result),
         *(_section(section, i) for i, section in enumerate(sections(result))),
         *_warnings(result),
@@ -77,6 +79,19 @@ def _summary(result: Result) -> str:
         facts += [f"Weight: {shorten(result.weight, 80)}"] if result.weight else []
     facts.append("No dataset" if result.n_rows is None else f"{result.n_rows:,} rows")
     return " · ".join(facts)
+
+
+def _checks(result: Result) -> str:
+    if not result.prediction_checks:
+        return "The model was not checked against its owner's own predictions."
+    clauses = []
+    for check in result.prediction_checks:
+        which = "the model" if check.model == "model" else "the model that it is compared with"
+        judge = "the predictions of its owner's live object"
+        if check.columns:
+            judge = f"its owner's predictions in {shorten(', '.join(check.columns), 80)}"
+        clauses.append(f"{which} reproduces {judge} on {check.n_rows:,} rows")
+    return f"Checked: {'; '.join(clauses)}."
 
 
 def _findings(result: Result) -> Iterator[str]:

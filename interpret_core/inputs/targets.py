@@ -19,7 +19,7 @@ def read_targets(source: Source, info: ModelInfo, notices: list[Notice]) -> Arra
     if info.classes is None:
         role = "A regressor's target"
         y = np.column_stack(
-            [_numbers(y, "invalid_target", role) for _, y in source.targets.items()]
+            [finite_numbers(y, "invalid_target", role) for _, y in source.targets.items()]
         )
         # Several quantiles are all of one target.
         return np.repeat(y, info.n_outputs, axis=1) if info.quantiles and y.shape[1] == 1 else y
@@ -43,7 +43,7 @@ def read_targets(source: Source, info: ModelInfo, notices: list[Notice]) -> Arra
 def read_weights(source: Source) -> Floats | None:
     if source.weights is None:
         return None
-    weights = _numbers(source.weights, "invalid_weights", "The weights")
+    weights = finite_numbers(source.weights, "invalid_weights", "The weights")
     if n_bad := np.count_nonzero(~(weights >= 0)):
         raise InputError(
             "invalid_weights",
@@ -57,7 +57,10 @@ def read_offset(source: Source) -> Floats | None:
     if source.offset is None:
         return None
     offset = np.column_stack(
-        [_numbers(column, "invalid_data", "The offset") for _, column in source.offset.items()]
+        [
+            finite_numbers(column, "invalid_data", "The offset")
+            for _, column in source.offset.items()
+        ]
     )
     if n_gaps := np.count_nonzero(np.isnan(offset).any(axis=1)):
         raise InputError(
@@ -67,7 +70,7 @@ def read_offset(source: Source) -> Floats | None:
     return offset
 
 
-def _numbers(column: "pd.Series[Any]", code: str, role: str) -> Floats:
+def finite_numbers(column: "pd.Series[Any]", code: str, role: str) -> Floats:
     numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     bad = column.notna().to_numpy() & (~np.isfinite(numbers) | (column.dtype.kind in "mM"))
     if bad.any():

@@ -15,7 +15,8 @@ from tests.samples import uniform
 from tests.service.scripted import Script
 from tests.stack import free_port
 
-_HASHES = {"model_sha256", "against_sha256", "dataset_sha256"}
+# What only a service can say: which files it had, and that its copy matches the live object.
+_HASHES = {"model_sha256", "against_sha256", "dataset_sha256", "prediction_checks"}
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import zipfile
 from collections import OrderedDict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,9 +11,11 @@ import sklearn
 
 from interpret_core.errors import InputError
 from interpret_core.estimators.model import Model
+from interpret_core.estimators.options import ModelOptions
 from interpret_core.inputs.models import load_model, saved_with
 from interpret_core.inputs.tables import Table
 from interpret_core.types import Estimator, Response
+from paribus.store import records
 from paribus.store.blobs import Blobs
 from paribus.store.settings import Settings
 
@@ -29,43 +32,39 @@ class Loader:
         self._blobs, self._settings = blobs, settings
         self._kept: OrderedDict[str, tuple[Any, int]] = OrderedDict()
 
-    def model(self, blob: str) -> Model:
-        return self._get(blob, self._load_model)
+    def model(self, fields: records.Fields) -> Model:
+        options = records.Model.from_fields(fields).options
+        # Records that share a file may say different things of it.
+        key = fields["blob"] + options.model_dump_json()
+        return self._get(key, fields, partial(self._load_model, options=options))
 
-    def table(self, blob: str) -> Table:
-        return self._get(blob, _load_table)
+    def table(self, fields: records.Fields) -> Table:
+        return self._get(fields["blob"], fields, _load_table)
 
     def clear(self) -> None:
         self._kept.clear()
 
-    def _get(self, blob: str, load: Callable[[Path], tuple[T, int]]) -> T:
-        if blob not in self._kept:
-            try:
-                with self._blobs.local(blob) as file:
-                    self._kept[blob] = load(file)
-            except FileNotFoundError:
-                raise InputError(
-                    "internal_error",
-                    "The worker cannot find the uploaded file. The gateway and the workers must "
-                    "share one data folder or bucket; if they do, upload the file again.",
-                ) from None
-        self._kept.move_to_end(blob)
+    def _get(self, key: str, fields: records.Fields, load: Callable[[Path], tuple[T, int]]) -> T:
+        if key not in self._kept:
+            with self._blobs.checked(fields) as file:
+                self._kept[key] = load(file)
+        self._kept.move_to_end(key)
         # The two newest are the running job's model and table.
         while (
             len(self._kept) > 2
             and sum(n for _, n in self._kept.values()) > self._settings.cache_bytes
         ):
             self._kept.popitem(last=False)
-        value: T = self._kept[blob][0]
+        value: T = self._kept[key][0]
         return value
 
-    def _load_model(self, file: Path) -> tuple[Model, int]:
+    def _load_model(self, file: Path, options: ModelOptions) -> tuple[Model, int]:
         settings = self._settings
         estimator = load_model(
             file, trusted_types=settings.trusted_types, limits=settings.file_limits
         )
         try:
-            model = Model(estimator)
+            model = Model(estimator, options)
             _try_out(model)
         except (InputError, MemoryError):
             raise

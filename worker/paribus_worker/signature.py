@@ -35,7 +35,7 @@ class _SignedModel(Model):
 
 
 def signed_model(loader: Loader, fields: records.Fields) -> Model:
-    model, source = loader.model(fields["blob"]), records.Model.from_fields(fields).source
+    model, source = loader.model(fields), records.Model.from_fields(fields).source
     return _SignedModel(model, source.signature) if source and source.signature else model
 
 

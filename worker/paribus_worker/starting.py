@@ -1,39 +1,57 @@
 """From a job's record to its plan."""
 
+import json
 from typing import Any
 
 from interpret_core.inputs.source import Source
 from interpret_core.methods import METHODS
 from interpret_core.methods.compare import Compare
 from interpret_core.plan import Plan
+from interpret_core.prediction_check import PredictionSample, check_predictions
+from interpret_core.results import PredictionCheck, Role
 from paribus.store.records import Dataset, Fields, Job, Model
 from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat, Interrupted
 from paribus_worker.signature import signed_model, with_signed_text
 
 
-def start_plan(
-    parts: Context, job: Job, heartbeat: Heartbeat
-) -> tuple[Plan[Any, Any], dict[str, str]]:
-    def record(record_id: str) -> Fields:
-        if fields := parts.ledger.fields(record_id):
-            return fields
-        raise Interrupted  # it can be deleted only after the job has ended
+class LoadedJob:
+    """A job's models, rows and parameters."""
 
-    records = {"model": record(job.model)}
-    if job.against:
-        records["against"] = record(job.against)
-    models = [signed_model(parts.loader, fields) for fields in records.values()]
-    hashes = {f"{role}_sha256": Model.from_fields(one).sha256 for role, one in records.items()}
-    source = None
-    if job.dataset:
-        fields = record(job.dataset)
-        source = Source.of_table(parts.loader.table(fields["blob"]), job.target, job.weight)
-        source = with_signed_text(source, models)
-        hashes["dataset_sha256"] = Dataset.from_fields(fields).sha256
-    method = METHODS[job.method]
-    params = method.params_type.model_validate(job.params)
-    limits, checkpoint = parts.settings.work_limits, heartbeat.checkpoint
-    if job.against is None:
-        return method.start(models[0], source, params, limits, checkpoint), hashes
-    return Compare.start_pair(models[0], models[1], source, params, limits, checkpoint), hashes
+    def __init__(self, parts: Context, fields: Fields, heartbeat: Heartbeat) -> None:
+        def record(record_id: str) -> Fields:
+            if found := parts.ledger.fields(record_id):
+                return found
+            raise Interrupted  # it can be deleted only after the job has ended
+
+        job = Job.from_fields(fields)
+        records: dict[Role, Fields] = {"model": record(job.model)}
+        if job.against:
+            records["against"] = record(job.against)
+        self._models = {role: signed_model(parts.loader, one) for role, one in records.items()}
+        self.hashes = {
+            f"{role}_sha256": Model.from_fields(one).sha256 for role, one in records.items()
+        }
+        self._source = None
+        if job.dataset:
+            table = parts.loader.table(dataset := record(job.dataset))
+            source = Source.of_table(table, job.target, job.weight, job.offset, job.predictions)
+            self._source = with_signed_text(source, list(self._models.values()))
+            self.hashes["dataset_sha256"] = Dataset.from_fields(dataset).sha256
+        self._samples = json.loads(fields["record"]).get("prediction_samples", ())
+        self._method = METHODS[job.method]
+        self._params = self._method.params_type.model_validate(job.params)
+        self._limits, self._checkpoint = parts.settings.work_limits, heartbeat.checkpoint
+
+    def start_plan(self) -> Plan[Any, Any]:
+        model, against = self._models["model"], self._models.get("against")
+        request = (self._source, self._params, self._limits, self._checkpoint)
+        if against is None:
+            return self._method.start(model, *request)
+        return Compare.start_pair(model, against, *request)
+
+    def check_predictions(self) -> list[PredictionCheck] | None:
+        samples = [PredictionSample.model_validate(one) for one in self._samples]
+        return check_predictions(
+            self._models, self._source, samples, self._params, self._limits, self._checkpoint
+        )

@@ -19,11 +19,11 @@ from paribus.store.blobs import DISK_FULL, BlobsUnavailable
 from paribus.store.ledger import Hold
 from paribus.store.problems import Problem
 from paribus.store.queues import Queue
-from paribus.store.records import Fields, Job, Model
+from paribus.store.records import Fields, Model
 from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat, Interrupted
 from paribus_worker.signature import signed_model
-from paribus_worker.starting import start_plan
+from paribus_worker.starting import LoadedJob
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -70,8 +70,7 @@ def help_with(parts: Context, job_id: str) -> None:
     hold = Hold(job_id, int(fields["attempt"]), is_owner=False)
     with Heartbeat(parts, hold, "long") as heartbeat:
         try:
-            plan, _ = start_plan(parts, Job.from_fields(fields), heartbeat)
-            _work_through(parts, plan, heartbeat)
+            _work_through(parts, LoadedJob(parts, fields, heartbeat).start_plan(), heartbeat)
         except Exception as error:  # the owner meets the same error, and reports it
             log.info("Stopped helping: %s", type(error).__name__, extra=logs.fields(job_id=job_id))
 
@@ -81,11 +80,13 @@ def _inspect(parts: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[str,
 
 
 def _compute(parts: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[str, str | None]:
-    plan, hashes = start_plan(parts, Job.from_fields(fields), heartbeat)
+    job = LoadedJob(parts, fields, heartbeat)
+    plan = job.start_plan()
     if parts.quick_only:
         heartbeat.hand_over_after(_QUICK_SECONDS)
+    provenance = job.hashes | {"prediction_checks": job.check_predictions()}
     result = plan.combine(_work_through(parts, plan, heartbeat))
-    return result.model_copy(update=hashes).model_dump_json(), result.engine
+    return result.model_copy(update=provenance).model_dump_json(), result.engine
 
 
 def _work_through(parts: Context, plan: Plan[Any, Any], heartbeat: Heartbeat) -> dict[str, Outcome]:

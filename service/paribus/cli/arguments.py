@@ -19,6 +19,7 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     explain.add_argument("model", metavar="MODEL", help="a file; with --url also an id or name")
     explain.add_argument("dataset", metavar="DATA", nargs="?", help="a table, likewise")
     explain.add_argument("--method", default="report", help="default: %(default)s")
+    explain.add_argument("--m", dest="method", default=argparse.SUPPRESS, help=argparse.SUPPRESS)
     explain.set_defaults(against=None, run=partial(_run, "explain"))
 
     compare = _command(commands, "compare", "compare a model with another on the same rows")
@@ -59,6 +60,16 @@ def _add_request(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--target", action="append", metavar="COLUMN", help="the true values; repeat for several")
     add("--weight", metavar="COLUMN", help="the rows' weights")
+    add("--offset", metavar="COLUMN", help="added on the link scale, as base_margin or init_score")
+    add(
+        "--predictions",
+        action="append",
+        metavar="COLUMN",
+        help="your own predictions, which the model must reproduce; repeat for several classes",
+    )
+    add("--features", action="append", metavar="NAME", help="names the model's columns; repeat it")
+    add("--classes", action="append", metavar="LABEL", help="names the model's classes; repeat it")
+    add("--missing-value", type=float, metavar="NUMBER", help="what stood for a gap in training")
     add(
         "--param",
         action="append",
@@ -82,6 +93,11 @@ def _add_request(command: argparse.ArgumentParser) -> None:
         help="exit with 3 on a finding with this code, or on any `warning`; may be repeated",
     )
     add("--url", help="let this service compute, with the key in PARIBUS_API_KEY")
+    # Abbreviations that worked before other options began with the same letter.
+    short = partial(add, default=argparse.SUPPRESS, help=argparse.SUPPRESS)
+    short("--p", dest="param", action="append", type=_param)
+    short("--o", dest="out", type=Path)
+    short("--f", dest="fail_on", action="append")
 
 
 def _param(text: str) -> tuple[str, Any]:

@@ -12,6 +12,7 @@ from interpret_core import InputError, Result
 from interpret_core.display.page import page
 from interpret_core.display.text import printable
 from interpret_core.errors import suggestion
+from interpret_core.estimators.options import ModelOptions
 from interpret_core.functions import parse_params
 from interpret_core.methods import METHODS
 from interpret_core.methods.findings import CODES
@@ -20,6 +21,7 @@ from paribus.cli import terminal
 from paribus.cli.in_process import compute
 from paribus.client import Client, ServiceError
 from paribus.gateway.tidy_csv import as_csv
+from paribus.spelling import parse_labels
 
 _FAILED, _FOUND, _NO_SERVICE = 1, 3, 4
 _NO_SERVICE_CODES = ("unreachable", "unavailable", "unexpected_reply", "unauthorized")
@@ -48,16 +50,17 @@ def guarded(command: Callable[[Namespace], int], options: Namespace) -> int:
 
 
 def explain(options: Namespace) -> int:
-    params = _checked_request(options)
+    params, told = _checked_request(options), _model_options(options)
     targets = options.target
     target = targets[0] if targets and len(targets) == 1 else targets
     origin = {"Model": options.model, "Against": options.against, "Dataset": options.dataset}
     origin |= {"Target": ", ".join(targets or ()), "Weight": options.weight}
+    origin |= {"Offset": options.offset}
     with terminal.progress_bar() as progress:
         if options.url:
-            origin["Job"], result = _ask_service(options, target, params, progress)
+            origin["Job"], result = _ask_service(options, target, told, params, progress)
         else:
-            result = compute(options, target, params, progress)
+            result = compute(options, target, told, params, progress)
     terminal.show_result(result, options.json)
     _write(result, options.out, origin)
     found = [
@@ -124,6 +127,15 @@ def _checked_request(options: Namespace) -> Params:
     return params
 
 
+def _model_options(options: Namespace) -> ModelOptions:
+    given = {
+        "features": options.features,
+        "classes": options.classes and parse_labels(options.classes),
+        "missing_value": options.missing_value,
+    }
+    return parse_params(ModelOptions, given)
+
+
 def _check_out(out: Path) -> None:
     if out.suffix.lower() not in _SUFFIXES:
         raise InputError("invalid_params", f"End --out in one of {', '.join(_SUFFIXES)}.")
@@ -134,6 +146,7 @@ def _check_out(out: Path) -> None:
 def _ask_service(
     options: Namespace,
     target: str | list[str] | None,
+    told: ModelOptions,
     params: Params,
     progress: Callable[[int, int], None],
 ) -> tuple[str, Result]:
@@ -141,14 +154,27 @@ def _ask_service(
         Path(name) if name and Path(name).is_file() else name
         for name in (options.model, options.against, options.dataset)
     )
+    given = told.model_dump(exclude_none=True)
+    if given and not any(isinstance(one, Path) for one in (model, against)):
+        raise InputError(
+            "invalid_params",
+            "--features, --classes and --missing-value go with a model's file. "
+            "Give the file, or upload it again with them.",
+        )
     with Client(options.url) as client:
+        model_there, against_there = (
+            client.upload_model(one, **given) if isinstance(one, Path) else one
+            for one in (model, against)
+        )
         job = client.submit(
-            model,
+            model_there,
             dataset,
             method=options.method,
             target=target,
             weight=options.weight,
-            against=against,
+            offset=options.offset,
+            predictions=options.predictions,
+            against=against_there,
             **params.model_dump(exclude_unset=True),
         )
         try:

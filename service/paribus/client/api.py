@@ -9,14 +9,19 @@ from pathlib import Path
 from typing import Any, BinaryIO, Generic, Literal, Self, TypeAlias, TypeVar, cast, overload
 from urllib.parse import quote
 
+from httpx import QueryParams
 from pydantic import BaseModel
 
 import interpret_core as core
 from interpret_core.errors import InputError, suggestion
+from interpret_core.estimators.options import ModelOptions
 from interpret_core.functions import parse_params
 from interpret_core.methods import METHODS
+from interpret_core.results import Role
+from interpret_core.types import Label
 from paribus.client.connection import Connection, ServiceError
 from paribus.client.files import model_file, table_file
+from paribus.client.sampling import sample_predictions
 from paribus.store.records import Dataset, Job, JobStatus, Model, Record, Subscription, Upload
 
 R = TypeVar("R", bound=Record)
@@ -68,6 +73,8 @@ class Client:
         method: Literal["report"] = ...,
         target: Target,
         weight: str | None = ...,
+        offset: str | None = ...,
+        predictions: Target = ...,
         **params: Any,
     ) -> core.ReportResult: ...
 
@@ -80,6 +87,8 @@ class Client:
         method: str,
         target: Target = ...,
         weight: str | None = ...,
+        offset: str | None = ...,
+        predictions: Target = ...,
         **params: Any,
     ) -> core.Result: ...
 
@@ -91,10 +100,21 @@ class Client:
         method: str = "report",
         target: Target = None,
         weight: str | None = None,
+        offset: str | None = None,
+        predictions: Target = None,
         **params: Any,
     ) -> core.Result:
         """`submit`, and wait for the result."""
-        job = self.submit(model, dataset, method=method, target=target, weight=weight, **params)
+        job = self.submit(
+            model,
+            dataset,
+            method=method,
+            target=target,
+            weight=weight,
+            offset=offset,
+            predictions=predictions,
+            **params,
+        )
         return self.result(job)
 
     def compare(
@@ -105,6 +125,8 @@ class Client:
         *,
         target: Target,
         weight: str | None = None,
+        offset: str | None = None,
+        predictions: Target = None,
         **params: Any,
     ) -> core.CompareResult:
         """`explain`, for how `model` differs from `against`."""
@@ -114,6 +136,8 @@ class Client:
             method="compare",
             target=target,
             weight=weight,
+            offset=offset,
+            predictions=predictions,
             against=against,
             **params,
         )
@@ -127,6 +151,8 @@ class Client:
         method: str = "report",
         target: Target = None,
         weight: str | None = None,
+        offset: str | None = None,
+        predictions: Target = None,
         against: Any = None,
         labels: Labels = None,
         callback_url: str | None = None,
@@ -138,18 +164,29 @@ class Client:
             advice = suggestion(method, METHODS)
             raise InputError("invalid_params", f"There is no method {method!r}. {advice}")
         parsed = parse_params(METHODS[method].params_type, params)
-        request = {
+        if not isinstance(offset, str | None):
+            raise _not_a_column("offset")
+        request: dict[str, Any] = {
             "method": method,
             "model": _reference(model, self.upload_model),
             "against": _reference(against, self.upload_model),
             "dataset": _reference(dataset, self.upload_dataset),
             "target": target if target is None or isinstance(target, str) else list(target),
             "weight": weight,
+            "offset": offset,
+            "predictions": _prediction_columns(predictions),
             "labels": labels and dict(labels),
             "callback_url": callback_url,
             "write_back": write_back,
             "params": parsed.model_dump(mode="json", exclude_unset=True),
         }
+        # A column of the caller's own takes the place of a sample.
+        judged: dict[Role, Any] = {
+            "model": None if request["predictions"] else model,
+            "against": against,
+        }
+        samples = [sample_predictions(role, one, dataset, request) for role, one in judged.items()]
+        request["prediction_samples"] = [one.model_dump() for one in samples if one] or None
         body = {name: value for name, value in request.items() if value is not None}
         key = {"Idempotency-Key": str(uuid.uuid4())}
         try:
@@ -159,20 +196,41 @@ class Client:
                 error.detail += " To upload a file, pass it as a Path; a str is an id or a name."
             raise
 
-    def upload_model(self, model: Any, name: str | None = None, *, labels: Labels = None) -> Model:
+    def upload_model(
+        self,
+        model: Any,
+        name: str | None = None,
+        *,
+        labels: Labels = None,
+        features: Sequence[str] | None = None,
+        classes: Sequence[Label] | None = None,
+        missing_value: float | None = None,
+    ) -> Model:
+        """`features`, `classes` and `missing_value` say what the model's file cannot."""
+        options = _model_options(features=features, classes=classes, missing_value=missing_value)
         with model_file(model) as file:
-            return self._upload(Model, file, _query(labels, name=name))
+            return self._upload(Model, file, _query(labels, name=name), options)
 
     def upload_dataset(
         self, dataset: Any, name: str | None = None, *, labels: Labels = None
     ) -> Dataset:
         with table_file(dataset) as file:
-            return self._upload(Dataset, file, _query(labels, name=name))
+            return self._upload(Dataset, file, _query(labels, name=name), {})
 
-    def import_model(self, uri: str, name: str | None = None, *, labels: Labels = None) -> Model:
+    def import_model(
+        self,
+        uri: str,
+        name: str | None = None,
+        *,
+        labels: Labels = None,
+        features: Sequence[str] | None = None,
+        classes: Sequence[Label] | None = None,
+        missing_value: float | None = None,
+    ) -> Model:
         """From the service's MLflow, by a URI such as `models:/churn@champion`."""
         query = _query(labels, name=name)
-        return self._ask(Model, "POST", "/v1/models", params=query, json={"uri": uri})
+        options = _model_options(features=features, classes=classes, missing_value=missing_value)
+        return self._ask(Model, "POST", "/v1/models", params=query, json={"uri": uri} | options)
 
     def import_dataset(
         self, uri: str, name: str | None = None, *, labels: Labels = None
@@ -234,7 +292,9 @@ class Client:
     def _ask(self, kind: type[M], method: str, path: str, **options: Any) -> M:
         return self._connection.read(kind, self._connection.request(method, path, **options))
 
-    def _upload(self, kind: type[U], file: BinaryIO, query: dict[str, Any]) -> U:
+    def _upload(
+        self, kind: type[U], file: BinaryIO, query: dict[str, Any], options: dict[str, Any]
+    ) -> U:
         connection, path = self._connection, f"/v1/{kind.kind}s"
 
         def attempt(is_repeat: bool) -> U:
@@ -243,10 +303,11 @@ class Client:
             if is_repeat and "name" in query:
                 reply = connection.once("GET", path, params=query | {"limit": "1"})
                 newest: list[U] = connection.read(_Page[kind], reply).items  # type: ignore[valid-type]
-                if newest and newest[0].sha256 == _sha256(file):
+                if newest and newest[0].sha256 == _sha256(file) and _has(newest[0], options):
                     return newest[0]
                 file.seek(0)
-            return connection.read(kind, connection.once("POST", path, params=query, content=file))
+            reply = connection.once("POST", path, params=query | options, content=file)
+            return connection.read(kind, reply)
 
         return connection.retrying(attempt)
 
@@ -254,6 +315,29 @@ class Client:
 def _query(labels: Labels, **others: str | None) -> dict[str, Any]:
     pairs = [f"{key}={value}" for key, value in (labels or {}).items()]
     return {"label": pairs} | {name: value for name, value in others.items() if value is not None}
+
+
+def _model_options(**given: Any) -> dict[str, Any]:
+    return parse_params(ModelOptions, given).model_dump(exclude_none=True)
+
+
+def _has(upload: Upload, options: dict[str, Any]) -> bool:
+    """As a query spells them, in which `1` and `"1"` are the same."""
+    held = upload.options.model_dump(exclude_none=True) if isinstance(upload, Model) else {}
+    return QueryParams(held) == QueryParams(options)
+
+
+def _prediction_columns(names: Target) -> str | list[str] | None:
+    if names is None or isinstance(names, str):
+        return names
+    if not all(isinstance(name, str) for name in names):
+        raise _not_a_column("predictions")
+    return list(names)
+
+
+def _not_a_column(role: str) -> InputError:
+    message = f"'{role}' takes a column's name. Put the values into the table, and name them."
+    return InputError("invalid_params", message)
 
 
 def _reference(given: Any, upload: Callable[[Any], Upload]) -> str | None:

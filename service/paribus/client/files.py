@@ -42,7 +42,7 @@ def _model_bytes(model: Any) -> bytes:
     return bytes(skops.io.dumps(model))
 
 
-def _table_bytes(table: Any) -> bytes:
+def as_frame(table: Any) -> pd.DataFrame:
     frame = table.to_pandas() if hasattr(table, "to_pandas") else table
     if not isinstance(frame, pd.DataFrame):
         raise InputError(
@@ -50,6 +50,11 @@ def _table_bytes(table: Any) -> bytes:
             f"The table is a {type(table).__name__}. Pass a DataFrame that holds the features and "
             "the target, or a file's Path.",
         )
+    return frame
+
+
+def _table_bytes(table: Any) -> bytes:
+    frame = as_frame(table)
     try:
         return frame.rename(columns=str).to_parquet(index=False)
     except (pa.ArrowException, ValueError) as error:

@@ -1,6 +1,5 @@
 """Reading request bodies within a bound: files to disk, JSON to memory."""
 
-import hashlib
 import shutil
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from pathlib import Path
@@ -54,11 +53,6 @@ def too_large(settings: Settings, limit: str, what: str = "body") -> InputError:
 def _append(file: IO[bytes], content: bytearray) -> None:
     require_room(Path(file.name))
     file.write(content)
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 async def _receive_form(

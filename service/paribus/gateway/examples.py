@@ -48,6 +48,7 @@ _RESULT = {
     "n_rows": 442,
     "model_sha256": _UPLOAD["sha256"],
     "dataset_sha256": _UPLOAD["sha256"],
+    "prediction_checks": None,
     "versions": {"paribus": "0.1.0"},
     "warnings": [],
 }

@@ -5,9 +5,10 @@ from typing import Any, TypeVar
 
 from anyio import to_thread
 
+from interpret_core.estimators.options import ModelOptions
 from interpret_core.inputs.models import detect_model_format
-from paribus.gateway.bodies import sha256_of
 from paribus.gateway.context import Caller
+from paribus.store.blobs import sha256_of
 from paribus.store.queues import Queue
 from paribus.store.records import Model, ModelSource, Upload
 
@@ -15,12 +16,18 @@ U = TypeVar("U", bound=Upload)
 
 
 async def register_model(
-    call: Caller, file: Path, name: str | None, labels: dict[str, str], source: ModelSource | None
+    call: Caller,
+    file: Path,
+    name: str | None,
+    labels: dict[str, str],
+    source: ModelSource | None,
+    options: ModelOptions | None = None,
 ) -> Model:
     facts = {
         "format": await to_thread.run_sync(detect_model_format, file),
         "labels": labels,
         "source": source and source.model_dump(),
+        "options": options.model_dump() if options else {},
     }
     model = await register(call, Model, name, file, file, facts, queue="quick")
     await to_thread.run_sync(call.parts.queues.wake, "quick")

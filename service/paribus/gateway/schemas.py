@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 from interpret_core.methods import METHODS
 from interpret_core.methods.compare import Compare
 from interpret_core.params import Params
+from interpret_core.prediction_check import PredictionSample
 from paribus.gateway.labels import LabelPairs, Labels, as_labels
 from paribus.store.records import ID_PREFIXES, Record
 
@@ -80,6 +81,13 @@ class JobRequest(Strict):
     """The column of true values; a list for a model with several targets."""
     weight: str | None = None
     """The column of the rows' weights."""
+    offset: str | None = None
+    """A column that is added on the link scale, as `base_margin` or `init_score` was."""
+    predictions: Target | None = None
+    """The column of your own predictions, which `model` must reproduce: for two classes the
+    positive one's probability, and else a list with one column for each class or target."""
+    prediction_samples: list[PredictionSample] = Field(default=[], max_length=2)
+    """Likewise for a few rows, without a column. The Python client sends these by itself."""
     params: Params
     labels: Labels = {}
     callback_url: CallbackUrl | None = None

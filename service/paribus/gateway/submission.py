@@ -20,6 +20,16 @@ from paribus.store.records import Dataset, Job, Model, ModelSource
 # Above these sizes a job is sure to be long. A fit cannot be interrupted, hence the lower one.
 _QUICK_CELLS, _QUICK_REFIT_CELLS = 2_000_000, 20_000
 _NUMERIC_TYPES = ("integer", "long", "float", "double")
+_CODES_ABOUT_NAMES = (
+    "ambiguous_column",
+    "column_mismatch",
+    "dataset_required",
+    "limit_exceeded",
+    "missing_column",
+    "target_required",
+    "unknown_column",
+    "unknown_feature",
+)
 
 
 async def submit(call: Caller, request: JobRequest, idempotency_key: str | None) -> Job:
@@ -37,6 +47,7 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
         None if request.dataset is None else await catalogue.get(tenant, Dataset, request.dataset)
     )
     header = _header(request, dataset)
+    _check_samples(request, header)
     against = None
     if isinstance(request, PairRequest):
         against = await catalogue.get(tenant, Model, request.against)
@@ -67,11 +78,34 @@ def _check(
         if one and one.error:
             code = one.error.code if one.error.status < 500 else "unreadable_model"
             raise InputError(code, f"The model {one.id} cannot be used. {one.error.detail}")
-    if model.info and against is None:
-        METHODS[request.method].check(request.params, model.info, header, limits)
-    elif model.info and against and against.info:
-        params = cast(CompareParams, request.params)
-        Compare.check_pair(params, model.info, against.info, header, limits)
+    try:
+        if model.info and against is None:
+            METHODS[request.method].check(request.params, model.info, header, limits)
+        elif model.info and against and against.info:
+            params = cast(CompareParams, request.params)
+            Compare.check_pair(params, model.info, against.info, header, limits)
+    except InputError as error:
+        # The worker judges again, by what it finds in the file today.
+        if error.code in _CODES_ABOUT_NAMES or not any(map(_is_outdated, (model, against))):
+            raise
+
+
+def _is_outdated(model: Model | None) -> bool:
+    """Whether the first release described it, which misjudged some models' scales and losses."""
+    return bool(model and model.info and "statistic" not in model.info.model_fields_set)
+
+
+def _check_samples(request: JobRequest, header: Header | None) -> None:
+    for sample in request.prediction_samples:
+        if header is None or max(sample.rows) >= header.n_rows:
+            cause = "has rows that the dataset lacks"
+        elif sample.model == "against" and not isinstance(request, PairRequest):
+            cause = "is of 'against', which only a comparison has"
+        elif sample.with_offset and request.offset is None:
+            cause = "includes an offset, and the job names none"
+        else:
+            continue
+        raise InputError("invalid_request", f"One of 'prediction_samples' {cause}. Mend it.")
 
 
 def _check_types(source: ModelSource | None, dataset: Dataset | None) -> None:
@@ -102,12 +136,15 @@ def _destination(call: Caller, model: Model, against: Model | None) -> dict[str,
 
 
 def _header(request: JobRequest, dataset: Dataset | None) -> Header | None:
+    roles = (request.target, request.weight, request.offset, request.predictions)
     if dataset:
         names = [column.name for column in dataset.columns]
-        return Header.of_table(names, dataset.n_rows, request.target, request.weight)
-    if request.target is not None or request.weight is not None:
+        return Header.of_table(names, dataset.n_rows, *roles)
+    if any(role is not None for role in roles):
         raise InputError(
-            "dataset_required", "'target' and 'weight' name a dataset's columns. Add 'dataset'."
+            "dataset_required",
+            "'target', 'weight', 'offset' and 'predictions' name a dataset's columns. "
+            "Add 'dataset'.",
         )
     return None
 

@@ -1,14 +1,21 @@
 """The bytes of models and datasets: immutable files, in a folder or a bucket."""
 
 import errno
+import hashlib
+import logging
 import os
 import shutil
 import tempfile
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from interpret_core.errors import InputError
+from paribus.store.records import Fields
+
+log = logging.getLogger(__name__)
 
 _ABANDONED_SECONDS = 24 * 3600
 # A private Redis shares the disk, and ends when it cannot write. Uploads leave it this much.
@@ -27,14 +34,35 @@ class Blobs(ABC):
 
     @abstractmethod
     def put(self, blob: str, file: Path) -> None:
-        """May move the file. When this returns, the blob survives a power cut."""
+        """May move the file. When this returns, the blob survives a power cut.
+
+        It replaces a blob that is there, so that a new upload mends a damaged one.
+        """
 
     @abstractmethod
-    def local(self, blob: str) -> AbstractContextManager[Path]:
+    def _local(self, blob: str) -> AbstractContextManager[Path]:
         """The blob as a file to read, or FileNotFoundError."""
 
     @abstractmethod
     def delete(self, blob: str) -> None: ...
+
+    @contextmanager
+    def checked(self, upload: Fields) -> Iterator[Path]:
+        """The file of a model or dataset, known to hold the bytes that were stored."""
+        with ExitStack() as opened:
+            try:
+                file = opened.enter_context(self._local(upload["blob"]))
+                address = blob_address(upload["tenant"], sha256_of(file))
+            except FileNotFoundError:
+                cause = "missing from the folder or bucket that gateways and workers must share"
+                raise _lost(upload, "missing_blob", cause) from None
+            except OSError as error:
+                if error.errno != errno.EIO:
+                    raise
+                raise _lost(upload, "damaged_blob", "damaged: the disk cannot read it") from None
+            if address != upload["blob"].partition("-")[0]:
+                raise _lost(upload, "damaged_blob", "damaged: it does not match its hash")
+            yield file
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -64,13 +92,21 @@ class FolderBlobs(Blobs):
         _flush(self._folder)
 
     @contextmanager
-    def local(self, blob: str) -> Iterator[Path]:
-        path = self._folder / blob
-        path.stat()
-        yield path
+    def _local(self, blob: str) -> Iterator[Path]:
+        yield self._folder / blob
 
     def delete(self, blob: str) -> None:
         (self._folder / blob).unlink(missing_ok=True)
+
+
+def blob_address(tenant: str, sha256: str) -> str:
+    """The start of a blob's name. `sha256` is of the bytes as stored, not as uploaded."""
+    return hashlib.sha256(f"{tenant}:{sha256}".encode()).hexdigest()
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def require_room(path: Path) -> None:
@@ -84,6 +120,15 @@ def open_blobs(data_dir: Path, url: str | None) -> Blobs:
     from paribus.store.bucket import BucketBlobs  # needs an extra
 
     return BucketBlobs(data_dir, url)
+
+
+def _lost(upload: Fields, code: str, cause: str) -> InputError:
+    log.error("The blob %s is %s", upload["blob"], cause)
+    return InputError(
+        code,
+        f"The stored file of the {upload['kind']} {upload['id']} is {cause}. Upload the file "
+        "again and use the new record, or ask the operator to restore it from a backup.",
+    )
 
 
 def _flush(path: Path) -> None:

@@ -36,7 +36,7 @@ class BucketBlobs(Blobs):
             self._store.put(blob, file, chunk_size=_PART_BYTES, max_concurrency=2)
 
     @contextmanager
-    def local(self, blob: str) -> Iterator[Path]:
+    def _local(self, blob: str) -> Iterator[Path]:
         with self.scratch() as folder:
             with _reaching(), (folder / "blob").open("wb") as file:
                 file.writelines(read_parts(self._store, self._store.head(blob)))

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from redis.asyncio import Redis
 
 from interpret_core.errors import InputError, listing
+from paribus.store.blobs import blob_address
 from paribus.store.figures import Figures
 from paribus.store.queues import QUEUES, Queue
 from paribus.store.records import ID_PREFIXES, Fields, Job, Record
@@ -92,14 +93,13 @@ class Catalogue:
 
     async def reserve_blob(self, tenant: str, record_id: str, sha256: str, size: int) -> str:
         """The name under which to store these bytes. One tenant's equal files share a blob."""
-        address = _digest(f"{tenant}:{sha256}")
         return str(
             await self.change(
                 "reserve_blob",
                 needs_room=True,
                 tenant=tenant,
                 id=record_id,
-                address=address,
+                address=blob_address(tenant, sha256),
                 bytes=size,
                 hold=_BLOB_HOLD_MS,
             )

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from redis import Redis
@@ -16,6 +17,7 @@ from paribus.store.settings import Settings
 
 # A whole worker that goes silent is seldom the fault of the job that it held.
 _LAPSES_PER_ATTEMPT = 3
+_RELEASE = version("paribus")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Ledger:
         return dict(self._redis.hgetall(key("item", record_id)))
 
     def claim(self, queue: Queue) -> Fields | None:
-        reply = self._run("claim", queue=queue, lease=self._lease)
+        reply = self._run("claim", queue=queue, lease=self._lease, release=_RELEASE)
         return None if reply is None else as_fields(reply)
 
     def renew(self, hold: Hold, units: Sequence[str]) -> bool:

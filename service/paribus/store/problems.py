@@ -25,6 +25,8 @@ _STATUS = {
     "worker_lost": 500,
     "out_of_memory": 500,
     "time_limit": 500,
+    "damaged_blob": 500,
+    "missing_blob": 500,
     "callback_failed": 502,
     "unavailable": 503,
     "registry_unavailable": 503,

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias
 from pydantic import BaseModel, ConfigDict
 
 from interpret_core.estimators.describe import ModelInfo
+from interpret_core.estimators.options import ModelOptions
 from interpret_core.inputs.tables import Column, Reading
 from paribus.store.problems import Problem
 
@@ -129,6 +130,8 @@ class Model(Upload):
 
     format: str
     source: ModelSource | None = None
+    options: ModelOptions = ModelOptions()
+    """What the upload said of the model, besides its file."""
     status: ModelStatus
     info: ModelInfo | None
     """What a worker found in the file, once it is `ready`."""
@@ -174,6 +177,8 @@ class Job(Record):
     dataset: str | None
     target: str | list[str] | None
     weight: str | None
+    offset: str | None = None
+    predictions: str | list[str] | None = None
     params: dict[str, Any]
     callback_url: str | None = None
     callback: Delivery | None = None
@@ -214,6 +219,8 @@ class Subscription(Record):
     dataset: str
     target: str | list[str] | None
     weight: str | None
+    offset: str | None = None
+    predictions: str | list[str] | None = None
     jobs: list[PlannedJob]
     against: str | None
     callback_url: str | None

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from anyio import to_thread
 
 from interpret_core.errors import InputError
-from paribus.gateway.bodies import sha256_of
 from paribus.gateway.context import Caller, Parts
 from paribus.gateway.registration import register_model
 from paribus.gateway.registry.addresses import require_access
@@ -15,8 +14,11 @@ from paribus.gateway.registry.tags import set_tags
 from paribus.gateway.schemas import REQUEST_TYPES
 from paribus.gateway.sender import PermanentFailure
 from paribus.gateway.submission import submit
+from paribus.store.blobs import sha256_of
 from paribus.store.problems import Problem
 from paribus.store.records import Fields, Model, PlannedJob, Subscription, Trigger
+
+_JOB_FIELDS = {"dataset", "target", "weight", "offset", "predictions", "callback_url", "write_back"}
 
 
 async def start_jobs(parts: Parts, fields: Fields) -> None:
@@ -74,9 +76,7 @@ class _Start:
         key = f"{trigger.id}/{job.method}"
         if await self._call.parts.catalogue.has_job_for(self._call.tenant, key):
             return
-        request = job.model_dump() | rule.model_dump(
-            include={"dataset", "target", "weight", "callback_url", "write_back"}
-        )
+        request = job.model_dump() | rule.model_dump(include=_JOB_FIELDS)
         if job.method == "compare":
             if not (against := await self._rival()):
                 return
@@ -114,9 +114,12 @@ class _Start:
                 return facts == (source, labels, sha256) and model.status != "failed"
 
             known, _ = await parts.catalogue.page(tenant, Model, is_it, 1, None)
-            return (
-                known[0] if known else await register_model(self._call, file, None, labels, source)
-            )
+            if not known:
+                return await register_model(self._call, file, None, labels, source)
+            # Stored anew, since triggering a version again is how its damaged blob is mended.
+            blob = (await parts.catalogue.fields(tenant, Model, known[0].id))["blob"]
+            await to_thread.run_sync(parts.blobs.put, blob, file)
+            return known[0]
 
     def _labels(self, version: int | None) -> dict[str, str]:
         return self._rule.labels | {

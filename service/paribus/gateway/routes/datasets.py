@@ -7,10 +7,12 @@ from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field, Json, WithJsonSchema
 
+from interpret_core.errors import InputError, listing
 from interpret_core.inputs.limits import Limits
 from interpret_core.inputs.tables import ColumnType, ReadOptions, preview, read_table
 from paribus.gateway.context import Call
 from paribus.gateway.dataset_sources import copy_table
+from paribus.gateway.errors import problem_replies
 from paribus.gateway.registration import register
 from paribus.gateway.routes.uploads import (
     DELETE_PROBLEMS,
@@ -67,7 +69,11 @@ async def create_dataset(
     parts = call.parts
     with parts.blobs.scratch() as folder:
         uploaded, stored = folder / "upload", folder / "table"
-        name, labels, uri = await receive(call, request, query, uploaded)
+        name, labels, uri, options = await receive(call, request, query, uploaded)
+        if options:
+            raise InputError(
+                "invalid_request", f"Only a model takes {listing(options)}. Remove it."
+            )
         if uri is not None:
             await to_thread.run_sync(
                 copy_table, parts.settings, call.tenant, uri, uploaded, limiter=parts.heavy_work
@@ -94,13 +100,17 @@ async def get_dataset(call: Call, id: Reference) -> Dataset:
     return await call.parts.catalogue.get(call.tenant, Dataset, id)
 
 
-@router.get("/{id}/rows", response_model=Rows, responses=NOT_FOUND)
+@router.get(
+    "/{id}/rows",
+    response_model=Rows,
+    responses=NOT_FOUND | problem_replies(_500="The stored table is damaged or missing."),
+)
 async def get_rows(call: Call, id: Reference, query: Annotated[RowsQuery, Query()]) -> Response:
     """The first rows, as the service read them."""
-    blob = (await call.parts.catalogue.fields(call.tenant, Dataset, id))["blob"]
+    fields = await call.parts.catalogue.fields(call.tenant, Dataset, id)
 
     def read() -> Response:
-        with call.parts.blobs.local(blob) as file:
+        with call.parts.blobs.checked(fields) as file:
             return json_reply(Rows(rows=preview(file, query.limit)))
 
     return await to_thread.run_sync(read)

@@ -4,8 +4,11 @@ from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import field_validator
 from redis import RedisError
 
+from interpret_core.estimators.options import ModelOptions
+from interpret_core.types import Label
 from paribus.gateway.context import Call
 from paribus.gateway.registration import register_model
 from paribus.gateway.registry.importing import fetch_model
@@ -18,9 +21,17 @@ from paribus.gateway.routes.uploads import (
 )
 from paribus.gateway.schemas import Page, Reference, UploadPageQuery, UploadQuery, json_reply
 from paribus.gateway.waiting import Prefer
+from paribus.spelling import parse_labels
 from paribus.store.records import Model, ModelStatus
 
 router = APIRouter(prefix="/v1/models", tags=["Models"])
+
+
+class ModelQuery(ModelOptions, UploadQuery):
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _typed(cls, spelt: list[str] | None) -> list[Label] | None:
+        return None if spelt is None else parse_labels(spelt)
 
 
 class ModelPageQuery(UploadPageQuery):
@@ -35,7 +46,7 @@ class ModelPageQuery(UploadPageQuery):
     openapi_extra=upload_body("models:/churn/3", "models:/churn@champion"),
 )
 async def create_model(
-    call: Call, request: Request, query: Annotated[UploadQuery, Query()], prefer: Prefer = None
+    call: Call, request: Request, query: Annotated[ModelQuery, Query()], prefer: Prefer = None
 ) -> Response:
     """Register a skops, LightGBM or XGBoost file, or import one from MLflow.
 
@@ -43,10 +54,10 @@ async def create_model(
     """
     with call.parts.blobs.scratch() as folder:
         file, source = folder / "upload", None
-        name, labels, uri = await receive(call, request, query, file)
+        name, labels, uri, options = await receive(call, request, query, file)
         if uri is not None:
             file, source = await fetch_model(call, uri, folder)
-        model = await register_model(call, file, name, labels, source)
+        model = await register_model(call, file, name, labels, source, ModelOptions(**options))
     with suppress(RedisError):  # the model is registered, whatever happens during the wait
         model = await _inspected(call, model, prefer)
     return json_reply(model, 201, f"/v1/models/{model.id}")

@@ -54,6 +54,9 @@ class SubscriptionRequest(Strict):
     """An id, `name:version`, or `name` for its latest version at the time."""
     target: Target | None = None
     weight: str | None = None
+    offset: str | None = None
+    predictions: Target | None = None
+    """Every version must then reproduce this column of the dataset as it is at the time."""
     jobs: list[AnyPlannedJob] | None = None
     """Each method at most once. By default one `report`."""
     against: Alias | None = None
@@ -124,11 +127,14 @@ async def create_subscription(
         checked_url(parts.settings, tenant, request.callback_url)
     dataset = await parts.catalogue.get(tenant, Dataset, request.dataset)
     names, jobs = [column.name for column in dataset.columns], request.planned_jobs()
-    Header.of_table(names, dataset.n_rows, request.target, request.weight)
+    roles = (request.target, request.weight, request.offset, request.predictions)
+    Header.of_table(names, dataset.n_rows, *roles)
     for method in (job["method"] for job in jobs):
         if METHODS[method].needs_target and request.target is None:
             raise InputError("target_required", f"{method!r} needs true values. Add 'target'.")
-    rule = request.model_dump(mode="json", exclude={"jobs"}) | {"jobs": jobs}
+    # A rule's id is its hash, so fields that the first release lacked count only if they are used.
+    unused = {name for name in ("offset", "predictions") if getattr(request, name) is None}
+    rule = request.model_dump(mode="json", exclude={"jobs", *unused}) | {"jobs": jobs}
     subscription = await parts.subscriptions.add(tenant, rule)
     return json_reply(subscription, 201, f"/v1/subscriptions/{subscription.id}")
 

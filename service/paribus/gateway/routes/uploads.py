@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 from anyio import to_thread
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
-from pydantic import Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
+from interpret_core.estimators.options import ModelOptions
 from paribus.gateway.bodies import is_form, receive_file
 from paribus.gateway.context import Call
 from paribus.gateway.errors import problem_replies
 from paribus.gateway.labels import Labels, as_labels
-from paribus.gateway.schemas import Name, Strict, UploadQuery
+from paribus.gateway.schemas import Name, UploadQuery
 
 UPLOAD_PROBLEMS = problem_replies(
     _403="The operator does not allow the `uri`.",
@@ -34,8 +35,11 @@ _FORM = {
 }
 
 
-class ImportRequest(Strict):
-    """A file for the service to fetch."""
+class ImportRequest(ModelOptions):
+    """A file for the service to fetch.
+
+    `features`, `classes` and `missing_value` are for a model, and take the place of the query's.
+    """
 
     uri: str = Field(max_length=2000)
     name: Name | None = None
@@ -48,6 +52,7 @@ class Received(NamedTuple):
     name: str | None
     labels: dict[str, str]
     uri: str | None
+    model_options: dict[str, Any]
 
 
 def upload_body(*uris: str) -> dict[str, Any]:
@@ -70,8 +75,13 @@ async def receive(call: Call, request: Request, query: UploadQuery, file: Path) 
     asked = None if is_form(request) else await to_thread.run_sync(_as_import, file)
     labels = as_labels(query.label)
     if asked is None:
-        return Received(query.name, labels, None)
-    return Received(asked.name or query.name, labels | asked.labels, asked.uri)
+        return Received(query.name, labels, None, _options_in(query))
+    options = _options_in(query) | _options_in(asked)
+    return Received(asked.name or query.name, labels | asked.labels, asked.uri, options)
+
+
+def _options_in(given: BaseModel) -> dict[str, Any]:
+    return given.model_dump(include=set(ModelOptions.model_fields), exclude_none=True)
 
 
 def _as_import(file: Path) -> ImportRequest | None:
