@@ -2748,6 +2748,7 @@ components:
             $ref: '#/components/schemas/ScoreChange'
           type: array
           title: Scores
+          description: Empty, as the importances are, if no metric is named and none suits both models.
         flipped:
           anyOf:
           - $ref: '#/components/schemas/Flips'
@@ -4865,7 +4866,7 @@ components:
             type: object
           - type: 'null'
           title: Grid Values
-          description: 'Your own points, as `{feature: [values]}`.'
+          description: 'Your own points, as `{feature: [values]}`. Dates and durations are ISO 8601 text.'
         ice:
           type: integer
           minimum: 0.0
@@ -5915,6 +5916,8 @@ components:
             $ref: '#/components/schemas/Score'
           type: array
           title: Scores
+          description: Empty, as the importances are, if no metric is named and the model has no default
+            one.
         permutation_importance:
           $ref: '#/components/schemas/PermutationResult'
         ungrouped_importance:
@@ -6014,7 +6017,7 @@ components:
           - type: number
           - type: 'null'
           title: Constant
-          description: The score of always predicting the target's mean, or the classes' shares.
+          description: The score of always predicting the target's mean or quantile, or the classes' shares.
       type: object
       required:
       - metric

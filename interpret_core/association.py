@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from interpret_core.inputs.data import Data
+from interpret_core.inputs.data import Data, Feature
 from interpret_core.kernel import kernel
 from interpret_core.types import Floats, Indices
 
@@ -61,6 +61,10 @@ def encode(data: Data, rows: Indices, whiten: bool = False) -> list[Floats]:
     """Each column as centred numbers, (rows, width), in which a gap is zero."""
     sample = data.frame.take(rows)
     numeric = [j for j in range(sample.shape[1]) if j not in data.categorical]
+    for j, dtype in enumerate(sample.dtypes):
+        if dtype.kind not in "iuf" and j not in data.categorical:
+            column = sample.iloc[:, j]
+            sample.isetitem(j, Feature(j, column, categorical=False).numbers)
     ranks = _centred_ranks(sample.iloc[:, numeric].to_numpy(dtype=float, na_value=np.nan).T)
     encoded = {j: column[:, None] for j, column in zip(numeric, ranks, strict=True)}
     for j in data.categorical:

@@ -8,13 +8,15 @@ from interpret_core.association import unseen_share
 from interpret_core.engines.base import Engine
 from interpret_core.errors import InputError, listing
 from interpret_core.inputs.align import has_target
-from interpret_core.metrics import Scorer, Truth
+from interpret_core.metrics import Scorer, Truth, skill
 from interpret_core.notices import Notice
+from interpret_core.rounding import shared_digits
 from interpret_core.study import Study
 from interpret_core.types import Array, Floats, Predictions
 
 _FAR_FROM_DATA = 0.25
 _FAR_FROM_MEAN = 0.2
+_NO_SKILL = 1e-9
 
 
 def column_notices(study: Study, columns: Collection[int]) -> Iterator[Notice]:
@@ -74,34 +76,31 @@ def association_notices(
 
 def fit_notices(study: Study, engine: Engine) -> Iterator[Notice]:
     """Whether the model suits these rows at all."""
-    y = study.data.y
-    if y is None or not study.data.shares[has_target(y)].any():
+    y, info = study.data.y, study.model.info
+    if y is None or not info.default_metrics or not study.data.shares[has_target(y)].any():
         return
-    rows, info = np.flatnonzero(has_target(y)), study.model.info
+    rows = np.flatnonzero(has_target(y))
     truth, scorer = study.truth(rows), Scorer(info.default_metrics[:1], info, has_positive=True)
     predictions = {name: v[None, rows] for name, v in engine.baseline(scorer.responses).items()}
-    actual = truth.y if info.classes is None else np.eye(truth.n_classes)[truth.y]
-    yield from _no_skill(scorer, truth, predictions, truth.shares @ actual)
-    for response in predictions.keys() - {"label"}:
-        yield from _mean_mismatch(truth.shares, actual, predictions[response][0], info.classes)
+    yield from _no_skill(scorer, truth, predictions)
+    if info.statistic == "mean":
+        for response in predictions.keys() - {"label"}:
+            predicted = predictions[response][0]
+            yield from _mean_mismatch(truth.shares, truth.outcomes, predicted, info.classes)
 
 
-def _no_skill(
-    scorer: Scorer, truth: Truth, predictions: Predictions, means: Floats
-) -> Iterator[Notice]:
-    constant: Predictions = {
-        name: np.broadcast_to(means.argmax() if name == "label" else means, values.shape)
-        for name, values in predictions.items()
-    }
+def _no_skill(scorer: Scorer, truth: Truth, predictions: Predictions) -> Iterator[Notice]:
+    metric = scorer.names[0]
     try:
-        own, null = (scorer(truth, answers)[0].values[0] for answers in (predictions, constant))
+        own = scorer(truth, predictions)[0].values[0]
     except InputError:  # the default metric need not be defined on rows scored by another
         return
-    if own <= null + 1e-9:
+    null = scorer.of_constant(truth, metric)
+    if null is not None and skill(metric, own, null) <= _NO_SKILL:
         yield Notice(
             code="no_better_than_constant",
-            message=f"On these rows the model's {scorer.names[0]} is {own:.4g}, and a constant's "
-            f"is {round(null, 12) + 0.0:.4g}. What is explained does not predict this target.",
+            message=f"On these rows the model's {metric} is {own:.4g}, and a constant's "
+            f"is {null:.4g}. What is explained does not predict this target.",
             features=[],
         )
 
@@ -118,9 +117,11 @@ def _mean_mismatch(
     if far.any():
         i = np.flatnonzero(far)[-1]
         what = "prediction" if classes is None else f"probability of {classes[i]!r}"
+        digits = 4 + shared_digits([mean[i], mean[i] + bias[i]])
         yield Notice(
             code="mean_mismatch",
-            message=f"The mean {what} is {mean[i] + bias[i]:.4g}, but the target's mean is "
-            f"{mean[i]:.4g}. Check the target's units, the weights and where the rows come from.",
+            message=f"The mean {what} is {mean[i] + bias[i]:.{digits}g}, but the target's mean "
+            f"is {mean[i]:.{digits}g}. Check the target's units, the weights and where the rows "
+            "come from.",
             features=[],
         )

@@ -1,15 +1,24 @@
 """The parameters that several methods share."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal, TypeAlias
+from datetime import date, timedelta
+from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 
-from interpret_core.types import Label
+from interpret_core.types import Label, as_point
 
 # A column's name, or its position among the model's features.
 FeatureRef: TypeAlias = str | StrictInt
 Features: TypeAlias = Annotated[Sequence[FeatureRef], Field(min_length=1)]
+
+
+def _time_as_text(value: Any) -> Any:
+    return as_point(value) if isinstance(value, date | timedelta) else value
+
+
+# A point of a grid. Dates and durations are ISO 8601 text.
+Point: TypeAlias = Annotated[Label, BeforeValidator(_time_as_text)]
 
 
 class Params(BaseModel):

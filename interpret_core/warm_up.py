@@ -22,7 +22,10 @@ def warm_up() -> None:
     # The methods' own kernels, through a model that needs neither a compiled loop nor a thread.
     X = np.linspace(0, 1, 24).reshape(8, 3)
     constant = DummyRegressor().fit(X, X[:, 0])
-    interpret_core.permutation_importance(constant, X, X[:, 0], n_repeats=2, features=[0])
+    metrics = ["r2", "concordance_index"]
+    interpret_core.permutation_importance(
+        constant, X, X[:, 0], n_repeats=2, features=[0], metrics=metrics
+    )
     interpret_core.ale(constant, X, features=[0])
 
 

@@ -8,10 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from interpret_core.display import style
+from interpret_core.display.axes import axis_text, feature_axis
 from interpret_core.display.chart import Spec
-from interpret_core.display.style import category, grid_text, key, layer, point_text, quantity
-from interpret_core.methods.findings import number
+from interpret_core.display.style import category, key, layer, point_text, quantity
+from interpret_core.methods.findings import digits_for, number
 from interpret_core.results import Effect
+from interpret_core.rounding import rounding
 from interpret_core.types import Floats, Label
 
 _PLOT_WIDTH, _PLOT_HEIGHT = style.WIDTH - 45, 170
@@ -38,6 +40,7 @@ class Line:
 
     def rows(self, position: int, feature: str) -> list[dict[str, Any]]:
         bands = [None] * len(self.grid) if self.band is None else self.band.tolist()
+        digits = digits_for(self.values)
         return [
             {
                 "series": key(position, self.label, 22),
@@ -46,7 +49,7 @@ class Line:
                 "low": ci[0] if ci else value,
                 "high": ci[1] if ci else value,
                 "tip": f"{self.label} at {feature} = {point_text(at)}: "
-                + style.estimate_text(value, ci),
+                + style.estimate_text(value, ci, digits),
             }
             for at, value, ci in zip(self.grid, self.values.tolist(), bands, strict=True)
         ]
@@ -80,15 +83,19 @@ class Curves:
             room = 2 * reach or np.inf
             low = min(low, max(bulk[0], min(values) - room))
             high = max(high, min(bulk[1], max(values) + room))
-        margin = max((high - low) * 0.04, abs(high) * 1e-5) or 1
+        is_flat = high - low <= rounding(np.array([low, high]))
+        margin = (abs(high) * 1e-5 or 1) if is_flat else (high - low) * 0.04
         return [float(low - margin), float(high + margin)]
 
     def _numbers(self, notes: list[str]) -> Spec:
-        grid = np.array(self.lines[0].grid, dtype=float)
+        x, place = feature_axis(self.lines[0].grid, notes)
+        grid = place(self.lines[0].grid)
         rows = [
             row for i, line in enumerate(self.lines) for row in _thinned(line.rows(i, self.feature))
         ]
-        x, domain = _number_axis(grid, notes), self._domain(rows)
+        for row, at in zip(rows, place([row["at"] for row in rows]).tolist(), strict=True):
+            row["at"] = at
+        domain = self._domain(rows)
         y, low = (quantity(f, self.axis, domain=domain, nice=False) for f in ("value", "low"))
         series = style.series([line.label for line in self.lines], "strokeDash")
         ice = [
@@ -108,29 +115,33 @@ class Curves:
             *(layer(own, dots | c, x=upper, y=y) for own, c in coloured),
         ]
         if self.n_gaps:
-            gaps = [f"{one.label} {number(one.gap)}" for one in self.lines if one.gap is not None]
+            gaps = [
+                f"{one.label} {number(one.gap, digits=digits_for(one.values))}"
+                for one in self.lines
+                if one.gap is not None
+            ]
             notes.append(f"{self.n_gaps:,} rows missing: {', '.join(gaps[:3])}")
         main = {"layer": layers[not ice :], "width": _PLOT_WIDTH, "height": _PLOT_HEIGHT}
-        return {"vconcat": [main, *self._distribution(x)]}
+        return {"vconcat": [main, *self._distribution(x, grid)]}
 
-    def _bars(self) -> list[dict[str, Any]]:
-        grid, counts = np.array(self.lines[0].grid), self.counts or []
-        places = [f"near {point}" for point in grid_text(self.lines[0].grid)]
+    def _bars(self, grid: Floats) -> list[dict[str, Any]]:
+        counts = self.counts or []
+        places = [f"near {point}" for point in axis_text(self.lines[0].grid)]
         if len(counts) < len(grid):
-            places = [f"from {a} to {b}" for a, b in pairwise(grid_text(self.lines[0].grid))]
+            places = [f"from {a} to {b}" for a, b in pairwise(axis_text(self.lines[0].grid))]
             grid = grid[:-1] / 2 + grid[1:] / 2
         return [
             {"at": at, "rows": n, "tip": f"{n:,} rows {place}"}
             for at, n, place in zip(grid.tolist(), counts, places, strict=True)
         ]
 
-    def _distribution(self, x: Spec) -> list[Spec]:
+    def _distribution(self, x: Spec, grid: Floats) -> list[Spec]:
         if not self.counts:
             return []
         y = quantity("rows", "Rows", nice=False)
         y["axis"] |= {"labels": False, "ticks": False, "grid": False, "domain": False}
         mark = {"type": "bar", "size": 2, "color": _ROWS, "stroke": _ROWS}
-        bars = layer(_thinned(self._bars()), mark, x=x, y=y)
+        bars = layer(_thinned(self._bars(grid)), mark, x=x, y=y)
         return [bars | {"width": _PLOT_WIDTH, "height": 26}]
 
     def _levels(self, notes: list[str]) -> Spec:
@@ -217,19 +228,3 @@ def _level_bars(bars: list[tuple[str, int]], height: int) -> list[Spec]:
     y = {"field": "at", "type": "ordinal", "axis": None}
     chart = layer(rows, {"type": "bar", "size": 8, "color": _ROWS}, x=x, y=y)
     return [chart | {"width": 36, "height": height}] if rows else []
-
-
-def _number_axis(grid: Floats, notes: list[str]) -> Spec:
-    """Logarithmic where a long tail would squeeze most of the points into a corner."""
-    low, high = float(grid.min()), float(grid.max())
-    x = quantity("at", domain=[low, high], nice=False, zero=False, padding=4)
-    if (grid == grid.round()).all():
-        x["axis"]["tickMinStep"] = 1
-    has_tail = len(grid) > 5 and low >= 0 and np.quantile(grid, 0.8) - low < 0.15 * (high - low)
-    if has_tail and high > 30 * (smallest := float(grid[grid > 0].min())):
-        powers = 10.0 ** np.arange(np.floor(np.log10(smallest)), np.log10(high) + 1e-9)
-        ticks = np.outer(powers, [1, 3] if len(powers) < 5 else [1]).ravel()
-        x["scale"] |= {"type": "symlog", "constant": smallest}
-        x["axis"]["values"] = [0] * (low == 0) + ticks[ticks >= smallest / 2].tolist()
-        notes.append("Logarithmic axis")
-    return x

@@ -6,10 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from interpret_core.display import style
+from interpret_core.display.axes import axis_text
 from interpret_core.display.chart import Spec
 from interpret_core.display.style import category, grid_text, key, layer
 from interpret_core.display.text import shorten
-from interpret_core.methods.findings import number
+from interpret_core.methods.findings import digits_for, number
 from interpret_core.results import Effect
 from interpret_core.types import Floats
 
@@ -20,7 +21,8 @@ def heat_map(effect: Effect, axis: str, is_local: bool, notes: Sequence[str] = (
     """ALE gives values at the corners of its cells, and partial dependence at their middles."""
     values = np.array(effect.values)
     counts = np.ones(values.shape, int) if effect.counts is None else np.array(effect.counts)
-    labels = [grid_text(grid) for grid in effect.grid]
+    kinds = zip(effect.grid, effect.categorical, strict=True)
+    labels = [grid_text(grid) if are_levels else axis_text(grid) for grid, are_levels in kinds]
     for side in (0, 1):
         if counts.shape[side] < values.shape[side]:
             values = (np.delete(values, 0, side) + np.delete(values, -1, side)) / 2
@@ -28,6 +30,7 @@ def heat_map(effect: Effect, axis: str, is_local: bool, notes: Sequence[str] = (
     shown = [_shown(effect, side, counts.sum(axis=1 - side)) for side in (0, 1)]
     # A number that was cut would read as another number.
     most = [18 if is_level else 60 for is_level in effect.categorical]
+    digits = digits_for(values)
     cells = [
         {
             "y": key(a, labels[0][i], most[0]),
@@ -35,7 +38,7 @@ def heat_map(effect: Effect, axis: str, is_local: bool, notes: Sequence[str] = (
             "value": float(values[i, j]),
             "rows": int(counts[i, j]),
             "tip": f"{effect.features[0]} = {labels[0][i]}, {effect.features[1]} = {labels[1][j]}: "
-            + (number(values[i, j]) if counts[i, j] else "no rows")
+            + (number(values[i, j], digits=digits) if counts[i, j] else "no rows")
             + (f" ({counts[i, j]:,} rows)" if effect.counts and counts[i, j] else ""),
         }
         for a, i in enumerate(shown[0])
@@ -93,6 +96,6 @@ def _colour(values: Floats, axis: str, is_local: bool) -> Spec:
             "gradientLength": 200,
             "gradientThickness": 8,
             "tickCount": 4,
-            "labelExpr": style.NUMBER_LABEL,
+            "labelExpr": style.number_label(values),
         },
     }

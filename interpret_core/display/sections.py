@@ -10,7 +10,7 @@ from interpret_core.display.chart import Spec
 from interpret_core.display.curves import Curves, Line
 from interpret_core.display.heat import heat_map
 from interpret_core.display.style import COLOURS, interval_text
-from interpret_core.methods.findings import named, number
+from interpret_core.methods.findings import digits_for, named, number
 from interpret_core.methods.interaction import InteractionResult
 from interpret_core.methods.selection import SelectionResult
 from interpret_core.results import Effect, EffectResult, ImportanceResult, Scale
@@ -123,10 +123,7 @@ def effect_section(result: EffectResult) -> Section:
         (pair_chart if len(own[0].features) == 2 else _curve_chart)(result, own) for own in shown
     ]
     rows = [
-        [
-            own[0].features[0],
-            *(number(f([e.values for e in own])) for f in (np.min, np.max)),
-        ]
+        [own[0].features[0], *_extremes(own)]
         for own in shown
         if len(own[0].features) == 1  # a pair's extremes may lie in cells without rows
     ]
@@ -137,6 +134,11 @@ def effect_section(result: EffectResult) -> Section:
         charts,
         Table(["Feature", f"Lowest {label}", f"Highest {label}"], rows) if rows else None,
     )
+
+
+def _extremes(effects: list[Effect]) -> list[str]:
+    values = np.array([one.values for one in effects])
+    return [number(end, digits=digits_for(values)) for end in (values.min(), values.max())]
 
 
 def pair_chart(result: EffectResult, effects: list[Effect], *notes: str) -> Spec:

@@ -6,9 +6,11 @@ Users' text enters a chart only as data or as a title, never as a field's name o
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from interpret_core.display.chart import Spec
 from interpret_core.display.text import printable, shorten
-from interpret_core.methods.findings import number
+from interpret_core.methods.findings import digits_for, number
 
 # Every chart fits a phone at its own size.
 WIDTH = 330
@@ -56,8 +58,13 @@ CONFIG: Spec = {
 _KEY_DIGITS = 5
 # Shows a key without its number.
 KEY_LABEL = f"slice(datum.value, {_KEY_DIGITS})"
-# Seven digits, without a float's noise or trailing zeros.
-NUMBER_LABEL = "format(datum.value, abs(datum.value) >= 1e5 ? '~s' : ',.7~g')"
+
+
+def number_label(values: ArrayLike) -> str:
+    """Enough digits to tell ticks among these values apart, without noise or trailing zeros."""
+    if (digits := digits_for(values)) > 6:
+        return f"format(datum.value, ',.{digits + 1}~g')"
+    return "format(datum.value, abs(datum.value) >= 1e5 ? '~s' : ',.7~g')"
 
 
 def key(position: int, label: object, most: int) -> str:
@@ -71,7 +78,8 @@ def title(text: object, subtitle: Sequence[str] = ()) -> Spec:
 
 
 def quantity(field: str, name: str | None = None, **scale: Any) -> Spec:
-    axis = {"title": name and shorten(name, 60), "tickCount": 5, "labelExpr": NUMBER_LABEL}
+    label = number_label(scale.get("domain", ()))
+    axis = {"title": name and shorten(name, 60), "tickCount": 5, "labelExpr": label}
     return {"field": field, "type": "quantitative", "axis": axis, "scale": scale}
 
 
@@ -121,8 +129,9 @@ def interval_text(ci: Sequence[float] | None, digits: int = 3) -> str:
     return "" if ci is None else " to ".join(number(end, digits=digits) for end in ci)
 
 
-def estimate_text(value: float, ci: Sequence[float] | None) -> str:
-    return number(value) + ("" if ci is None else f" (95% interval {interval_text(ci)})")
+def estimate_text(value: float, ci: Sequence[float] | None, digits: int = 3) -> str:
+    interval = "" if ci is None else f" (95% interval {interval_text(ci, digits)})"
+    return number(value, digits=digits) + interval
 
 
 def point_text(point: object, digits: int = 5) -> str:

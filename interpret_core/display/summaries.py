@@ -53,7 +53,8 @@ def report_sections(report: ReportResult) -> Iterator[Section]:
         "scores and importances are optimistic."
     )
     table = Table(["Metric", "Model", "95% interval", "Constant"], rows)
-    yield Section("Score", _SCORES + note, table=table)
+    if rows:
+        yield Section("Score", _SCORES + note, table=table)
     yield from importance_sections(report.permutation_importance, most_metrics=1)
     if charts := list(_effect_charts(report)):
         yield Section("Effects of the leading features", _CURVES, charts)
@@ -118,6 +119,12 @@ def _interactions(report: ReportResult) -> Section:
 
 
 def compare_sections(result: CompareResult) -> Iterator[Section]:
+    if result.scores:
+        yield from _score_changes(result)
+    yield from _effect_changes(result)
+
+
+def _score_changes(result: CompareResult) -> Iterator[Section]:
     header = ["Model", "Against", "Change", "95% interval"]
     rows = [
         [
@@ -146,6 +153,9 @@ def compare_sections(result: CompareResult) -> Iterator[Section]:
         [bar_chart("Change in importance", "Model minus against, with its 95% interval", bars)],
         Table(["Feature", *header], rows),
     )
+
+
+def _effect_changes(result: CompareResult) -> Iterator[Section]:
     if result.scale and result.effects:
         moved = sorted(
             result.effects, key=lambda e: -spread(np.array(e.change), np.array(e.counts))

@@ -13,6 +13,7 @@ from interpret_core.inputs.data import Data
 from interpret_core.inputs.levels import Levels
 from interpret_core.inputs.source import Source
 from interpret_core.inputs.targets import read_targets, read_weights
+from interpret_core.inputs.times import holds_times
 from interpret_core.notices import Notice
 from interpret_core.types import Array, Indices
 
@@ -80,7 +81,9 @@ def _not_numbers(frame: pd.DataFrame) -> list[int]:
     return [
         position
         for position, dtype in enumerate(frame.dtypes)
-        if dtype.kind not in "iuf" and infer_dtype(frame.iloc[:, position]) not in numeric
+        if dtype.kind not in "iuf"
+        and infer_dtype(frame.iloc[:, position]) not in numeric
+        and not holds_times(frame.iloc[:, position])
     ]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from interpret_core.grids import count_below
+from interpret_core.inputs.times import Timeline, holds_times
 from interpret_core.types import Array, Floats, Indices, Mask
 
 # Rows fall at random into this many parts; the spread of the parts' means gives a standard error.
@@ -24,10 +25,21 @@ class Feature:
         self.categorical = categorical
 
     @cached_property
+    def timeline(self) -> Timeline | None:
+        """For a column of dates or durations."""
+        return Timeline(self.values) if holds_times(self.values) else None
+
+    def numbers_of(self, points: "pd.Series[Any]") -> Floats:
+        """Values of the column's own type, on the scale of `numbers`."""
+        if self.timeline:
+            return self.timeline.numbers(points)
+        return points.to_numpy(dtype=float, na_value=np.nan)
+
+    @cached_property
     def numbers(self) -> Array:
         if isinstance(self.values.dtype, np.dtype) and self.values.dtype.kind in "iuf":
             return np.ascontiguousarray(self.values.values)
-        return self.values.to_numpy(dtype=float, na_value=np.nan)
+        return self.numbers_of(self.values)
 
     @cached_property
     def gaps(self) -> Mask:
@@ -66,9 +78,11 @@ class Feature:
         if self.categorical:  # levels are taken from rows, and still have their index
             rows = np.minimum(values.index.to_numpy(), len(self.values) - 1)
             return rows if self.values.array.take(rows).equals(values.array) else None
-        wanted, places = np.unique(
-            values.to_numpy(self.numbers.dtype, na_value=np.nan), return_inverse=True
-        )
+        if self.timeline:
+            numbers = self.timeline.numbers(values)
+        else:
+            numbers = values.to_numpy(self.numbers.dtype, na_value=np.nan)
+        wanted, places = np.unique(numbers, return_inverse=True)
         nearest = count_below(wanted[:-1], self.numbers)
         hits = np.flatnonzero(wanted[nearest] == self.numbers)
         rows = np.full(len(wanted), -1)
@@ -78,6 +92,8 @@ class Feature:
 
     def like(self, numbers: Array) -> "pd.Series[Any]":
         """The numbers in the column's own type, unless that would cut off a fraction."""
+        if self.timeline:
+            return self.timeline.values(numbers)
         dtype = self.values.dtype
         if pd.api.types.is_integer_dtype(dtype):
             limits = np.iinfo(getattr(dtype, "numpy_dtype", dtype))  # type: ignore[type-var]

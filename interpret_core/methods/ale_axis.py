@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 
 from interpret_core.grids import interval_edges, interval_of
 from interpret_core.inputs.data import Data, Feature
+from interpret_core.inputs.times import as_numbers
 from interpret_core.types import Array, Floats, Indices, Mask
 
 _N_QUANTILES = 100
@@ -51,7 +52,7 @@ class Axis:
 
     def step_middles(self) -> Floats:
         """On a scale on which the whole axis has length one."""
-        points = np.arange(len(self.points)) if self.categorical else self.points.to_numpy(float)
+        points = np.arange(len(self.points)) if self.categorical else as_numbers(self.points)
         return np.asarray(_between(points, 0) / np.ptp(points))
 
 

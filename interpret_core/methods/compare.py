@@ -1,6 +1,6 @@
 """Two models on the same rows, shuffles and grids."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Self
@@ -25,6 +25,7 @@ from interpret_core.methods.compare_pairing import (
 from interpret_core.methods.compare_result import CompareParams, CompareResult, ScoreChange
 from interpret_core.methods.scores import column_roles, drawn_outputs, interval
 from interpret_core.metrics import Scorer
+from interpret_core.metrics.own_losses import how_to_give, metric_advice, own_values
 from interpret_core.notices import Notice
 from interpret_core.plan import Done, Outcome, Plan, _versions
 from interpret_core.scope import Scope, WorkLimits
@@ -61,8 +62,7 @@ class Compare(Plan[CompareParams, CompareResult]):
     ) -> tuple[CompareParams, Scope, Scope]:
         """`check`, for two models. Features are those of either."""
         _require_same_target(info, other)
-        shared = [metric for metric in info.default_metrics if metric in other.default_metrics]
-        metrics = params.metrics or shared or ["accuracy" if info.classes else "r2"]
+        metrics = _shared_metrics(params.metrics, info, other)
         alone = params.model_copy(update={"categorical": (), "metrics": metrics})
         resolved, scope = cls.check(alone, info, header, limits)
         with _about_the_other():
@@ -79,6 +79,8 @@ class Compare(Plan[CompareParams, CompareResult]):
         scope.limits.require("max_repeats", params.n_repeats, "Repeats", "Lower 'n_repeats'.")
         scope.limits.require("max_grid_cells", params.grid_size, "Grid cells", "Lower 'grid_size'.")
         drawn_outputs(params, scope)
+        if not params.metrics:
+            return {}
         has_positive = scope.positive(params.positive_class) is not None
         return {"metrics": Scorer(params.metrics, scope.info, has_positive).names}
 
@@ -105,7 +107,7 @@ class Compare(Plan[CompareParams, CompareResult]):
         return cls(study, params, other, source)
 
     def units(self, done: Done) -> list[str]:
-        kinds = ["importance", "effect"] if self._new.outputs else ["importance"]
+        kinds = ["importance"] * bool(self.params.metrics) + ["effect"] * bool(self._new.outputs)
         return [f"{kind} {number}" for kind in kinds for number in range(len(self._columns))]
 
     def compute(self, unit: str) -> Outcome:
@@ -150,9 +152,9 @@ class Compare(Plan[CompareParams, CompareResult]):
     @cached_property
     def _sides(self) -> tuple[Side, Side]:
         """Once both are known to work, so that a failure names the right one."""
-        _ = self._new.baseline
+        _ = self._new.engine, self._new.baseline
         with _about_the_other():
-            _ = self._old.baseline
+            _ = self._old.engine, self._old.baseline
         return self._new, self._old
 
     @cached_property
@@ -161,11 +163,15 @@ class Compare(Plan[CompareParams, CompareResult]):
         return [by_name[str(name)] for name in self.params.features or ()]
 
     def _feature(self, column: str) -> Feature:
-        """The column as the dataset has it, with the levels that only one of the models knows."""
+        """Levels are the dataset's, with those that only one of the models knows."""
         categorical = self._names[column] in self.params.categorical or any(
             side.positions.get(column) in side.study.data.categorical for side in self._sides
         )
-        values = self._source.frame[column].take(self.study.data.rows).reset_index(drop=True)
+        if categorical:
+            values = self._source.frame[column].take(self.study.data.rows).reset_index(drop=True)
+        else:
+            side = next(side for side in self._sides if column in side.positions)
+            values = side.study.data.feature(side.positions[column]).values
         feature, limits = Feature(0, values, categorical), self.scope.limits
         if not feature.present.any():
             raise InputError("invalid_data", "It has no values, only gaps.")
@@ -202,6 +208,12 @@ class Compare(Plan[CompareParams, CompareResult]):
             # Under codes of their own, so that a gate does not blame the candidate for them.
             update = {"code": f"against_{notice.code}", "message": _OF_THE_OTHER + notice.message}
             yield notice.model_copy(update=update)
+        if not self.params.metrics:
+            message = (
+                "No metric suits both models by default, so there are no scores or importances, "
+                f"and nothing says which is better. {metric_advice(self.scope.info)}"
+            )
+            yield Notice(code="no_scores", message=message, features=[])
         if new.outputs is None:
             message = "The two models give no probability or score alike, so there are no curves."
             yield Notice(code="no_effects", message=message, features=[])
@@ -214,6 +226,26 @@ def _feature_names(scope: Scope, other: Scope) -> dict[str, str]:
         if column not in names:
             names[column] = column if name in scope.names else name
     return names
+
+
+def _shared_metrics(
+    wanted: Sequence[str] | None, info: ModelInfo, other: ModelInfo
+) -> Sequence[str] | None:
+    """Those that mean the same for both models."""
+
+    def is_alike(metric: str) -> bool:
+        return own_values(metric, info) == own_values(metric, other)
+
+    if unlike := [metric for metric in wanted or () if not is_alike(metric)]:
+        raise InputError(
+            "invalid_metric",
+            f"The two models would each be scored by another {unlike[0]!r}. "
+            + how_to_give(unlike[0]),
+        )
+    shared = [m for m in info.default_metrics if m in other.default_metrics and is_alike(m)]
+    both_means = all(one.statistic == "mean" and one.default_metrics for one in (info, other))
+    fallback = ["accuracy" if info.classes else "r2"] if both_means else None
+    return wanted or shared or fallback
 
 
 def _require_same_target(info: ModelInfo, other: ModelInfo) -> None:

@@ -8,6 +8,7 @@ from interpret_core.methods.compare_result import CompareResult, ImportanceChang
 from interpret_core.methods.findings import (
     finding,
     in_order,
+    largest_alike,
     named,
     number,
     percent,
@@ -15,6 +16,7 @@ from interpret_core.methods.findings import (
     spread,
 )
 from interpret_core.results import Finding
+from interpret_core.rounding import rounding
 
 # A change counts if it is this share of all importance, or of the largest effect.
 _MATERIAL = 0.05
@@ -36,8 +38,10 @@ def compare_findings(result: CompareResult) -> list[Finding]:
 def _direction(one: ScoreChange | ImportanceChange) -> int:
     """1 or -1 if the whole interval lies on that side of zero; without one, the change's sign."""
     low, high = one.ci or (one.change, one.change)
-    rounding = _ROUNDING * max(abs(one.model), abs(one.against))
-    return (low > rounding) - (high < -rounding)
+    # A loss follows the spread of the errors, and every other metric is a share of one.
+    unit = 0 if one.metric.startswith("neg_") else 1
+    least = _ROUNDING * max(abs(one.model), abs(one.against), unit)
+    return (low > least) - (high < -least)
 
 
 def _score(score: ScoreChange) -> Finding:
@@ -91,12 +95,12 @@ def _effects(result: CompareResult) -> Iterator[Finding]:
         for one in result.effects
     ]
     gaps: dict[str, float] = {}
-    for one, whole in zip(result.effects, wholes, strict=True):
+    largest = largest_alike(wholes, [one.output for one in result.effects], result.scale)
+    for one, whole, most in zip(result.effects, wholes, largest, strict=True):
         counts = np.array(one.counts)
         gap = spread(np.array(one.change), counts)  # of shape: a shift of all rows does not count
         noise = size(np.ptp(one.ci, axis=1) / 2, counts)
-        rounding = _ROUNDING * size(np.array(one.model), counts)
-        if gap > max(_RESHAPED * whole, _MATERIAL * max(wholes), noise, rounding):
+        if gap > max(_RESHAPED * whole, _MATERIAL * most, noise, rounding(np.array(one.model))):
             gaps[one.feature] = max(gaps.get(one.feature, 0), gap)
     if names := sorted(gaps, key=lambda name: -gaps[name]):
         message = f"Partial dependence has changed shape for {named(names)}."

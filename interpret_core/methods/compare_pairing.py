@@ -19,7 +19,7 @@ from interpret_core.methods.scoring import score
 from interpret_core.methods.shuffling import Tally, draw_shuffles
 from interpret_core.metrics import Scorer, Scores, Truth
 from interpret_core.study import Study
-from interpret_core.types import Floats, Indices, Response, as_label
+from interpret_core.types import Floats, Indices, Response, as_points
 
 _Z = 1.959963984540054
 
@@ -46,7 +46,7 @@ class Side:
 
     @cached_property
     def engine(self) -> Engine:
-        responses: set[Response] = set(self.scorer.responses)
+        responses: set[Response] = set(self.scorer.responses) if self.metrics else set()
         if self.outputs:
             responses.add(self.outputs.scale)
         if self.study.model.info.classes:
@@ -55,7 +55,7 @@ class Side:
 
     @cached_property
     def baseline(self) -> list[Scores]:
-        return score(self.scorer, self.truth, self.engine)
+        return score(self.scorer, self.truth, self.engine) if self.metrics else []
 
     def shuffled(self, column: str, donors: Indices) -> list[Scores]:
         if column not in self.positions:
@@ -120,7 +120,7 @@ def effect_changes(
     for i, label in enumerate(new.outputs.labels):
         yield {
             "output": label,
-            "grid": [as_label(value) for value in feature.values.take(holders).tolist()],
+            "grid": as_points(feature.values.take(holders)),
             "categorical": feature.categorical,
             "counts": counts.tolist(),
             "model": first.sum(axis=1)[:, i].tolist(),

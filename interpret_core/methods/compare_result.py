@@ -67,6 +67,7 @@ class CompareResult(Summary):
     params: CompareParams
     against_sha256: str | None = None
     scores: list[ScoreChange]
+    """Empty, as the importances are, if no metric is named and none suits both models."""
     flipped: Flips | None
     """Where the two models predict different classes; null for regression."""
     added: list[str]

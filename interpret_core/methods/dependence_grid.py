@@ -11,8 +11,10 @@ from interpret_core.errors import InputError, listing
 from interpret_core.grids import count_nearest, nearest, spread_points
 from interpret_core.inputs.data import Feature
 from interpret_core.inputs.levels import Levels
+from interpret_core.inputs.times import Timeline, holds_times
 from interpret_core.notices import Notice
-from interpret_core.types import Indices, Label
+from interpret_core.rounding import shared_digits
+from interpret_core.types import Indices, Label, as_point, as_points
 
 
 @dataclass
@@ -37,14 +39,24 @@ def custom_axis(feature: Feature, given: Sequence[Label], known: list[Any] | Non
     if feature.categorical:
         points = chosen_levels(given, [*(known or []), *feature.levels], feature.values.dtype)
         return Axis(feature.position, points, True, feature)
-    numbers, ordered = chosen_numbers(given), feature.ordered
-    axis = Axis(feature.position, feature.like(numbers), False, feature)
+    if feature.timeline:
+        points = feature.timeline.parse(given)
+        numbers = feature.numbers_of(points)
+    else:
+        numbers = chosen_numbers(given)
+        points = feature.like(numbers)
+    axis, ordered = Axis(feature.position, points, False, feature), feature.ordered
     if len(ordered) and (
         n_outside := np.count_nonzero((numbers < ordered[0]) | (numbers > ordered[-1]))
     ):
+        ends = ordered[[0, -1]]
+        digits = 6 + shared_digits(ends)
+        low, high = (
+            as_points(feature.like(ends)) if feature.timeline else (f"{x:.{digits}g}" for x in ends)
+        )
         message = (
             f"{n_outside} of the grid's points lie outside the range of {feature.name!r} in the "
-            f"dataset, {ordered[0]:g} to {ordered[-1]:g}."
+            f"dataset, {low} to {high}."
         )
         axis.notices.append(Notice(code="extrapolation", message=message, features=[feature.name]))
     return axis
@@ -52,13 +64,16 @@ def custom_axis(feature: Feature, given: Sequence[Label], known: list[Any] | Non
 
 def chosen_levels(given: Sequence[Label], known: list[Any], dtype: Any) -> "pd.Series[Any]":
     levels = Levels(list(dict.fromkeys(known)))
-    if unknown := [value for value in given if levels.find(value) < 0]:
+    wanted: list[Any] = list(given)
+    if holds_times(own := pd.Series(levels.values)):
+        wanted = Timeline(own).parse(given).tolist()
+    if unknown := [text for text, one in zip(given, wanted, strict=True) if levels.find(one) < 0]:
         raise InputError(
             "invalid_params",
             f"'grid_values' has {listing(unknown)}, which are not among its levels: "
-            f"{listing(levels.values)}.",
+            f"{listing(map(as_point, levels.values))}.",
         )
-    return pd.Series([levels.values[levels.find(value)] for value in given], dtype=dtype)
+    return pd.Series([levels.values[levels.find(value)] for value in wanted], dtype=dtype)
 
 
 def chosen_numbers(given: Sequence[Label]) -> Any:
@@ -77,7 +92,7 @@ def count_cells(axes: list[Axis]) -> tuple[Indices, list[Notice]]:
     first = axes[0].feature
     assert first is not None
     if len(axes) == 1 and not first.categorical:
-        return count_nearest(first.ordered, axes[0].points.to_numpy(float)), []
+        return count_nearest(first.ordered, first.numbers_of(axes[0].points)), []
     shape = [len(axis.points) for axis in axes]
     positions = np.array([_position_of_rows(axis) for axis in axes])
     cells = np.ravel_multi_index(tuple(positions[:, (positions >= 0).all(axis=0)]), shape)
@@ -97,4 +112,4 @@ def _position_of_rows(axis: Axis) -> Indices:
     if feature.categorical:
         position = {point: i for i, point in enumerate(axis.points)}
         return np.array([*(position.get(level, -1) for level in feature.levels), -1])[feature.codes]
-    return np.where(feature.present, nearest(feature.numbers, axis.points.to_numpy(float)), -1)
+    return np.where(feature.present, nearest(feature.numbers, feature.numbers_of(axis.points)), -1)

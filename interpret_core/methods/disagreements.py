@@ -10,6 +10,7 @@ import numpy as np
 
 from interpret_core.methods.findings import (
     finding,
+    largest_alike,
     level_shift,
     matched,
     named,
@@ -20,20 +21,25 @@ from interpret_core.methods.findings import (
 from interpret_core.methods.report_result import ReportResult
 from interpret_core.notices import Notice
 from interpret_core.results import Effect, Finding
+from interpret_core.rounding import rounding
 
 # Of the feature's own effect, and of the largest effect in the report.
 _OF_OWN, _OF_LARGEST = 0.25, 0.05
 _FEW_ROWS = 20
 _PROBABILITY_MARGIN = 0.05
-_ROUNDING = 1e-12
 
 
 def disagreements(report: ReportResult, associated: list[Notice]) -> Iterator[Finding]:
     if not (report.partial_dependence and report.ale):
         return
     pairs = list(matched(report.partial_dependence.effects, report.ale.effects))
-    largest = max((spread(np.array(d.values), np.array(d.counts)) for d, _ in pairs), default=0)
-    differing = {d.features[0]: (d, local) for d, local in pairs if _differ(d, local, largest)}
+    spreads = [spread(np.array(d.values), np.array(d.counts)) for d, _ in pairs]
+    largest = largest_alike(spreads, [d.output for d, _ in pairs], report.ale.scale)
+    differing = {
+        d.features[0]: (d, local)
+        for (d, local), most in zip(pairs, largest, strict=True)
+        if _differ(d, local, most)
+    }
     verdicts: dict[tuple[str, bool], list[str]] = {}
     for name, (dependence, local) in differing.items():
         partners = [f for n in associated if name in n.features for f in n.features if f != name]
@@ -54,7 +60,7 @@ def _differ(dependence: Effect, local: Effect, largest: float) -> bool:
         _OF_OWN * max(spread(first, counts), spread(second, counts)),
         _OF_LARGEST * largest,
         size(np.subtract(local.band.high, local.band.low)[order] / 2, counts),
-        _ROUNDING * size(first, counts),
+        rounding(first),
     )
 
 

@@ -20,7 +20,7 @@ from interpret_core.params import EffectParams, FeatureRef
 from interpret_core.plan import Done, Outcome, Plan
 from interpret_core.results import EffectResult
 from interpret_core.scope import Scope
-from interpret_core.types import Floats, Indices, Label, as_label
+from interpret_core.types import Floats, Indices, Label, as_points
 
 E = TypeVar("E", bound=EffectParams)
 R = TypeVar("R", bound=EffectResult)
@@ -46,7 +46,7 @@ class Curve:
     def effects(
         self, features: list[str], labels: Sequence[Label | None]
     ) -> Iterator[dict[str, Any]]:
-        grid = [_labels(axis) for axis in self.grid]
+        grid = [as_points(axis) for axis in self.grid]
         for i, label in enumerate(labels):
             values = self.values[..., i]
             band = ice = missing = None
@@ -218,8 +218,3 @@ def weighted_means(groups: Indices, values: Floats, shares: Floats, n_groups: in
     totals = np.bincount(groups, shares, n_groups)
     sums = np.column_stack([np.bincount(groups, column * shares, n_groups) for column in values.T])
     return np.asarray(sums / np.where(totals > 0, totals, 1)[:, None])
-
-
-def _labels(axis: "pd.Series[Any]") -> list[Label]:
-    values: list[Any] = axis.tolist()
-    return values if axis.dtype.kind in "iufb" else [as_label(value) for value in values]

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from interpret_core.notices import Notice
-from interpret_core.results import Effect, Finding
-from interpret_core.types import Floats
+from interpret_core.results import Effect, Finding, Scale
+from interpret_core.rounding import rounding, shared_digits
+from interpret_core.types import Floats, Label
 
 # Warnings that put every other number in doubt.
-_GRAVE = ("no_better_than_constant", "mean_mismatch", "unseen_levels")
+_GRAVE = ("no_better_than_constant", "mean_mismatch", "unseen_levels", "no_scores")
 # What each method can find.
 CODES = {
     "report": (
@@ -69,6 +71,11 @@ def number(value: float, sign: str = "", digits: int = 3) -> str:
     return f"{value:{sign}#,.{digits}g}".rstrip(".") if value else "0"
 
 
+def digits_for(values: ArrayLike) -> int:
+    """How many significant digits show three in which the values differ."""
+    return 3 + shared_digits(values)
+
+
 def percent(share: float) -> str:
     """Never rounded to none or all."""
     if 0 < share < 0.001 or 0.999 < share < 1:
@@ -84,6 +91,27 @@ def spread(values: Floats, counts: Floats) -> float:
 def size(values: Floats, counts: Floats) -> float:
     """A curve's root mean square over the rows."""
     return float(np.sqrt(np.average(values**2, weights=counts)))
+
+
+def largest_alike(
+    spreads: Sequence[float], outputs: Sequence[Label | None], scale: Scale | None
+) -> list[float]:
+    """For each curve, the largest spread in its units. Only probabilities share theirs."""
+    units = [None if scale == "probability" else output for output in outputs]
+    largest: dict[Label | None, float] = {}
+    for unit, own in zip(units, spreads, strict=True):
+        largest[unit] = max(own, largest.get(unit, 0))
+    return [largest[unit] for unit in units]
+
+
+def widest(effects: list[Effect]) -> list[str]:
+    """The features whose curves move at all, from the widest down."""
+    spreads: dict[str, float] = {}
+    for one in effects:
+        values = np.array(one.values)
+        if (own := spread(values, np.array(one.counts))) > rounding(values):
+            spreads[one.features[0]] = max(own, spreads.get(one.features[0], 0))
+    return sorted(spreads, key=lambda name: -spreads[name])
 
 
 def matched(dependences: list[Effect], locals_: list[Effect]) -> Iterator[tuple[Effect, Effect]]:

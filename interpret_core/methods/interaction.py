@@ -15,6 +15,7 @@ from interpret_core.methods.outputs import Outputs
 from interpret_core.params import ColumnParams
 from interpret_core.plan import Done, Outcome, Plan
 from interpret_core.results import Part, Result, Scale
+from interpret_core.rounding import rounding
 from interpret_core.scope import Scope
 from interpret_core.types import Floats, Label
 
@@ -141,11 +142,12 @@ class InteractionStrength(Plan[InteractionParams, InteractionResult]):
         return (excess / np.maximum(total, self._rounding**2)).tolist(), np.sqrt(excess).tolist()
 
     @cached_property
-    def _rounding(self) -> float:
+    def _rounding(self) -> Floats:
+        """For each output, since targets need not share their units."""
         scale = self._outputs.scale
         values = self._engine.baseline([scale])[scale]
-        relative = 1e-6 if values.dtype == np.float32 else 1e-12
-        return max(relative * float(np.abs(values).max()), 1e-150)
+        by_output = np.array([rounding(column) for column in values.T])
+        return np.asarray(np.abs(self._outputs.take(by_output)).clip(1e-150))
 
     @cached_property
     def _prediction(self) -> Floats:

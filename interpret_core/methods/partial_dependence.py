@@ -19,11 +19,11 @@ from interpret_core.methods.intervals import mean_of_parts
 from interpret_core.methods.outputs import Outputs
 from interpret_core.methods.training_background import TrainingBackground
 from interpret_core.notices import Notice
-from interpret_core.params import EffectParams
+from interpret_core.params import EffectParams, Point
 from interpret_core.plan import Outcome
 from interpret_core.results import EffectResult
 from interpret_core.scope import Scope
-from interpret_core.types import Floats, Label
+from interpret_core.types import Floats
 
 _Grid = tuple[list[Axis], Change]
 # A grid holds on to its sorted column until its curve is made.
@@ -33,8 +33,8 @@ _CELLS_AT_ONCE = 2**24
 class PartialDependenceParams(EffectParams):
     grid_size: int = Field(default=50, ge=2)
     """The most points for a numeric feature."""
-    grid_values: Mapping[str, Annotated[Sequence[Label], Field(min_length=1)]] | None = None
-    """Your own points, as `{feature: [values]}`."""
+    grid_values: Mapping[str, Annotated[Sequence[Point], Field(min_length=1)]] | None = None
+    """Your own points, as `{feature: [values]}`. Dates and durations are ISO 8601 text."""
     ice: int = Field(default=0, ge=0)
     """How many rows, drawn at random, get a curve of their own."""
     centered: bool = False

@@ -15,6 +15,7 @@ from interpret_core.inputs.source import Source
 from interpret_core.methods.ale import Ale
 from interpret_core.methods.conditional_dependence import ConditionalDependence
 from interpret_core.methods.drop_column import DropImportance
+from interpret_core.methods.findings import widest
 from interpret_core.methods.interaction import InteractionStrength
 from interpret_core.methods.partial_dependence import PartialDependence
 from interpret_core.methods.permutation import PermutationImportance
@@ -23,23 +24,27 @@ from interpret_core.methods.report_pieces import Piece, by_piece
 from interpret_core.methods.report_result import ReportParams, ReportResult, Score
 from interpret_core.methods.scores import (
     column_roles,
-    constant_score,
     drawn_outputs,
     interval,
     scorer_for,
 )
 from interpret_core.methods.scoring import score
 from interpret_core.methods.selection import FeatureSelection
+from interpret_core.metrics import no_default_metric
 from interpret_core.notices import Notice
 from interpret_core.params import Params
 from interpret_core.plan import Done, Outcome, Plan
 from interpret_core.results import EffectResult
+from interpret_core.rounding import rounding
 from interpret_core.scope import Scope, WorkLimits
 from interpret_core.study import Study
+from interpret_core.types import as_points
 
 _PARTS: dict[str, type[Plan[Any, Any]]] = {
     "permutation_importance": PermutationImportance,
     "ungrouped_importance": PermutationImportance,
+    # Without a metric, coarse curves choose the leading features. The result leaves them out.
+    "screening": PartialDependence,
     "partial_dependence": PartialDependence,
     "conditional_dependence": ConditionalDependence,
     "ale": Ale,
@@ -52,6 +57,7 @@ _CURVES = ("partial_dependence", "conditional_dependence", "ale")
 _BINS, _PAIR_BINS, _ICE_ROWS, _ROWS_PER_BIN = 30, 10, 30, 30
 # H² costs the square of its rows, and here it only chooses which pairs to draw.
 _INTERACTION_ROWS = 300
+_SCREENING_POINTS = 10
 _LEAST_H2 = 0.01
 # The findings and the heat maps say what these would say, once for every method.
 _SAID_ELSEWHERE = ("associated_features", "extrapolation")
@@ -77,6 +83,8 @@ class Report(Plan[ReportParams, ReportResult]):
         for part in include:
             _PARTS[part].resolve(_params_for(part, params), scope)
         drawn_outputs(params, scope)
+        if not (params.metrics or scope.info.default_metrics):
+            return {"features": scope.named(params.features), "include": include}
         own = _params_for("permutation_importance", params)
         return PermutationImportance.resolve(own, scope) | {"include": include}
 
@@ -126,15 +134,19 @@ class Report(Plan[ReportParams, ReportResult]):
 
     def combine(self, done: Done) -> ReportResult:
         pieces = list(self._pieces(done))
-        parts = {piece.part: self._result(piece, own) for piece, own in pieces}
+        parts: dict[str, Any] = dict.fromkeys(_PARTS)
+        parts |= {piece.part: self._result(piece, own) for piece, own in pieces}
+        del parts["screening"]
+        if not self.params.metrics:
+            parts["permutation_importance"] = self._no_importances()
         draft = self.result(
             parts["permutation_importance"].engine,
             [],
             findings=[],
             estimator=self.scope.info.estimator,
-            scores=list(self._scores()),
+            scores=list(self._scores()) if self.params.metrics else [],
             **column_roles(self._source),
-            **dict.fromkeys(_PARTS) | parts,
+            **parts,
         )
         notices = {(n.code, n.message): n for n in self._notices(pieces)}
         draft = draft.model_copy(update={"warnings": list(notices.values())})
@@ -153,9 +165,7 @@ class Report(Plan[ReportParams, ReportResult]):
         yield from importances + with_outcomes(*map(Piece, self.params.include))
         if not self._finished(importances) or drawn_outputs(self.params, self.scope) is None:
             return
-        ranked = single_importances(*(self._result(*one) for one in importances))
-        wanted = set(self.params.features or ()) - set(unmoved(ranked))
-        used = [one.feature for one in ranked if one.feature in wanted]
+        used = self._used_features([self._result(*one) for one in importances])
         leading = tuple(self.scope.positions(used[: self.params.top]))
         if leading:
             yield from with_outcomes(*(Piece(part, leading) for part in _CURVES))
@@ -164,8 +174,22 @@ class Report(Plan[ReportParams, ReportResult]):
             if self._finished(search) and (pairs := self._strong_pairs(*search[0])):
                 yield from with_outcomes(Piece("pair_ale", pairs))
 
+    def _used_features(self, results: list[Any]) -> list[str]:
+        """From the most important down."""
+        if not self.params.metrics:
+            return widest(results[0].effects) if results[0] else []
+        ranked = single_importances(*results)
+        wanted = set(self.params.features or ()) - set(unmoved(ranked))
+        return [one.feature for one in ranked if one.feature in wanted]
+
+    def _no_importances(self) -> Any:
+        plan = PermutationImportance(self.study, _params_for("permutation_importance", self.params))
+        return plan.result(self.study.start_engine([]).name, [], baseline={}, importances=[])
+
     @cached_property
     def _importance_pieces(self) -> list[Piece]:
+        if not self.params.metrics:
+            return [Piece("screening")]
         grouped = Piece("permutation_importance")
         plan = self._plan(grouped)
         assert isinstance(plan, PermutationImportance)
@@ -206,6 +230,8 @@ class Report(Plan[ReportParams, ReportResult]):
         match piece.part:
             case "ungrouped_importance":
                 own["groups"] = None
+            case "screening":
+                own["grid_size"] = _SCREENING_POINTS
             case "partial_dependence":
                 own |= {"ice": _ICE_ROWS, "grid_values": dict(self._edges(piece.chosen)) or None}
             case "conditional_dependence" | "ale":
@@ -227,13 +253,16 @@ class Report(Plan[ReportParams, ReportResult]):
         if self.scope.info.classes:
             return "raw" in self.scope.info.abilities
         both = self.study.start_engine([]).baseline(["raw", "prediction"])
-        return not np.allclose(both["raw"], both["prediction"], rtol=1e-5, atol=0)
+        columns = zip(both["raw"].T, both["prediction"].T, strict=True)
+        return any(np.abs(raw - own).max() > 2 * rounding(own) for raw, own in columns)
 
     def _edges(self, columns: Iterable[int]) -> Iterator[tuple[str, list[Any]]]:
         """ALE's points. On them, PD can be held against it without any interpolation."""
         for feature in map(self.study.data.feature, columns):
             if not feature.categorical and len(feature.ordered):
-                yield feature.name, interval_edges(feature.ordered, self._bins, "auto").tolist()
+                edges = interval_edges(feature.ordered, self._bins, "auto")
+                points = as_points(feature.like(edges)) if feature.timeline else edges.tolist()
+                yield feature.name, points
 
     def _scores(self) -> Iterator[Score]:
         scorer, truth = scorer_for(self.study, list(self.params.metrics or ())), self.study.truth()
@@ -243,7 +272,7 @@ class Report(Plan[ReportParams, ReportResult]):
                 metric=metric,
                 value=scores.values[0],
                 ci=interval(scores, truth.shares),
-                constant=constant_score(self.study, metric),
+                constant=scorer.of_constant(truth, metric),
             )
 
     def _notices(self, pieces: list[tuple[Piece, Done]]) -> Iterator[Notice]:
@@ -253,6 +282,9 @@ class Report(Plan[ReportParams, ReportResult]):
                 yield from (Notice(**n) for outcome in own.values() for n in outcome["warnings"])
             elif piece.part not in ("interaction_strength", "pair_ale", "conditional_dependence"):
                 yield from (n for n in result.warnings if n.code not in _SAID_ELSEWHERE)
+        if not self.params.metrics:
+            message = f"There are no scores or importances. {no_default_metric(self.scope.info)}"
+            yield Notice(code="no_scores", message=message, features=[])
         if drawn_outputs(self.params, self.scope) is None:
             message = "The model gives neither probabilities nor scores, so it has no curves."
             yield Notice(code="no_effects", message=message, features=[])

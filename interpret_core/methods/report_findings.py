@@ -12,7 +12,8 @@ from interpret_core.methods.findings import (
     percent,
 )
 from interpret_core.methods.permutation import PermutationResult
-from interpret_core.methods.report_result import ReportResult, Score
+from interpret_core.methods.report_result import ReportResult
+from interpret_core.metrics import skill
 from interpret_core.notices import Notice
 from interpret_core.results import Finding, Importance
 
@@ -86,23 +87,18 @@ def _main_features(subjects: list[Importance]) -> Iterator[Finding]:
         yield finding("main_features", "info", message, [c for one in main for c in one.columns])
 
 
-def _skill(score: Score) -> float:
-    """How far the score is on the way from a constant's to a perfect one."""
-    perfect = 0 if score.metric.startswith("neg_") else 1
-    if score.constant is None or score.constant >= perfect:
-        return 0
-    return (score.value - score.constant) / (perfect - score.constant)
-
-
 def _leak(
     report: ReportResult, subjects: list[Importance], singles: list[Importance]
 ) -> Iterator[Finding]:
+    if not report.scores:
+        return
     score = report.scores[0]
+    gain = skill(score.metric, score.value, score.constant)
     shares = dict(zip([one.feature for one in singles], _shares(singles), strict=True))
     two = list(shares)[:2]
-    if _skill(score) >= _SUSPECT_SKILL and sum(shares[name] for name in two) >= _DOMINANT_SHARE:
+    if gain >= _SUSPECT_SKILL and sum(shares[name] for name in two) >= _DOMINANT_SHARE:
         dominant = two
-    elif _skill(score) >= _GOOD_SKILL and _shares(subjects)[0] >= _DOMINANT_SHARE:
+    elif gain >= _GOOD_SKILL and _shares(subjects)[0] >= _DOMINANT_SHARE:
         dominant = subjects[0].columns
     else:
         return
@@ -125,11 +121,12 @@ def _associations(subjects: list[Importance], associated: list[Notice]) -> Itera
     leading = sorted(associated, key=lambda n: min(rank.get(f, len(subjects)) for f in n.features))
     for notice in leading[:_MOST_ASSOCIATIONS]:
         is_grouped = any(set(notice.features) <= set(one.columns) for one in subjects)
-        advice = (
-            "They are shuffled together, and share one importance."
-            if is_grouped
-            else "Shuffling one alone makes rows unlike the data; groups='auto' avoids that."
-        )
+        if not subjects:
+            advice = "Prefer ALE for their effects."
+        elif is_grouped:
+            advice = "They are shuffled together, and share one importance."
+        else:
+            advice = "Shuffling one alone makes rows unlike the data; groups='auto' avoids that."
         yield finding(notice.code, "info", notice.message + advice, notice.features)
 
 
@@ -150,6 +147,8 @@ def _interaction(report: ReportResult) -> Iterator[Finding]:
 def _idle_features(
     report: ReportResult, subjects: list[Importance], singles: list[Importance]
 ) -> Iterator[Finding]:
+    if not report.scores:
+        return
     score = report.scores[0]
     constant = {f for n in report.warnings if n.code == "constant_column" for f in n.features}
     still = unmoved(singles) if _SENSITIVE.search(score.metric) else []

@@ -67,7 +67,7 @@ class Score(Part):
     ci: tuple[float, float] | None
     """A 95% interval, from the sampling of rows."""
     constant: float | None
-    """The score of always predicting the target's mean, or the classes' shares."""
+    """The score of always predicting the target's mean or quantile, or the classes' shares."""
 
 
 class Summary(Result):
@@ -84,6 +84,7 @@ class ReportResult(Summary):
     params: ReportParams
     estimator: str
     scores: list[Score]
+    """Empty, as the importances are, if no metric is named and the model has no default one."""
     permutation_importance: PermutationResult
     ungrouped_importance: PermutationResult | None
     """The members of groups, each shuffled by itself."""

@@ -10,7 +10,7 @@ from interpret_core.methods.report_result import SummaryParams
 from interpret_core.metrics import Scorer, Scores
 from interpret_core.scope import Scope
 from interpret_core.study import Study
-from interpret_core.types import Floats, Predictions
+from interpret_core.types import Floats
 
 
 def scorer_for(study: Study, metrics: list[str]) -> Scorer:
@@ -25,20 +25,6 @@ def interval(scores: Scores, shares: Floats) -> tuple[float, float] | None:
     parts = shares * (influence - influence @ shares)
     half_width = critical_value(n_rows) * float(np.sqrt(parts @ parts * n_rows / (n_rows - 1)))
     return float(scores.values[0]) - half_width, float(scores.values[0]) + half_width
-
-
-def constant_score(study: Study, metric: str) -> float | None:
-    truth, scorer = study.truth(), scorer_for(study, [metric])
-    actual = np.eye(truth.n_classes)[truth.y] if truth.n_classes else truth.y
-    means = truth.shares @ actual
-    answers = {"label": np.array([means.argmax()]), "raw": means[1:] if len(means) == 2 else means}
-    predictions: Predictions = {
-        name: np.tile(answers.get(name, means), (1, len(actual), 1)) for name in scorer.responses
-    }
-    try:
-        return round(float(scorer(truth, predictions)[0].values[0]), 12) + 0.0
-    except InputError:  # some metrics are not defined for a constant
-        return None
 
 
 def column_roles(source: Source) -> dict[str, object]:

@@ -1,6 +1,6 @@
 """What every metric takes and gives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,6 +23,14 @@ class Truth:
         """Over the last axis. Unlike `@`, it rounds alike however many sets there are."""
         return np.asarray(np.vecdot(values, self.shares))
 
+    def quantile(self, values: Floats, share: float) -> float:
+        return float(np.quantile(values, share, weights=self.shares, method="inverted_cdf"))
+
+    @property
+    def outcomes(self) -> Floats:
+        """The targets, or an indicator for each class, as (rows, outputs)."""
+        return np.eye(self.n_classes)[self.y] if self.n_classes else self.y
+
 
 class Scores(NamedTuple):
     """Scores of several sets of predictions for the same rows; greater is better."""
@@ -44,10 +52,20 @@ class Metric:
     needs_positive_class: bool = False
     # Whether it depends on the order of the scores, so that the last bit may matter.
     ranks: bool = False
+    # For each target, the quantile that is its best constant, where the mean is not.
+    quantiles: Sequence[float] | None = None
 
 
 def undefined(reason: str) -> InputError:
     return InputError("undefined_metric", f"{reason} Choose another metric in 'metrics'.")
+
+
+def skill(metric: str, value: float, constant: float | None) -> float:
+    """How far a score is on the way from a constant's to a perfect one, whatever its units."""
+    perfect = 0 if metric.startswith("neg_") else 1
+    if constant is None or constant >= perfect:
+        return 0
+    return (value - constant) / (perfect - constant)
 
 
 def mean_loss(truth: Truth, losses: Floats) -> Scores:

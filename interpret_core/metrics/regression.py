@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
-from scipy.special import xlogy
 from sklearn.metrics import median_absolute_error
 
 from interpret_core.metrics.base import (
@@ -45,7 +45,7 @@ def _squared_log(y: Floats, predicted: Floats) -> Floats:
 def _poisson(y: Floats, predicted: Floats) -> Floats:
     if y.min() < 0 or predicted.min() <= 0:
         raise undefined("Poisson deviance needs positive predictions and no negative target.")
-    return np.asarray(2 * (xlogy(y, y) - y - y * np.log(predicted) + predicted))
+    return np.asarray(2 * (y * np.log(np.where(y > 0, y, 1) / predicted) + (predicted - y)))
 
 
 def _gamma(y: Floats, predicted: Floats) -> Floats:
@@ -54,7 +54,26 @@ def _gamma(y: Floats, predicted: Floats) -> Floats:
     return np.asarray(2 * (np.log(predicted / y) + y / predicted - 1))
 
 
-def _mean(loss: Loss) -> Compute:
+def tweedie(y: Floats, predicted: Floats, power: float) -> Floats:
+    if power in (0, 1, 2):
+        return (_squared, _poisson, _gamma)[int(power)](y, predicted)
+    if predicted.min() <= 0 or (power > 1 and y.min() < 0) or (power > 2 and y.min() == 0):
+        targets = " and targets" if power > 2 else " and no negative target" if power > 1 else ""
+        raise undefined(f"Tweedie deviance of power {power:g} needs positive predictions{targets}.")
+    # In terms of y / predicted - 1: the usual three terms cancel when y is large beside its spread.
+    excess, exponent = (y - predicted) / predicted, 2 - power
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = np.where(excess > -0.5, np.log1p(excess), np.log(np.maximum(y, 0) / predicted))
+    curvature = (np.expm1(exponent * logs) / exponent - excess) / (1 - power)
+    return np.asarray(2 * predicted**exponent * curvature)
+
+
+def pinball(y: Floats, predicted: Floats, quantile: float) -> Floats:
+    errors = y - predicted
+    return np.asarray(np.maximum(quantile * errors, (quantile - 1) * errors))
+
+
+def mean_of(loss: Loss) -> Compute:
     return lambda truth, predicted: mean_loss(truth, loss(truth.y, predicted))
 
 
@@ -78,7 +97,7 @@ def _explained_variance(truth: Truth, predicted: Array) -> Scores:
 
 
 def _d2_absolute(truth: Truth, predicted: Array) -> Scores:
-    median = np.quantile(truth.y, 0.5, weights=truth.shares, method="inverted_cdf")
+    median = truth.quantile(truth.y, 0.5)
     return share_explained(truth, _absolute(truth.y, predicted), np.abs(truth.y - median))
 
 
@@ -93,27 +112,28 @@ def _largest(truth: Truth, predicted: Array) -> Scores:
     return Scores(-_absolute(truth.y, predicted)[:, truth.shares > 0].max(axis=1), None)
 
 
-def _over_targets(compute: Compute) -> Metric:
+def over_targets(*computes: Compute) -> Metric:
+    """The mean over the targets, of one metric for all or of one for each."""
+
     def each(truth: Truth, predicted: Array) -> Scores:
         predicted = predicted.astype(float, copy=False)
-        return average(
-            [compute(replace(truth, y=y), predicted[..., i]) for i, y in enumerate(truth.y.T)]
-        )
+        targets = enumerate(zip(truth.y.T, cycle(computes)))
+        return average([own(replace(truth, y=y), predicted[..., i]) for i, (y, own) in targets])
 
     return Metric(("prediction",), each)
 
 
 REGRESSION_METRICS = {
-    name: _over_targets(compute)
+    name: over_targets(compute)
     for name, compute in {
         "r2": _r2,
-        "neg_mean_squared_error": _mean(_squared),
+        "neg_mean_squared_error": mean_of(_squared),
         "neg_root_mean_squared_error": _root_mean(_squared),
-        "neg_mean_absolute_error": _mean(_absolute),
-        "neg_mean_absolute_percentage_error": _mean(_percentage),
-        "neg_mean_poisson_deviance": _mean(_poisson),
-        "neg_mean_gamma_deviance": _mean(_gamma),
-        "neg_mean_squared_log_error": _mean(_squared_log),
+        "neg_mean_absolute_error": mean_of(_absolute),
+        "neg_mean_absolute_percentage_error": mean_of(_percentage),
+        "neg_mean_poisson_deviance": mean_of(_poisson),
+        "neg_mean_gamma_deviance": mean_of(_gamma),
+        "neg_mean_squared_log_error": mean_of(_squared_log),
         "neg_root_mean_squared_log_error": _root_mean(_squared_log),
         "neg_median_absolute_error": _median,
         "neg_max_error": _largest,

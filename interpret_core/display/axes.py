@@ -1,0 +1,85 @@
+"""The axis along a feature: numbers, dates or durations."""
+
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from interpret_core.display.chart import Spec
+from interpret_core.display.style import grid_text, quantity
+from interpret_core.types import Floats, Label
+
+# Where the points of a grid lie along an axis.
+Place: TypeAlias = Callable[[Sequence[Any]], Floats]
+
+_UNITS = ("days", "hours", "minutes", "seconds", "milliseconds")
+# Each tick shows the largest unit that changes there, so years and months need no day beside them.
+_TIME_LABELS = {"month": "%b %Y", "week": "%d %b", "date": "%d %b", "hours": "%H:%M"}
+_TIME_LABELS |= {"quarter": "%b %Y", "minutes": "%H:%M"}
+
+
+def feature_axis(grid: Sequence[Label], notes: list[str]) -> tuple[Spec, Place]:
+    """A grid that is not categorical holds text only for times, as ISO 8601."""
+    if not isinstance(grid[0], str):
+        return _number_axis(np.array(grid, dtype=float), notes), lambda at: np.array(at, float)
+    return _duration_axis(grid, notes) if "P" in grid[0] else _time_axis(grid, notes)
+
+
+def axis_text(grid: Sequence[Label]) -> list[str]:
+    """The points of such a grid, no longer than tells them apart."""
+    if not isinstance(grid[0], str):
+        return grid_text(grid)
+    if "P" in grid[0]:
+        unit = _unit(grid)
+        return [f"{text} {unit}" for text in grid_text(_in_unit(grid, unit).tolist())]
+    cuts = ([str(point)[:n].replace("T", " ") for point in grid] for n in (10, 16, 19, None))
+    return next(labels for labels in cuts if len(set(labels)) == len(set(grid)))
+
+
+def _time_axis(grid: Sequence[Any], notes: list[str]) -> tuple[Spec, Place]:
+    """On the clock of the first point, wherever the chart is drawn."""
+    stamps = [pd.Timestamp(point) for point in grid]
+    first, last = min(stamps), max(stamps)
+    offset = (first.utcoffset() or timedelta()).total_seconds()
+
+    def place(points: Sequence[Any]) -> Floats:
+        return np.array([1000 * (pd.Timestamp(point).timestamp() + offset) for point in points])
+
+    notes.append(" ".join([f"{first.date()} to {last.date()}", first.tzname() or ""]).strip())
+    along = place(grid)
+    scale = {"type": "utc", "domain": [float(along.min()), float(along.max())], "padding": 4}
+    axis = {"title": None, "tickCount": 4, "format": _TIME_LABELS}
+    return {"field": "at", "type": "temporal", "axis": axis, "scale": scale}, place
+
+
+def _duration_axis(grid: Sequence[Any], notes: list[str]) -> tuple[Spec, Place]:
+    unit = _unit(grid)
+    notes.append(f"In {unit}")
+    return _number_axis(_in_unit(grid, unit), notes), lambda points: _in_unit(points, unit)
+
+
+def _unit(durations: Sequence[Any]) -> str:
+    longest = max(abs(pd.Timedelta(one)) for one in durations)
+    return next((unit for unit in _UNITS if longest >= pd.Timedelta(f"2 {unit}")), _UNITS[-1])
+
+
+def _in_unit(durations: Sequence[Any], unit: str) -> Floats:
+    return np.array([pd.Timedelta(one) / pd.Timedelta(f"1 {unit}") for one in durations])
+
+
+def _number_axis(grid: Floats, notes: list[str]) -> Spec:
+    """Logarithmic where a long tail would squeeze most of the points into a corner."""
+    low, high = float(grid.min()), float(grid.max())
+    x = quantity("at", domain=[low, high], nice=False, zero=False, padding=4)
+    if (grid == grid.round()).all():
+        x["axis"]["tickMinStep"] = 1
+    has_tail = len(grid) > 5 and low >= 0 and np.quantile(grid, 0.8) - low < 0.15 * (high - low)
+    if has_tail and high > 30 * (smallest := float(grid[grid > 0].min())):
+        powers = 10.0 ** np.arange(np.floor(np.log10(smallest)), np.log10(high) + 1e-9)
+        ticks = np.outer(powers, [1, 3] if len(powers) < 5 else [1]).ravel()
+        x["scale"] |= {"type": "symlog", "constant": smallest}
+        x["axis"]["values"] = [0] * (low == 0) + ticks[ticks >= smallest / 2].tolist()
+        notes.append("Logarithmic axis")
+    return x
