@@ -66,12 +66,15 @@ class S3(Part):
             timeout=60,
         )
 
-    def objects(self):
-        store = S3Store(
+    @property
+    def store(self):
+        return S3Store(
             BUCKET,
             endpoint=self.url,
             access_key_id="writer-key-id",
             secret_access_key="writer-secret",
             client_options={"allow_http": True},
         )
-        return {entry["path"]: entry["size"] for entry in store.list().collect()}
+
+    def objects(self):
+        return {entry["path"]: entry["size"] for entry in self.store.list().collect()}

@@ -174,3 +174,20 @@ def test_without_the_bucket_uploads_get_503_and_jobs_wait(deployed):
     assert api.ended(job)["status"] == "succeeded"
     assert api.status("/v1/datasets/lost") == 404
     assert not re.search("redis-password|(writer|reader)-(secret|key-id)", logs())
+
+
+def test_an_object_that_is_damaged_or_gone_is_named_and_an_upload_mends_it(deployed):
+    api, s3, table = deployed.api, deployed.s3, uniform(30, seed=73)
+    model = api.add_model(LinearRegression().fit(table, table.a))
+    before, dataset = s3.objects(), api.add_table(table)
+    (path,) = s3.objects().keys() - before.keys()
+    content = bytearray(s3.store.get(path).bytes())
+    content[len(content) // 2] ^= 1
+    s3.store.put(path, bytes(content))
+    for fault in ("damaged", "missing"):
+        told = (500, f"{fault}_blob", f"{dataset} is {fault}")
+        assert_problem(api.get(f"/v1/datasets/{dataset}/rows"), *told)
+        assert_problem(api.ended(api.start(model, dataset, "ale"))["error"], *told)
+        s3.store.delete(path)
+    api.add_table(table)
+    assert api.explain(model, dataset, "ale")["n_rows"] == 30

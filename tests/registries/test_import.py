@@ -68,6 +68,13 @@ def test_an_alias_is_resolved_once_and_the_record_keeps_the_origin(ann, registry
     assert imported(ann, "models:/line@champion")["source"]["version"] == 2
 
 
+def test_options_beside_the_uri_take_the_place_of_the_querys(ann, line):
+    body = {"uri": "models:/line/1", "missing_value": -1}
+    reply = ann.post("/v1/models?missing_value=9&features=a&features=b&features=c", json=body)
+    assert reply.json()["options"] == {"features": [*"abc"], "classes": None, "missing_value": -1}
+    assert_problem(ann.post("/v1/datasets", json=body), 422, "invalid_request", "Only a model")
+
+
 def test_every_form_of_uri_finds_the_same_file(ann, registry, line):
     in_run = f"runs:/{line.run_id}/model"
     registry.client.create_registered_model("café @ 9")

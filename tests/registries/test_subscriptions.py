@@ -207,6 +207,25 @@ def test_tags_tell_of_the_latest_job_and_a_deleted_version_ends_the_write_back(
     assert ann.result(job)["effects"]
 
 
+def test_a_rule_passes_its_columns_on_and_a_trigger_mends_a_damaged_model(world, ann, registry):
+    registry.log(model := fitted(7 * ROWS.y), "judged")
+    dataset = ann.add_table(ROWS.assign(own=model.predict(X)))
+    rule = subscribed(ann, "judged", dataset, predictions="own", jobs=QUICK, write_back=False)
+
+    def triggered():
+        trigger = ann.post(f"/v1/subscriptions/{rule}/triggers", json={"version": 1}).json()["id"]
+        (job,) = eventually(lambda: listed(ann, "jobs", f"paribus.trigger={trigger}"))
+        assert ann.result(job["id"])["prediction_checks"][0]["columns"] == ["own"]
+        return job["model"]
+
+    imported_id = triggered()
+    (blob,) = world.api.data_dir.glob(f"blobs/*-{imported_id}")
+    sound = blob.read_bytes()
+    blob.write_bytes(sound[:-1])
+    assert triggered() == imported_id
+    assert blob.read_bytes() == sound
+
+
 def test_an_equal_rule_is_stored_once_and_listed(ann, rows):
     rule = subscribed(ann, "twice", rows, against="champion", labels={"a": "1", "b": "2"})
     assert subscribed(ann, "twice", rows, against="champion", labels={"b": "2", "a": "1"}) == rule

@@ -52,6 +52,25 @@ def test_a_service_gives_what_the_process_gives(run, keyed, line):
     assert "job_" in Path("report.html").read_text("utf-8")
 
 
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_own_predictions(run, keyed, shop, is_remote):
+    shop[2].assign(own=shop[0].predict(shop[2]).round(4)).to_csv("own.csv", index=False)
+    rest = "own.csv --method ale --predictions own --json" + f" --url {keyed.url}" * is_remote
+    code, out, _ = run(f"explain new.skops {rest}")
+    assert (code, json.loads(out)["prediction_checks"][0]["n_rows"]) == (0, 300)
+    assert "predictions in own on 300 rows" in Path("report.html").read_text("utf-8")
+    code, _, err = run(f"explain old.skops {rest}")
+    assert (code, "does not reproduce your predictions" in err) == (1, True)
+
+
+def test_options_may_still_be_cut_to_one_letter(run):
+    out = run(
+        "explain new.skops shop.csv --t spend --m report --p top=1 --o a.svg --f warning --j"
+    )[1]
+    assert json.loads(out)["params"]["top"] == 1
+    assert Path("a.svg").exists()
+
+
 def test_a_gate(run):
     gate = "shop.csv --target spend --out a.csv --fail-on"
     assert run(f"compare new.skops old.skops {gate} score_worse")[0] == 0
