@@ -131,13 +131,14 @@ class _Trial:
         limits: WorkLimits,
         checkpoint: Checkpoint,
     ) -> None:
-        self._model, self._source, self._claim = model, source, claim
-        self._checkpoint = checkpoint
+        self._source, self._claim, self._checkpoint = source, claim, checkpoint
         scope = Scope(model.info, source.header, limits, getattr(params, "cv_group", None))
         # All the rows, since the job's own may be a sample or lack those without a target.
         bare = replace(source, targets=None, weights=None)
-        self._frame = Study(model, bare, scope, Params(), False, checkpoint).data.frame
-        self._offset = read_offset(source) if claim.with_offset else None
+        if not claim.with_offset:
+            bare = replace(bare, offset=None, header=replace(source.header, has_offset=False))
+        study = Study(model, bare, scope, Params(), False, checkpoint)
+        self._model, self._frame, self._offset = study.model, study.data.frame, read_offset(bare)
 
     def judge(self) -> PredictionCheck:
         claim = self._claim
