@@ -7,9 +7,11 @@ called with arguments of its own choice.
 import importlib
 from functools import cache
 
+from interpret_core.inputs.models.libraries import LIBRARIES
+
 _NAMES = {
     "builtins": "object dict slice range complex",
-    "collections": "OrderedDict",
+    "collections": "OrderedDict defaultdict",
     "datetime": "date datetime timedelta",
     "functools": "partial",
     "numpy": "dtype number integer floating inexact signedinteger generic "
@@ -20,7 +22,7 @@ _NAMES = {
     "scipy.sparse._csr": "csr_matrix csr_array",
     "scipy._external.array_api_compat.numpy._aliases": "asarray",
     "scipy._lib.array_api_compat.numpy._aliases": "asarray",
-    "scipy.interpolate._bsplines": "BSpline",
+    "scipy.interpolate._bsplines": "BSpline _BSpline",
     "scipy.stats._distn_infrastructure": "rv_continuous_frozen rv_discrete_frozen",
     "scipy.stats._continuous_distns": "uniform_gen reciprocal_gen norm_gen expon_gen gamma_gen "
     "beta_gen lognorm_gen truncnorm_gen",
@@ -57,17 +59,14 @@ _NAMES = {
     "sklearn.utils._bunch": "Bunch",
     "sklearn.utils._metadata_requests": "MetadataRequest MethodMetadataRequest",
     "sklearn.utils.validation": "check_array",
-    "lightgbm.basic": "Booster",
-    "lightgbm.sklearn": "LGBMClassifier LGBMRegressor",
-    "xgboost.core": "Booster",
-    "xgboost.sklearn": "XGBClassifier XGBRegressor XGBRFClassifier XGBRFRegressor",
 }
 
 
 @cache
 def allowed_types() -> frozenset[str]:
     listed = {f"{module}.{name}" for module, names in _NAMES.items() for name in names.split()}
-    return frozenset(listed | _metric_functions())
+    of_boosters = (library.TYPES for library in LIBRARIES.values())
+    return frozenset(listed.union(_metric_functions(), *of_boosters))
 
 
 def _metric_functions() -> set[str]:

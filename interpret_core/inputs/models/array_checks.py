@@ -17,7 +17,6 @@ from sklearn.tree import BaseDecisionTree
 from sklearn.tree._tree import Tree
 
 from interpret_core.inputs.models.trees import check_splits, require, within
-from interpret_core.inputs.models.xgboost_file import check_xgboost
 
 _BITSET_WORDS = 8
 
@@ -27,9 +26,6 @@ def check_arrays(parts: list[Any]) -> None:
         for part in parts:
             if isinstance(part, kind) and hasattr(part, fitted_attribute):
                 check(part)
-    for part in parts:
-        if f"{type(part).__module__}.{type(part).__name__}" == "xgboost.core.Booster":
-            check_xgboost(part)
     # Last, because it runs a part of the model.
     for part in parts:
         if isinstance(part, BaseGradientBoosting) and hasattr(part, "estimators_"):

@@ -1,5 +1,6 @@
 """Load LightGBM's text, after checking the indices that LightGBM follows unchecked."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -7,20 +8,51 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from interpret_core.inputs.models import lightgbm_versions
 from interpret_core.inputs.models.detect import unreadable
 from interpret_core.inputs.models.extras import require_extra
+from interpret_core.inputs.models.settings import check_plain_text, tame_booster
+from interpret_core.inputs.models.skops_archive import Archive, Node, type_name
 from interpret_core.inputs.models.trees import check_splits, require, within
+
+_BOOSTER = "lightgbm.basic.Booster"
+TYPES = frozenset({_BOOSTER, "lightgbm.sklearn.LGBMClassifier", "lightgbm.sklearn.LGBMRegressor"})
 
 
 def load(path: Path) -> Any:
     lightgbm = require_extra("lightgbm")
     text = path.read_text(encoding="utf-8-sig")
-    return lightgbm.Booster(model_str=check_lightgbm_text(text))
+    return lightgbm.Booster(model_str=_checked_text(text))
 
 
-def check_lightgbm_text(text: str) -> str:
+def prepare(node: Node, archive: Archive) -> None:
+    if type_name(node) != _BOOSTER:
+        return
+    state = node["content"]
+    require(state["__loader__"] == "DictNode", "its LightGBM booster")
+    state.pop("__id__", None)  # An id could stand for any earlier node.
+    for key in state["content"].keys() & {"_handle", "handle"}:
+        handle = state["content"][key]
+        require(handle["__loader__"] == "JsonNode", "its LightGBM booster")
+        handle.pop("__id__", None)
+        handle["content"] = json.dumps(_checked_text(json.loads(handle["content"])))
+
+
+def settle(part: Any) -> None:
+    if isinstance(part, require_extra("lightgbm").LGBMModel):
+        lightgbm_versions.mend_wrapper(part)
+        extra = vars(part).get("_other_params") or {}
+        tame_booster(vars(part), extra)
+        for name, value in (*extra.items(), *vars(part).items()):
+            check_plain_text(name, [value])
+
+
+def _checked_text(text: str) -> str:
     """Return the text in a form that is safe to give to LightGBM."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
+    saved = re.search(r"(?m)^version=(.*)", text)
+    installed = require_extra("lightgbm").__version__
+    lightgbm_versions.check_format(saved[1] if saved else "(none recorded)", installed)
     body, _, tail = text.partition("\nend of trees")
     if not re.search(r"\nend of parameters\s*(pandas_categorical:.*(\]|null)\s*)?\Z", tail):
         raise unreadable("The LightGBM file is cut short. Save it again with save_model.")
@@ -32,7 +64,7 @@ def check_lightgbm_text(text: str) -> str:
     if classes := re.search(r"num_class:(\d+)", header.get("objective", "")):
         require(int(classes[1]) == per_round, "its number of classes")
     for tree in trees:
-        _check_lightgbm_tree(tree, n_features)
+        _check_tree(tree, n_features)
     # Given these offsets, LightGBM parses in threads and aborts on any error. Without, it raises.
     return re.sub(r"(?m)^tree_sizes=.*\n", "", text)
 
@@ -44,7 +76,7 @@ def _entries(block: str) -> dict[str, str]:
     return entries
 
 
-def _check_lightgbm_tree(tree: dict[str, str], n_features: int) -> None:
+def _check_tree(tree: dict[str, str], n_features: int) -> None:
     def integers(key: str) -> NDArray[np.int64]:
         return np.array(tree.get(key, "").split(), dtype=np.int64)
 

@@ -25,10 +25,10 @@ def load_model(
     limits.check_bytes(path.stat().st_size)
     try:
         if model_format != "skops":
+            from interpret_core.inputs.models.libraries import LIBRARIES
             from interpret_core.inputs.models.native import wrap_booster
 
-            reader = importlib.import_module(f"{__package__}.{model_format}_file")
-            return wrap_booster(reader.load(path))
+            return wrap_booster(LIBRARIES[model_format].load(path))
         from interpret_core.inputs.models.skops_file import load_skops
 
         model, version = load_skops(path, trusted_types, limits)
@@ -57,6 +57,8 @@ def preload() -> None:
     """Import what loading needs. It starts no threads, so the process may fork afterwards."""
     for module in ("native", "skops_file"):
         importlib.import_module(f"{__package__}.{module}")
-    for booster in ("lightgbm", "xgboost"):
+    from interpret_core.inputs.models.libraries import LIBRARIES
+
+    for booster in LIBRARIES:
         with suppress(ImportError, OSError):
             importlib.import_module(booster)

@@ -14,7 +14,7 @@ _OVERRIDES = {
     **dict.fromkeys(("nthread", "nthreads", "num_thread", "num_threads"), 1),
     **dict.fromkeys(("device", "device_type"), "cpu"),
 }
-# LightGBM's parameters, with their aliases, that name files or other machines.
+# Boosters' parameters, with their aliases, that name files or other machines.
 _REACHES_OUT = re.compile(
     r"\w*_file(name)?|machines?(_list)?|num_machines?|mlist|workers|nodes|fs|forced_splits"
     r"|config|(is_)?save_binary"
@@ -26,8 +26,6 @@ def tame_settings(part: Any) -> None:
         return
     attributes = vars(part)
     _override(attributes)
-    if type(part).__module__.startswith(("lightgbm.", "xgboost.")):
-        _tame_booster(attributes)
     if attributes.get("input", "content") != "content":
         raise _refusal("input")
     if isinstance(part, BaseSearchCV):
@@ -42,22 +40,22 @@ def _override(settings: dict[str, Any]) -> None:
             settings[name] = _OVERRIDES[name]
 
 
-def _tame_booster(attributes: dict[str, Any]) -> None:
+def tame_booster(attributes: dict[str, Any], extra: dict[str, Any]) -> None:
+    """`extra` holds the parameters that a booster's wrapper hands on without knowing them."""
     attributes["n_jobs"] = 1  # For these, None means every core.
-    extra = attributes.get("_other_params") or attributes.get("kwargs") or {}
     _override(extra)
     for name, value in (*extra.items(), *attributes.items()):
-        _check_booster_setting(name, [value], is_lightgbm="_other_params" in attributes)
-    booster: Any = attributes.get("_Booster")
-    if hasattr(booster, "set_param"):
-        booster.set_param({"nthread": 1, "device": "cpu"})
+        _check_stays_here(name, [value])
 
 
-def _check_booster_setting(name: str, values: Any, *, is_lightgbm: bool) -> None:
+def _check_stays_here(name: str, values: Any) -> None:
     if _REACHES_OUT.fullmatch(name) and any(value not in (None, "", False, 1) for value in values):
         raise _refusal(name)
-    # LightGBM pastes its parameters into one string, so one could bring in another.
-    if is_lightgbm and not name.startswith("_") and "=" in f"{name}{_texts(values)}":
+
+
+def check_plain_text(name: str, values: Any) -> None:
+    """Where parameters are pasted into one string, one could bring in another."""
+    if not name.startswith("_") and "=" in f"{name}{_texts(values)}":
         raise _refusal(name)
 
 
@@ -76,7 +74,8 @@ def _tame_grid(grid: dict[str, Any]) -> None:
         elif name == "input" and list(values) != ["content"]:
             raise _refusal(path)
         else:
-            _check_booster_setting(name, values, is_lightgbm=True)
+            _check_stays_here(name, values)
+            check_plain_text(name, values)
 
 
 def _refusal(setting: str) -> InputError:

@@ -1,24 +1,21 @@
 """What must be settled in a skops schema before anything is built from it."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import sklearn
-
+from interpret_core.inputs.models import numpy_schema
 from interpret_core.inputs.models.allow_list import allowed_types
 from interpret_core.inputs.models.extras import require_extra
-from interpret_core.inputs.models.lightgbm_file import check_lightgbm_text
+from interpret_core.inputs.models.libraries import LIBRARIES
+from interpret_core.inputs.models.skops_archive import Archive, Node, type_name
 from interpret_core.inputs.models.trees import require
-
-Node = dict[str, Any]
 
 # These loaders call the type that the file names with arguments from the file. skops would let
 # them call anything on the allow-list, so hold each to the types that it exists for.
 _CALLED_BY = {
     "ConstructorFromReduceNode": r"datetime\.\w+|builtins\.(range|slice|complex)"
-    r"|sklearn\..*\.[A-Z]\w+",
+    r"|sklearn\..*\.[A-Z]\w+|scipy\.interpolate\._bsplines\.BSpline",
     "LossNode": r"sklearn\.(_loss\._loss|linear_model\._sgd_fast)\.\w+",
     "ListNode": r"builtins\.list",
     "SetNode": r"builtins\.set",
@@ -27,38 +24,33 @@ _CALLED_BY = {
 _KEY_TYPE = r"builtins\.(str|int|float|bool)|numpy\.(str_|bool_?|u?int\d+|float\d+|longlong)"
 
 
-def other_sklearn_version(schema: Node) -> str | None:
-    for node in _nodes(schema):
-        content = node.get("content")
-        if isinstance(content, dict) and isinstance(content.get("_sklearn_version"), dict):
-            version = str(content["_sklearn_version"].get("content")).strip('"')[:30]
-            if version != sklearn.__version__:
-                return version
-    return None
-
-
-def prepare(schema: Node, trusted_types: Sequence[str]) -> None:
-    for node in _nodes(schema):
+def prepare(schema: Node, archive: Archive, trusted_types: Sequence[str]) -> None:
+    for node in nodes(schema):
         if node["__module__"] == "_loss":  # Its name up to scikit-learn 1.8.
             node["__module__"] = "sklearn._loss._loss"
         if node["__class__"] == "NAType":  # skops saves pandas' NA in a form it cannot load.
             node.update(__module__="pandas", __class__="NA", __loader__="TypeNode")
-        name = _name(node)
-        if name in trusted_types:
-            continue
-        if callable_types := _CALLED_BY.get(node["__loader__"]):
-            _check_call(name, callable_types)
-        if node["__loader__"] == "DictNode":
-            _check_key_types(node["key_types"])
-        if (library := name.partition(".")[0]) in ("lightgbm", "xgboost"):
-            require_extra(library)
-            # Called rather than restored, a Booster would open any path.
-            _check_call(name, ".*" if node["__loader__"] == "ObjectNode" else "")
-        if name == "lightgbm.basic.Booster":
-            _check_lightgbm(node["content"])
+        numpy_schema.restate(node)
+        name = type_name(node)
+        package = name.partition(".")[0]
+        if name not in trusted_types:
+            _check_use(node, package)
+        if package in LIBRARIES:
+            require_extra(package)
+            LIBRARIES[package].prepare(node, archive)
 
 
-def _nodes(schema: Node) -> Iterator[Node]:
+def _check_use(node: Node, package: str) -> None:
+    if callable_types := _CALLED_BY.get(node["__loader__"]):
+        _check_call(type_name(node), callable_types)
+    if node["__loader__"] == "DictNode":
+        _check_key_types(node["key_types"])
+    if package in LIBRARIES:
+        # Called rather than restored, a Booster would open any path.
+        _check_call(type_name(node), ".*" if node["__loader__"] == "ObjectNode" else "")
+
+
+def nodes(schema: Node) -> Iterator[Node]:
     pending: list[Any] = [schema]
     while pending:
         item = pending.pop()
@@ -67,10 +59,6 @@ def _nodes(schema: Node) -> Iterator[Node]:
                 yield item
             item = item.values()
         pending += [child for child in item if isinstance(child, dict | list)]
-
-
-def _name(node: Node) -> str:
-    return f"{node['__module__']}.{node['__class__']}"
 
 
 def _check_call(name: str, callable_types: str) -> None:
@@ -85,14 +73,4 @@ def _check_key_types(key_types: Node) -> None:
     for key_type in key_types["content"]:
         key_type.pop("__id__", None)
         require(key_type["__loader__"] == "TypeNode", "the keys of a dictionary")
-        _check_call(_name(key_type), _KEY_TYPE)
-
-
-def _check_lightgbm(state: Node) -> None:
-    require(state["__loader__"] == "DictNode", "its LightGBM booster")
-    state.pop("__id__", None)
-    for key in state["content"].keys() & {"_handle", "handle"}:
-        handle = state["content"][key]
-        require(handle["__loader__"] == "JsonNode", "its LightGBM booster")
-        handle.pop("__id__", None)
-        handle["content"] = json.dumps(check_lightgbm_text(json.loads(handle["content"])))
+        _check_call(type_name(key_type), _KEY_TYPE)

@@ -1,49 +1,95 @@
-"""Check that UBJSON is whole. XGBoost reads past the end of a file that is not, and crashes."""
+"""Read and write UBJSON. XGBoost reads past the end of a file that is not whole, and crashes."""
 
-from interpret_core.inputs.models.detect import unreadable
+import struct
+from typing import Any
 
-_INTEGER_SIZES = {b"i": 1, b"U": 1, b"I": 2, b"l": 4, b"L": 8}
-_SIZES = _INTEGER_SIZES | {b"d": 4, b"D": 8, b"C": 1, b"Z": 0, b"T": 0, b"F": 0}
+import numpy as np
+
+_INTEGERS = {b"i": "i1", b"U": "u1", b"I": ">i2", b"l": ">i4", b"L": ">i8"}
+_NUMBERS = {
+    marker: np.dtype(code)
+    for marker, code in (_INTEGERS | {b"d": ">f4", b"D": ">f8", b"C": "u1"}).items()
+}
+_CONSTANTS = {b"Z": None, b"T": True, b"F": False}
 
 
-def check_ubjson(data: bytes) -> None:
+def read_ubjson(data: bytes) -> Any:
+    """The document, with its typed arrays as NumPy's. Raises a `ValueError` if it is not whole."""
     try:
-        _Cursor(data).skip_value()
+        return _Cursor(data).value()
     except (EOFError, KeyError, RecursionError) as error:
-        raise unreadable(
-            "The XGBoost file is damaged or cut short. Save it again with save_model."
-        ) from error
+        raise ValueError("The UBJSON is not whole.") from error
+
+
+def write_ubjson(value: Any) -> bytes:
+    """Numbers that are not whole are written in single precision, as XGBoost keeps them."""
+    if isinstance(value, dict):
+        members = (_text(key) + write_ubjson(member) for key, member in value.items())
+        return b"{" + b"".join(members) + b"}"
+    if isinstance(value, list):
+        return b"[#" + _integer(len(value)) + b"".join(map(write_ubjson, value))
+    if isinstance(value, np.ndarray):
+        marker = next(key for key, kind in _NUMBERS.items() if kind.name == value.dtype.name)
+        return (
+            b"[$" + marker + b"#" + _integer(len(value)) + value.astype(_NUMBERS[marker]).tobytes()
+        )
+    if isinstance(value, str):
+        return b"S" + _text(value)
+    if value is None or isinstance(value, bool):
+        return next(marker for marker, constant in _CONSTANTS.items() if constant is value)
+    return _integer(value) if isinstance(value, int) else b"d" + struct.pack(">f", value)
+
+
+def _integer(value: int) -> bytes:
+    return b"L" + struct.pack(">q", value)
+
+
+def _text(text: str) -> bytes:
+    data = text.encode(errors="surrogateescape")
+    return _integer(len(data)) + data
 
 
 class _Cursor:
     def __init__(self, data: bytes) -> None:
         self._data, self._position = data, 0
 
-    def skip_value(self) -> None:
+    def value(self) -> Any:
         marker = self._take(1)
         if marker == b"{":
+            members = {}
             while not self._accept(b"}"):
-                self._skip(self._length())
-                self.skip_value()
-        elif marker == b"[":
-            self._skip_array()
-        else:
-            self._skip(self._length() if marker == b"S" else _SIZES[marker])
+                key = self._text()
+                members[key] = self.value()
+            return members
+        if marker == b"[":
+            return self._array()
+        if marker == b"S":
+            return self._text()
+        return _CONSTANTS[marker] if marker in _CONSTANTS else self._numbers(marker, 1).item()
 
-    def _skip_array(self) -> None:
+    def _array(self) -> Any:
         if self._accept(b"$"):
-            size = _SIZES[self._take(1)]
+            marker = self._take(1)
             self._accept(b"#")
-            self._skip(size * self._length())
-        elif self._accept(b"#"):
-            for _ in range(self._length()):
-                self.skip_value()
-        else:
-            while not self._accept(b"]"):
-                self.skip_value()
+            return self._numbers(marker, self._length())
+        if self._accept(b"#"):
+            return [self.value() for _ in range(self._length())]
+        values = []
+        while not self._accept(b"]"):
+            values.append(self.value())
+        return values
+
+    def _numbers(self, marker: bytes, count: int) -> Any:
+        return np.frombuffer(self._take(count * _NUMBERS[marker].itemsize), _NUMBERS[marker])
+
+    def _text(self) -> str:
+        return self._take(self._length()).decode(errors="surrogateescape")
 
     def _length(self) -> int:
-        return int.from_bytes(self._take(_INTEGER_SIZES[self._take(1)]), "big")
+        marker = self._take(1)
+        if marker not in _INTEGERS:
+            raise KeyError(marker)
+        return int.from_bytes(self._take(_NUMBERS[marker].itemsize), "big")
 
     def _accept(self, marker: bytes) -> bool:
         found = self._data.startswith(marker, self._position)
@@ -51,10 +97,7 @@ class _Cursor:
         return found
 
     def _take(self, size: int) -> bytes:
-        self._skip(size)
-        return self._data[self._position - size : self._position]
-
-    def _skip(self, size: int) -> None:
         self._position += size
         if self._position > len(self._data):
             raise EOFError
+        return self._data[self._position - size : self._position]

@@ -6,22 +6,71 @@ from typing import Any
 
 import numpy as np
 
+from interpret_core.inputs.models import xgboost_versions
+from interpret_core.inputs.models.detect import unreadable
 from interpret_core.inputs.models.extras import require_extra
+from interpret_core.inputs.models.settings import tame_booster
+from interpret_core.inputs.models.skops_archive import Archive, Node, type_name
 from interpret_core.inputs.models.trees import check_splits, require, within
-from interpret_core.inputs.models.ubjson import check_ubjson
+from interpret_core.inputs.models.ubjson import read_ubjson, write_ubjson
+
+_BOOSTER = "xgboost.core.Booster"
+_WRAPPERS = ("XGBClassifier", "XGBRegressor", "XGBRFClassifier", "XGBRFRegressor")
+TYPES = frozenset({_BOOSTER, *(f"xgboost.sklearn.{name}" for name in _WRAPPERS)})
 
 
 def load(path: Path) -> Any:
     xgboost = require_extra("xgboost")
-    data = path.read_bytes().lstrip()
-    if data[1:2].isalpha():
-        check_ubjson(data)
-    booster = xgboost.Booster(model_file=bytearray(data))
-    check_xgboost(booster)
+    booster = xgboost.Booster(model_file=bytearray(_for_installed(path.read_bytes().lstrip())))
+    _check_trees(booster)
     return booster
 
 
-def check_xgboost(booster: Any) -> None:
+def prepare(node: Node, archive: Archive) -> None:
+    if type_name(node) != _BOOSTER:
+        return
+    state = node["content"]
+    require(state["__loader__"] == "DictNode", "its XGBoost booster")
+    handle = state["content"]["handle"]
+    require(handle["__loader__"] == "BytearrayNode", "its XGBoost booster")
+    for part in (state, handle):  # An id could stand for any earlier node.
+        part.pop("__id__", None)
+    archive.rewrite(handle, _for_installed)
+
+
+def settle(part: Any) -> None:
+    xgboost = require_extra("xgboost")
+    if isinstance(part, xgboost.Booster):
+        _check_trees(part)
+        part.set_param({"nthread": 1, "device": "cpu"})
+    elif isinstance(part, xgboost.XGBModel):
+        xgboost_versions.mend_wrapper(part)
+        tame_booster(vars(part), vars(part).get("kwargs") or {})
+
+
+def _for_installed(data: bytes) -> bytes:
+    """A model, or the snapshot of one that a pickle holds, as the installed release reads it."""
+    is_binary = data[1:2].isalpha()
+    try:
+        if is_binary:
+            document = read_ubjson(data)
+        else:
+            document = json.loads(data.decode(errors="surrogateescape"), strict=False)
+    except (ValueError, RecursionError) as error:
+        raise unreadable(
+            "The XGBoost file is damaged or cut short. Save it again with save_model."
+        ) from error
+    installed = require_extra("xgboost").__version__
+    if not xgboost_versions.restate(document.get("Model", document), installed):
+        return data
+    if is_binary:
+        return write_ubjson(document)
+    # XGBoost's parser does not decode escapes of Unicode.
+    text = json.dumps(document, ensure_ascii=False, default=np.ndarray.tolist)
+    return text.encode(errors="surrogateescape")
+
+
+def _check_trees(booster: Any) -> None:
     learner = json.loads(booster.save_raw("json"))["learner"]
     shape = learner["learner_model_param"]
     n_features = int(shape["num_feature"])
