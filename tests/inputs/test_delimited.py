@@ -34,12 +34,14 @@ SAME_TABLE = {
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-be"),
     "windows-1252": CLEAN.encode("cp1252"),
+    "windows-1252 with an end mark": CLEAN.encode("cp1252") + b"\x1a",
     "title": "Sales, 2024\n\n" + CLEAN,
     "title in a row of separators": "Sales,,\n,,\n" + CLEAN,
     "export details": "Exported:,2024-01-31\nBy:,me\n\n" + CLEAN,
     "comments": "# one, two, three, four\n" + CLEAN + "# end\n",
     "group names": "who,measures,\n" + CLEAN,
     "units": "name,size,count\n,mm,pieces\n" + BODY,
+    "one unit, a sign": "name,size,count\n,$,-\n" + BODY,
     "rule": "name,size,count\n----,----,-----\n" + BODY,
     "code fence": "```csv\n" + CLEAN + "```\n",
     "empty rows": CLEAN.replace("Bo", "\n  \n,,\nBo") + ",,\n\n",
@@ -60,6 +62,26 @@ SAME_TABLE = {
 @pytest.mark.parametrize("kind", SAME_TABLE)
 def test_variants_read_as_the_clean_table(read, kind):
     assert_frame_equal(read(SAME_TABLE[kind]).frame, EXPECTED, check_exact=True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
+@pytest.mark.parametrize("rows_above", [0, 60_000])
+@pytest.mark.parametrize("word", ["é", "Größe", "Ærø", "ÄÖÜ", "€ 12 net", "m²", "µg", "£", "™"])
+def test_a_lone_western_word_is_not_taken_for_another_script(read, word, rows_above, encoding):
+    table = read(("a,b\n" + "Bo,1\n" * rows_above + f"{word},2\n").encode(encoding))
+    assert (table.frame["a"].iloc[-1], table.reading.encoding) == (word, encoding)
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("Москва", "koi8-r"), ("Αθήνα", "cp1253"), ("北京市", "gbk"), ("とうきょう", "euc-jp")],
+)
+def test_other_scripts_need_unicode_or_the_option(read, refusal, word, encoding):
+    text = f"a,b\n{word},1\n"
+    assert "Pass `encoding`" in refusal(read, text.encode(encoding))
+    assert read(text.encode(encoding), encoding=encoding).frame["a"][0] == word
+    for unicode in ("utf-8", "utf-16", "utf-16-be", "utf-32"):
+        assert read(text.encode(unicode)).frame["a"][0] == word
 
 
 def test_the_reading_says_what_was_guessed(read):

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -76,6 +77,9 @@ FORMS = {
     "xlsx away from the corner": lambda: written(
         FRAME.to_excel, index=False, startrow=3, startcol=2
     ),
+    # FRAME on a second sheet, written by xlwt and by odfpy.
+    "xls": Path(__file__).with_name("frame.xls").read_bytes,
+    "ods": Path(__file__).with_name("frame.ods").read_bytes,
 }
 
 
@@ -86,7 +90,7 @@ def test_every_format_gives_the_same_frame(read, form):
     assert table.reading.format == form.split()[0]
 
 
-@pytest.mark.parametrize("form", ["parquet", "arrow file", "json records", "xlsx"])
+@pytest.mark.parametrize("form", ["parquet", "arrow file", "json records", "xlsx", "ods"])
 def test_a_file_cut_short_is_refused(read, refusal, form):
     assert refusal(read, FORMS[form]()[:-20]).startswith("unreadable_table")
 
@@ -182,6 +186,20 @@ def test_the_sheet_is_guessed_or_given(read, refusal):
     assert "'More'" in table.reading.notes[0]
     assert read(content, sheet="More").frame.to_dict("list") == {"c": [5], "d": [6]}
     assert "Did you mean 'More'?" in refusal(read, content, sheet="Mor")
+
+
+@pytest.mark.parametrize("form", ["xls", "ods"])
+def test_other_workbooks_have_sheets_too(read, refusal, form):
+    content = FORMS[form]()
+    assert read(content).reading.sheet == "Data"
+    assert "no data rows" in refusal(read, content, sheet="Cover")
+    assert refusal(read, content[:1000]).startswith("unreadable_table")
+
+
+def test_long_integers_among_fractions_are_numbers(read):
+    table = read(json.dumps([{"a": 2**60 + 1}, {"a": 0.5}]))
+    assert table.frame["a"].tolist() == [2.0**60, 0.5]
+    assert table.original_text("a") is None
 
 
 def test_numbers_typed_as_text_in_a_sheet(read, refusal):

@@ -1,6 +1,5 @@
 """Read Parquet and Arrow files, whose columns have types already."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,10 +9,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from interpret_core.inputs.limits import Limits
-from interpret_core.inputs.tables.dates import in_calendar
-from interpret_core.inputs.tables.refusals import no_rows, quoted, unreadable
-from interpret_core.inputs.tables.schema import Reading
-from interpret_core.inputs.tables.spellings import try_cast
+from interpret_core.inputs.tables.cells import in_calendar, try_cast
+from interpret_core.inputs.tables.schema import Reading, no_rows, quoted, unreadable
 
 _FRAME_MAGIC = (0x184D2204, 0xFD2FB528)  # LZ4 and Zstandard
 _BEST_RATIO = 40_000
@@ -24,7 +21,7 @@ def read_parquet(path: Path, limits: Limits, reading: Reading) -> pa.Table:
     with pq.ParquetFile(path) as file:
         metadata, schema = file.metadata, file.schema_arrow
     limits.check_shape(metadata.num_rows, len(schema))
-    groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
     chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
     limits.check_bytes(sum(chunk.total_uncompressed_size for chunk in chunks))
     names = [schema.field(position).name for position in _wanted(schema, reading)]
@@ -82,8 +79,7 @@ def _wanted(schema: pa.Schema, reading: Reading) -> list[int]:
 
 
 def _is_pandas_index(name: str, schema: pa.Schema) -> bool:
-    described = (schema.metadata or {}).get(b"pandas")
-    return described is None or name in json.loads(described).get("index_columns", ())
+    return not schema.pandas_metadata or name in schema.pandas_metadata.get("index_columns", ())
 
 
 def _is_plain(kind: pa.DataType) -> bool:
@@ -110,8 +106,7 @@ def _gather(batches: Iterable[pa.RecordBatch], limits: Limits) -> pa.Table:
     if not rows:
         raise no_rows()
     table = pa.Table.from_batches(kept)
-    named = zip(table.column_names, table.columns, strict=True)
-    return pa.table([_plain(name, values) for name, values in named], names=table.column_names)
+    return pa.table(list(map(_plain, table.column_names, table.columns)), table.column_names)
 
 
 def _decoded_size(values: pa.Array) -> int:
@@ -137,7 +132,11 @@ def _plain(name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_floating(kind) or pa.types.is_null(kind):
         return values.cast(pa.float64())
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        return _timestamps(name, values)
+        unit = "ns" if getattr(kind, "unit", None) == "ns" else "us"
+        stamps = values.cast(pa.timestamp(unit, getattr(kind, "tz", None)))
+        if not in_calendar(stamps):
+            raise unreadable(f"The column {quoted(name)} has an impossible date or time zone.")
+        return stamps
     if pa.types.is_duration(kind):
         per_second = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[kind.unit]
         return pc.divide(values.cast(pa.int64()).cast(pa.float64(), safe=False), per_second)
@@ -150,14 +149,3 @@ def _plain(name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
     if (text := try_cast(values, pa.large_string())) is None:
         raise unreadable(f"The column {quoted(name)} holds bytes that are not text. Remove it.")
     return text
-
-
-def _timestamps(name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
-    unit = "ns" if getattr(values.type, "unit", None) == "ns" else "us"
-    stamps = values.cast(pa.timestamp(unit, getattr(values.type, "tz", None)))
-    if not in_calendar(stamps):
-        raise unreadable(
-            f"The column {quoted(name)} has a date outside the years 1 to 9999, or an unknown "
-            "time zone. Mend or remove it."
-        )
-    return stamps

@@ -1,8 +1,11 @@
-"""What a caller may say about a table, and what the reader says back."""
+"""What a caller may say about a table, and what the reader says back: a reading or a refusal."""
 
+import re
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from interpret_core.errors import InputError
 
 ColumnType = Literal["integer", "number", "boolean", "text", "datetime"]
 DecimalMark = Literal[".", ","]
@@ -44,11 +47,9 @@ class ReadOptions(BaseModel):
     @field_validator("separator")
     @classmethod
     def _one_character(cls, separator: str | None) -> str | None:
-        if separator is None:
-            return None
         if separator in ("tab", "\\t", "\t"):
             return "\t"
-        if len(separator) != 1 or not " " <= separator <= "~" or separator == '"':
+        if separator is not None and not re.fullmatch("[ !#-~]", separator):
             raise ValueError("must be `tab` or one ASCII character other than a double quote")
         return separator
 
@@ -80,3 +81,19 @@ class Reading(BaseModel):
     def note(self, message: str) -> None:
         if len(self.notes) < _MOST_NOTES and message not in self.notes:
             self.notes.append(message)
+
+
+def unreadable(message: str) -> InputError:
+    return InputError("unreadable_table", message)
+
+
+def ambiguous(message: str) -> InputError:
+    return InputError("ambiguous_table", message)
+
+
+def no_rows() -> InputError:
+    return unreadable("The table has no data rows. Send a header and at least one row.")
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:60] + "…")

@@ -9,13 +9,7 @@ import re
 import sys
 from contextlib import suppress
 
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 _INTERPRETER_BYTES = 256 * 1024**2
 _MARKED = re.compile(r"\s*[-+]?\d[\d.,\s']*([.,])\d+\s*")
@@ -25,20 +19,16 @@ _EITHER_WAY = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
 def main() -> None:
     request = json.load(sys.stdin)
     _cap_memory(2 * request["max_bytes"] + _INTERPRETER_BYTES)
-    try:
-        with open(request["path"], "rb") as file:  # noqa: PTH123
-            workbook = CalamineWorkbook.from_filelike(file)
-        sheet = _choose(workbook, request["sheet"])
-    except CalamineError as error:
-        print(json.dumps({"error": str(error)[:200]}))
-        return
-    report: dict[str, object] = {"sheets": workbook.sheet_names, "sheet": None, "columns": 0}
+    with open(request["path"], "rb") as file:  # noqa: PTH123
+        workbook = CalamineWorkbook.from_filelike(file)
+    sheet = _choose(workbook, request["sheet"])
+    report: dict[str, object] = {"sheets": workbook.sheet_names, "sheet": sheet and sheet.name}
     if sheet is None or sheet.start is None:
-        print(json.dumps(report | {"sheet": sheet and sheet.name}))
+        print(json.dumps(report))
         return
     proven, unclear = _decimal_evidence(sheet)
     decimal = request["decimal"] or (proven[0] if len(proven) == 1 else None)
-    report |= {"sheet": sheet.name, "columns": sheet.width, "decimal": decimal, "unclear": unclear}
+    report |= {"columns": sheet.width, "decimal": decimal, "unclear": unclear}
     print(json.dumps(report), flush=True)
     _print_rows(sheet, decimal or ".", request["max_bytes"])
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,8 +16,7 @@ import pyarrow.parquet as pq
 from pydantic import BaseModel, JsonValue
 
 from interpret_core.errors import InputError
-from interpret_core.inputs.tables.refusals import unreadable
-from interpret_core.inputs.tables.schema import Column, Reading
+from interpret_core.inputs.tables.schema import Column, Reading, unreadable
 
 _FORMAT_VERSION = 1
 _VERSION_KEY = b"paribus.format_version"
@@ -73,27 +73,21 @@ class Table:
         with _stored(path) as (file, contents):
             arrays = _arrays(file)
             series = {column.name: to_series(next(arrays)) for column in contents.columns}
-            spellings = {name: compact(next(arrays)) for name in contents.spelt}
+            spellings = {name: compact(next(arrays).combine_chunks()) for name in contents.spelt}
         pa.default_memory_pool().release_unused()
         return cls(pd.DataFrame(series, copy=False), contents.columns, contents.reading, spellings)
 
 
 def preview(path: Path, limit: int) -> list[dict[str, JsonValue]]:
     """The first rows of a saved table, as JSON values."""
-    rows: list[dict[str, JsonValue]] = []
     with _stored(path) as (file, contents):
-        fields = [str(position) for position in range(len(contents.columns))]
-        for batch in file.iter_batches(max(limit, 1), columns=fields, use_threads=False):
-            cells = {
-                column.name: [_json_value(value, column) for value in array.to_pylist()]
-                for column, array in zip(contents.columns, batch.columns, strict=True)
-            }
-            rows += [
-                dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)
-            ]
-            if len(rows) >= limit:
-                break
-    return rows[: max(limit, 0)]
+        fields = {str(position): column for position, column in enumerate(contents.columns)}
+        batches = file.iter_batches(max(limit, 1), columns=list(fields), use_threads=False)
+        rows = chain.from_iterable(batch.to_pylist() for batch in batches)
+        return [
+            {column.name: _json_value(row[key], column) for key, column in fields.items()}
+            for row in islice(rows, max(limit, 0))
+        ]
 
 
 def to_series(values: pa.Array | pa.ChunkedArray) -> "pd.Series[Any]":
@@ -108,11 +102,9 @@ def to_series(values: pa.Array | pa.ChunkedArray) -> "pd.Series[Any]":
     return pd.Series(array, dtype=array.dtype, copy=False)
 
 
-def compact(text: pa.Array | pa.ChunkedArray) -> pa.Array:
+def compact(text: pa.Array) -> pa.Array:
     """Text as a dictionary with the narrowest indices."""
-    if isinstance(text, pa.ChunkedArray):
-        text = text.combine_chunks()
-    coded = text if pa.types.is_dictionary(text.type) else text.dictionary_encode()
+    coded = text.dictionary_encode()
     index_type = pa.from_numpy_dtype(np.min_scalar_type(-len(coded.dictionary) - 1))
     return pa.DictionaryArray.from_arrays(coded.indices.cast(index_type), coded.dictionary)
 

@@ -5,48 +5,35 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from typing import Literal
 
 import pyarrow as pa
 
 from interpret_core.errors import InputError, listing, suggestion
 from interpret_core.inputs.limits import Limits
+from interpret_core.inputs.tables.cells import unclear_decimal
 from interpret_core.inputs.tables.delimited import read_delimited
-from interpret_core.inputs.tables.refusals import FORMATS, ambiguous, no_rows, quoted, unreadable
-from interpret_core.inputs.tables.schema import Reading, ReadOptions, TableFormat
+from interpret_core.inputs.tables.schema import Reading, ReadOptions, no_rows, quoted, unreadable
 
 _CONVERTER = Path(__file__).with_name("sheet_to_csv.py")
 _TIMEOUT_SECONDS = 600
 
 
 def read_workbook(path: Path, options: ReadOptions, limits: Limits, reading: Reading) -> pa.Table:
-    reading.format = "xlsx"
-    reading.format = _format_of(path, limits)
-    summary, text = _convert(path, options, limits)
+    if reading.format != "xls":
+        reading.format = _zipped_format(path, limits)
+    summary, _, text = _convert(path, options, limits).partition(b"\n")
     report = json.loads(summary)
-    if "limit exceeded" in report.get("error", ""):
-        raise InputError(
-            "limit_exceeded",
-            "A sheet spans more than 100,000,000 cells. Delete stray cells far from the table, or "
-            "send it as CSV or Parquet.",
-        )
-    if "error" in report:
-        raise unreadable(
-            f"The workbook cannot be opened ({report['error']}). Save it again as xlsx, without "
-            "a password, or as CSV."
-        )
     if options.sheet is not None and report["sheet"] is None:
         hint = suggestion(options.sheet, report["sheets"])
         raise unreadable(f"The workbook has no sheet {quoted(options.sheet)}. {hint}")
-    limits.check_shape(0, report["columns"])
-    limits.check_bytes(len(text))
     if not text:
         raise no_rows()
+    limits.check_shape(0, report["columns"])
+    limits.check_bytes(len(text))
     if report["unclear"] and not report["decimal"]:
         row, cell = report["unclear"]
-        raise ambiguous(
-            f"The text {quoted(cell)} in row {row} may have three decimals or a thousands "
-            "separator. Pass the decimal mark, as decimal=. or decimal=, (a comma)."
-        )
+        raise unclear_decimal(f"The text {quoted(cell)} in row {row}")
     reading.sheet, reading.decimal = report["sheet"], report["decimal"]
     others = [name for name in report["sheets"] if name != reading.sheet]
     if others and options.sheet is None:
@@ -56,10 +43,7 @@ def read_workbook(path: Path, options: ReadOptions, limits: Limits, reading: Rea
     return cells
 
 
-def _format_of(path: Path, limits: Limits) -> TableFormat:
-    with path.open("rb") as file:
-        if file.read(2) != b"PK":
-            return "xls"
+def _zipped_format(path: Path, limits: Limits) -> Literal["xlsx", "ods"]:
     with zipfile.ZipFile(path) as archive:
         limits.check_bytes(sum(member.file_size for member in archive.infolist()))
         names = archive.namelist()
@@ -67,15 +51,10 @@ def _format_of(path: Path, limits: Limits) -> TableFormat:
         return "xlsx"
     if "content.xml" in names:
         return "ods"
-    if "schema.json" in names:
-        raise unreadable("The file is a skops model, not a table. Register it as a model.")
-    raise unreadable(
-        f"The file is a zip archive of {listing(names, 3)}, not a workbook. Unpack it and send "
-        f"the table as {FORMATS}."
-    )
+    raise unreadable(f"The file is a zip archive of {listing(names, 3)}. Send the table itself.")
 
 
-def _convert(path: Path, options: ReadOptions, limits: Limits) -> tuple[bytes, bytes]:
+def _convert(path: Path, options: ReadOptions, limits: Limits) -> bytes:
     # calamine fills the whole rectangle between a sheet's cells and aborts if memory runs out,
     # so a file of two cells could end this process.
     request = {"path": str(path), "max_bytes": limits.max_unpacked_bytes} | options.model_dump()
@@ -84,11 +63,13 @@ def _convert(path: Path, options: ReadOptions, limits: Limits) -> tuple[bytes, b
         input=json.dumps(request).encode(),
         capture_output=True,
         timeout=_TIMEOUT_SECONDS,
-        check=False,
     )
     if b"memory allocation" in child.stderr or b"MemoryError" in child.stderr:
         raise limits.exceeded("max_unpacked_bytes", "bytes once its cells are laid out")
+    if b"limit exceeded" in child.stderr:
+        message = "A sheet spans over 100,000,000 cells. Delete stray cells far from the table."
+        raise InputError("limit_exceeded", message)
     if child.returncode:
-        raise unreadable("The workbook is damaged. Save it again as xlsx, or as CSV.")
-    summary, _, text = child.stdout.partition(b"\n")
-    return summary, text
+        cause = child.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
+        raise unreadable(f"The workbook is damaged or has a password ({cause}). Save it again.")
+    return child.stdout

@@ -2,16 +2,16 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from interpret_core.errors import InputError
-from interpret_core.inputs.tables.refusals import ambiguous, no_rows, quoted, unreadable
-from interpret_core.inputs.tables.schema import Reading
-from interpret_core.inputs.tables.spellings import GAPS_AMONG_VALUES
+from interpret_core.inputs.tables.cells import GAPS_AMONG_VALUES
+from interpret_core.inputs.tables.schema import Reading, ambiguous, no_rows, quoted
 
 _NUMERIC = re.compile(r"[-+−]?[$€£]?[.,]?\d[\d.,'\s/:-]*([eE][-+]?\d+)?")  # noqa: RUF001
+_UNIT = re.compile(r"[(\[].*[)\]]|[$€£¥%]")
 
 
 @dataclass(frozen=True)
@@ -28,48 +28,40 @@ class Row:
         return self.cells[position] if position < len(self.cells) else ""
 
 
-@dataclass(frozen=True)
-class Layout:
-    names: list[str]
-    lines_above_data: int
-
-
 def looks_numeric(cell: str) -> bool:
     return _NUMERIC.fullmatch(cell) is not None
 
 
-def find_layout(sample: list[Row], header_row: int | None, reading: Reading) -> Layout:
-    rows = [row for row in sample if row.filled and row.line >= (header_row or 0)]
+def find_header(sample: list[Row], given: int | None, reading: Reading) -> tuple[list[str], int]:
+    """The names of the columns, and the number of lines above the data."""
+    rows = [row for row in sample if row.filled and row.line >= (given or 0)]
     if not rows:
         raise no_rows()
-    if header_row == 0:
+    if given == 0:
         reading.header_row = 0
-        names = [f"x{position}" for position in range(len(rows[0].cells))]
-        return Layout(names, rows[0].line - 1)
-    body = _Body(rows)
-    index = 0 if header_row else _skip_titles(rows, body, reading)
-    header, below = rows[index], rows[index + 1 :]
-    names = _fit_names(header, below, body.width)
-    if not header_row and below:
-        _refuse_headerless(header, names, body)
+        return [f"x{position}" for position in range(len(rows[0].cells))], rows[0].line - 1
+    body, index = _Body(rows), 0
+    while not given and index + 2 < len(rows) and _is_title(rows[index], rows[index + 1], body):
+        index += 1
+    header, *below = rows[index:]
+    if index:
+        reading.note(
+            f"The column names were taken from line {header.line}, and the lines above it, from "
+            f"{quoted(' '.join(rows[0].cells).strip())}, were skipped. If wrong, pass `header_row`."
+        )
+    names = _fit_names(header.cells, below, body.width)
     reading.header_row = header.line
     reading.skipped_rows += header.line - 1
-    if not header_row and _starts_with_units(below, body):
+    if not given and below:
+        _refuse_headerless(header.line, names, body)
+    if not given and _starts_with_units(below, body):
         reading.note(
             f"Line {below[0].line} was skipped, as it looks like units or a rule. "
             f"To keep it, pass header_row={header.line}."
         )
         reading.skipped_rows += 1
-        return Layout(names, below[0].last_line)
-    return Layout(names, header.last_line)
-
-
-def ragged_row(line: int, found: int, expected: int, text: str) -> InputError:
-    return unreadable(
-        f"Line {line} has {found} cells where {expected} are expected: {quoted(text)}. Mend or "
-        "remove that line, quote cells that hold the separator, or pass `separator` or "
-        "`header_row`."
-    )
+        return names, below[0].last_line
+    return names, header.last_line
 
 
 class _Body:
@@ -89,16 +81,19 @@ class _Body:
 
     def is_label_row(self, row: Row) -> bool:
         """Whether it has words, and no numbers, above the columns of numbers."""
-        cells = [(row.cell(position), self.columns[position]) for position in self.numeric]
-        words = [
-            cell
-            for cell, column in cells
-            if cell.lower() not in GAPS_AMONG_VALUES and cell not in column
-        ]
-        if any(looks_numeric(cell) for cell, _ in cells):
+        if any(looks_numeric(row.cell(position)) for position in self.numeric):
             return False
-        is_unit = any(re.fullmatch(r"[(\[].*[)\]]", word) for word in words)
-        return len(words) >= 2 or is_unit
+        words = _values(row.cell(at) for at in self.numeric if row.cell(at) not in self.columns[at])
+        return len(words) >= 2 or any(map(_UNIT.fullmatch, words))
+
+
+def _values(cells: Iterable[str]) -> list[str]:
+    return [cell for cell in cells if cell.lower() not in GAPS_AMONG_VALUES]
+
+
+def _are_numbers(cells: Iterable[str]) -> bool:
+    values = _values(cells)
+    return sum(map(looks_numeric, values)) > 0.8 * len(values)
 
 
 def _starts_with_units(rows: list[Row], body: _Body) -> bool:
@@ -106,24 +101,6 @@ def _starts_with_units(rows: list[Row], body: _Body) -> bool:
         return False
     is_rule = rows[0].filled > 1 and all(re.fullmatch(r"[-=:]*", cell) for cell in rows[0].cells)
     return is_rule or (len(rows) > 2 and body.is_label_row(rows[0]))
-
-
-def _are_numbers(cells: tuple[str, ...]) -> bool:
-    values = [cell for cell in cells if cell.lower() not in GAPS_AMONG_VALUES]
-    return sum(map(looks_numeric, values)) > 0.8 * len(values)
-
-
-def _skip_titles(rows: list[Row], body: _Body, reading: Reading) -> int:
-    index = 0
-    while index + 2 < len(rows) and _is_title(rows[index], rows[index + 1], body):
-        index += 1
-    if index:
-        reading.note(
-            f"The column names were taken from line {rows[index].line}, and the lines above it, "
-            f"from {quoted(' '.join(rows[0].cells).strip())}, were skipped. If wrong, pass "
-            "`header_row`."
-        )
-    return index
 
 
 def _is_title(row: Row, following: Row, body: _Body) -> bool:
@@ -146,9 +123,8 @@ def _is_title(row: Row, following: Row, body: _Body) -> bool:
     return body.is_label_row(following) and len(set(following.cells) - {""}) > distinct
 
 
-def _fit_names(header: Row, below: list[Row], width: int) -> list[str]:
+def _fit_names(names: list[str], below: list[Row], width: int) -> list[str]:
     """Allow for a trailing separator on one side only, and for R's row names."""
-    names = header.cells
     data = [row for row in below if len(row.cells) == width]
     if len(names) == width or not data:
         return names
@@ -164,28 +140,23 @@ def _fit_names(header: Row, below: list[Row], width: int) -> list[str]:
     return names
 
 
-def _refuse_headerless(header: Row, names: list[str], body: _Body) -> None:
-    above_numbers = [names[at] for at in body.numeric if at < len(names) and names[at]]
-    values = [name for name in above_numbers if name.lower() not in GAPS_AMONG_VALUES]
-    if not names[0] and values == ["0"]:
-        return  # A pandas Series with its index.
-    if values and all(map(looks_numeric, values)) and not _are_numbered_names(values):
+def _refuse_headerless(line: int, names: list[str], body: _Body) -> None:
+    values = _values(names[position] for position in body.numeric if position < len(names))
+    is_pandas_series = not names[0] and values == ["0"]
+    if values and all(map(looks_numeric, values)) and not (is_pandas_series or _is_scale(values)):
         raise ambiguous(
-            f"Line {header.line} looks like data, not a header: it has {quoted(values[0])} above "
-            f"a column of numbers. Add a header, or pass header_row=0 if there is none or "
-            f"header_row={header.line} if these are the names. For one column with decimal "
-            "commas, pass separator=;."
+            f"Line {line} looks like data, not a header: it has {quoted(values[0])} above a column "
+            f"of numbers. Pass header_row=0 if there is no header, header_row={line} if this is "
+            "it, or separator=; for one column with decimal commas."
         )
 
 
-def _are_numbered_names(names: list[str]) -> bool:
+def _is_scale(names: list[str]) -> bool:
     """Such as pandas' 0, 1, 2, a run of years, or the wavelengths of a spectrum."""
     try:
-        numbers = [float(name) for name in names]
+        rising = len(names) > 1 and all(a < b for a, b in pairwise(list(map(float, names))))
     except ValueError:
         return False
-    if len(names) > 1 and names == [str(position) for position in range(len(names))]:
-        return True
-    rising = len(names) > 1 and all(a < b for a, b in pairwise(numbers))
+    counted = names == [str(position) for position in range(len(names))]
     years = all(re.fullmatch(r"(19|20)\d\d", name) for name in names)
-    return rising and (years or len(names) >= 10)
+    return rising and (counted or years or len(names) >= 10)
