@@ -18,9 +18,9 @@ from paribus_worker.signature import signed_model, with_signed_text
 class LoadedJob:
     """A job's models, rows and parameters."""
 
-    def __init__(self, parts: Context, fields: Fields, heartbeat: Heartbeat) -> None:
+    def __init__(self, context: Context, fields: Fields, heartbeat: Heartbeat) -> None:
         def record(record_id: str) -> Fields:
-            if found := parts.ledger.fields(record_id):
+            if found := context.ledger.fields(record_id):
                 return found
             raise Interrupted  # it can be deleted only after the job has ended
 
@@ -28,20 +28,20 @@ class LoadedJob:
         records: dict[Role, Fields] = {"model": record(job.model)}
         if job.against:
             records["against"] = record(job.against)
-        self._models = {role: signed_model(parts.loader, one) for role, one in records.items()}
+        self._models = {role: signed_model(context.loader, one) for role, one in records.items()}
         self.hashes = {
             f"{role}_sha256": Model.from_fields(one).sha256 for role, one in records.items()
         }
         self._source = None
         if job.dataset:
-            table = parts.loader.table(dataset := record(job.dataset))
+            table = context.loader.table(dataset := record(job.dataset))
             source = Source.of_table(table, job.target, job.weight, job.offset, job.predictions)
             self._source = with_signed_text(source, list(self._models.values()))
             self.hashes["dataset_sha256"] = Dataset.from_fields(dataset).sha256
         self._samples = json.loads(fields["record"]).get("prediction_samples", ())
         self._method = METHODS[job.method]
         self._params = self._method.params_type.model_validate(job.params)
-        self._limits, self._checkpoint = parts.settings.work_limits, heartbeat.checkpoint
+        self._limits, self._checkpoint = context.settings.work_limits, heartbeat.checkpoint
 
     def start_plan(self) -> Plan[Any, Any]:
         model, against = self._models["model"], self._models.get("against")
