@@ -35,6 +35,7 @@ from interpret_core.methods.tree_importance import (
     TreeImportanceParams,
     TreeImportanceResult,
 )
+from interpret_core.models.function import from_function
 from interpret_core.results import Effect, Finding, Importance, Result
 
 permutation_importance = as_function(PermutationImportance, PermutationParams)
@@ -70,6 +71,7 @@ __all__ = [
     "conditional_dependence",
     "drop_importance",
     "feature_selection",
+    "from_function",
     "interaction_strength",
     "partial_dependence",
     "permutation_importance",

@@ -1,4 +1,4 @@
-"""The one error that the library raises for input it cannot explain."""
+"""The library's errors, and the wording that their messages share."""
 
 import difflib
 from collections.abc import Iterable, Mapping
@@ -15,6 +15,10 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return self.message
+
+
+class Unsupported(Exception):
+    """A fast way does not suit this model, so a general one is taken. The message says why."""
 
 
 def listing(items: Iterable[object], most: int = 10) -> str:

@@ -15,6 +15,8 @@ from interpret_core.plan import P, Plan, R
 from interpret_core.scope import WorkLimits
 from interpret_core.types import Estimator
 
+_TRIAL_ROWS = 8
+
 Arguments = ParamSpec("Arguments")
 M = TypeVar("M", bound=BaseModel)
 R_co = TypeVar("R_co", covariant=True)
@@ -64,7 +66,7 @@ def as_function(
         if X is None and offset is not None:
             raise InputError("dataset_required", "An offset belongs to rows. Pass X as well.")
         source = None if X is None else Source.of_arrays(X, y, sample_weight, offset)
-        return plan.start(Model(model), source, parsed, WorkLimits()).run()
+        return plan.start(_model(model, source), source, parsed, WorkLimits()).run()
 
     return cast(Method[Arguments, R], _documented(function, plan))
 
@@ -84,9 +86,18 @@ def as_comparison(
     ) -> CompareResult:
         parsed = parse_params(plan.params_type, params)
         source = Source.of_arrays(X, y, sample_weight, offset)
-        return plan.start_pair(Model(model), Model(against), source, parsed, WorkLimits()).run()
+        return plan.start_pair(
+            _model(model, source), _model(against, source), source, parsed, WorkLimits()
+        ).run()
 
     return cast(Comparison[Arguments], _documented(function, plan))
+
+
+def _model(estimator: Estimator, source: Source | None) -> Model:
+    if source is None:
+        return Model(estimator)
+    rows = source.frame.head(_TRIAL_ROWS)
+    return Model(estimator, sample=rows if source.header.named else rows.to_numpy())
 
 
 def parse_params(params_type: type[M], params: Mapping[str, Any]) -> M:

@@ -4,7 +4,6 @@ A unit's outcome is JSON and depends on the request alone, so units may be compu
 in any process, and kept across a crash.
 """
 
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -15,7 +14,6 @@ from interpret_core.engines.base import Checkpoint
 from interpret_core.errors import InputError
 from interpret_core.estimators.describe import ModelInfo
 from interpret_core.estimators.model import Model
-from interpret_core.estimators.structure import library_of
 from interpret_core.inputs.names import Header
 from interpret_core.inputs.source import Source
 from interpret_core.notices import Notice
@@ -52,11 +50,10 @@ class Plan(ABC, Generic[P, R]):
         scope = Scope(info, header, limits, getattr(params, "cv_group", None))
         if cls.needs_target:
             scope.require_target(cls.method)
-        n_targets = 1 if info.quantiles else info.n_outputs
-        if header and header.n_targets not in (0, n_targets, info.n_outputs):
+        if header and header.n_targets not in (0, info.n_targets, info.n_outputs):
             raise InputError(
                 "invalid_target",
-                f"The model predicts {n_targets} target(s), not {header.n_targets}. "
+                f"The model predicts {info.n_targets} target(s), not {header.n_targets}. "
                 "Give one column for each, in the model's order.",
             )
         if header:
@@ -120,15 +117,12 @@ class Plan(ABC, Generic[P, R]):
             "engine": engine,
             "engine_fallback": study.engine_fallback,
             "n_rows": len(study.data) if study.has_data else None,
-            "versions": _versions(library_of(study.model.final)),
+            "versions": _versions() | study.model.versions,
             "warnings": [*study.notices, *notices],
         }
         return self.result_type.model_validate(common | fields)
 
 
 @cache
-def _versions(model_library: str) -> dict[str, str]:
-    found = {name: version(name) for name in ("paribus", "scikit-learn", "numpy", "pandas")}
-    if model_library in ("lightgbm", "xgboost"):
-        found[model_library] = sys.modules[model_library].__version__
-    return found
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in ("paribus", "scikit-learn", "numpy", "pandas")}

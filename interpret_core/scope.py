@@ -45,7 +45,7 @@ class Scope:
             self.fold_column = header.column(cv_group, "cv_group")
         # The table's column for each feature, and the name under which results report it.
         self.columns = header.model_columns(info, self.fold_column) if header else []
-        self.names = info.features or self.columns or [f"x{i}" for i in range(info.n_features)]
+        self.names = info.features or self.columns or info.names
         self._names = Names(self.names)
 
     def position(self, feature: FeatureRef) -> int:

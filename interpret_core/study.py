@@ -40,7 +40,7 @@ class Study:
         self._data: Data | None = None
         self._engine: Engine | None = None
         if source is not None:
-            self._data, self.notices = align(
+            self.model, self._data, self.notices = align(
                 model,
                 source,
                 scope.columns,
@@ -51,6 +51,7 @@ class Study:
                 seed=params.seed,
                 fold_column=scope.fold_column,
             )
+        self.notices += model.final.notices()
 
     @property
     def has_data(self) -> bool:
@@ -89,8 +90,8 @@ class Study:
 
     def _suspects(self) -> str:
         features = [self.data.feature(position) for position in range(len(self.scope.names))]
-        known = self.model.categories
-        expected = known.columns | known.text
+        known = self.model.columns
+        expected = known.categorical | known.text
         suspects = {
             "hold text": [
                 f

@@ -4,13 +4,13 @@ import numpy as np
 from sklearn.dummy import DummyRegressor
 
 import interpret_core
-from interpret_core.engines.link import Link
 from interpret_core.engines.network import add_and_rectify
 from interpret_core.engines.trees.bins import Bins
-from interpret_core.engines.trees.forest import Forest, join_trees
 from interpret_core.engines.trees.small_trees import MOST_LEAVES
 from interpret_core.engines.trees.sums import Replacement, TreeSums
 from interpret_core.engines.trees.training_shares import training_means
+from interpret_core.models.forest import Forest, join_trees
+from interpret_core.models.link import Link
 from interpret_core.types import Indices
 
 

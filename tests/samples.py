@@ -8,6 +8,12 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from interpret_core.inputs.source import Source
+from interpret_core.models.model import Model
+from interpret_core.params import Params
+from interpret_core.scope import Scope, WorkLimits
+from interpret_core.study import Study
+
 
 class Formula(RegressorMixin, BaseEstimator):
     """A regressor that is a known function, so that its explanations have closed forms."""
@@ -73,6 +79,15 @@ def fit(model, X, y, weights=None):
         return model.fit(X, y)
     prefix = f"{model.steps[-1][0]}__" if hasattr(model, "steps") else ""
     return model.fit(X, y, **{f"{prefix}sample_weight": weights})
+
+
+def answers(estimator, X, response="prediction", options=None):
+    """What Paribus takes the model to answer for these rows."""
+    model, source = Model(estimator, options), Source.of_arrays(X, None, None)
+    scope = Scope(model.info, source.header, WorkLimits())
+    study = Study(model, source, scope, Params(engine="batched"), False, lambda: None)
+    values = study.start_engine([response]).baseline([response])[response]
+    return values[:, 0] if values.shape[1] == 1 else values
 
 
 def values_of(result, metric=None):

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
-from interpret_core.engines.base import Checkpoint, Engine, Unsupported
+from interpret_core.engines.base import Checkpoint, Engine
 from interpret_core.engines.batched import BatchedEngine
-from interpret_core.engines.gram import GramRefitter, is_least_squares
-from interpret_core.engines.linear import LinearEngine, is_linear_model
-from interpret_core.engines.network import NetworkEngine, is_network
+from interpret_core.engines.gram import GramRefitter
+from interpret_core.engines.linear import LinearEngine
+from interpret_core.engines.network import NetworkEngine
 from interpret_core.engines.pipeline import PipelineEngine
 from interpret_core.engines.refits import Refitter, Split
 from interpret_core.engines.trees.engine import TreeEngine
 from interpret_core.engines.verify import verify
-from interpret_core.estimators.model import Model
+from interpret_core.errors import Unsupported
 from interpret_core.inputs.data import Data
+from interpret_core.models.model import Model
 from interpret_core.types import Response
 
 E = TypeVar("E", Engine, Refitter)
@@ -31,9 +32,9 @@ def choose_engine(
         return engine
 
     candidates: dict[type[Engine], bool] = {
-        TreeEngine: "trees" in model.info.abilities,
-        LinearEngine: is_linear_model(model.final),
-        NetworkEngine: is_network(model.final),
+        TreeEngine: model.final.has_trees,
+        LinearEngine: model.final.is_linear,
+        NetworkEngine: model.final.is_network,
         PipelineEngine: bool(model.steps),
     }
     return _first_that_works(
@@ -52,7 +53,9 @@ def choose_refitter(
     def start(kind: type[Refitter]) -> Refitter:
         return kind(model, data, splits, responses, checkpoint)
 
-    candidates: dict[type[Refitter], bool] = {GramRefitter: is_least_squares(model.final)}
+    candidates: dict[type[Refitter], bool] = {
+        GramRefitter: model.final.is_least_squares and data.offset is None
+    }
     return _first_that_works(
         wanted, candidates, Refitter, start, f"refits this {model.info.estimator}"
     )

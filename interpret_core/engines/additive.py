@@ -10,7 +10,7 @@ import numpy as np
 from interpret_core.engines.base import Change, Engine
 from interpret_core.engines.batched import BatchedEngine
 from interpret_core.engines.encoding import Encoding
-from interpret_core.engines.link import Link, logistic
+from interpret_core.models.link import Link, logistic
 from interpret_core.types import Array, Floats, Indices, Mask, Predictions, Response
 
 # Far above the rounding of a sum, and far below the usual gap between two rows.
@@ -53,6 +53,8 @@ class AdditiveEngine(Engine):
 
     def settle_ties(self, change: Change | None, answers: Predictions) -> Predictions:
         """Sums that are equal on paper can differ in the model's last digit."""
+        if self.data.offset is not None:  # the last digits are then ours, and not the model's
+            return answers
         settled = dict(answers)
         for response in answers.keys() - {"label"} if self.link.kind != "vote" else ():
             if (tied := _has_close_neighbour(answers[response])).any():

@@ -19,10 +19,6 @@ Checkpoint = Callable[[], None]
 _BLOCK_VALUES = 2**21
 
 
-class Unsupported(Exception):
-    """A fast engine cannot vouch for this model. The message says why."""
-
-
 @dataclass(frozen=True)
 class Swap:
     """New values for one column, in each of several copies of the rows."""
@@ -74,6 +70,18 @@ class Engine(ABC):
         if missing := set(responses) - set(self._baseline):
             self._baseline |= self._predict_unchanged(missing)
         return {response: self._baseline[response] for response in responses}
+
+    def scored(self, change: Change | None, responses: Collection[Response]) -> Predictions:
+        """What is held against the targets: the answers to a change or to none, with any offset."""
+        offset = self.data.offset
+        asked: Collection[Response] = responses if offset is None else ["raw"]
+        if change is None:
+            answers = {name: values[None] for name, values in self.baseline(asked).items()}
+        else:
+            answers = self.predict(change, asked)
+        if offset is None:
+            return answers
+        return self.model.with_offset(answers["raw"], offset, responses)
 
     def settle_ties(self, change: Change | None, answers: Predictions) -> Predictions:
         """The answers to a change, or to none, in the very order that the model's own have."""

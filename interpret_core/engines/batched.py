@@ -116,7 +116,7 @@ class BatchedEngine(Engine):
 
     @cached_property
     def _batch_rows(self) -> int:
-        encoded = min(getattr(self.model.final, "n_features_in_", 0), _WIDEST_DENSE)
+        encoded = min(self.model.final.n_features or 0, _WIDEST_DENSE)
         row_bytes = 8 * max(self.model.info.n_features, encoded)
         return max(1, min(BATCH_ROWS, BATCH_BYTES // row_bytes))
 

@@ -1,44 +1,19 @@
 """Transforming the table once, where the model's first steps treat each column by itself."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from interpret_core.engines.base import Checkpoint, Unsupported
-from interpret_core.estimators.lineage import Origin, conform, follow, table_origins
-from interpret_core.estimators.model import Model, transform
+from interpret_core.engines.base import Checkpoint
+from interpret_core.errors import Unsupported
 from interpret_core.inputs.data import Data
-from interpret_core.types import Array, Estimator, Floats, Indices
+from interpret_core.models.model import Model, Steps
+from interpret_core.types import Array, Floats, Indices
 
 _BATCH_CELLS = 2**22
 _ALWAYS_AFFORDABLE_CELLS = 2**25
-
-
-def column_wise_steps(steps: Sequence[Estimator], n_features: int) -> tuple[int, list[Origin]]:
-    """How many of the leading steps mix no columns, and the origins of their outputs."""
-    origins = table_origins(n_features)
-    for n_done, step in enumerate(steps):
-        outputs = follow([step], origins)
-        if any(origin.opaque or len(origin.columns) > 1 for origin in outputs):
-            return n_done, origins
-        origins = outputs
-    return len(steps), origins
-
-
-def owners_of(steps: Sequence[Estimator], model: Model) -> Indices:
-    """The table's column behind each input of the last step; -1 for a constant."""
-    n_steps, origins = column_wise_steps(steps, model.info.n_features)
-    if n_steps < len(steps):
-        raise Unsupported(f"the step {type(steps[n_steps]).__name__} may mix columns")
-    if conform(origins, model.final.n_features_in_) is not origins:
-        raise Unsupported("the inputs of the last step cannot be traced to the table's columns")
-    return owners_from(origins)
-
-
-def owners_from(origins: Sequence[Origin]) -> Indices:
-    return np.array([-1 if origin.column is None else origin.column for origin in origins])
 
 
 class Encoding:
@@ -49,7 +24,7 @@ class Encoding:
         model: Model,
         data: Data,
         checkpoint: Checkpoint,
-        steps: Sequence[Estimator],
+        steps: Steps,
         owners: Indices,
         convert: Callable[[Any], Floats],
         to_bins: Callable[[Floats, Indices], Indices] | None = None,
@@ -62,7 +37,7 @@ class Encoding:
         self._convert, self._to_bins = convert, to_bins
         # For each feature, a row where it is not finite. Models may refuse those.
         self.unusual_rows: dict[int, int] = {}
-        size = max(1, _BATCH_CELLS // max(data.frame.shape[1], model.final.n_features_in_))
+        size = max(1, _BATCH_CELLS // max(data.frame.shape[1], model.final.n_features or 0))
         for start in range(0, len(data), size):
             checkpoint()
             batch = self._numbers(data.frame.iloc[start : start + size])
@@ -85,7 +60,8 @@ class Encoding:
         features = self.features_of(column)
         if values is None:
             return np.asarray(self.table[features])
-        if self._to_bins and not self._steps and values.dtype.kind in "iuf":
+        is_direct = not self._steps and column not in self._model.columns.markers
+        if self._to_bins and is_direct and values.dtype.kind in "iuf":
             return self._to_bins(self._convert(np.asarray(values.values, float)[:, None]), features)
         if (donors := self._data.feature(column).holders(values)) is not None:
             return self.table[features[:, None], donors]  # this spares a call of the transformers
@@ -97,7 +73,7 @@ class Encoding:
         return self._shorten(numbers, features)
 
     def _numbers(self, frame: pd.DataFrame) -> Floats:
-        return self._convert(transform(self._steps, self._model.inputs(frame)))
+        return self._convert(self._steps.transform(self._model.inputs(frame)))
 
     def _shorten(self, numbers: Floats, features: Indices) -> Array:
         return self._to_bins(numbers, features) if self._to_bins else numbers

@@ -2,36 +2,19 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from interpret_core.engines.base import Checkpoint, Unsupported
-from interpret_core.engines.encoding import owners_from, owners_of
-from interpret_core.engines.matrix import as_matrix
+from interpret_core.engines.base import Checkpoint
 from interpret_core.engines.refits import Refitter, Split
-from interpret_core.estimators.lineage import Origin, follow, table_origins
-from interpret_core.estimators.model import Model, quiet, transform
-from interpret_core.estimators.prune import prune
-from interpret_core.estimators.structure import flatten, kind_of
+from interpret_core.engines.verify import agree
+from interpret_core.errors import Unsupported
 from interpret_core.inputs.data import Data
-from interpret_core.types import Estimator, Floats, Indices, Predictions, Response
+from interpret_core.models.matrix import as_matrix
+from interpret_core.models.model import Model
+from interpret_core.models.refit import refit_steps
+from interpret_core.types import Floats, Indices, Predictions, Response
 
-# What these learn about a column does not depend on which other columns there are.
-_INDEPENDENT = {
-    "Binarizer",
-    "ColumnTransformer",
-    "FunctionTransformer",
-    "MaxAbsScaler",
-    "MinMaxScaler",
-    "OneHotEncoder",
-    "OrdinalEncoder",
-    "PowerTransformer",
-    "RobustScaler",
-    "SimpleImputer",
-    "SplineTransformer",
-    "StandardScaler",
-}
 # The normal equations lose about as many digits as this has.
 _WORST_CONDITION = 1e7
 _MOST_FEATURES = 2_000
@@ -63,11 +46,10 @@ class GramRefitter(Refitter):
         checkpoint: Checkpoint,
     ) -> None:
         super().__init__(model, data, splits, responses, checkpoint)
-        _require_exact_solution(model)
-        if (
-            model.final.n_features_in_ > _MOST_FEATURES
-            or model.final.n_features_in_ * len(data) > _MOST_CELLS
-        ):
+        self._problem = model.final.least_squares()
+        model.steps.require_independent()
+        width = len(model.steps.origins)
+        if width > _MOST_FEATURES or width * len(data) > _MOST_CELLS:
             raise Unsupported("the transformed table would take too much memory")
         self._folds = [self._prepare(split) for split in splits]
         n_columns = data.frame.shape[1]
@@ -75,7 +57,7 @@ class GramRefitter(Refitter):
         theirs, ours = (
             refit(0, columns)["prediction"] for refit in (super().predict, self.predict)
         )
-        if not np.abs(ours - theirs).max() <= 1e-9 * np.abs(theirs).max():
+        if not agree(ours[0], theirs[0]):
             raise Unsupported("the linear engine did not reproduce the model's own refit")
 
     def predict(self, fold: int, subsets: Sequence[Sequence[int]]) -> Predictions:
@@ -105,15 +87,15 @@ class GramRefitter(Refitter):
 
     def _prepare(self, split: Split) -> _Fold:
         self.checkpoint()
-        data, final = self.data, self.model.final
+        data, (penalty, has_intercept) = self.data, self._problem
         assert data.y is not None
         owners, train, test = self._encode(split)
         weights = np.ones(len(split.train)) if data.weights is None else data.weights[split.train]
-        centre = train @ weights / weights.sum() * final.fit_intercept
-        mean = self._mean_of(split.train) * final.fit_intercept
+        centre = train @ weights / weights.sum() * has_intercept
+        mean = self._mean_of(split.train) * has_intercept
         train = train - centre[:, None]
         weighted = train if data.weights is None else train * weights
-        gram = weighted @ train.T + getattr(final, "alpha", 0) * np.eye(len(train))
+        gram = weighted @ train.T + penalty * np.eye(len(train))
         lengths = np.sqrt(gram.diagonal())[:, None]
         if not (lengths > 0).all() or not np.isfinite(test).all():
             raise Unsupported("a transformed column is constant or not finite")
@@ -127,36 +109,6 @@ class GramRefitter(Refitter):
 
     def _encode(self, split: Split) -> tuple[Indices, Floats, Floats]:
         model, frame = self.model, self.data.frame
-        origins, steps = table_origins(frame.shape[1]), list[Estimator]()
-        train: Any = model.inputs(frame.take(split.train))
-        if model.steps:
-            steps = flatten(prune(model.estimator, np.ones(len(origins), bool), self.data.seed))[
-                :-1
-            ]
-        with quiet():
-            for step in steps:
-                train = step.fit_transform(train)
-        test = transform(steps, model.inputs(frame.take(split.test)))
-        return owners_from(follow(steps, origins)), as_matrix(train, float), as_matrix(test, float)
-
-
-def is_least_squares(final: Estimator) -> bool:
-    return kind_of(final) in ("LinearRegression", "Ridge")
-
-
-def _require_exact_solution(model: Model) -> None:
-    final = model.final
-    is_direct = getattr(final, "solver", "auto") in ("auto", "cholesky", "svd")
-    if final.positive or not is_direct or np.ndim(getattr(final, "alpha", 0)):
-        raise Unsupported("the model is not fitted by one direct solution")
-
-    def visit(step: Estimator, _: list[Origin]) -> None:
-        if kind_of(step) not in _INDEPENDENT:
-            raise Unsupported(
-                f"what the step {type(step).__name__} learns may depend on the other columns"
-            )
-        if getattr(step, "sparse_output", False):
-            raise Unsupported("on sparse input, scikit-learn's own solution is approximate")
-
-    owners_of(model.steps, model)
-    follow(model.steps, table_origins(model.info.n_features), visit)
+        steps, train = refit_steps(model, frame.take(split.train), self.data.seed)
+        test = steps.transform(model.inputs(frame.take(split.test)))
+        return steps.owners(), as_matrix(train, float), as_matrix(test, float)

@@ -5,28 +5,15 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.linear_model._base import LinearClassifierMixin, LinearModel
 
 from interpret_core.engines.additive import AdditiveEngine
-from interpret_core.engines.base import Change, Checkpoint, Unsupported
-from interpret_core.engines.encoding import Encoding, owners_of
-from interpret_core.engines.link import Link
-from interpret_core.engines.matrix import as_matrix, on_exact_grid
-from interpret_core.estimators.links import has_log_link
-from interpret_core.estimators.model import Model
-from interpret_core.estimators.structure import kind_of
+from interpret_core.engines.base import Change, Checkpoint
+from interpret_core.engines.encoding import Encoding
+from interpret_core.errors import Unsupported
 from interpret_core.inputs.data import Data
-from interpret_core.types import Estimator, Floats
-
-_OTHER_REGRESSORS = ("PoissonRegressor", "GammaRegressor", "TweedieRegressor", "SGDRegressor")
-_LOGISTIC = ("LogisticRegression", "LogisticRegressionCV", "LinearDiscriminantAnalysis")
-
-
-def is_linear_model(final: Estimator) -> bool:
-    kind = kind_of(final)
-    return kind in _OTHER_REGRESSORS or bool(
-        kind and isinstance(final, LinearModel | LinearClassifierMixin)
-    )
+from interpret_core.models.matrix import as_matrix, on_exact_grid
+from interpret_core.models.model import Model
+from interpret_core.types import Floats
 
 
 class LinearEngine(AdditiveEngine):
@@ -36,10 +23,12 @@ class LinearEngine(AdditiveEngine):
 
     def __init__(self, model: Model, data: Data, checkpoint: Checkpoint) -> None:
         super().__init__(model, data, checkpoint)
-        owners, slopes = owners_of(model.steps, model), model.final.coef_
-        slopes = (slopes.toarray() if sparse.issparse(slopes) else slopes).reshape(-1, len(owners))
+        if model.final.link is None:
+            raise Unsupported(f"this {model.info.estimator} has a link of its own")
+        self.link, owners = model.final.link, model.steps.owners()
+        weights, self._intercepts = model.final.network().layers[0]
+        slopes = weights.T
         self._n_outputs, n_columns = len(slopes), model.info.n_features + 1  # one for constants
-        self.link = _link(model, self._n_outputs)
         terms = owners % n_columns * self._n_outputs + np.arange(self._n_outputs)[:, None]
         inputs = np.broadcast_to(np.arange(len(owners)), slopes.shape)
         shape = (n_columns * self._n_outputs, len(owners))
@@ -60,13 +49,13 @@ class LinearEngine(AdditiveEngine):
         self._totals = terms.reshape(n_columns, self._n_outputs, -1).sum(axis=0).T
 
     def _raw_unchanged(self) -> Floats:
-        return np.asarray(self._totals + self.model.final.intercept_)
+        return np.asarray(self._totals + self._intercepts)
 
     def _raw(self, change: Change) -> Floats:
         rows = slice(None) if change.rows is None else change.rows
         others = (self._totals - self._own_terms(change))[rows]
         raw = others + self._new_terms(change)
-        raw += self.model.final.intercept_
+        raw += self._intercepts
         return np.asarray(raw)
 
     def _raw_shifts(self, changes: Sequence[Change]) -> list[Floats]:
@@ -87,15 +76,3 @@ class LinearEngine(AdditiveEngine):
             self.encoding.pool(s.column, s.values).T.take(s.picks, axis=0) for s in change.swaps
         )
         return np.asarray(sum(others, first))
-
-
-def _link(model: Model, n_outputs: int) -> Link:
-    final = model.final
-    if model.info.classes is None:
-        return Link("log" if has_log_link(final) else "identity")
-    is_logistic = kind_of(final) in _LOGISTIC or (
-        n_outputs == 1 and getattr(final, "loss", "") == "log_loss"
-    )
-    if "probability" in model.info.abilities and not is_logistic:
-        raise Unsupported(f"this {model.info.estimator} has a link of its own")
-    return Link("logit" if n_outputs == 1 else "softmax")

@@ -1,34 +1,22 @@
 """The engine for multi-layer perceptrons: a changed column changes only its part of layer one."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from sklearn.neural_network._base import ACTIVATIONS
+from scipy.special import expit
 
 from interpret_core.engines.additive import AdditiveEngine
 from interpret_core.engines.base import Change, Checkpoint
-from interpret_core.engines.encoding import Encoding, owners_of
-from interpret_core.engines.link import Link
-from interpret_core.engines.matrix import as_matrix
-from interpret_core.estimators.model import Model
-from interpret_core.estimators.structure import kind_of
+from interpret_core.engines.encoding import Encoding
 from interpret_core.inputs.data import Data
 from interpret_core.kernel import kernel
-from interpret_core.types import Estimator, Floats, Indices
+from interpret_core.models.matrix import as_matrix
+from interpret_core.models.model import Model
+from interpret_core.types import Floats, Indices
 
-_LINKS: dict[str, Any] = {
-    "identity": "identity",
-    "exp": "log",
-    "logistic": "logit",
-    "softmax": "softmax",
-}
+_ACTIVATIONS = {"identity": np.positive, "logistic": expit, "tanh": np.tanh}
 # A tile's hidden values should stay in the cache from one layer to the next.
 _TILE_VALUES = 2**15
-
-
-def is_network(final: Estimator) -> bool:
-    return kind_of(final) in ("MLPClassifier", "MLPRegressor")
 
 
 class NetworkEngine(AdditiveEngine):
@@ -36,13 +24,15 @@ class NetworkEngine(AdditiveEngine):
 
     def __init__(self, model: Model, data: Data, checkpoint: Checkpoint) -> None:
         super().__init__(model, data, checkpoint)
-        final, owners = model.final, owners_of(model.steps, model)
-        self.link = Link(_LINKS[final.out_activation_])
+        assert model.final.link
+        self.link, owners = model.final.link, model.steps.owners()
         self.encoding = Encoding(
             model, data, checkpoint, model.steps, owners, lambda inputs: as_matrix(inputs, float)
         )
-        self._first, *self._later = zip(final.coefs_, final.intercepts_, strict=True)
-        self._tile_rows = max(64, _TILE_VALUES // max(map(len, final.intercepts_)))
+        layers, self._activation = model.final.network()
+        self._first, *self._later = layers
+        self._n_outputs = len(layers[-1].biases)
+        self._tile_rows = max(64, _TILE_VALUES // max(len(layer.biases) for layer in layers))
 
     def _raw_unchanged(self) -> Floats:
         return np.asarray(self._forward([], 1, None)[0])
@@ -70,7 +60,7 @@ class NetworkEngine(AdditiveEngine):
         staying = weights.astype(float)
         for features, _, _ in replaced:
             staying[features] = 0
-        raw = np.empty((copies, len(rows), self.model.final.n_outputs_))
+        raw = np.empty((copies, len(rows), self._n_outputs))
         for start in range(0, len(rows), self._tile_rows):
             self.checkpoint()
             tile = slice(start, start + self._tile_rows)
@@ -84,12 +74,11 @@ class NetworkEngine(AdditiveEngine):
         return raw
 
     def _through_later_layers(self, values: Floats, added: Floats) -> Floats:
-        activation = self.model.final.activation
         for weights, biases in self._later:
-            if activation == "relu":  # several times as fast as numpy's two passes
+            if self._activation == "relu":  # several times as fast as numpy's two passes
                 add_and_rectify(values, added, hidden := np.empty_like(values))
             else:
-                ACTIVATIONS[activation](hidden := values + added)
+                hidden = _ACTIVATIONS[self._activation](values + added)
             values, added = hidden @ weights, biases[None].astype(float)
         return values + added
 

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from interpret_core.engines.base import Checkpoint, Unsupported
+from interpret_core.engines.base import Checkpoint
 from interpret_core.engines.batched import BatchedEngine, Pool, Respond
-from interpret_core.engines.encoding import Encoding, column_wise_steps, owners_from
-from interpret_core.engines.matrix import as_matrix
-from interpret_core.estimators.model import Model, transform
+from interpret_core.engines.encoding import Encoding
+from interpret_core.errors import Unsupported
 from interpret_core.inputs.data import Data
+from interpret_core.models.matrix import as_matrix
+from interpret_core.models.model import Model
 from interpret_core.types import Floats, Indices, Predictions, Response
 
 # What follows the transformers is usually arithmetic, which is fastest within the cache.
@@ -25,11 +26,13 @@ class PipelineEngine(BatchedEngine):
 
     def __init__(self, model: Model, data: Data, checkpoint: Checkpoint) -> None:
         super().__init__(model, data, checkpoint)
-        self._n_done, origins = column_wise_steps(model.steps, model.info.n_features)
-        if not self._n_done:
-            raise Unsupported(f"the step {type(model.steps[0]).__name__} may mix columns")
-        steps = model.steps[: self._n_done]
-        self._form = transform(steps, model.inputs(data.frame.iloc[:2]))
+        steps = model.steps.column_wise()
+        if not steps:
+            model.steps.owners()  # which names the step that mixes columns
+        self._n_done = len(steps)
+        self._form = steps.transform(model.inputs(data.frame.iloc[:2]))
+        if sparse.issparse(self._form) and np.isnan(model.final.absent):
+            raise Unsupported("the model tells a stored zero from a cell that is left out")
         dtypes = (
             set(self._form.dtypes) if isinstance(self._form, pd.DataFrame) else {self._form.dtype}
         )
@@ -37,7 +40,7 @@ class PipelineEngine(BatchedEngine):
             raise Unsupported("the transformed table is not all numbers")
         dtype = np.result_type(*dtypes)
         self._encoding = Encoding(
-            model, data, checkpoint, steps, owners_from(origins), lambda out: as_matrix(out, dtype)
+            model, data, checkpoint, steps, steps.owners(), lambda out: as_matrix(out, dtype)
         )
         self._encoded_rows = np.ascontiguousarray(self._encoding.table.T)
         self._encoding.table = self._encoded_rows.T

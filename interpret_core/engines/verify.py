@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from interpret_core.engines.base import Change, Engine, Swap, Unsupported
+from interpret_core.engines.base import Change, Engine, Swap
+from interpret_core.errors import Unsupported
 from interpret_core.inputs.data import Data
-from interpret_core.types import Indices
+from interpret_core.types import Floats, Indices
 
 _N_ROWS = 64
 _MOST_UNUSUAL_ROWS = 64
-_TOLERANCE = {np.dtype(np.float64): 1e-9, np.dtype(np.float32): 2e-5}
+# Of the predictions' range. Far from zero a model rounds by more, and only it knows how.
+_TOLERANCE = {np.dtype(np.float64): 1e-8, np.dtype(np.float32): 1e-4}
 
 
 def verify(engine: Engine) -> None:
@@ -23,13 +25,21 @@ def verify(engine: Engine) -> None:
         answers.append({name: v[0] for name, v in engine.predict(change, model.responses).items()})
     for name, theirs in expected.items():
         ours = np.concatenate([answer[name] for answer in answers])
-        allowed = _TOLERANCE.get(theirs.dtype, 0) * np.abs(theirs).max()
-        if ours.shape != theirs.shape or not (np.abs(ours - theirs) <= allowed).all():
+        if not agree(ours, theirs):
             raise Unsupported(
                 f"the {engine.name} engine did not reproduce the model's own predictions"
             )
     if any(values.dtype == np.float32 for values in expected.values()):
         engine.use_float32()
+
+
+def agree(ours: Floats, theirs: Floats) -> bool:
+    """For (rows, outputs). Where both are constant there is no spread to go by, but only size."""
+    if ours.shape != theirs.shape:
+        return False
+    spread = np.maximum(np.ptp(theirs, axis=0), np.ptp(ours, axis=0))
+    scale = np.where(spread > 0, spread, np.abs(theirs[0]) / 10)
+    return bool((np.abs(ours - theirs) <= _TOLERANCE.get(theirs.dtype, 0) * scale).all())
 
 
 def _changes(rows: Indices, n_columns: int, has_steps: bool) -> list[Change]:

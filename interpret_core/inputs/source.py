@@ -31,6 +31,8 @@ class Source:
     predictions: pd.DataFrame | None = None
     # Whether `frame` stands for a sparse matrix, with NaN in the cells that it leaves out.
     sparse: bool = False
+    # Whether the types of its columns are a reader's, and not the caller's own.
+    from_file: bool = False
 
     @classmethod
     def of_table(
@@ -57,6 +59,7 @@ class Source:
             original_text=table.original_text,
             offset=part(offset, "offset"),
             predictions=part(predictions, "predictions"),
+            from_file=True,
         )
 
     @classmethod

@@ -22,7 +22,7 @@ def read_targets(source: Source, info: ModelInfo, notices: list[Notice]) -> Arra
             [finite_numbers(y, "invalid_target", role) for _, y in source.targets.items()]
         )
         # Several quantiles are all of one target.
-        return np.repeat(y, info.n_outputs, axis=1) if info.quantiles and y.shape[1] == 1 else y
+        return np.repeat(y, info.n_outputs, axis=1) if y.shape[1] == info.n_targets == 1 else y
     labels = source.targets.iloc[:, 0]
     text = source.original_text(str(labels.name))
     positions, respelt = Levels(info.classes).match(labels, text)

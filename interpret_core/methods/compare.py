@@ -10,7 +10,6 @@ from interpret_core.engines.base import Checkpoint
 from interpret_core.errors import InputError, listing
 from interpret_core.estimators.describe import ModelInfo
 from interpret_core.estimators.model import Model
-from interpret_core.estimators.structure import library_of
 from interpret_core.inputs.data import Feature
 from interpret_core.inputs.names import Header
 from interpret_core.inputs.source import Source
@@ -135,8 +134,7 @@ class Compare(Plan[CompareParams, CompareResult]):
             ", ".join(dict.fromkeys([new.engine.name, old.engine.name])),
             [*self._notices(), *skipped],
             engine_fallback=new.study.engine_fallback or old.study.engine_fallback,
-            versions=_versions(library_of(old.study.model.final))
-            | _versions(library_of(new.study.model.final)),
+            versions=_versions() | old.study.model.versions | new.study.model.versions,
             findings=[],
             scores=list(self._scores()),
             flipped=flips(new, old) if self.scope.info.classes else None,

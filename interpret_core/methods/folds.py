@@ -9,8 +9,8 @@ from interpret_core.diagnostics import fit_notices
 from interpret_core.engines import choose_refitter
 from interpret_core.engines.refits import Split
 from interpret_core.errors import InputError
-from interpret_core.estimators.structure import contains_search
 from interpret_core.metrics import Scorer
+from interpret_core.models.refit import refit_notices
 from interpret_core.notices import Notice
 from interpret_core.params import FoldParams
 from interpret_core.scope import Scope
@@ -22,8 +22,9 @@ def check_refit(method: str, params: FoldParams, scope: Scope) -> None:
     header, name = scope.require_dataset(method), scope.info.estimator
     scope.require_ability(
         "refit",
-        f"{method} fits the model again, which a native booster file does not allow. "
-        "Upload the scikit-learn wrapper as skops, or use permutation_importance.",
+        f"{method} fits the model again, which this {name} does not allow. Use "
+        "permutation_importance. A booster of a classifier or regressor can be fitted again if "
+        "it comes as its scikit-learn wrapper, in a skops file.",
     )
     if header.has_weights:
         scope.require_ability(
@@ -91,6 +92,4 @@ class CrossValidation:
 
     def notices(self) -> Iterator[Notice]:
         yield from fit_notices(self._study, self._engine)
-        if contains_search(self._study.model.estimator):
-            message = "Refits keep the hyperparameters that the search chose; it is not run again."
-            yield Notice(code="search_not_repeated", message=message, features=[])
+        yield from refit_notices(self._study.model, self._study.data.weights is not None)

@@ -151,7 +151,7 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
             return self._training.axis(column, given, self.params.grid_size)
         if given is None:
             return default_axis(self.feature(column), self.params.grid_size)
-        known = self.study.model.categories.levels.get(column)
+        known = self.study.model.columns.levels.get(column)
         return custom_axis(self.study.data.feature(column), given, known)
 
     def prepare(self) -> str:

@@ -84,8 +84,5 @@ def score(
     scorer: Scorer, truth: Truth, engine: Engine, change: Change | None = None
 ) -> list[Scores]:
     """Of each copy of a change, or of the rows as they are."""
-    if change is None:
-        answers = {name: values[None] for name, values in engine.baseline(scorer.responses).items()}
-    else:
-        answers = engine.predict(change, scorer.responses)
+    answers = engine.scored(change, scorer.responses)
     return scorer(truth, engine.settle_ties(change, answers) if scorer.ranks else answers)

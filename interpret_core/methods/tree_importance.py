@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from interpret_core.engines.trees.read import input_origins, split_gains
 from interpret_core.errors import InputError, listing
 from interpret_core.methods.intervals import importance
 from interpret_core.notices import Notice
@@ -45,7 +44,8 @@ class TreeImportance(Plan[TreeImportanceParams, TreeImportanceResult]):
     def compute(self, unit: str) -> Outcome:
         model = self.study.model
         shares, shared = np.zeros(len(self.scope.names)), set[int]()
-        for origin, gain in zip(input_origins(model), split_gains(model.final), strict=True):
+        gains = model.final.split_gains()
+        for origin, gain in zip(model.steps_before_splits.origins, gains, strict=True):
             if gain and origin.opaque and origin.column is None:
                 mixed = listing(self.scope.named(sorted(origin.columns)))
                 raise InputError(

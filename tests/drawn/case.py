@@ -47,7 +47,9 @@ def draw_rows(rng, categories, gaps):
         rows["a"], rows["b"] = rows.a.mask(holes[0], mark), rows.b.mask(holes[1], mark)
     if gaps == "nullable":
         rows = rows.astype({"b": "Float64", "count": "Int64", "flag": "boolean"})
-        rows["count"], rows["flag"] = rows["count"].mask(holes[2]), rows.flag.mask(holes[3])
+        # No row is all gaps, since a CSV file's empty rows are left out.
+        rows["count"] = rows["count"].mask(holes[2] & ~holes[0])
+        rows["flag"] = rows.flag.mask(holes[3])
     if gaps == "nan" and categories in ("text", "integer", "ordered"):
         rows["zone"] = rows.zone.mask(holes[2])
     explained = rows[:60].copy()

@@ -66,7 +66,7 @@ def wrap(rng, inner, wrapper):
             link = {"transformer": PowerTransformer()}
         return Unfitted(TransformedTargetRegressor(estimator, **link), "positive", _transformed)
     if wrapper == "per_target":
-        return Unfitted(MultiOutputRegressor(estimator), "several", own_scales)
+        return Unfitted(MultiOutputRegressor(estimator), "several", partial(_per_target, inner))
     return Unfitted(_ensemble(estimator, wrapper), target, own_scales)
 
 
@@ -89,7 +89,20 @@ def _calibrated(model):
     scales = {"probability": model.predict_proba}
     if model.method != "isotonic" and len(model.classes_) == 2:
         scales["raw"] = lambda rows: logit(model.predict_proba(rows)[:, 1])
+    elif model.method == "temperature":
+        scales["raw"] = lambda rows: _centred(np.log(model.predict_proba(rows)))
     return scales
+
+
+def _centred(logs):
+    return logs - logs.mean(axis=1, keepdims=True)
+
+
+def _per_target(inner, model):
+    def raw(rows):
+        return np.column_stack([inner.scales(one)["raw"](rows) for one in model.estimators_])
+
+    return {"prediction": model.predict, "raw": raw}
 
 
 def _transformed(model):

@@ -5,11 +5,12 @@ import sys
 import pytest
 import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import is_classifier, is_regressor
 from sklearn.metrics import get_scorer
 
+import interpret_core as core
 from interpret_core.inputs.models import detect_model_format, load_model
-from interpret_core.inputs.models.native import wrap_booster
+from interpret_core.models.model import Model
+from tests.samples import answers
 from tests.zoo import ZOO
 
 lightgbm = pytest.importorskip("lightgbm")
@@ -46,22 +47,25 @@ def saved(model, form):
 def test_a_native_file_predicts_as_its_wrapper(file_of, fit, form, n_classes):
     owner = fit(n_classes)
     path = file_of(saved(owner, form))
-    model = load_model(path)
+    booster = load_model(path)
+    info = Model(booster).info
     assert detect_model_format(path) == ("lightgbm" if fit is light else "xgboost")
-    assert (is_classifier(model), is_regressor(model)) == (n_classes > 0, n_classes == 0)
-    assert (list(model.feature_names_in_), model.n_features_in_) == (list(X), 6)
-    assert not hasattr(model, "fit")
-    assert hasattr(model, "predict_proba") == (n_classes > 0)
+    assert (info.task == "regression") == (n_classes == 0)
+    assert (info.features, info.n_features) == (list(X), 6)
+    assert "refit" not in info.abilities
+    assert ("probability" in info.abilities) == (n_classes > 0)
     raw = {"raw_score" if fit is light else "output_margin": True}
+    own = "label" if n_classes else "prediction"
     # Plain text, in another order of columns, and with one level absent.
     for rows, features in ((X, X), (X[X.city != "Lyon"], PLAIN[X.city != "Lyon"].iloc[:, ::-1])):
-        assert_array_equal(model.predict(features), owner.predict(rows))
-        assert_array_equal(model.predict_raw(features), owner.predict(rows, **raw))
+        assert_array_equal(answers(booster, features, own), owner.predict(rows))
+        assert_array_equal(answers(booster, features, "raw"), owner.predict(rows, **raw))
     if n_classes:
-        assert_array_equal(model.classes_, range(n_classes))
-        assert_allclose(model.predict_proba(X), owner.predict_proba(X), atol=1e-7)
-    scorer = get_scorer("accuracy" if n_classes else "r2")
-    assert scorer(model, X, TARGETS[n_classes]) == scorer(owner, X, TARGETS[n_classes])
+        assert_array_equal(info.classes, range(n_classes))
+        assert_allclose(answers(booster, X, "probability"), owner.predict_proba(X), atol=1e-7)
+    metric, y = "accuracy" if n_classes else "r2", TARGETS[n_classes]
+    scores = core.permutation_importance(booster, X, y, n_repeats=1).baseline
+    assert scores[metric] == pytest.approx(get_scorer(metric)(owner, X, y))
 
 
 @pytest.mark.parametrize(
@@ -80,47 +84,55 @@ def test_a_native_file_predicts_as_its_wrapper(file_of, fit, form, n_classes):
 def test_other_kinds_of_booster_without_names(file_of, fit, form, settings):
     owner = fit(features=ARRAY, **settings)
     model = load_model(file_of(saved(owner, form)))
-    assert not hasattr(model, "feature_names_in_")
-    assert_allclose(model.predict(NUMBERS), owner.predict(ARRAY), rtol=1e-6)
+    assert Model(model).info.features is None
+    own = "label" if "n_classes" in settings else "prediction"
+    assert_allclose(answers(model, NUMBERS, own), owner.predict(ARRAY), rtol=1e-6)
 
 
 def test_levels_beyond_ascii(file_of, refusal):
     owner = light(features=ACCENTED)
     model = load_model(file_of(saved(owner, "txt")))
-    assert_array_equal(model.predict(ACCENTED.astype({"city": "str"})), owner.predict(ACCENTED))
+    assert_array_equal(answers(model, ACCENTED.astype({"city": "str"})), owner.predict(ACCENTED))
     garbled = file_of(saved(extreme(features=ACCENTED), "ubj"))
-    assert "unsupported_model: The feature 'city'" in refusal(load_model, garbled)
+    assert "unsupported_model: The feature 'city'" in refusal(Model, load_model(garbled))
 
 
 def test_lightgbm_levels_are_matched_to_their_features(file_of, refusal):
     constant = X.assign(plan="basic").astype({"plan": "category"})
     owner = light(features=constant)
     model = load_model(file_of(saved(owner, "txt")))
-    assert model.categories_ == {4: ["Lyon", "Oslo", "Rome"], 5: ["basic"]}
-    ordered = light(features=X.assign(city=X.city.cat.as_ordered()))
-    assert refusal(load_model, file_of(saved(ordered, "txt"))).startswith("unsupported_model")
+    assert Model(model).for_table(None).columns.levels == {
+        4: ["Lyon", "Oslo", "Rome"],
+        5: ["basic"],
+    }
+    rows = X.assign(city=X.city.cat.as_ordered())
+    ordered = light(features=rows)
+    model = load_model(file_of(saved(ordered, "txt")))
+    assert_array_equal(answers(model, PLAIN), ordered.predict(rows))
 
 
-def test_trees_after_an_early_stop_are_left_out(file_of):
+def test_a_file_stops_early_only_if_a_wrapper_saved_it(file_of, tmp_path):
     owner = xgboost.XGBRegressor(early_stopping_rounds=3, n_jobs=1)
     owner.fit(NUMBERS[:60], Y[:60], eval_set=[(NUMBERS[60:], Y[60:])], verbose=False)
-    assert owner.best_iteration + 1 < owner.get_booster().num_boosted_rounds()
+    booster = owner.get_booster()
+    assert owner.best_iteration + 1 < booster.num_boosted_rounds()
+    owner.save_model(tmp_path / "wrapper.ubj")
+    model = load_model(tmp_path / "wrapper.ubj")
+    assert_array_equal(answers(model, NUMBERS), owner.predict(NUMBERS))
     model = load_model(file_of(saved(owner, "ubj")))
-    assert_array_equal(model.predict(NUMBERS), owner.predict(NUMBERS))
+    assert_array_equal(answers(model, NUMBERS), booster.predict(xgboost.DMatrix(NUMBERS)))
 
 
 def test_lightgbm_with_spaces_in_names_and_windows_line_ends(file_of):
     features = NUMBERS.add_prefix("the ")
     owner = light(features=features)
     model = load_model(file_of(saved(owner, "txt").replace(b"\n", b"\r\n")))
-    assert_array_equal(model.predict(features), owner.predict(features))
+    assert_array_equal(answers(model, features), owner.predict(features))
 
 
-def test_only_raw_boosters_are_wrapped(reload):
+def test_a_bare_booster_in_a_skops_file(reload):
     owner = light()
-    assert wrap_booster(owner) is owner
-    assert wrap_booster(owner.booster_).booster_ is owner.booster_
-    assert_array_equal(wrap_booster(reload(owner.booster_)).predict(X), owner.predict(X))
+    assert_array_equal(answers(reload(owner.booster_), X), owner.predict(X))
 
 
 @pytest.mark.parametrize("entry", ["left_child", "split_feature"])

@@ -29,19 +29,6 @@ MOST_REFUSED = 0.1
 # One process, so that the count of refusals reuses the outcomes.
 pytestmark = pytest.mark.xdist_group("any_model")
 
-# TEMPORARY: draws that have all the traits of one of these sets still fail, and are skipped.
-STILL_FAILING = [
-    {"lightgbm", "rf"},
-    {"xgboost", "bare", "early_stop"},
-    {"binary cross_entropy_lambda"},
-    {"multiclassova"},
-    {"binary:logitraw"},
-    {"binary:hinge"},
-    {"wrapper=log_target"},
-    {"wrapper=power_target"},
-    {"gaps=nullable"},
-]
-
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_partial_dependence_is_its_definition_or_is_refused(seed):
@@ -58,8 +45,6 @@ def test_few_requests_are_refused():
 def try_every_way(seed):
     """For each request that has an answer, "equal" or the refusal."""
     case = draw_case(seed)
-    if any(traits <= case.traits for traits in STILL_FAILING):
-        return []
     grids = {"a": [-1.0, 0.25, 1.5], "count": [1, 3]}
     if "zone" in case.rows:
         grids["zone"] = [

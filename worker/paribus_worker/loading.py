@@ -92,7 +92,7 @@ def _try_out(model: Model) -> None:
         model.respond(model.inputs(model.placeholder(1)), [response])
     except InputError as error:
         # A sound model may well refuse made-up values, but it lacks none of its attributes.
-        if isinstance(error.__cause__, AttributeError) and not model.categories.text:
+        if isinstance(error.__cause__, AttributeError) and not model.columns.text:
             raise _damaged(model.estimator, error.__cause__) from error
 
 

@@ -2,9 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
-
-import pandas as pd
 
 from interpret_core.errors import InputError
 from interpret_core.estimators.model import Model
@@ -17,7 +14,7 @@ class _SignedModel(Model):
     """It leaves the cached model as it is, since other records may share that file."""
 
     def __init__(self, plain: Model, signature: Sequence[records.SignatureColumn]) -> None:
-        vars(self).update(vars(plain), categories=plain.categories)
+        vars(self).update(vars(plain), columns=plain.columns)
         names = plain.info.features or [column.name for column in signature]
         if len(set(names)) != plain.info.n_features:
             raise InputError(
@@ -25,13 +22,10 @@ class _SignedModel(Model):
                 f"The model takes {plain.info.n_features} columns, but its signature names "
                 f"{len(set(names))}. Log it with the signature of its own inputs.",
             )
-        self._plain, self.info = plain, plain.info.model_copy(update={"features": names})
+        self.info = plain.info.model_copy(update={"features": names})
         text = {column.name for column in signature if column.type == "string"}
         # Levels that the model has kept are matched in any spelling already.
-        self.free_text = text - {names[position] for position in plain.categories.columns}
-
-    def inputs(self, frame: pd.DataFrame) -> Any:
-        return self._plain.inputs(frame)
+        self.free_text = text - {names[position] for position in plain.columns.categorical}
 
 
 def signed_model(loader: Loader, fields: records.Fields) -> Model:

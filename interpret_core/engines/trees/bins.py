@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interpret_core.engines.matrix import on_exact_grid
-from interpret_core.engines.trees.forest import Forest
 from interpret_core.grids import count_below
 from interpret_core.kernel import kernel
+from interpret_core.models.forest import Forest
+from interpret_core.models.matrix import on_exact_grid
 from interpret_core.types import Floats, Indices, Mask
 
 GAP = -1

@@ -7,9 +7,8 @@ import numpy as np
 
 from interpret_core.engines.additive import AdditiveEngine
 from interpret_core.engines.base import Change, Checkpoint
-from interpret_core.engines.encoding import Encoding, owners_of
+from interpret_core.engines.encoding import Encoding
 from interpret_core.engines.trees.bins import Bins
-from interpret_core.engines.trees.read import read_forest, steps_before_splits
 from interpret_core.engines.trees.sums import Replacement, TreeSums
 from interpret_core.estimators.model import Model
 from interpret_core.inputs.data import Data
@@ -21,9 +20,9 @@ class TreeEngine(AdditiveEngine):
 
     def __init__(self, model: Model, data: Data, checkpoint: Checkpoint) -> None:
         super().__init__(model, data, checkpoint)
-        steps = steps_before_splits(model)
-        owners = owners_of(steps, model)
-        self._forest = read_forest(model.final)
+        steps = model.steps_before_splits
+        owners = steps.owners()
+        self._forest = model.final.forest()
         self.link = self._forest.link
         bins = Bins(self._forest, len(owners))
         self.encoding = Encoding(

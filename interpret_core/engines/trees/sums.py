@@ -7,11 +7,11 @@ import numpy as np
 
 from interpret_core.engines.base import Checkpoint
 from interpret_core.engines.trees.bins import Bins
-from interpret_core.engines.trees.forest import Forest
 from interpret_core.engines.trees.grid_walk import Grids, add_steps
 from interpret_core.engines.trees.large_trees import add_large_trees
 from interpret_core.engines.trees.small_trees import MOST_LEAVES, SmallTrees
 from interpret_core.engines.trees.vectors import BLOCK, LANES, MOST_BLOCKS, MOST_COPIES
+from interpret_core.models.forest import Forest
 from interpret_core.types import Floats, Indices
 
 _CHUNK_ROWS = MOST_BLOCKS * BLOCK

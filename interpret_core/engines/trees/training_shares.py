@@ -3,8 +3,8 @@
 import numpy as np
 
 from interpret_core.engines.trees.bins import Bins, Splits, goes_left
-from interpret_core.engines.trees.forest import Forest
 from interpret_core.kernel import kernel
+from interpret_core.models.forest import Forest
 from interpret_core.types import Floats, Indices, Mask
 
 

@@ -26,9 +26,8 @@ def load_model(
     try:
         if model_format != "skops":
             from interpret_core.inputs.models.libraries import LIBRARIES
-            from interpret_core.inputs.models.native import wrap_booster
 
-            return wrap_booster(LIBRARIES[model_format].load(path))
+            return LIBRARIES[model_format].load(path)
         from interpret_core.inputs.models.skops_file import load_skops
 
         model, version = load_skops(path, trusted_types, limits)
@@ -55,8 +54,7 @@ def saved_with(estimator: object) -> str | None:
 
 def preload() -> None:
     """Import what loading needs. It starts no threads, so the process may fork afterwards."""
-    for module in ("native", "skops_file"):
-        importlib.import_module(f"{__package__}.{module}")
+    importlib.import_module(f"{__package__}.skops_file")
     from interpret_core.inputs.models.libraries import LIBRARIES
 
     for booster in LIBRARIES:

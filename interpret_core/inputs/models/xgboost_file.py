@@ -15,7 +15,7 @@ from interpret_core.inputs.models.trees import check_splits, require, within
 from interpret_core.inputs.models.ubjson import read_ubjson, write_ubjson
 
 _BOOSTER = "xgboost.core.Booster"
-_WRAPPERS = ("XGBClassifier", "XGBRegressor", "XGBRFClassifier", "XGBRFRegressor")
+_WRAPPERS = ("XGBClassifier", "XGBRegressor", "XGBRFClassifier", "XGBRFRegressor", "XGBRanker")
 TYPES = frozenset({_BOOSTER, *(f"xgboost.sklearn.{name}" for name in _WRAPPERS)})
 
 
@@ -23,7 +23,16 @@ def load(path: Path) -> Any:
     xgboost = require_extra("xgboost")
     booster = xgboost.Booster(model_file=bytearray(_for_installed(path.read_bytes().lstrip())))
     _check_trees(booster)
-    return booster
+    return _as_its_wrapper(booster) if booster.attr("scikit_learn") else booster
+
+
+def _as_its_wrapper(booster: Any) -> Any:
+    """A wrapper marks the files that it saves, and leaves out the rounds after an early stop."""
+    best = booster.attr("best_iteration")
+    is_linear = (
+        json.loads(booster.save_config())["learner"]["gradient_booster"]["name"] == "gblinear"
+    )
+    return booster if best is None or is_linear else booster[: int(best) + 1]
 
 
 def prepare(node: Node, archive: Archive) -> None:

@@ -16,18 +16,19 @@ def as_matrix(inputs: Any, dtype: Any, absent: float = 0.0) -> Floats:
         inputs = np.full(cells.shape, absent, order="F")
         inputs[cells.row, cells.col] = cells.data
     elif isinstance(inputs, pd.DataFrame):
-        inputs = _with_codes(inputs).to_numpy(dtype=dtype, na_value=np.nan)
+        inputs = as_numbers(inputs, dtype)
     with np.errstate(over="ignore"):
         return np.ascontiguousarray(np.asarray(inputs).T, dtype=dtype)
 
 
-def _with_codes(frame: pd.DataFrame) -> pd.DataFrame:
-    for position, dtype in enumerate(frame.dtypes.tolist()):
-        if isinstance(dtype, pd.CategoricalDtype):
+def as_numbers(frame: pd.DataFrame, dtype: Any) -> Floats:
+    """As (rows, columns), with a `category` column as its codes."""
+    for position, own in enumerate(frame.dtypes.tolist()):
+        if isinstance(own, pd.CategoricalDtype):
             frame = frame.copy(deep=False)
             codes = frame.iloc[:, position].cat.codes.to_numpy()
             frame.isetitem(position, np.where(codes < 0, np.nan, codes))
-    return frame
+    return frame.to_numpy(dtype=dtype, na_value=np.nan)
 
 
 def on_exact_grid(values: Floats, largest_sum: float) -> Floats:

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from interpret_core.engines.link import Link
-from interpret_core.engines.matrix import as_matrix
 from interpret_core.kernel import kernel
+from interpret_core.models.link import Link
+from interpret_core.models.matrix import as_matrix
 from interpret_core.types import Array, Floats, Indices, Mask
 
 
@@ -47,10 +47,15 @@ class Forest:
     divisor: int = 1
     # What a cell that a sparse matrix leaves out stands for.
     absent: float = 0.0
+    # A number that the splits take for a gap.
+    missing: float | None = None
 
     def matrix(self, inputs: Any) -> Floats:
         """The last step's inputs as the numbers that the splits compare, (columns, rows)."""
-        return as_matrix(inputs, self.precision, self.absent)
+        values = as_matrix(inputs, self.precision, self.absent)
+        if self.missing is None:
+            return values
+        return np.where(values == self.precision(self.missing), np.nan, values)
 
 
 def join_trees(
@@ -93,6 +98,11 @@ def join_trees(
         first_output=first_output.astype(np.int32),
         depth=depth,
     )
+
+
+def set_bits(words: Array) -> Array:
+    """The codes in a bit set, as the libraries store a split by category."""
+    return np.flatnonzero(np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little"))
 
 
 @kernel

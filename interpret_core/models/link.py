@@ -1,23 +1,27 @@
 """From a model's raw scores to each of its responses."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
-from interpret_core.estimators.model import require_finite
+from interpret_core.errors import InputError
 from interpret_core.types import Array, Floats, Mask, Predictions, Response
 
 
 @dataclass(frozen=True)
 class Link:
-    # With "vote", the raw scores are class probabilities already.
-    kind: Literal["identity", "log", "logit", "softmax", "vote"]
+    # With "vote", the raw scores are class probabilities already. "other" needs `inverse`.
+    kind: Literal["identity", "log", "logit", "softmax", "vote", "other"]
     # What the raw score is multiplied by on its way into the link.
     scale: float = 1.0
     # The precision of the model's own answers.
     dtype: type[np.floating[Any]] = np.float64
+    # From raw scores to predictions or probabilities, along the last axis.
+    inverse: Callable[[Floats], Floats] | None = None
+    # The raw score above which the second of two classes is predicted.
+    threshold: float = 0.0
 
     def is_linear(self, response: Response) -> bool:
         """Whether the mean response is the mean raw score."""
@@ -29,19 +33,19 @@ class Link:
         if self.kind == "vote":  # votes are added just as the model adds them
             return np.zeros(raw.shape[:-1], dtype=bool)
         if self.kind == "logit":
-            margin = np.abs(raw[..., 0])
+            margin = np.abs(raw[..., 0] - self.threshold)
         else:
             margin = np.diff(np.partition(raw, -2, axis=-1)[..., -2:])[..., 0]
         return np.asarray(margin < (1e-5 if self.dtype == np.float32 else 1e-9))
 
     def respond(self, raw: Floats, responses: Collection[Response]) -> Predictions:
         answers = {response: self._respond(raw, response) for response in responses}
-        return require_finite(answers) if self.kind == "log" else answers
+        return require_finite(answers) if self.kind in ("log", "other") else answers
 
     def _respond(self, raw: Floats, response: Response) -> Array:
         if response == "label":
             if self.kind == "logit":
-                return (raw > 0).astype(np.intp)
+                return (raw > self.threshold).astype(np.intp)
             return np.asarray(raw.argmax(axis=-1, keepdims=True))
         if not self.is_linear(response):
             with np.errstate(over="ignore"):
@@ -49,6 +53,8 @@ class Link:
         return raw.astype(self.dtype, copy=False)
 
     def _invert(self, raw: Floats, response: Response) -> Floats:
+        if self.inverse:
+            return self.inverse(raw)
         if self.kind == "logit":
             second = logistic(raw, self.scale)
             return np.concatenate([1 - second, second], -1) if response == "probability" else second
@@ -59,6 +65,16 @@ class Link:
             powers = np.exp(scores - scores.max(axis=-1, keepdims=True))
             return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
         return scores
+
+
+def require_finite(answers: Predictions) -> Predictions:
+    if not all(np.isfinite(values).all() for values in answers.values()):
+        raise InputError(
+            "prediction_failed",
+            "The model's predictions include NaN or infinity. "
+            "Look for values outside the range that its transformers can take.",
+        )
+    return answers
 
 
 def logistic(scores: Floats, scale: float) -> Floats:

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.base import is_classifier
 
-from interpret_core.engines.base import Unsupported
-from interpret_core.engines.link import Link
-from interpret_core.engines.trees.forest import Forest, Nodes, join_trees
-from interpret_core.estimators.links import has_log_link
-from interpret_core.estimators.structure import kind_of
-from interpret_core.types import Array, Estimator
+from interpret_core.errors import Unsupported
+from interpret_core.models.forest import Forest, Nodes, join_trees, set_bits
+from interpret_core.models.link import Link
+from interpret_core.models.scikit_learn.structure import kind_of
+from interpret_core.types import Array, Estimator, Floats
 
 
 def read_averaged(final: Estimator) -> Forest:
@@ -21,7 +20,7 @@ def read_averaged(final: Estimator) -> Forest:
     return Forest(nodes, np.zeros(nodes.value.shape[1]), link, np.float32, len(trees))
 
 
-def read_gradient_boosting(final: Estimator) -> Forest:
+def read_gradient_boosting(final: Estimator, link: Link) -> Forest:
     start = final.init_
     is_constant = kind_of(start).startswith("Dummy") and start.strategy not in (
         "stratified",
@@ -33,19 +32,15 @@ def read_gradient_boosting(final: Estimator) -> Forest:
     outputs = np.tile(np.arange(n_outputs), n_rounds)
     nodes = _classic_nodes(final.estimators_.ravel(), outputs, final.learning_rate)
     offset = final._raw_predict_init(np.zeros((1, final.n_features_in_), np.float32))[0]
-    link = Link("identity")
-    if is_classifier(final):
-        scale = 2.0 if final.loss == "exponential" else 1.0
-        link = Link("logit" if n_outputs == 1 else "softmax", scale)
     return Forest(nodes, offset, link, np.float32)
 
 
-def read_histogram_boosting(final: Estimator) -> Forest:
+def read_histogram_boosting(final: Estimator, link: Link) -> Forest:
     if not isinstance(final.loss, str):
         raise Unsupported("the model has a loss of its own")
     trees = [tree for one_round in final._predictors for tree in one_round]
     sizes, n_outputs = np.array([len(tree.nodes) for tree in trees]), final.n_trees_per_iteration_
-    records = join_records([tree.nodes for tree in trees])
+    records = _join_records([tree.nodes for tree in trees])
     is_leaf, tree_of = records["is_leaf"] > 0, np.repeat(np.arange(len(trees)), sizes)
     left_codes = {
         int(node): set_bits(trees[tree_of[node]].raw_left_cat_bitsets[records["bitset_idx"][node]])
@@ -63,18 +58,16 @@ def read_histogram_boosting(final: Estimator) -> Forest:
         value=records["value"],
         left_codes=left_codes,
     )
-    if is_classifier(final):
-        link = Link("logit" if n_outputs == 1 else "softmax")
-    else:
-        link = Link("log" if has_log_link(final) else "identity")
     return Forest(nodes, final._baseline_prediction.ravel(), link, np.float64)
 
 
-def set_bits(words: Array) -> Array:
-    return np.flatnonzero(np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little"))
+def histogram_gains(final: Estimator) -> Floats:
+    records = _join_records([tree.nodes for one_round in final._predictors for tree in one_round])
+    splits = records[records["is_leaf"] == 0]
+    return np.bincount(splits["feature_idx"], splits["gain"], final.n_features_in_).astype(float)
 
 
-def join_records(arrays: Sequence[Array]) -> Array:
+def _join_records(arrays: Sequence[Array]) -> Array:
     """As bytes, since numpy copies records field by field."""
     return np.concatenate([np.ascontiguousarray(a).view(np.uint8) for a in arrays]).view(
         arrays[0].dtype
@@ -83,7 +76,7 @@ def join_records(arrays: Sequence[Array]) -> Array:
 
 def _classic_nodes(trees: Sequence[Estimator], first_output: Array, scale: float) -> Nodes:
     states = [tree.tree_.__getstate__() for tree in trees]
-    records = join_records([state["nodes"] for state in states])
+    records = _join_records([state["nodes"] for state in states])
     return join_trees(
         np.array([state["node_count"] for state in states]),
         first_output,

@@ -14,8 +14,16 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from interpret_core.estimators.lineage import branches, conform, follow, table_origins
-from interpret_core.estimators.structure import flatten, is_skipped, kind_of, members, unwrap
+from interpret_core.models.columns import table_origins
+from interpret_core.models.families import family_of
+from interpret_core.models.scikit_learn.lineage import branches, conform, follow
+from interpret_core.models.scikit_learn.structure import (
+    flatten,
+    is_skipped,
+    kind_of,
+    members,
+    unwrap,
+)
 from interpret_core.types import Estimator, Mask
 
 _ONE_PER_COLUMN = {
@@ -104,8 +112,9 @@ def _prune(step: Estimator, mask: Mask, at_source: bool = False) -> Estimator | 
     if isinstance(step, FeatureUnion):
         pruned.transformer_list = _prune_named(step.transformer_list, mask, at_source)
         return pruned if pruned.transformer_list else None
-    params = step.get_params(deep=False)
-    changes = {name: _adjust(step, name, value, kept) for name, value in params.items()}
+    params, family = step.get_params(deep=False), family_of(step)
+    wanted = params | (family.recorded_params(step) if family else {})
+    changes = {name: _adjust(step, name, value, kept) for name, value in wanted.items()}
     inner = _prune_members(step, mask, at_source)
     if any(member is None for member in inner.values()):
         return None

@@ -1,34 +1,16 @@
 """Which of a table's columns each output of a transformer comes from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_array
 
-from interpret_core.estimators.structure import flatten, is_skipped, kind_of
+from interpret_core.models.columns import Origin
+from interpret_core.models.scikit_learn.structure import flatten, is_skipped, kind_of
 from interpret_core.types import Estimator
-
-
-@dataclass(frozen=True)
-class Origin:
-    columns: frozenset[int]
-    # The steps that changed the values, each with the position of its input.
-    path: tuple[tuple[Estimator, int], ...] = ()
-    # Set where a step is not understood, so that `columns` is only an upper bound.
-    opaque: bool = False
-
-    @property
-    def column(self) -> int | None:
-        return next(iter(self.columns)) if len(self.columns) == 1 else None
-
-    @property
-    def verbatim(self) -> bool:
-        """Whether the values are the column's own, filled gaps aside."""
-        return self.column is not None and not self.path and not self.opaque
-
 
 Visitor = Callable[[Estimator, list[Origin]], None]
 
@@ -42,10 +24,6 @@ _ONE_TO_ONE = {
     "RobustScaler",
     "StandardScaler",
 }
-
-
-def table_origins(n_columns: int) -> list[Origin]:
-    return [Origin(frozenset({column})) for column in range(n_columns)]
 
 
 def follow(
@@ -91,7 +69,9 @@ def _outputs(step: Estimator, inputs: list[Origin], visit: Visitor | None) -> li
     if kind == "SimpleImputer":
         kept = step.statistics_ == step.statistics_
         filled = [
-            o for o, keep in zip(inputs, kept, strict=True) if keep or step.keep_empty_features
+            replace(origin, filled=True)
+            for origin, keep in zip(inputs, kept, strict=True)
+            if keep or step.keep_empty_features
         ]
         return filled + (_outputs(step.indicator_, inputs, None) if step.add_indicator else [])
     if kind == "PolynomialFeatures":

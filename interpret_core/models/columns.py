@@ -1,0 +1,82 @@
+"""What a model records about its columns, and where each step's inputs come from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from interpret_core.errors import InputError, listing
+from interpret_core.types import Estimator
+
+Levels: TypeAlias = dict[int, list[Any]]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The table's columns behind one input of a step."""
+
+    columns: frozenset[int]
+    # The steps that changed the values, each with the position of its input.
+    path: tuple[tuple[Estimator, int], ...] = ()
+    # Set where a step is not understood, so that `columns` is only an upper bound.
+    opaque: bool = False
+    # Whether an imputer has filled its gaps.
+    filled: bool = False
+
+    @property
+    def column(self) -> int | None:
+        return next(iter(self.columns)) if len(self.columns) == 1 else None
+
+    @property
+    def verbatim(self) -> bool:
+        """Whether the values are the column's own, filled gaps aside."""
+        return self.column is not None and not self.path and not self.opaque
+
+
+def table_origins(n_columns: int) -> list[Origin]:
+    return [Origin(frozenset({column})) for column in range(n_columns)]
+
+
+def untouched(origins: Sequence[Origin]) -> set[int]:
+    """The columns that arrive just as the table has them."""
+    return {min(origin.columns) for origin in origins if origin.verbatim and not origin.filled}
+
+
+@dataclass
+class Columns:
+    """Each is known by its position among the model's features."""
+
+    # The levels seen in training; a gap among them is None or NaN.
+    levels: Levels = field(default_factory=dict)
+    # Treated as categories, whether or not the model kept their levels.
+    categorical: set[int] = field(default_factory=set)
+    # These must reach the model with pandas' `category` type, as numbers, or as Python objects.
+    typed: set[int] = field(default_factory=set)
+    numbers: set[int] = field(default_factory=set)
+    objects: set[int] = field(default_factory=set)
+    # Free text, which a vectorizer reads; and the part of it in which the model takes no gap.
+    text: set[int] = field(default_factory=set)
+    gapless_text: set[int] = field(default_factory=set)
+    # The value that stands for a gap.
+    markers: dict[int, Any] = field(default_factory=dict)
+    # For a model that lists levels but not whose they are: finds that out, with a table's help.
+    place_levels: Callable[[pd.DataFrame | None], Levels] | None = None
+
+    def add_levels(self, origin: Origin, levels: Any = None, *, typed: bool = False) -> None:
+        if not origin.verbatim or origin.column is None:
+            return
+        self.categorical.add(origin.column)
+        if levels is not None:
+            self.levels.setdefault(origin.column, list(levels))
+        if typed:
+            self.typed.add(origin.column)
+
+
+def levels_unknown(names: Sequence[object], why: str) -> InputError:
+    return InputError(
+        "unsupported_model",
+        f"The model does not say which levels {listing(names)} had in training: {why}. "
+        "Train it on text levels in unordered categories, or put an encoder before it in a "
+        "pipeline. The library also takes a DataFrame with the very category types of training.",
+    )

@@ -1,0 +1,18 @@
+"""The families of models besides scikit-learn's own, which may hold any of them."""
+
+from interpret_core.models.function import FunctionPredictor
+from interpret_core.models.lightgbm.predictor import LightGBMPredictor
+from interpret_core.models.predictor import Predictor
+from interpret_core.models.xgboost.predictor import XGBoostPredictor
+from interpret_core.types import Estimator
+
+# The first that takes a model serves it. The last takes whatever has `predict`.
+FAMILIES: list[type[Predictor]] = [
+    LightGBMPredictor,
+    XGBoostPredictor,
+    FunctionPredictor,
+]
+
+
+def family_of(estimator: Estimator) -> type[Predictor] | None:
+    return next((family for family in FAMILIES if family.takes(estimator)), None)

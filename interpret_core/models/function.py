@@ -1,0 +1,99 @@
+"""Any function of a table, and any object with `predict`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from interpret_core.errors import InputError, listing
+from interpret_core.models.info import ModelOptions
+from interpret_core.models.predictor import Predictor, both_classes, calling_model, several_labels
+from interpret_core.types import Array, Estimator, Label, Response
+
+
+@dataclass(frozen=True)
+class Function:
+    predict: Callable[[pd.DataFrame], Any]
+    feature_names_in_: Sequence[str]
+    classes_: Sequence[Label] | None
+
+
+def from_function(
+    predict: Callable[[pd.DataFrame], Any],
+    features: Sequence[str],
+    classes: Sequence[Label] | None = None,
+) -> Function:
+    """A model that calls `predict` with a DataFrame of `features`.
+
+    It returns a number, or a row of numbers, for each row. With `classes` it returns their
+    probabilities in that order (of two classes, the second's is enough), or else their labels.
+    """
+    if not callable(predict) or isinstance(features, str) or not len(features):
+        raise InputError(
+            "invalid_params", "Pass a function of a DataFrame, and a list of its columns' names."
+        )
+    return Function(predict, list(features), None if classes is None else list(classes))
+
+
+class FunctionPredictor(Predictor):
+    """It goes by scikit-learn's names where the object has them, and tries out the rest."""
+
+    needs_trial = True
+
+    @classmethod
+    def takes(cls, estimator: Estimator) -> bool:
+        if isinstance(estimator, type) or not callable(getattr(estimator, "predict", None)):
+            return False
+        describes_itself = hasattr(estimator, "__sklearn_tags__") and (
+            hasattr(estimator, "fit") or type(estimator).__module__.startswith("sklearn.")
+        )
+        return not describes_itself or (
+            estimator.__sklearn_tags__().estimator_type is None
+            and not type(estimator).__module__.startswith("sklearn.")
+        )
+
+    def __init__(self, estimator: Estimator, options: ModelOptions) -> None:
+        super().__init__(estimator, options)
+        self.features = [str(name) for name in getattr(estimator, "feature_names_in_", ())] or None
+        self.n_features = getattr(estimator, "n_features_in_", None)
+        classes = getattr(estimator, "classes_", None)
+        self.classes = options.classes if classes is None else list(classes)
+        if self.classes and np.ndim(self.classes[0]):
+            raise several_labels()
+        self._probabilities = getattr(estimator, "predict_proba", None)
+        self._gives_labels = True
+        self.scales = ["probability"] if self._probabilities else []
+
+    def try_out(self, inputs: Any) -> None:
+        with calling_model():
+            answers = np.asarray(self.estimator.predict(inputs))
+            if self._probabilities and self.classes is None:
+                self.classes = list(range(both_classes(self._probabilities(inputs)).shape[1]))
+        if self.classes is None and answers.dtype.kind not in "biuf":
+            raise InputError(
+                "unsupported_model",
+                f"The {self.name} predicts {listing(answers.ravel().tolist(), 1)}, not numbers, "
+                "and does not list its classes. Pass from_function(model.predict, features, "
+                "classes).",
+            )
+        if self.classes is None:
+            self.n_outputs = int(np.prod(answers.shape[1:]))
+        elif answers.ndim == 2 or (answers.dtype.kind == "f" and not self._are_labels(answers)):
+            self._probabilities = self._probabilities or self.estimator.predict
+            self.scales, self._gives_labels = ["probability"], False
+
+    def predict(self, inputs: Any, response: Response) -> Any:
+        if self.classes is None:
+            return self.estimator.predict(inputs)
+        if response == "label" and self._gives_labels:
+            labels = np.ravel(self.estimator.predict(inputs))
+            return pd.Index(self.classes).get_indexer(pd.Index(labels))
+        assert self._probabilities
+        probabilities = both_classes(self._probabilities(inputs))
+        return probabilities.argmax(axis=1) if response == "label" else probabilities
+
+    def _are_labels(self, answers: Array) -> bool:
+        """Floats of 0 and 1 may as well be probabilities, and rank the rows alike."""
+        return set(answers.tolist()) <= set(self.classes or ()) != {0, 1}

@@ -1,0 +1,1 @@
+"""LightGBM: its boosters, and its scikit-learn wrappers."""

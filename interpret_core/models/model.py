@@ -1,0 +1,220 @@
+"""The one interface to a model: it describes itself and predicts, and may offer more."""
+
+import copy
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from interpret_core.errors import InputError, listing
+from interpret_core.models.columns import Columns, table_origins
+from interpret_core.models.describe import describe
+from interpret_core.models.info import ModelOptions
+from interpret_core.models.link import require_finite
+from interpret_core.models.predictor import calling_model, quiet
+from interpret_core.models.scikit_learn.steps import Steps
+from interpret_core.models.scikit_learn.wrappers import Chain
+from interpret_core.types import Array, Estimator, Floats, Mask, Predictions, Response
+
+__all__ = ["Model", "Steps"]
+
+_PROBABILITY_ROUNDING = 1e-4
+
+
+class Model:
+    """Transformers, if any, and then `final`, which is of one of the families.
+
+    `sample` is a few rows, for a model that does not say what it takes or gives.
+    """
+
+    def __init__(
+        self,
+        estimator: Estimator,
+        options: ModelOptions | None = None,
+        sample: pd.DataFrame | Array | None = None,
+    ) -> None:
+        self.estimator, self.options = estimator, options or ModelOptions()
+        with quiet():
+            transformers, self.final = Chain.of(estimator, self.options)
+        features, n_features = _columns_taken(transformers, self.final, sample)
+        self._takes_names = features is not None
+        self._takes_sparse = False
+        self.steps = Steps(transformers, n_features, self.final.n_features)
+        if sample is not None and self.final.needs_trial:
+            self.final.try_out(self.steps.transform(_by_name(sample, features)))
+        self.info = describe(estimator, self.final, features, n_features, self.options)
+
+    @cached_property
+    def columns(self) -> Columns:
+        found = Columns()
+        chain = Chain(list(self.steps.transformers), self.final)
+        chain.find_columns(table_origins(self.info.n_features), found)
+        if (marker := self.options.missing_value) is not None:
+            found.markers = dict.fromkeys(range(self.info.n_features), marker) | found.markers
+        # Where a level is the marker, or a gap a level, the model's levels say what it takes.
+        for column in found.typed | found.text | found.levels.keys():
+            found.markers.pop(column, None)
+        return found
+
+    @property
+    def responses(self) -> list[Response]:
+        """Those from which the others follow."""
+        if self.info.classes is None:
+            return ["prediction"]
+        scales: list[Response] = ["probability", "raw"]
+        return [scale for scale in scales if scale in self.info.abilities] or ["label"]
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return self.final.versions
+
+    @property
+    def steps_before_splits(self) -> Steps:
+        """With the steps that a tree model keeps inside itself."""
+        transformers = [*self.steps.transformers, *self.final.inner_steps]
+        return replace(self.steps, transformers=transformers)
+
+    def for_table(
+        self, table: pd.DataFrame | None, *, has_offset: bool = False, is_sparse: bool = False
+    ) -> Self:
+        """The model as it takes these rows. With an offset, it is the model at an offset of 0."""
+        twin = copy.copy(self)
+        twin._takes_sparse = is_sparse and bool(np.isnan(self.final.absent))
+        twin.final = self.final.for_offsets() if has_offset else self.final
+        twin.columns = known = copy.copy(self.columns)
+        if known.place_levels:
+            placed = known.place_levels(table)
+            known.levels, known.typed = known.levels | placed, known.typed | placed.keys()
+            known.categorical = known.categorical | placed.keys()
+            known.markers = {c: marker for c, marker in known.markers.items() if c not in placed}
+        return twin
+
+    def inputs(self, frame: pd.DataFrame, kept: Mask | None = None) -> Any:
+        """The table, or the `kept` columns of it, in the form that the model was fitted on."""
+        known = self.columns
+        if known.markers:
+            frame = _with_markers(frame, known.markers)
+        if kept is not None:
+            frame = frame.loc[:, kept]
+        if self._takes_sparse:
+            values = frame.to_numpy()
+            present = ~np.isnan(values)
+            return sparse.csr_matrix((values[present], present.nonzero()), values.shape)
+        return frame if self._takes_names or known.typed or known.place_levels else frame.to_numpy()
+
+    def respond(
+        self,
+        inputs: Any,
+        responses: Collection[Response],
+        n_steps_done: int = 0,
+        offset: Floats | None = None,
+    ) -> Predictions:
+        """Each response as (rows, outputs), from one pass through the transformers."""
+        n_rows, inputs = inputs.shape[0], self.steps.transform(inputs, n_steps_done)
+        with calling_model():
+            if offset is None:
+                answers = self.final.respond(inputs, responses)
+            else:
+                raw = self.final.for_offsets().respond(inputs, ["raw"])["raw"]
+                answers = self.with_offset(raw, offset, responses)
+        for response, values in require_finite(answers).items():
+            self._require_sound(response, values, n_rows)
+        return answers
+
+    def with_offset(
+        self, raw: Floats, offset: Floats, responses: Collection[Response]
+    ) -> Predictions:
+        """The responses, from raw scores at an offset of 0."""
+        assert self.final.link
+        if offset.shape[1] not in (1, raw.shape[-1]):
+            raise InputError(
+                "invalid_data",
+                f"The offset has {offset.shape[1]} columns, and the model {raw.shape[-1]} raw "
+                "scores. Give one column, or one for each.",
+            )
+        return self.final.link.respond(raw + offset, responses)
+
+    def _require_sound(self, response: Response, values: Array, n_rows: int) -> None:
+        n_classes = len(self.info.classes or ())
+        widths = {"probability": n_classes, "raw": 1 if n_classes == 2 else n_classes, "label": 1}
+        shape = (n_rows, widths.get(response) or self.info.n_outputs)
+        if values.shape != shape:
+            fault = f"gave {response} values of the shape {values.shape}, where {shape} was due"
+        elif response == "label" and values.min() < 0:
+            fault = (
+                f"predicted a label that is none of its classes, {listing(self.info.classes or ())}"
+            )
+        elif response == "probability" and not _are_probabilities(values):
+            fault = (
+                f"gave probabilities from {values.min():.4g} to {values.max():.4g}, which must lie "
+                "between 0 and 1 and add up to 1. They may be scores, or the file may have been "
+                "saved by another version of its library"
+            )
+        else:
+            return
+        raise InputError("prediction_failed", f"The {self.info.estimator} {fault}.")
+
+    def placeholder(self, n_rows: int) -> pd.DataFrame:
+        """Made-up rows that the transformers accept, for when there is no dataset."""
+        known = self.columns
+        columns: dict[str, Any] = {}
+        for position, name in enumerate(self.info.names):
+            levels = [level for level in known.levels.get(position, []) if not pd.isna(level)]
+            value = levels[0] if levels else "text" if position in known.text else 1.0
+            dtype = pd.CategoricalDtype(levels or [value]) if position in known.typed else None
+            columns[name] = pd.Series([value] * n_rows, dtype=dtype)
+        return pd.DataFrame(columns)
+
+
+def _with_markers(frame: pd.DataFrame, markers: dict[int, Any]) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    for position in markers.keys() & np.flatnonzero(frame.isna().any()).tolist():
+        column, marker = frame.iloc[:, position], markers[position]
+        if not isinstance(marker, Real):
+            column = column.astype(object)
+        elif column.dtype.kind not in "iuf" and column.dtype != object:
+            continue  # a number is no marker among dates or text
+        frame.isetitem(position, column.where(column.notna(), marker))  # type: ignore[arg-type]
+    return frame
+
+
+def _are_probabilities(values: Array) -> bool:
+    excess = values @ np.ones(values.shape[1], values.dtype) - 1
+    return bool(max(-values.min(), np.abs(excess).max()) <= _PROBABILITY_ROUNDING)
+
+
+def _columns_taken(
+    transformers: Sequence[Estimator], final: Any, sample: pd.DataFrame | Array | None
+) -> tuple[list[str] | None, int]:
+    features, n_features, first = final.features, final.n_features, final.name
+    if transformers:
+        features = [str(name) for name in getattr(transformers[0], "feature_names_in_", ())]
+        n_features = getattr(transformers[0], "n_features_in_", None)
+        first = type(transformers[0]).__name__
+    if features or n_features:
+        return features or None, len(features) if features else n_features
+    if sample is None:
+        raise InputError(
+            "unsupported_model",
+            f"The model's first step, {first}, does not say which columns it takes. "
+            "Start the pipeline with a ColumnTransformer and fit it on a table.",
+        )
+    return list(sample.columns) if isinstance(sample, pd.DataFrame) else None, sample.shape[1]
+
+
+def _by_name(sample: pd.DataFrame | Array, features: list[str] | None) -> Any:
+    if features is None:
+        return np.asarray(sample)
+    if isinstance(sample, pd.DataFrame) and set(features) <= set(sample.columns):
+        return sample[features]
+    if sample.shape[1] != len(features) or isinstance(sample, pd.DataFrame):
+        missing = [name for name in features if name not in getattr(sample, "columns", ())]
+        raise InputError(
+            "missing_column", f"The model needs {listing(missing)}, which the dataset lacks."
+        )
+    return pd.DataFrame(sample, columns=features)

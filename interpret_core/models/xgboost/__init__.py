@@ -1,0 +1,1 @@
+"""XGBoost: its boosters, and its scikit-learn wrappers."""
