@@ -81,7 +81,7 @@ def fit_notices(study: Study, engine: Engine) -> Iterator[Notice]:
         return
     rows = np.flatnonzero(has_target(y))
     truth, scorer = study.truth(rows), Scorer(info.default_metrics[:1], info, has_positive=True)
-    predictions = {name: v[None, rows] for name, v in engine.baseline(scorer.responses).items()}
+    predictions = {name: v[:, rows] for name, v in engine.scored(None, scorer.responses).items()}
     yield from _no_skill(scorer, truth, predictions)
     if info.statistic == "mean":
         for response in predictions.keys() - {"label"}:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
@@ -167,8 +167,8 @@ class _Trial:
             self._checkpoint()
             batch = rows[start : start + step]
             inputs = model.inputs(self._frame.take(batch).reset_index(drop=True))
-            added: dict[str, Any] = {} if offset is None else {"offset": offset[batch]}
-            answers.append(model.respond(inputs, [response], **added)[response])
+            added = None if offset is None else offset[batch]
+            answers.append(model.respond(inputs, [response], offset=added)[response])
         return np.concatenate(answers)
 
     def _claimed_outputs(self, answers: Array) -> Array:

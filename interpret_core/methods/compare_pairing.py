@@ -142,7 +142,7 @@ def _grid(feature: Feature, size: int) -> tuple[Indices, Indices]:
 
 
 def flips(new: Side, old: Side) -> Flips:
-    first, second = (side.engine.baseline(["label"])["label"][:, 0] for side in (new, old))
+    first, second = (side.engine.scored(None, ["label"])["label"][0, :, 0] for side in (new, old))
     shares, differ = new.truth.shares, first != second
     share = min(float(shares @ differ), 1.0)
     pull = _Z**2 * float(shares @ shares)  # z² over the effective number of rows
