@@ -6,7 +6,11 @@ from interpret_core.models.predictor import Loss, Predictor
 from interpret_core.models.scikit_learn.prune import weight_keyword
 from interpret_core.types import Estimator, Label, as_label
 
-_STATISTICS = {"median": "quantile"} | {s: s for s in ("quantile", "expectile", "rank", "survival")}
+_STATISTICS = {
+    **{name: name for name in ("quantile", "expectile", "rank", "survival")},
+    "median": "quantile",
+    "hazard": "survival",
+}
 
 
 def describe(
@@ -90,4 +94,8 @@ def _default_metrics(final: Predictor, loss: Loss) -> list[str]:
         return ["neg_mean_absolute_error", "r2"]
     if loss.name == "quantile" and loss.parameters:
         return ["neg_mean_pinball_loss"]
+    if loss.name in ("rank", "survival"):
+        return ["concordance_index"]
+    if loss.name == "hazard":
+        return ["hazard_concordance_index"]
     return [] if loss.name in _STATISTICS else ["r2"]

@@ -23,7 +23,7 @@ from interpret_core.types import Array, Estimator, Floats, Predictions, Response
 class Loss:
     """What a regressor was trained on, where that is not a plain error."""
 
-    # poisson, gamma, tweedie, median, quantile, expectile, rank or survival.
+    # poisson, gamma, tweedie, median, quantile, expectile, rank, survival or hazard.
     name: str = ""
     # Tweedie's power, or one quantile or expectile for each output.
     parameters: tuple[float, ...] = ()

@@ -31,7 +31,8 @@ _LINKS: dict[str, Any] = {
 _LOSSES = {
     **{name: name for name in ("poisson", "gamma", "tweedie")},
     **dict.fromkeys(["ndcg", "map", "pairwise"], "rank"),
-    **dict.fromkeys(["cox", "aft"], "survival"),
+    "aft": "survival",
+    "cox": "hazard",
     "absoluteerror": "median",
     "quantileerror": "quantile",
     "expectileerror": "expectile",

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from interpret_core.estimators.describe import ModelInfo
-from interpret_core.estimators.model import Model, quiet
 from interpret_core.estimators.structure import library_of
 from interpret_core.inputs.names import Header
+from interpret_core.models.model import Model
+from interpret_core.models.predictor import quiet
 from interpret_core.prediction_check import PredictionSample
 from interpret_core.results import Role
 from interpret_core.types import Array, Response
