@@ -7,9 +7,9 @@ from sklearn.linear_model import LinearRegression, QuantileRegressor, TweedieReg
 from sklearn.metrics import mean_pinball_loss, mean_tweedie_deviance
 
 import interpret_core as core
-from interpret_core.estimators import model as model_module
 from interpret_core.estimators.model import Model
 from interpret_core.metrics import Scorer, Truth
+from interpret_core.models import model as model_module
 
 TWEEDIE, PINBALL = "neg_mean_tweedie_deviance", "neg_mean_pinball_loss"
 draw = np.random.default_rng(0)

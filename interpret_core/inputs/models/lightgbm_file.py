@@ -16,7 +16,14 @@ from interpret_core.inputs.models.skops_archive import Archive, Node, type_name
 from interpret_core.inputs.models.trees import check_splits, require, within
 
 _BOOSTER = "lightgbm.basic.Booster"
-TYPES = frozenset({_BOOSTER, "lightgbm.sklearn.LGBMClassifier", "lightgbm.sklearn.LGBMRegressor", "LGBMRanker"})
+TYPES = frozenset(
+    {
+        _BOOSTER,
+        "lightgbm.sklearn.LGBMClassifier",
+        "lightgbm.sklearn.LGBMRegressor",
+        "lightgbm.sklearn.LGBMRanker",
+    }
+)
 
 
 def load(path: Path) -> Any:
