@@ -4527,7 +4527,7 @@ components:
             type: string
           type: array
           title: Abilities
-          description: Any of `probability`, `raw`, `refit`, `weighted_refit` and `trees`; an open set.
+          description: Such as `probability`, `raw`, `offset`, `refit`, `weighted_refit` and `trees`.
         default_metrics:
           items:
             type: string
@@ -4597,6 +4597,7 @@ components:
       additionalProperties: false
       type: object
       title: ModelOptions
+      description: What a model's owner can say that its file cannot.
     ModelSource:
       properties:
         uri:
