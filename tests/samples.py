@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from interpret_core.inputs.source import Source
+from interpret_core.inputs.tables import Table
 from interpret_core.models.model import Model
 from interpret_core.params import Params
 from interpret_core.scope import Scope, WorkLimits
@@ -36,6 +37,11 @@ def formula(function, X):
 
 def uniform(n_rows, columns="abc", seed=0):
     values = np.random.default_rng(seed).uniform(size=(n_rows, len(columns)))
+    return pd.DataFrame(values, columns=list(columns))
+
+
+def normal(n_rows, columns="abc", seed=0):
+    values = np.random.default_rng(seed).normal(size=(n_rows, len(columns)))
     return pd.DataFrame(values, columns=list(columns))
 
 
@@ -83,11 +89,23 @@ def fit(model, X, y, weights=None):
 
 def answers(estimator, X, response="prediction", options=None):
     """What Paribus takes the model to answer for these rows."""
-    model, source = Model(estimator, options), Source.of_arrays(X, None, None)
+    model, read = (
+        Model(estimator, options),
+        Source.of_table if isinstance(X, Table) else Source.of_arrays,
+    )
+    source = read(X, None, None)
     scope = Scope(model.info, source.header, WorkLimits())
     study = Study(model, source, scope, Params(engine="batched"), False, lambda: None)
     values = study.start_engine([response]).baseline([response])[response]
     return values[:, 0] if values.shape[1] == 1 else values
+
+
+def numbers_in(value):
+    if isinstance(value, dict):
+        return [number for item in value.values() for number in numbers_in(item)]
+    if isinstance(value, list | tuple):
+        return [number for item in value for number in numbers_in(item)]
+    return [value] if isinstance(value, float) else []
 
 
 def values_of(result, metric=None):

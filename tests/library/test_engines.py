@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 import interpret_core as core
 from interpret_core.engines import encoding
 from interpret_core.engines.trees import sums
-from tests.samples import customers, encoded, uniform
+from tests.samples import customers, encoded, numbers_in, uniform
 
 seeded = settings(
     max_examples=4, derandomize=True, deadline=None, database=None, phases=["generate"]
@@ -122,14 +122,6 @@ OTHERS = {
         KNeighborsRegressor() if t == "Regressor" else network(t, (5,), "relu"),
     ),
 }
-
-
-def numbers_in(value):
-    if isinstance(value, dict):
-        return [number for item in value.values() for number in numbers_in(item)]
-    if isinstance(value, list | tuple):
-        return [number for item in value for number in numbers_in(item)]
-    return [value] if isinstance(value, float) else []
 
 
 def assert_agree(method, engine, *arguments, tolerance=1e-9, **options):
