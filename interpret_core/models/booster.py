@@ -3,6 +3,7 @@
 import sys
 from abc import abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,7 @@ class BoosterPredictor(Predictor):
         else:
             assert self._to_probabilities
             raw = self._ask(inputs, raw=True)
-            link = self._to_probabilities
+            link = replace(self._to_probabilities, dtype=raw.dtype.type)
             probabilities = link.respond(raw.reshape(len(raw), -1), ["probability"])["probability"]
         return probabilities if response == "probability" else self.labels_from(probabilities)
 
