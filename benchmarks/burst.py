@@ -18,7 +18,7 @@ import psutil
 import redis
 from sklearn.ensemble import RandomForestRegressor
 
-from tests.samples import customers, encoded
+from support.samples import customers, encoded
 from tests.stack import serve
 
 METHODS = ("permutation_importance", "partial_dependence", "ale")

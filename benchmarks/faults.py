@@ -22,8 +22,8 @@ import httpx
 import psutil
 from sklearn.ensemble import RandomForestRegressor
 
+from support.samples import customers, encoded
 from tests.operations.cluster import Cluster, bring_up, up
-from tests.samples import customers, encoded
 from tests.stack import eventually
 
 FAULTS = [

@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from interpret_core.inputs.tables import Table, read_table
+from interpret_core.tables import Table, read_table
 
 MIB = 1024**2
 

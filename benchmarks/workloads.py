@@ -9,8 +9,8 @@ from sklearn.datasets import make_friedman1
 from sklearn.linear_model import Ridge
 from sklearn.neural_network import MLPRegressor
 
-from tests.public_data import ROOT
-from tests.samples import encoded
+from support.public_data import ROOT
+from support.samples import encoded
 
 N_ROWS = 10_240
 # Under this folder, data/ holds adult.csv and california_housing.csv.

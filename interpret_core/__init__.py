@@ -3,40 +3,40 @@
 from interpret_core.display.chart import Chart
 from interpret_core.errors import InputError
 from interpret_core.functions import as_comparison, as_function
-from interpret_core.methods.ale import Ale, AleParams, AleResult
-from interpret_core.methods.compare import Compare
-from interpret_core.methods.compare_result import CompareParams, CompareResult
-from interpret_core.methods.conditional_dependence import (
+from interpret_core.methods.compare.plan import Compare
+from interpret_core.methods.compare.result import CompareParams, CompareResult
+from interpret_core.methods.effects.ale import Ale, AleParams, AleResult
+from interpret_core.methods.effects.conditional_dependence import (
     ConditionalDependence,
     ConditionalDependenceParams,
     ConditionalDependenceResult,
 )
-from interpret_core.methods.drop_column import DropImportance, DropParams, DropResult
-from interpret_core.methods.interaction import (
+from interpret_core.methods.effects.interaction import (
     InteractionParams,
     InteractionResult,
     InteractionStrength,
 )
-from interpret_core.methods.partial_dependence import (
+from interpret_core.methods.effects.partial_dependence import (
     PartialDependence,
     PartialDependenceParams,
     PartialDependenceResult,
 )
-from interpret_core.methods.permutation import (
+from interpret_core.methods.importance.drop_column import DropImportance, DropParams, DropResult
+from interpret_core.methods.importance.permutation import (
     PermutationImportance,
     PermutationParams,
     PermutationResult,
 )
-from interpret_core.methods.report import Report
-from interpret_core.methods.report_result import ReportParams, ReportResult
-from interpret_core.methods.selection import FeatureSelection, SelectionParams, SelectionResult
-from interpret_core.methods.tree_importance import (
+from interpret_core.methods.importance.tree_importance import (
     TreeImportance,
     TreeImportanceParams,
     TreeImportanceResult,
 )
+from interpret_core.methods.report.plan import Report
+from interpret_core.methods.report.result import ReportParams, ReportResult
+from interpret_core.methods.selection.plan import FeatureSelection, SelectionParams, SelectionResult
 from interpret_core.models.function import from_function
-from interpret_core.results import Effect, Finding, Importance, Result
+from interpret_core.planning.results import Effect, Finding, Importance, Result
 
 permutation_importance = as_function(PermutationImportance, PermutationParams)
 drop_importance = as_function(DropImportance, DropParams)

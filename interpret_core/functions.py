@@ -6,13 +6,13 @@ from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
+from interpret_core.data.source import Source
 from interpret_core.errors import InputError, describe_violations
-from interpret_core.estimators.model import Model
-from interpret_core.inputs.source import Source
-from interpret_core.methods.compare import Compare
-from interpret_core.methods.compare_result import CompareParams, CompareResult
-from interpret_core.plan import P, Plan, R
-from interpret_core.scope import WorkLimits
+from interpret_core.methods.compare.plan import Compare
+from interpret_core.methods.compare.result import CompareParams, CompareResult
+from interpret_core.models.model import Model
+from interpret_core.planning.plan import P, Plan, R
+from interpret_core.planning.scope import WorkLimits
 from interpret_core.types import Estimator
 
 _TRIAL_ROWS = 8

@@ -16,10 +16,10 @@ from types import SimpleNamespace
 from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
+from support.samples import uniform
 from tests.operations.cluster import Cluster, up
 from tests.registries.servers import Receiver, listening
 from tests.registries.steps import SECRETS, delivery, submitted
-from tests.samples import uniform
 from tests.stack import ROOT, eventually, python_path
 
 TARGET = ROOT / "tests/released/store"

@@ -8,7 +8,7 @@ from interpret_core.display.chart import Spec
 from interpret_core.display.style import layer, quantity
 from interpret_core.display.text import shorten
 from interpret_core.methods.findings import named, number
-from interpret_core.methods.selection import SelectionResult
+from interpret_core.methods.selection.plan import SelectionResult
 
 _ROW_HEIGHT = 32
 

@@ -10,11 +10,11 @@ from interpret_core.display.sections import (
 )
 from interpret_core.display.style import CONFIG
 from interpret_core.display.summaries import compare_sections, report_sections
-from interpret_core.methods.compare_result import CompareResult
-from interpret_core.methods.interaction import InteractionResult
-from interpret_core.methods.report_result import ReportResult
-from interpret_core.methods.selection import SelectionResult
-from interpret_core.results import EffectResult, ImportanceResult, Result
+from interpret_core.methods.compare.result import CompareResult
+from interpret_core.methods.effects.interaction import InteractionResult
+from interpret_core.methods.report.result import ReportResult
+from interpret_core.methods.selection.plan import SelectionResult
+from interpret_core.planning.results import EffectResult, ImportanceResult, Result
 
 _SCHEMA = "https://vega.github.io/schema/vega-lite/v6.json"
 _CHANNELS = ("color", "fill", "stroke", "strokeDash", "shape")

@@ -12,7 +12,7 @@ from interpret_core.display.axes import axis_text, feature_axis
 from interpret_core.display.chart import Spec
 from interpret_core.display.style import category, key, layer, point_text, quantity
 from interpret_core.methods.findings import digits_for, number
-from interpret_core.results import Effect
+from interpret_core.planning.results import Effect
 from interpret_core.rounding import rounding
 from interpret_core.types import Floats, Label
 

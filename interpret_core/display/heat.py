@@ -11,7 +11,7 @@ from interpret_core.display.chart import Spec
 from interpret_core.display.style import category, grid_text, key, layer
 from interpret_core.display.text import shorten
 from interpret_core.methods.findings import digits_for, number
-from interpret_core.results import Effect
+from interpret_core.planning.results import Effect
 from interpret_core.types import Floats
 
 _MOST_LEVELS, _MOST_POINTS = 24, 50

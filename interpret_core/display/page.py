@@ -12,8 +12,8 @@ from interpret_core.display.chart import Spec
 from interpret_core.display.contents import as_chart, sections
 from interpret_core.display.sections import Section, Table
 from interpret_core.display.text import printable, shorten
-from interpret_core.methods.report_result import ReportResult, Summary
-from interpret_core.results import Result
+from interpret_core.methods.report.result import ReportResult, Summary
+from interpret_core.planning.results import Result
 
 STYLE = files(__package__).joinpath("page.css").read_text("utf-8")
 SCRIPT = files(__package__).joinpath("tooltips.js").read_text("utf-8")

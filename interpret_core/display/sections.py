@@ -10,10 +10,10 @@ from interpret_core.display.chart import Spec
 from interpret_core.display.curves import Curves, Line
 from interpret_core.display.heat import heat_map
 from interpret_core.display.style import COLOURS, interval_text
+from interpret_core.methods.effects.interaction import InteractionResult
 from interpret_core.methods.findings import digits_for, named, number
-from interpret_core.methods.interaction import InteractionResult
-from interpret_core.methods.selection import SelectionResult
-from interpret_core.results import Effect, EffectResult, ImportanceResult, Scale
+from interpret_core.methods.selection.plan import SelectionResult
+from interpret_core.planning.results import Effect, EffectResult, ImportanceResult, Scale
 from interpret_core.types import Label
 
 MOST_BARS, MOST_PANELS = 15, 24

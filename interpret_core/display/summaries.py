@@ -21,11 +21,11 @@ from interpret_core.display.sections import (
     selection_section,
 )
 from interpret_core.display.style import interval_text
-from interpret_core.methods.compare_result import CompareResult, EffectChange
-from interpret_core.methods.disagreements import leaves_range
+from interpret_core.methods.compare.result import CompareResult, EffectChange
 from interpret_core.methods.findings import level_shift, matched, number, spread
-from interpret_core.methods.report_result import ReportResult
-from interpret_core.results import Effect, EffectResult, Scale
+from interpret_core.methods.report.disagreements import leaves_range
+from interpret_core.methods.report.result import ReportResult
+from interpret_core.planning.results import Effect, EffectResult, Scale
 
 _MOST_OUTPUTS, _MOST_CHANGED_CURVES = 3, 9
 _SCORES = "Greater is better for every metric; those that start with neg_ are losses, negated."

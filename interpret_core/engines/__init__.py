@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
+from interpret_core.data.rows import Data
 from interpret_core.engines.base import Checkpoint, Engine
 from interpret_core.engines.batched import BatchedEngine
 from interpret_core.engines.gram import GramRefitter
@@ -13,7 +14,6 @@ from interpret_core.engines.refits import Refitter, Split
 from interpret_core.engines.trees.engine import TreeEngine
 from interpret_core.engines.verify import verify
 from interpret_core.errors import Unsupported
-from interpret_core.inputs.data import Data
 from interpret_core.models.model import Model
 from interpret_core.types import Response
 

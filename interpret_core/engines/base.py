@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from interpret_core.estimators.model import Model
-from interpret_core.inputs.data import Data
+from interpret_core.data.rows import Data
 from interpret_core.kernel import kernel
+from interpret_core.models.model import Model
 from interpret_core.types import Floats, Indices, Predictions, Response
 
 # Called between pieces of work. It may raise, to stop a job that is no longer wanted.

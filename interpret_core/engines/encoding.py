@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from interpret_core.data.rows import Data
 from interpret_core.engines.base import Checkpoint
 from interpret_core.errors import Unsupported
-from interpret_core.inputs.data import Data
 from interpret_core.models.model import Model, Steps
 from interpret_core.types import Array, Floats, Indices
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from interpret_core.data.rows import Data
 from interpret_core.engines.base import Checkpoint
 from interpret_core.engines.refits import Refitter, Split
 from interpret_core.engines.verify import agree
 from interpret_core.errors import Unsupported
-from interpret_core.inputs.data import Data
 from interpret_core.models.matrix import as_matrix
 from interpret_core.models.model import Model
 from interpret_core.models.refit import refit_steps

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from interpret_core.data.rows import Data
 from interpret_core.engines.additive import AdditiveEngine
 from interpret_core.engines.base import Change, Checkpoint
 from interpret_core.engines.encoding import Encoding
 from interpret_core.errors import Unsupported
-from interpret_core.inputs.data import Data
 from interpret_core.models.matrix import as_matrix, on_exact_grid
 from interpret_core.models.model import Model
 from interpret_core.types import Floats

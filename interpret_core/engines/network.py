@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
+from interpret_core.data.rows import Data
 from interpret_core.engines.additive import AdditiveEngine
 from interpret_core.engines.base import Change, Checkpoint
 from interpret_core.engines.encoding import Encoding
-from interpret_core.inputs.data import Data
 from interpret_core.kernel import kernel
 from interpret_core.models.matrix import as_matrix
 from interpret_core.models.model import Model

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from interpret_core.data.rows import Data
 from interpret_core.engines.base import Checkpoint
 from interpret_core.engines.batched import BatchedEngine, Pool, Respond
 from interpret_core.engines.encoding import Encoding
 from interpret_core.errors import Unsupported
-from interpret_core.inputs.data import Data
 from interpret_core.models.matrix import as_matrix
 from interpret_core.models.model import Model
 from interpret_core.types import Floats, Indices, Predictions, Response

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from interpret_core.data.rows import Data
 from interpret_core.engines.base import Checkpoint
-from interpret_core.inputs.data import Data
 from interpret_core.models.model import Model
 from interpret_core.models.refit import Refit
 from interpret_core.types import Floats, Indices, Predictions, Response

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from interpret_core.data.rows import Data
 from interpret_core.engines.base import Change, Engine, Swap
 from interpret_core.errors import Unsupported
-from interpret_core.inputs.data import Data
 from interpret_core.types import Floats, Indices
 
 _N_ROWS = 64

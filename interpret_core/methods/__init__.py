@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from interpret_core.methods.ale import Ale
-from interpret_core.methods.compare import Compare
-from interpret_core.methods.conditional_dependence import ConditionalDependence
-from interpret_core.methods.drop_column import DropImportance
-from interpret_core.methods.interaction import InteractionStrength
-from interpret_core.methods.partial_dependence import PartialDependence
-from interpret_core.methods.permutation import PermutationImportance
-from interpret_core.methods.report import Report
-from interpret_core.methods.selection import FeatureSelection
-from interpret_core.methods.tree_importance import TreeImportance
-from interpret_core.plan import Plan
+from interpret_core.methods.compare.plan import Compare
+from interpret_core.methods.effects.ale import Ale
+from interpret_core.methods.effects.conditional_dependence import ConditionalDependence
+from interpret_core.methods.effects.interaction import InteractionStrength
+from interpret_core.methods.effects.partial_dependence import PartialDependence
+from interpret_core.methods.importance.drop_column import DropImportance
+from interpret_core.methods.importance.permutation import PermutationImportance
+from interpret_core.methods.importance.tree_importance import TreeImportance
+from interpret_core.methods.report.plan import Report
+from interpret_core.methods.selection.plan import FeatureSelection
+from interpret_core.planning.plan import Plan
 
 _PLANS: list[type[Plan[Any, Any]]] = [
     PermutationImportance,

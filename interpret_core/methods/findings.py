@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from interpret_core.notices import Notice
-from interpret_core.results import Effect, Finding, Scale
+from interpret_core.planning.results import Effect, Finding, Scale
 from interpret_core.rounding import rounding, shared_digits
 from interpret_core.types import Floats, Label
 

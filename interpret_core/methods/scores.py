@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from interpret_core.data.source import Source
 from interpret_core.errors import InputError
-from interpret_core.inputs.source import Source
-from interpret_core.methods.intervals import critical_value
-from interpret_core.methods.outputs import Outputs
-from interpret_core.methods.report_result import SummaryParams
+from interpret_core.methods.report.result import SummaryParams
 from interpret_core.metrics import Scorer, Scores
-from interpret_core.scope import Scope
-from interpret_core.study import Study
+from interpret_core.planning.intervals import critical_value
+from interpret_core.planning.outputs import Outputs
+from interpret_core.planning.scope import Scope
+from interpret_core.planning.study import Study
 from interpret_core.types import Floats
 
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from interpret_core.errors import InputError, listing, suggestion
-from interpret_core.estimators.describe import ModelInfo
 from interpret_core.metrics.base import Metric, Scores, Truth, skill
 from interpret_core.metrics.labels import LABEL_METRICS
 from interpret_core.metrics.own_losses import NAMES, is_own_loss, metric_advice, own_loss
 from interpret_core.metrics.probabilities import PROBABILITY_METRICS
 from interpret_core.metrics.regression import REGRESSION_METRICS
+from interpret_core.models.info import ModelInfo
 from interpret_core.types import Predictions, Response
 
 __all__ = ["CLASSIFICATION_METRICS", "REGRESSION_METRICS", "Scorer", "Scores", "Truth", "skill"]

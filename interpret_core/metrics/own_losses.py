@@ -8,10 +8,10 @@ from math import isfinite, nan
 import numpy as np
 
 from interpret_core.errors import InputError
-from interpret_core.estimators.describe import ModelInfo
 from interpret_core.metrics.base import Metric, Scores, Truth
 from interpret_core.metrics.concordance import concordance
 from interpret_core.metrics.regression import mean_of, over_targets, pinball, tweedie
+from interpret_core.models.info import ModelInfo
 from interpret_core.types import Array
 
 TWEEDIE, PINBALL = "neg_mean_tweedie_deviance", "neg_mean_pinball_loss"

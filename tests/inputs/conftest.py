@@ -4,9 +4,9 @@ import pytest
 import skops.io
 
 from interpret_core.errors import InputError
-from interpret_core.inputs.limits import Limits
 from interpret_core.inputs.models import load_model
-from interpret_core.inputs.tables import ReadOptions, read_table
+from interpret_core.limits import Limits
+from interpret_core.tables import ReadOptions, read_table
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from interpret_core.inputs.tables import read_table
-from tests.public_data import public_file
+from interpret_core.tables import read_table
+from support.public_data import public_file
 
 CLEAN = "name,size,count\nÅsa,1.5,1200\nBo,-2.25,7\nCy,,30\nDi,4.0,41\n"
 BODY = CLEAN.partition("\n")[2]

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 import skops.io
 
-from interpret_core.inputs.limits import Limits
+from interpret_core.limits import Limits
 
 MIB = 1024**2
 FRAME = pd.DataFrame(np.arange(40).reshape(10, 4), columns=list("abcd"))
@@ -120,9 +120,9 @@ UNDER_A_CAP = """
 import json, resource, sys
 from pathlib import Path
 from interpret_core.errors import InputError
-from interpret_core.inputs.limits import Limits
+from interpret_core.limits import Limits
 from interpret_core.inputs.models import load_model, preload
-from interpret_core.inputs.tables import read_table
+from interpret_core.tables import read_table
 
 preload()
 in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()

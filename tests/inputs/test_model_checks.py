@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from interpret_core.inputs.models import load_model
-from tests.zoo import ZOO
+from support.zoo import ZOO
 
 
 def set_node(estimator, field, value):

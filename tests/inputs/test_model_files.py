@@ -18,8 +18,8 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import FunctionTransformer
 
 from interpret_core.inputs.models import detect_model_format, load_model, saved_with
+from support.zoo import ZOO
 from tests.inputs.older_versions.write import X, Y
-from tests.zoo import ZOO
 
 OLDER = Path(__file__).with_name("older_versions")
 

@@ -10,8 +10,8 @@ from sklearn.metrics import get_scorer
 import interpret_core as core
 from interpret_core.inputs.models import detect_model_format, load_model
 from interpret_core.models.model import Model
-from tests.samples import answers
-from tests.zoo import ZOO
+from support.samples import answers
+from support.zoo import ZOO
 
 lightgbm = pytest.importorskip("lightgbm")
 xgboost = pytest.importorskip("xgboost")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from interpret_core.errors import InputError
-from interpret_core.inputs.tables import Table, preview
+from interpret_core.tables import Table, preview
 
 seeded = settings(
     derandomize=True,

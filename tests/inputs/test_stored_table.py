@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
-from interpret_core.inputs.tables import Table, preview
+from interpret_core.tables import Table, preview
 
 CSV = (
     "a.b,0,flag,size,day,zone,none,kind\n"

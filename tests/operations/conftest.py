@@ -6,7 +6,7 @@ import pytest
 import redis
 from sklearn.linear_model import LinearRegression
 
-from tests.samples import uniform
+from support.samples import uniform
 from tests.service.scripted import TRUSTED, Script
 from tests.stack import free_port, serve
 

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from sklearn.linear_model import LinearRegression
 
 from paribus.store.launch_settings import LaunchSettings
-from tests.samples import uniform
+from support.samples import uniform
 from tests.service.scripted import Script
 from tests.stack import assert_problem
 

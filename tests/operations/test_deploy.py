@@ -11,10 +11,10 @@ import yaml
 from sklearn.linear_model import LinearRegression
 
 from paribus.store.settings import Settings
+from support.samples import uniform
 from tests.operations.cluster import Part, gateway, up
 from tests.operations.relay import relay
 from tests.operations.s3 import S3
-from tests.samples import uniform
 from tests.stack import (
     PARIBUS,
     ROOT,

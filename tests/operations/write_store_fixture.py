@@ -13,8 +13,8 @@ import redis
 from sklearn.linear_model import LinearRegression
 
 from paribus.store.scripts import FORMAT_VERSION
+from support.samples import uniform
 from tests.operations.cluster import Cluster, up
-from tests.samples import uniform
 
 A_CENTURY = 100 * 365 * 24 * 3600
 

@@ -4,7 +4,7 @@ import base64
 
 from sklearn.linear_model import LinearRegression
 
-from tests.samples import uniform
+from support.samples import uniform
 from tests.stack import eventually
 
 X = uniform(60)

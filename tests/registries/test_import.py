@@ -18,10 +18,10 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
+from support.samples import Formula
 from tests.operations.s3 import BUCKET
 from tests.registries.servers import TOKEN
 from tests.registries.steps import MOST_BYTES, ROWS, X, delivery, fitted, imported, submitted
-from tests.samples import Formula
 from tests.stack import assert_problem, eventually
 
 SKOPS = "flavors: {sklearn: {pickled_model: model.skops, serialization_format: skops}}"
@@ -155,7 +155,7 @@ def test_a_pickle_is_refused_unfetched_with_a_line_that_works(world, ann, regist
 
 def test_a_models_own_trusted_types_count_for_nothing(ann, registry):
     model = Formula(None).fit(X)
-    logged = registry.log(model, skops_trusted_types=["tests.samples.Formula"])
+    logged = registry.log(model, skops_trusted_types=["support.samples.Formula"])
     assert_problem(imported(ann, logged.model_uri)["error"], 422, "untrusted_type", "Formula")
 
 

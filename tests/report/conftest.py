@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 from sklearn.linear_model import Ridge
 
-from tests.samples import customers, encoded
+from support.samples import customers, encoded
 from tests.service.scripted import TRUSTED
 from tests.stack import serve
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from tests.samples import encoded
+from support.samples import encoded
 
 SCRIPT = "</script><img src=x onerror=alert(1)>"
 NAMES = [

@@ -10,8 +10,8 @@ import xgboost
 import interpret_core
 from interpret_core import InputError
 from paribus import Client, ServiceError
+from support.samples import uniform
 from tests.report.conftest import KEY
-from tests.samples import uniform
 from tests.service.scripted import Script
 from tests.stack import free_port
 

@@ -8,8 +8,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClas
 from sklearn.metrics import get_scorer
 
 from interpret_core import InputError, compare
+from support.samples import as_task, customers, encoded, formula, uniform, warned
 from tests.report.test_report import found
-from tests.samples import as_task, customers, encoded, formula, uniform, warned
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,8 @@ from sklearn.svm import LinearSVC
 
 from interpret_core import InputError
 from paribus import Client, ServiceError
+from support.samples import as_task, uniform
 from tests.report.conftest import KEY
-from tests.samples import as_task, uniform
 from tests.stack import assert_problem
 
 X = uniform(300)

@@ -14,8 +14,8 @@ import interpret_core
 from interpret_core import InputError, ale, compare, partial_dependence, report
 from interpret_core.display.contents import sections
 from interpret_core.methods import METHODS
+from support.samples import customers, encoded, formula, uniform
 from tests.report.hostile import LEVELS, SCRIPT, hostile
-from tests.samples import customers, encoded, formula, uniform
 
 # For each chart: its marks that have a size, the smallest text as shown, and text that sticks out.
 _MEASURE = """() => [...document.querySelectorAll("figure svg")].map((svg) => {

@@ -14,14 +14,14 @@ from sklearn.preprocessing import PolynomialFeatures
 
 import interpret_core
 from interpret_core import InputError, Result, report
-from interpret_core.estimators.model import Model
-from interpret_core.inputs.source import Source
+from interpret_core.data.source import Source
 from interpret_core.methods.findings import CODES
-from interpret_core.methods.report import Report
-from interpret_core.methods.report_result import ReportParams
-from interpret_core.scope import WorkLimits
-from tests.public_data import public_table
-from tests.samples import as_task, customers, encoded, formula, uniform, warned
+from interpret_core.methods.report.plan import Report
+from interpret_core.methods.report.result import ReportParams
+from interpret_core.models.model import Model
+from interpret_core.planning.scope import WorkLimits
+from support.public_data import public_table
+from support.samples import as_task, customers, encoded, formula, uniform, warned
 
 
 def found(result):

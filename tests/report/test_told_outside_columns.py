@@ -10,8 +10,8 @@ from sklearn.metrics import accuracy_score, mean_poisson_deviance, r2_score
 
 from paribus import Client, ServiceError
 from paribus.cli import main
+from support.samples import uniform
 from tests.report.conftest import KEY
-from tests.samples import uniform
 
 X = uniform(300)
 OFFSET = np.log(0.05 + uniform(300, seed=1).a)

@@ -2,7 +2,7 @@ import pytest
 import redis
 from sklearn.linear_model import Ridge
 
-from tests.samples import customers, encoded
+from support.samples import customers, encoded
 from tests.service.scripted import TRUSTED, Script
 from tests.stack import redis_server, serve
 

@@ -8,9 +8,9 @@ import skops.io
 from sklearn.linear_model import LinearRegression
 
 from interpret_core import InputError
-from interpret_core.inputs.tables import read_table
+from interpret_core.tables import read_table
 from paribus.store.blobs import FolderBlobs, blob_address, sha256_of
-from tests.samples import uniform
+from support.samples import uniform
 from tests.stack import assert_problem
 
 

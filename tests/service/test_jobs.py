@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import interpret_core
 from interpret_core.methods import METHODS
-from tests.samples import customers, encoded, uniform
+from support.samples import customers, encoded, uniform
 from tests.stack import assert_problem, eventually
 
 

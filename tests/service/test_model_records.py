@@ -5,7 +5,7 @@ import json
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from tests.samples import uniform
+from support.samples import uniform
 from tests.stack import assert_problem
 
 X = uniform(60)

@@ -7,7 +7,7 @@ import psutil
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from tests.samples import customers
+from support.samples import customers
 from tests.stack import assert_problem, eventually
 
 

@@ -8,9 +8,14 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestRegress
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 
-from tests.ale_reference import assert_matches, params_of, rebuild, reference_cases
-from tests.public_data import public_file
-from tests.samples import encoded
+from support.public_data import public_file
+from support.samples import encoded
+from tests.interpret_core.methods.ale_reference import (
+    assert_matches,
+    params_of,
+    rebuild,
+    reference_cases,
+)
 
 TABLES = {
     "adult.csv": (

@@ -5,7 +5,7 @@ import sys
 
 from sklearn.linear_model import Ridge
 
-from tests.samples import uniform
+from support.samples import uniform
 from tests.stack import ROOT, eventually, serve
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance"

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from sklearn.linear_model import LinearRegression
 
-from tests.samples import uniform
+from support.samples import uniform
 from tests.service.scripted import TRUSTED, Script
 from tests.stack import (
     PARIBUS,

@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
-from tests.samples import uniform
+from support.samples import uniform
 from tests.stack import assert_problem, eventually
 
 X = uniform(20)

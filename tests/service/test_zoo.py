@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.base import is_classifier
 
+from support.zoo import ZOO
 from tests.stack import assert_problem
-from tests.zoo import ZOO
 
 CHEAP_PARAMS = {
     "permutation_importance": {"n_repeats": 2},

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 import sklearn
 
 from interpret_core.errors import InputError
-from interpret_core.estimators.model import Model
-from interpret_core.estimators.options import ModelOptions
 from interpret_core.inputs.models import load_model, saved_with
-from interpret_core.inputs.tables import Table
+from interpret_core.models.info import ModelOptions
+from interpret_core.models.model import Model
+from interpret_core.tables import Table
 from interpret_core.types import Estimator, Response
 from paribus.store import records
 from paribus.store.blobs import Blobs

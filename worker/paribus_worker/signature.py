@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from interpret_core.data.source import Source
 from interpret_core.errors import InputError
-from interpret_core.estimators.model import Model
-from interpret_core.inputs.source import Source
+from interpret_core.models.model import Model
 from paribus.store import records
 from paribus_worker.loading import Loader
 

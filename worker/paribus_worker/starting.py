@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
-from interpret_core.inputs.source import Source
+from interpret_core.data.source import Source
 from interpret_core.methods import METHODS
-from interpret_core.methods.compare import Compare
-from interpret_core.plan import Plan
-from interpret_core.prediction_check import PredictionSample, check_predictions
-from interpret_core.results import PredictionCheck, Role
+from interpret_core.methods.compare.plan import Compare
+from interpret_core.planning.plan import Plan
+from interpret_core.planning.prediction_check import PredictionSample, check_predictions
+from interpret_core.planning.results import PredictionCheck, Role
 from paribus.store.records import Dataset, Fields, Job, Model
 from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat, Interrupted

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from redis import RedisError
 
 from interpret_core.errors import InputError
-from interpret_core.plan import Outcome, Plan
+from interpret_core.planning.plan import Outcome, Plan
 from paribus.store import logs
 from paribus.store.blobs import DISK_FULL, BlobsUnavailable
 from paribus.store.ledger import Hold

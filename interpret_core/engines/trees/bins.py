@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interpret_core.grids import count_below
+from interpret_core.data.grids import count_below
 from interpret_core.kernel import kernel
 from interpret_core.models.forest import Forest
 from interpret_core.models.matrix import on_exact_grid

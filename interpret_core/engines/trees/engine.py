@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from interpret_core.data.rows import Data
 from interpret_core.engines.additive import AdditiveEngine
 from interpret_core.engines.base import Change, Checkpoint
 from interpret_core.engines.encoding import Encoding
 from interpret_core.engines.trees.bins import Bins
 from interpret_core.engines.trees.sums import Replacement, TreeSums
-from interpret_core.estimators.model import Model
-from interpret_core.inputs.data import Data
+from interpret_core.models.model import Model
 from interpret_core.types import Floats, Indices, Response
 
 

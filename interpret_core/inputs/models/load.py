@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from interpret_core.errors import InputError
-from interpret_core.inputs.limits import Limits
 from interpret_core.inputs.models.detect import describe, detect_model_format, unreadable
+from interpret_core.limits import Limits
 
 _SAVED_WITH = "_paribus_saved_with"
 

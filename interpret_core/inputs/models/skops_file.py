@@ -10,7 +10,6 @@ from skops.io._audit import audit_tree, get_tree
 from skops.io._utils import read_schema
 
 from interpret_core.errors import InputError, listing
-from interpret_core.inputs.limits import Limits
 from interpret_core.inputs.models import scikit_learn_schema, scikit_learn_versions, skops_schema
 from interpret_core.inputs.models.allow_list import allowed_types
 from interpret_core.inputs.models.array_checks import check_arrays
@@ -19,6 +18,7 @@ from interpret_core.inputs.models.graph import objects_in
 from interpret_core.inputs.models.libraries import LIBRARIES
 from interpret_core.inputs.models.settings import tame_settings
 from interpret_core.inputs.models.skops_archive import Archive
+from interpret_core.limits import Limits
 
 
 def load_skops(path: Path, trusted_types: Sequence[str], limits: Limits) -> tuple[Any, str | None]:

@@ -12,11 +12,11 @@ from interpret_core import InputError, Result
 from interpret_core.display.page import page
 from interpret_core.display.text import printable
 from interpret_core.errors import suggestion
-from interpret_core.estimators.options import ModelOptions
 from interpret_core.functions import parse_params
 from interpret_core.methods import METHODS
 from interpret_core.methods.findings import CODES
-from interpret_core.params import Params
+from interpret_core.models.info import ModelOptions
+from interpret_core.planning.params import Params
 from paribus.cli import terminal
 from paribus.cli.in_process import compute
 from paribus.client import Client, ServiceError

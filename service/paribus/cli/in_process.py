@@ -8,16 +8,16 @@ from typing import Any
 from pydantic import ValidationError
 
 from interpret_core import InputError, Result
-from interpret_core.estimators.model import Model
-from interpret_core.estimators.options import ModelOptions
+from interpret_core.data.source import Source
 from interpret_core.inputs.models import load_model
-from interpret_core.inputs.source import Source
-from interpret_core.inputs.tables import read_table
 from interpret_core.methods import METHODS
-from interpret_core.methods.compare import Compare
-from interpret_core.plan import Outcome, Plan
-from interpret_core.prediction_check import check_predictions
-from interpret_core.results import Role
+from interpret_core.methods.compare.plan import Compare
+from interpret_core.models.info import ModelOptions
+from interpret_core.models.model import Model
+from interpret_core.planning.plan import Outcome, Plan
+from interpret_core.planning.prediction_check import check_predictions
+from interpret_core.planning.results import Role
+from interpret_core.tables import read_table
 from paribus.store.blobs import sha256_of
 from paribus.store.settings import Settings
 

@@ -11,7 +11,6 @@ import pandas as pd
 import pyarrow as pa
 
 from interpret_core.errors import InputError
-from interpret_core.estimators.structure import library_of
 
 
 @contextmanager
@@ -30,7 +29,7 @@ def table_file(table: Any) -> Iterator[BinaryIO]:
 
 def _model_bytes(model: Any) -> bytes:
     if type(model).__name__ == "Booster":
-        is_lightgbm = library_of(model) == "lightgbm"
+        is_lightgbm = type(model).__module__.startswith("lightgbm")
         return bytes(model.model_to_string().encode() if is_lightgbm else model.save_raw("json"))
     if not hasattr(model, "predict"):
         raise InputError(

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from interpret_core.estimators.describe import ModelInfo
-from interpret_core.estimators.structure import library_of
-from interpret_core.inputs.names import Header
+from interpret_core.data.names import Header
+from interpret_core.models.info import ModelInfo
 from interpret_core.models.model import Model
 from interpret_core.models.predictor import quiet
-from interpret_core.prediction_check import PredictionSample
-from interpret_core.results import Role
+from interpret_core.planning.prediction_check import PredictionSample
+from interpret_core.planning.results import Role
 from interpret_core.types import Array, Response
 from paribus.client.files import as_frame
 
@@ -71,7 +70,7 @@ class _OwnPredictions:
         self._model, self._info, self._inputs = model, info, inputs
         self._is_bare = type(model).__name__ == "Booster"
         last = model[-1] if hasattr(model, "steps") else model  # a pipeline passes keywords on
-        self._library = library_of(last)
+        self._library = type(last).__module__.partition(".")[0]
         # Only XGBoost's `predict` takes an offset. LightGBM's leaves `init_score` to its caller.
         self.told = {}
         if offset is not None and self._library == "xgboost" and len(info.classes or ()) <= 2:

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 from anyio import to_thread
 
-from interpret_core.estimators.options import ModelOptions
 from interpret_core.inputs.models import detect_model_format
+from interpret_core.models.info import ModelOptions
 from paribus.gateway.context import Caller
 from paribus.store.blobs import sha256_of
 from paribus.store.queues import Queue

@@ -8,9 +8,9 @@ from fastapi import Path, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 
 from interpret_core.methods import METHODS
-from interpret_core.methods.compare import Compare
-from interpret_core.params import Params
-from interpret_core.prediction_check import PredictionSample
+from interpret_core.methods.compare.plan import Compare
+from interpret_core.planning.params import Params
+from interpret_core.planning.prediction_check import PredictionSample
 from paribus.gateway.labels import LabelPairs, Labels, as_labels
 from paribus.store.records import ID_PREFIXES, Record
 

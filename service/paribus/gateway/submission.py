@@ -4,12 +4,12 @@ from typing import Any, cast
 
 from anyio import to_thread
 
+from interpret_core.data.names import Header
 from interpret_core.errors import InputError, listing
-from interpret_core.inputs.names import Header
 from interpret_core.methods import METHODS
-from interpret_core.methods.compare import Compare
-from interpret_core.methods.compare_result import CompareParams
-from interpret_core.scope import WorkLimits
+from interpret_core.methods.compare.plan import Compare
+from interpret_core.methods.compare.result import CompareParams
+from interpret_core.planning.scope import WorkLimits
 from paribus.gateway.callbacks import checked_url
 from paribus.gateway.context import Caller
 from paribus.gateway.registry.addresses import require_access

@@ -1,7 +1,7 @@
 """A result as a table that a spreadsheet opens safely."""
 
 from interpret_core.methods import METHODS
-from interpret_core.results import Result
+from interpret_core.planning.results import Result
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 

@@ -11,9 +11,8 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
-from interpret_core.estimators.describe import ModelInfo
-from interpret_core.estimators.options import ModelOptions
-from interpret_core.inputs.tables import Column, Reading
+from interpret_core.models.info import ModelInfo, ModelOptions
+from interpret_core.tables import Column, Reading
 from paribus.store.problems import Problem
 
 Fields: TypeAlias = dict[str, str]

@@ -7,8 +7,8 @@ from typing import Annotated, Any, TypeVar
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import NoDecode
 
-from interpret_core.inputs.limits import Limits
-from interpret_core.scope import WorkLimits
+from interpret_core.limits import Limits
+from interpret_core.planning.scope import WorkLimits
 from paribus.store.launch_settings import LaunchSettings
 
 L = TypeVar("L", Limits, WorkLimits)

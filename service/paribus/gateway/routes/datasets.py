@@ -8,8 +8,8 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field, Json, WithJsonSchema
 
 from interpret_core.errors import InputError, listing
-from interpret_core.inputs.limits import Limits
-from interpret_core.inputs.tables import ColumnType, ReadOptions, preview, read_table
+from interpret_core.limits import Limits
+from interpret_core.tables import ColumnType, ReadOptions, preview, read_table
 from paribus.gateway.context import Call
 from paribus.gateway.dataset_sources import copy_table
 from paribus.gateway.errors import problem_replies

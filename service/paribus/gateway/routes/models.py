@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import field_validator
 from redis import RedisError
 
-from interpret_core.estimators.options import ModelOptions
+from interpret_core.models.info import ModelOptions
 from interpret_core.types import Label
 from paribus.gateway.context import Call
 from paribus.gateway.registration import register_model

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Self
 from fastapi import APIRouter, Body, Query, Response
 from pydantic import Field, model_validator
 
+from interpret_core.data.names import Header
 from interpret_core.errors import InputError
-from interpret_core.inputs.names import Header
 from interpret_core.methods import METHODS
 from paribus.gateway.bodies import JsonRoute
 from paribus.gateway.callbacks import checked_url

@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
-from interpret_core.estimators.options import ModelOptions
+from interpret_core.models.info import ModelOptions
 from paribus.gateway.bodies import is_form, receive_file
 from paribus.gateway.context import Call
 from paribus.gateway.errors import problem_replies

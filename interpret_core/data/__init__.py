@@ -1,0 +1,1 @@
+"""Rows matched to a model: names, levels, types, targets, grids and associations."""

@@ -1,0 +1,109 @@
+"""Turning the caller's rows into exactly what the model was trained to take."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from interpret_core.data.column_types import restore_types
+from interpret_core.data.rows import Data
+from interpret_core.data.source import Source
+from interpret_core.data.targets import read_offset, read_targets, read_weights
+from interpret_core.data.times import holds_times
+from interpret_core.errors import InputError, listing
+from interpret_core.models.model import Model
+from interpret_core.notices import Notice
+from interpret_core.types import Array, Indices
+
+
+def align(
+    model: Model,
+    source: Source,
+    columns: Sequence[str],
+    names: Sequence[str],
+    *,
+    categorical: Collection[int],
+    needs_target: bool,
+    max_rows: int | None,
+    seed: int,
+    fold_column: str | None,
+) -> tuple[Model, Data, list[Notice]]:
+    """`columns` are the table's names for the features that the model calls `names`."""
+    notices = _renamed(columns, names) if source.header.named else []
+    frame = source.frame[list(columns)].set_axis(list(names), axis=1)
+    model = model.for_table(frame, has_offset=source.offset is not None, is_sparse=source.sparse)
+    if source.sparse:
+        frame = frame.fillna(model.final.absent)
+    known = model.columns
+    restore_types(frame, known, source, columns, notices)
+
+    y = read_targets(source, model.info, notices)
+    weights, offset = read_weights(source), read_offset(source)
+    rows = _choose_rows(len(frame), y if needs_target else None, max_rows, seed, notices)
+    if weights is not None and not weights[rows].any():
+        raise InputError("invalid_weights", "Every weight is zero. Give some rows a positive one.")
+    data = Data(
+        frame=frame if len(rows) == len(frame) else frame.take(rows).reset_index(drop=True),
+        rows=rows,
+        categorical=frozenset({*categorical, *known.categorical, *_not_numbers(frame)}),
+        seed=seed,
+        y=None if y is None else y[rows],
+        weights=None if weights is None else weights[rows],
+        offset=None if offset is None else offset[rows],
+        fold_groups=None if fold_column is None else _groups(source.frame[fold_column])[rows],
+    )
+    return model, data, notices
+
+
+def _renamed(columns: Sequence[str], names: Sequence[str]) -> list[Notice]:
+    pairs = [(column, name) for column, name in zip(columns, names, strict=True) if column != name]
+    if not pairs:
+        return []
+    theirs, ours = zip(*pairs, strict=True)
+    message = f"The dataset's {listing(theirs)} stood in for the model's {listing(ours)}."
+    return [Notice(code="name_matched", message=message, features=list(ours))]
+
+
+def _not_numbers(frame: pd.DataFrame) -> list[int]:
+    numeric = ("integer", "floating", "mixed-integer-float")
+    return [
+        position
+        for position, dtype in enumerate(frame.dtypes)
+        if dtype.kind not in "iuf"
+        and infer_dtype(frame.iloc[:, position]) not in numeric
+        and not holds_times(frame.iloc[:, position])
+    ]
+
+
+def _choose_rows(
+    n_rows: int, y: Array | None, max_rows: int | None, seed: int, notices: list[Notice]
+) -> Indices:
+    rows = np.arange(n_rows) if y is None else np.flatnonzero(has_target(y))
+    if len(rows) < n_rows:
+        message = f"{n_rows - len(rows):,} of {n_rows:,} rows have no target and were left out."
+        notices.append(Notice(code="rows_without_target", message=message, features=[]))
+    if len(rows) < 2:
+        raise InputError(
+            "invalid_data",
+            f"At least 2 rows are needed{'' if y is None else ' that have a target'}, "
+            f"and there are {len(rows)}.",
+        )
+    if max_rows is not None and max_rows < len(rows):
+        rows = np.sort(np.random.default_rng([seed, 0]).choice(rows, max_rows, replace=False))
+    return rows
+
+
+def has_target(y: Array) -> Array:
+    return np.asarray(y >= 0 if y.ndim == 1 else ~np.isnan(y).any(axis=1))
+
+
+def _groups(column: "pd.Series[Any]") -> Indices:
+    if column.isna().any():
+        raise InputError(
+            "invalid_data",
+            f"'cv_group' column {column.name!r} has {column.isna().sum():,} gaps. "
+            "Give every row a group.",
+        )
+    return pd.factorize(column, sort=True)[0]

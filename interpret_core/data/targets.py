@@ -1,0 +1,83 @@
+"""Reading targets, weights and offsets, and refusing those that would give a wrong score."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from interpret_core.data.levels import Levels
+from interpret_core.data.source import Source
+from interpret_core.errors import InputError, listing
+from interpret_core.models.info import ModelInfo
+from interpret_core.notices import Notice
+from interpret_core.types import Array, Floats
+
+
+def read_targets(source: Source, info: ModelInfo, notices: list[Notice]) -> Array | None:
+    if source.targets is None:
+        return None
+    if info.classes is None:
+        role = "A regressor's target"
+        y = np.column_stack(
+            [finite_numbers(y, "invalid_target", role) for _, y in source.targets.items()]
+        )
+        # Several quantiles are all of one target.
+        return np.repeat(y, info.n_outputs, axis=1) if y.shape[1] == info.n_targets == 1 else y
+    labels = source.targets.iloc[:, 0]
+    text = source.original_text(str(labels.name))
+    positions, respelt = Levels(info.classes).match(labels, text)
+    unknown = labels[(positions < 0) & labels.notna().to_numpy()]
+    if len(unknown):
+        raise InputError(
+            "unknown_labels",
+            f"{len(unknown):,} rows have labels that the model does not know: "
+            f"{listing(unknown.drop_duplicates().tolist())}. Its classes are "
+            f"{listing(info.classes)}. Relabel the target, or choose another column.",
+        )
+    if respelt:
+        message = f"The labels {listing(respelt)} matched the model's classes by spelling alone."
+        notices.append(Notice(code="level_matched", message=message, features=[]))
+    return positions
+
+
+def read_weights(source: Source) -> Floats | None:
+    if source.weights is None:
+        return None
+    weights = finite_numbers(source.weights, "invalid_weights", "The weights")
+    if n_bad := np.count_nonzero(~(weights >= 0)):
+        raise InputError(
+            "invalid_weights",
+            f"{n_bad:,} rows have a negative or missing weight. Mend or remove those rows.",
+        )
+    return weights
+
+
+def read_offset(source: Source) -> Floats | None:
+    """As (rows, columns)."""
+    if source.offset is None:
+        return None
+    offset = np.column_stack(
+        [
+            finite_numbers(column, "invalid_data", "The offset")
+            for _, column in source.offset.items()
+        ]
+    )
+    if n_gaps := np.count_nonzero(np.isnan(offset).any(axis=1)):
+        raise InputError(
+            "invalid_data",
+            f"{n_gaps:,} rows have no offset. Give every row one; 0 adds nothing.",
+        )
+    return offset
+
+
+def finite_numbers(column: "pd.Series[Any]", code: str, role: str) -> Floats:
+    numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    bad = column.notna().to_numpy() & (~np.isfinite(numbers) | (column.dtype.kind in "mM"))
+    if bad.any():
+        raise InputError(
+            code,
+            f"{role} must be finite numbers, but {bad.sum():,} rows hold "
+            f"{listing(column[bad].drop_duplicates().tolist(), 5)}. "
+            "Mend those rows, or choose another column.",
+        )
+    return numbers

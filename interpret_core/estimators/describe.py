@@ -1,3 +1,0 @@
-from interpret_core.models.info import ModelInfo
-
-__all__ = ["ModelInfo"]

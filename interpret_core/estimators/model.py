@@ -1,3 +1,0 @@
-from interpret_core.models.model import Model
-
-__all__ = ["Model"]

@@ -1,3 +1,0 @@
-from interpret_core.models.info import ModelOptions
-
-__all__ = ["ModelOptions"]

@@ -1,7 +1,0 @@
-"""Read a table in any common format, and store it as one Parquet file."""
-
-from interpret_core.inputs.tables.read import read_table
-from interpret_core.inputs.tables.schema import Column, ColumnType, Reading, ReadOptions
-from interpret_core.inputs.tables.table import Table, preview
-
-__all__ = ["Column", "ColumnType", "ReadOptions", "Reading", "Table", "preview", "read_table"]

@@ -1,0 +1,107 @@
+"""A comparison's findings. Each follows from the result's own numbers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from interpret_core.methods.compare.result import CompareResult, ImportanceChange, ScoreChange
+from interpret_core.methods.findings import (
+    finding,
+    in_order,
+    largest_alike,
+    named,
+    number,
+    percent,
+    size,
+    spread,
+)
+from interpret_core.planning.results import Finding
+from interpret_core.rounding import rounding
+
+# A change counts if it is this share of all importance, or of the largest effect.
+_MATERIAL = 0.05
+_RESHAPED = 0.25
+_ROUNDING = 1e-12
+
+
+def compare_findings(result: CompareResult) -> list[Finding]:
+    found = [
+        *map(_score, result.scores),
+        *_flips(result),
+        *_features(result),
+        *_importances(result),
+        *_effects(result),
+    ]
+    return in_order(found, result.warnings)
+
+
+def _direction(one: ScoreChange | ImportanceChange) -> int:
+    """1 or -1 if the whole interval lies on that side of zero; without one, the change's sign."""
+    low, high = one.ci or (one.change, one.change)
+    # A loss follows the spread of the errors, and every other metric is a share of one.
+    unit = 0 if one.metric.startswith("neg_") else 1
+    least = _ROUNDING * max(abs(one.model), abs(one.against), unit)
+    return (low > least) - (high < -least)
+
+
+def _score(score: ScoreChange) -> Finding:
+    ci = f"95% interval {' to '.join(number(x, '+') for x in score.ci)}" if score.ci else None
+    numbers = (
+        f"{score.metric}: {score.model:.4g} against {score.against:.4g}, a change of "
+        f"{number(score.change, '+')} ({ci or 'this metric has no interval'})."
+    )
+    if _direction(score) < 0:
+        return finding("score_worse", "warning", f"The model is worse by {numbers}")
+    if _direction(score) > 0:
+        return finding("score_better", "info", f"The model is better by {numbers}")
+    return finding("score_unclear", "info", f"Neither model is clearly better by {numbers}")
+
+
+def _flips(result: CompareResult) -> Iterator[Finding]:
+    if result.flipped and result.flipped.rows:
+        message = (
+            f"The predicted class differs on {result.flipped.rows:,} of {result.n_rows:,} rows: "
+            f"{percent(result.flipped.share)}{' by weight' if result.weight else ''}."
+        )
+        yield finding("decisions_flipped", "info", message)
+
+
+def _features(result: CompareResult) -> Iterator[Finding]:
+    if added := result.added:
+        yield finding("features_added", "info", f"The model newly takes {named(added)}.", added)
+    if removed := result.removed:
+        message = f"The model no longer takes {named(removed)}."
+        yield finding("features_removed", "info", message, removed)
+
+
+def _importances(result: CompareResult) -> Iterator[Finding]:
+    first = [one for one in result.importances if one.metric == result.scores[0].metric]
+    total = max(sum(max(o.model, 0) for o in first), sum(max(o.against, 0) for o in first))
+    moved = [one for one in first if _direction(one) and abs(one.change) >= _MATERIAL * total]
+    moved.sort(key=lambda one: -abs(one.change))
+    clauses = [
+        f"{word} on {named(names)}"
+        for word, sign in (("more", 1), ("less", -1))
+        if (names := [one.feature for one in moved if _direction(one) == sign])
+    ]
+    if clauses:
+        message = f"The model relies {', and '.join(clauses)}."
+        yield finding("importance_changed", "info", message, [one.feature for one in moved])
+
+
+def _effects(result: CompareResult) -> Iterator[Finding]:
+    wholes = [
+        max(spread(np.array(curve), np.array(one.counts)) for curve in (one.model, one.against))
+        for one in result.effects
+    ]
+    gaps: dict[str, float] = {}
+    largest = largest_alike(wholes, [one.output for one in result.effects], result.scale)
+    for one, whole, most in zip(result.effects, wholes, largest, strict=True):
+        counts = np.array(one.counts)
+        gap = spread(np.array(one.change), counts)  # of shape: a shift of all rows does not count
+        noise = size(np.ptp(one.ci, axis=1) / 2, counts)
+        if gap > max(_RESHAPED * whole, _MATERIAL * most, noise, rounding(np.array(one.model))):
+            gaps[one.feature] = max(gaps.get(one.feature, 0), gap)
+    if names := sorted(gaps, key=lambda name: -gaps[name]):
+        message = f"Partial dependence has changed shape for {named(names)}."
+        yield finding("effect_changed", "info", message, names)

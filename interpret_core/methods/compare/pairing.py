@@ -1,0 +1,152 @@
+"""Asking two models the same questions, so that their answers can be subtracted row by row."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from interpret_core.data.grids import count_nearest, spread_points
+from interpret_core.data.rows import Feature
+from interpret_core.engines.base import Change, Engine, Swap
+from interpret_core.methods.compare.result import Flips
+from interpret_core.methods.importance.shuffling import Tally, draw_shuffles
+from interpret_core.methods.scores import scorer_for
+from interpret_core.metrics import Scorer, Scores, Truth
+from interpret_core.planning.intervals import mean_of_parts
+from interpret_core.planning.outputs import Outputs
+from interpret_core.planning.scoring import score
+from interpret_core.planning.study import Study
+from interpret_core.types import Floats, Indices, Response, as_points
+
+_Z = 1.959963984540054
+
+
+@dataclass
+class Side:
+    """One of the two models. Features go by the dataset's names, which both models share."""
+
+    study: Study
+    metrics: list[str]
+    outputs: Outputs | None
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {column: position for position, column in enumerate(self.study.scope.columns)}
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return scorer_for(self.study, self.metrics)
+
+    @cached_property
+    def truth(self) -> Truth:
+        return self.study.truth()
+
+    @cached_property
+    def engine(self) -> Engine:
+        responses: set[Response] = set(self.scorer.responses) if self.metrics else set()
+        if self.outputs:
+            responses.add(self.outputs.scale)
+        if self.study.model.info.classes:
+            responses.add("label")
+        return self.study.start_engine(responses)
+
+    @cached_property
+    def baseline(self) -> list[Scores]:
+        return score(self.scorer, self.truth, self.engine) if self.metrics else []
+
+    def shuffled(self, column: str, donors: Indices) -> list[Scores]:
+        if column not in self.positions:
+            return [_repeated(scores, len(donors)) for scores in self.baseline]
+        change = Change((Swap(self.positions[column], donors),))
+        return score(self.scorer, self.truth, self.engine, change)
+
+    def part_sums(self, column: str, holders: Indices) -> Floats:
+        """With the column set to each holder's value, as (points, parts, outputs)."""
+        assert self.outputs
+        scale, engine = self.outputs.scale, self.engine
+        if column in self.positions:
+            change = Change((Swap(self.positions[column], holders[:, None]),))
+            return self.outputs.take(engine.part_sums([change], scale)[0])
+        unchanged = self.outputs.take(engine.sum_parts(engine.baseline([scale])[scale][None]))
+        return unchanged.repeat(len(holders), axis=0)
+
+
+def _repeated(scores: Scores, n: int) -> Scores:
+    influence = None if scores.influence is None else scores.influence.repeat(n, axis=0)
+    return Scores(scores.values.repeat(n), influence)
+
+
+def difference(first: Scores, second: Scores) -> Scores:
+    """A score in its own right, on which each row's influence is the difference of its two."""
+    if first.influence is None or second.influence is None:
+        return Scores(first.values - second.values, None)
+    return Scores(first.values - second.values, first.influence - second.influence)
+
+
+def importance_changes(
+    new: Side, old: Side, column: str, n_repeats: int, seed: int
+) -> Iterator[dict[str, Any]]:
+    """One for each metric, from the shuffles that `permutation_importance` draws."""
+    shares = new.truth.shares
+    tallies = [Tally(one, shares) for one in map(difference, new.baseline, old.baseline)]
+    drops = np.zeros((2, len(tallies)))
+    shuffles = islice(draw_shuffles(len(shares), seed), n_repeats)
+    size = min(side.engine.copies_per_block(len(shares)) for side in (new, old))
+    while len(donors := np.array(list(islice(shuffles, size)))):
+        new.study.checkpoint()
+        scores = [side.shuffled(column, donors) for side in (new, old)]
+        for tally, paired in zip(tallies, map(difference, *scores), strict=True):
+            tally.add(paired, donors)
+        for own, side, after in zip(drops, (new, old), scores, strict=True):
+            own += [(b.values - a.values).sum() for b, a in zip(side.baseline, after, strict=True)]
+    means = (drops / n_repeats).T.tolist()
+    for metric, tally, (model, against) in zip(new.metrics, tallies, means, strict=True):
+        change, half_width = model - against, tally.half_width(None)
+        ci = None if half_width is None else [change - half_width, change + half_width]
+        yield {"metric": metric, "model": model, "against": against, "change": change, "ci": ci}
+
+
+def effect_changes(
+    new: Side, old: Side, column: str, feature: Feature, grid_size: int
+) -> Iterator[dict[str, Any]]:
+    """One for each output."""
+    assert new.outputs
+    holders, counts = _grid(feature, grid_size)
+    first, second = (side.part_sums(column, holders) for side in (new, old))
+    change, half_width = mean_of_parts(first - second, new.study.data.part_shares)
+    for i, label in enumerate(new.outputs.labels):
+        yield {
+            "output": label,
+            "grid": as_points(feature.values.take(holders)),
+            "categorical": feature.categorical,
+            "counts": counts.tolist(),
+            "model": first.sum(axis=1)[:, i].tolist(),
+            "against": second.sum(axis=1)[:, i].tolist(),
+            "change": change[:, i].tolist(),
+            "ci": np.column_stack([(change + s * half_width)[:, i] for s in (-1, 1)]).tolist(),
+        }
+
+
+def _grid(feature: Feature, size: int) -> tuple[Indices, Indices]:
+    """A row that holds each point, and the rows near it. Each model reads a row in its own way."""
+    rows = np.flatnonzero(feature.present)
+    if feature.categorical:
+        _, first, counts = np.unique(feature.codes[rows], return_index=True, return_counts=True)
+        return rows[first], counts
+    points = spread_points(feature.ordered, size)
+    distinct, first = np.unique(feature.numbers[rows], return_index=True)
+    return rows[first[np.searchsorted(distinct, points)]], count_nearest(feature.ordered, points)
+
+
+def flips(new: Side, old: Side) -> Flips:
+    first, second = (side.engine.scored(None, ["label"])["label"][0, :, 0] for side in (new, old))
+    shares, differ = new.truth.shares, first != second
+    share = min(float(shares @ differ), 1.0)
+    pull = _Z**2 * float(shares @ shares)  # z² over the effective number of rows
+    middle = (share + pull / 2) / (1 + pull)
+    reach = float(np.sqrt(pull * share * (1 - share) + pull**2 / 4)) / (1 + pull)
+    ci = (max(min(middle - reach, share), 0), min(max(middle + reach, share), 1))
+    return Flips(rows=int(differ.sum()), share=share, ci=ci)

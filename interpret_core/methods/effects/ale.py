@@ -1,0 +1,162 @@
+"""Accumulated local effects (Apley and Zhu, 2020)."""
+
+from itertools import product
+from typing import Any, Literal
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from interpret_core.data.rows import Feature
+from interpret_core.engines.base import Change, Swap, add_by_part
+from interpret_core.errors import InputError
+from interpret_core.methods.effects.ale_axis import Axis, lay_axis
+from interpret_core.methods.effects.ale_band import curve_variance
+from interpret_core.methods.effects.base import Curve, EffectPlan, sparse_notices, weighted_means
+from interpret_core.planning.intervals import critical_value
+from interpret_core.planning.params import IntervalParams
+from interpret_core.planning.results import EffectResult
+from interpret_core.planning.scope import Scope
+from interpret_core.types import Floats, Indices, Mask
+
+
+class AleParams(IntervalParams):
+    pass
+
+
+class AleResult(EffectResult):
+    method: Literal["ale"] = "ale"
+    params: AleParams
+
+
+class Ale(EffectPlan[AleParams, AleResult]):
+    """A feature's effect, summed from small changes to the rows that really lie at each value."""
+
+    method = "ale"
+    params_type = AleParams
+    result_type = AleResult
+
+    @classmethod
+    def resolve(cls, params: AleParams, scope: Scope) -> dict[str, Any]:
+        scope.require_dataset(cls.method)
+        scope.limits.require("max_grid_cells", params.bins, "Intervals", "Lower 'bins'.")
+        return super().resolve(params, scope)
+
+    def curve(self, columns: list[int]) -> Curve:
+        features = [self.feature(column) for column in columns]
+        rows = np.flatnonzero(np.logical_and.reduce([feature.present for feature in features]))
+        if not len(rows):
+            raise InputError("invalid_data", "No row has a value for both.")
+        data, params = self.study.data, self.params
+        axes = [lay_axis(data, feature, rows, params.bins, params.binning) for feature in features]
+        shape, bins_shape = [len(a.points) for a in axes], [a.n_bins for a in axes]
+        self.require_room(shape)
+        cells = axes[0].bins if len(axes) == 1 else axes[0].bins * bins_shape[1] + axes[1].bins
+        shares = self.shares[rows]
+        shares /= shares.sum()
+        counts = np.bincount(cells, minlength=np.prod(bins_shape)).reshape(bins_shape)
+        weights = np.bincount(cells, shares, counts.size).reshape(bins_shape)
+        flat = np.zeros((*shape, len(self.outputs.labels)))
+        curve = Curve([a.points for a in axes], [a.categorical for a in axes], flat, counts=counts)
+        curve.n_gaps = int(np.logical_or.reduce([feature.gaps for feature in features]).sum())
+        if len(axes) == 1:
+            curve.half_width = flat
+            if axes[0].n_steps:
+                curve.values, curve.half_width = self._single(
+                    axes[0], rows, shares, counts, weights
+                )
+            if curve.n_gaps:
+                curve.gap_value = self._gap_effect(features[0], axes[0], weights)
+        elif min(shape) > 1:
+            curve.values = self._pair(axes, rows, shares, weights)
+        what = "cells" if len(axes) > 1 else "levels" if axes[0].categorical else "intervals"
+        curve.notices = sparse_notices([feature.name for feature in features], counts, what)
+        return curve
+
+    def _differences(self, axes: list[Axis], rows: Indices, steps: list[Indices]) -> Floats:
+        """Each row's change over its step, or for a pair the second difference over its cell."""
+        corners = np.indices([2] * len(axes)).reshape(len(axes), -1, 1)
+        swaps = (
+            Swap(a.column, s + c, a.points) for a, s, c in zip(axes, steps, corners, strict=True)
+        )
+        values = self.predict(Change(tuple(swaps), None if len(rows) == len(self.shares) else rows))
+        while len(values) > 1:
+            values = values[1::2] - values[::2]
+        return np.asarray(values[0])
+
+    def _single(
+        self, axis: Axis, rows: Indices, shares: Floats, counts: Indices, weights: Floats
+    ) -> tuple[Floats, Floats]:
+        moves = list(axis.moves())
+        changes = np.zeros((len(moves), len(self.outputs.labels), len(rows)))
+        for out, (taking, steps) in zip(changes, moves, strict=True):
+            some = slice(None) if taking.all() else taking
+            out[:, some] = self._differences([axis], rows[some], [steps[some]]).T
+        sums = np.zeros((*changes.shape[:2], axis.n_bins))
+        add_by_part(changes, shares, axis.bins, sums)
+        if axis.categorical:  # a step has the rows that go up from below and down from above
+            sums = (sums[0, :, 1:] + sums[1, :, :-1])[None]
+            counts, totals = (by_bin[1:] + by_bin[:-1] for by_bin in (counts, weights))
+        else:
+            totals = weights
+        means = sums[0].T / totals[:, None]
+        values = _accumulate(means)
+        values -= weights @ axis.at_bins(values)
+        sensitivity = np.sqrt(counts / np.maximum(counts - 1, 1)) / totals
+        variance = curve_variance(axis, changes, shares, weights, means, sensitivity, values)
+        return values, critical_value(len(rows)) * np.sqrt(variance)
+
+    def _pair(self, axes: list[Axis], rows: Indices, shares: Floats, weights: Floats) -> Floats:
+        first, second = axes
+        if second.categorical and not first.categorical:
+            return self._pair([second, first], rows, shares, weights.T).swapaxes(0, 1)
+        cells, changes, taken = [], [], []
+        for (in_first, i), (in_second, j) in product(first.moves(), second.moves()):
+            if (taking := in_first & in_second).any():
+                changes.append(self._differences(axes, rows[taking], [i[taking], j[taking]]))
+                cells.append(i[taking] * second.n_steps + j[taking])
+                taken.append(shares[taking])
+        cell, n_cells = np.concatenate(cells), first.n_steps * second.n_steps
+        means = weighted_means(cell, np.concatenate(changes), np.concatenate(taken), n_cells)
+        means = means[_nearest_filled(np.bincount(cell, minlength=n_cells) > 0, first, second)]
+        surface = _accumulate(_accumulate(means.reshape(first.n_steps, second.n_steps, -1)), axis=1)
+        along_first = _main_effect(surface, weights, first, second)
+        along_second = _main_effect(surface.swapaxes(0, 1), weights.T, second, first)
+        surface = surface - along_first[:, None] - along_second
+        return np.asarray(
+            surface - np.tensordot(weights, second.at_bins(first.at_bins(surface), 1))
+        )
+
+    def _gap_effect(self, feature: Feature, axis: Axis, weights: Floats) -> Floats:
+        """How the rows with a gap differ from themselves with the values of the other rows."""
+        rows, scale = np.flatnonzero(feature.gaps), self.outputs.scale
+        swap = Swap(axis.column, np.arange(len(axis.points))[:, None], axis.points)
+        blocks = self.engine.blocks(Change((swap,), rows), scale)
+        shares = self.shares[rows] / self.shares[rows].sum()
+        filled = np.concatenate([shares @ self.outputs.take(block) for block in blocks])
+        own = shares @ self.outputs.take(self.engine.baseline([scale])[scale][rows])
+        return np.asarray(own - weights @ (axis.at_bins(filled) if axis.n_steps else filled))
+
+
+def _accumulate(steps: Floats, axis: int = 0) -> Floats:
+    start = np.zeros_like(steps.take([0], axis))
+    return np.concatenate([start, steps.cumsum(axis)], axis)
+
+
+def _main_effect(surface: Floats, weights: Floats, along: Axis, across: Axis) -> Floats:
+    steps, step_weights = across.at_bins(np.diff(surface, axis=0), 1), along.at_steps(weights)
+    totals = step_weights.sum(axis=1, keepdims=True)
+    return _accumulate(np.einsum("ij,ijk->ik", step_weights / totals, steps))
+
+
+def _nearest_filled(filled: Mask, first: Axis, second: Axis) -> Indices:
+    """For each cell itself if it has rows, else the nearest that has; ties to the lowest index."""
+    source = np.arange(len(filled))
+    if not filled.all():
+        middles = np.stack(
+            np.meshgrid(first.step_middles(), second.step_middles(), indexing="ij"), -1
+        )
+        middles = middles.reshape(-1, 2)
+        tree, empty = KDTree(middles[filled]), middles[~filled]
+        tied = tree.query_ball_point(empty, tree.query(empty)[0] * (1 + 1e-9))
+        source[~filled] = np.flatnonzero(filled)[[min(cells) for cells in tied]]
+    return source

@@ -1,0 +1,119 @@
+"""The axes of ALE: a number's intervals, or a category's levels in order of similarity."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+
+from interpret_core.data.grids import interval_edges, interval_of
+from interpret_core.data.rows import Data, Feature
+from interpret_core.data.times import as_numbers
+from interpret_core.types import Array, Floats, Indices, Mask
+
+_N_QUANTILES = 100
+# A column with more levels than this is an identifier, by which any two sets of rows differ alike.
+_MOST_LEVELS = 5_000
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A step goes from one point to the next. A bin is an interval or a level."""
+
+    column: int
+    categorical: bool
+    points: "pd.Series[Any]"
+    # The bin of each of the rows that the axis was laid over.
+    bins: Indices
+
+    @cached_property
+    def n_steps(self) -> int:
+        return len(self.points) - 1
+
+    @property
+    def n_bins(self) -> int:
+        return len(self.points) if self.categorical else max(self.n_steps, 1)
+
+    def moves(self) -> Iterator[tuple[Mask, Indices]]:
+        """Which rows take part in a step, and in which: a level's rows step both down and up."""
+        for steps in (self.bins - 1, self.bins) if self.categorical else (self.bins,):
+            yield (steps >= 0) & (steps < self.n_steps), steps
+
+    def at_bins(self, values: Floats, axis: int = 0) -> Floats:
+        """From values at the points to values in the bins."""
+        return values if self.categorical else _between(values, axis)
+
+    def at_steps(self, weights: Floats, axis: int = 0) -> Floats:
+        """From the weights of the bins to those of the steps."""
+        return _between(weights, axis) if self.categorical else weights
+
+    def step_middles(self) -> Floats:
+        """On a scale on which the whole axis has length one."""
+        points = np.arange(len(self.points)) if self.categorical else as_numbers(self.points)
+        return np.asarray(_between(points, 0) / np.ptp(points))
+
+
+def _between(values: Array, axis: int) -> Floats:
+    values = values.swapaxes(0, axis)
+    return np.asarray((values[:-1] + values[1:]) / 2).swapaxes(0, axis)
+
+
+def lay_axis(data: Data, feature: Feature, rows: Indices, bins: int, binning: str) -> Axis:
+    if not feature.categorical:
+        values = feature.numbers if len(rows) == len(data) else feature.numbers[rows]
+        edges = interval_edges(np.sort(values), bins, binning)
+        return Axis(feature.position, False, feature.like(edges), interval_of(values, edges))
+    present, codes = np.unique(feature.codes[rows], return_inverse=True)
+    order = _similarity_order(data, feature.position, rows, codes)
+    return Axis(
+        feature.position, True, feature.levels.take(present[order]), np.argsort(order)[codes]
+    )
+
+
+def _similarity_order(data: Data, column: int, rows: Indices, codes: Indices) -> Indices:
+    """Levels along the first classical MDS coordinate of their distances in the other features."""
+    n_levels = codes.max() + 1
+    if n_levels < 3:
+        return np.arange(n_levels)
+    distances = np.zeros((n_levels, n_levels))
+    for other in map(data.feature, range(data.frame.shape[1])):
+        if other.position != column:
+            measure = _total_variation if other.categorical else _largest_ecdf_gap
+            distances += measure(other, rows, codes, n_levels)
+    squares = distances**2
+    centred = squares - squares.mean(axis=0) - squares.mean(axis=1)[:, None] + squares.mean()
+    sizes, directions = np.linalg.eigh(-centred / 2)
+    # Rounded, so that levels which tie keep their sorted order whatever the last bits say.
+    coordinate = np.round(directions[:, -1] * np.sqrt(max(sizes[-1], 0)), 9)
+    if coordinate.argmin() > coordinate.argmax():
+        coordinate = -coordinate
+    return np.argsort(coordinate, kind="stable")
+
+
+def _crosstab(codes: Indices, n_levels: int, others: Indices, n_others: int) -> Floats:
+    """For each level, the share of its rows at each of the other values."""
+    counts = np.bincount(codes * n_others + others, minlength=n_levels * n_others)
+    table = counts.reshape(n_levels, n_others)
+    return np.asarray(table / table.sum(axis=1, keepdims=True).clip(1))
+
+
+def _total_variation(other: Feature, rows: Indices, codes: Indices, n_levels: int) -> Floats:
+    others = other.codes[rows] + 1  # a gap is a level like any other
+    if others.max() > _MOST_LEVELS:
+        return np.zeros((n_levels, n_levels))
+    shares = _crosstab(codes, n_levels, others, others.max() + 1)
+    return np.asarray(cdist(shares, shares, "cityblock") / 2)
+
+
+def _largest_ecdf_gap(other: Feature, rows: Indices, codes: Indices, n_levels: int) -> Floats:
+    present = other.present[rows]
+    values = other.numbers[rows][present].astype(float)
+    if not len(values):
+        return np.zeros((n_levels, n_levels))
+    quantiles = np.sort(np.quantile(other.ordered.astype(float), np.linspace(0, 1, _N_QUANTILES)))
+    shares = _crosstab(codes[present], n_levels, np.searchsorted(quantiles, values), _N_QUANTILES)
+    ecdf, has_values = shares.cumsum(axis=1), shares.any(axis=1)
+    return np.asarray(cdist(ecdf, ecdf, "chebyshev") * np.outer(has_values, has_values))

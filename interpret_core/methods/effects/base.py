@@ -1,0 +1,220 @@
+"""What the methods that draw a feature's effect share."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import prod
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from interpret_core.data.rows import Feature
+from interpret_core.engines.base import Change, Engine
+from interpret_core.errors import InputError
+from interpret_core.notices import Notice
+from interpret_core.planning.diagnostics import association_notices, column_notices, fit_notices
+from interpret_core.planning.outputs import Outputs
+from interpret_core.planning.params import EffectParams, FeatureRef
+from interpret_core.planning.plan import Done, Outcome, Plan
+from interpret_core.planning.results import EffectResult
+from interpret_core.planning.scope import Scope
+from interpret_core.types import Floats, Indices, Label, as_points
+
+E = TypeVar("E", bound=EffectParams)
+R = TypeVar("R", bound=EffectResult)
+
+_FEW_ROWS = 5
+
+
+@dataclass
+class Curve:
+    """One feature's or pair's effect on all the outputs, which run along the last axis."""
+
+    grid: "list[pd.Series[Any]]"
+    categorical: list[bool]
+    values: Floats
+    half_width: Floats | None = None
+    counts: Indices | None = None
+    ice_rows: Indices | None = None
+    ice: Floats | None = None
+    n_gaps: int = 0
+    gap_value: Floats | None = None
+    notices: list[Notice] = field(default_factory=list)
+
+    def effects(
+        self, features: list[str], labels: Sequence[Label | None]
+    ) -> Iterator[dict[str, Any]]:
+        grid = [as_points(axis) for axis in self.grid]
+        for i, label in enumerate(labels):
+            values = self.values[..., i]
+            band = ice = missing = None
+            if self.half_width is not None:
+                width = self.half_width[..., i]
+                band = {"low": (values - width).tolist(), "high": (values + width).tolist()}
+            if self.ice is not None and self.ice_rows is not None:
+                ice = {"rows": self.ice_rows.tolist(), "values": self.ice[..., i].tolist()}
+            if self.n_gaps:
+                value = None if self.gap_value is None else float(self.gap_value[i])
+                missing = {"rows": self.n_gaps, "value": value}
+            yield {
+                "features": features,
+                "output": label,
+                "grid": grid,
+                "categorical": self.categorical,
+                "values": values.tolist(),
+                "band": band,
+                "counts": None if self.counts is None else self.counts.tolist(),
+                "ice": ice,
+                "missing": missing,
+            }
+
+
+class EffectPlan(Plan[E, R]):
+    takes_pairs: ClassVar[bool] = True
+    # What to say about associated features; None where the method is not misled by them.
+    advice: ClassVar[str | None] = None
+    leaves_data: ClassVar[bool] = False
+
+    @classmethod
+    def resolve(cls, params: E, scope: Scope) -> dict[str, Any]:
+        entries = scope.names if params.features is None else params.features
+        features = list(dict.fromkeys(cls._resolve_entry(entry, scope) for entry in entries))
+        outputs = Outputs.choose(
+            scope, params.response == "raw", params.outputs, params.positive_class
+        )
+        return {
+            "features": features,
+            "response": "raw" if outputs.scale == "raw" else "auto",
+            "outputs": None if outputs.labels == [None] else outputs.labels,
+        }
+
+    @classmethod
+    def _resolve_entry(
+        cls, entry: FeatureRef | tuple[FeatureRef, FeatureRef], scope: Scope
+    ) -> str | tuple[str, ...]:
+        if not isinstance(entry, tuple):
+            return scope.names[scope.position(entry)]
+        pair = tuple(scope.named(entry))
+        if len(pair) < 2:
+            raise InputError(
+                "invalid_params", f"{pair[0]!r} is paired with itself. Name two different features."
+            )
+        if not cls.takes_pairs:
+            raise InputError(
+                "invalid_params", f"{cls.method} takes no pairs. Use ale or partial_dependence."
+            )
+        return pair
+
+    @abstractmethod
+    def curve(self, columns: list[int]) -> Curve: ...
+
+    def units(self, done: Done) -> list[str]:
+        return [str(number) for number in range(len(self.subjects))]
+
+    def compute(self, unit: str) -> Outcome:
+        self.prepare()
+        columns = self.subjects[int(unit)]
+        names = [self.scope.names[column] for column in columns]
+        try:
+            curve = self.curve(columns)
+        except InputError as error:
+            message = f"{' and '.join(map(repr, names))} cannot be explained. {error}"
+            skipped = {"code": "feature_skipped", "message": message, "features": names}
+            return {"effects": [], "warnings": [skipped], "refusal": error.code}
+        effects = list(curve.effects(names, self.outputs.labels))
+        return {"effects": effects, "warnings": [notice.model_dump() for notice in curve.notices]}
+
+    def combine(self, done: Done) -> R:
+        outcomes = [done[unit] for unit in self.units(done)]
+        effects = [effect for outcome in outcomes for effect in outcome["effects"]]
+        if not effects:
+            raise InputError(outcomes[0]["refusal"], outcomes[0]["warnings"][0]["message"])
+        own = [Notice(**notice) for outcome in outcomes for notice in outcome["warnings"]]
+        engine = self.prepare()
+        return self.result(
+            engine, [*own, *self.notices()], scale=self.outputs.scale, effects=effects
+        )
+
+    def prepare(self) -> str:
+        """Fail here on what is no single feature's fault. Gives the engine's name."""
+        return self.engine.name
+
+    def notices(self) -> Iterator[Notice]:
+        yield from column_notices(self.study, sorted({c for s in self.subjects for c in s}))
+        if self.advice:
+            # The two features of a pair are set apart from each other, so they do not count as one.
+            changed = [[column] for subject in self.subjects for column in subject]
+            yield from association_notices(self.study, changed, self.advice, self.leaves_data)
+        yield from fit_notices(self.study, self.engine)
+
+    @cached_property
+    def subjects(self) -> list[list[int]]:
+        entries = self.params.features or ()
+        return [self.scope.positions(e if isinstance(e, tuple) else [e]) for e in entries]
+
+    @cached_property
+    def outputs(self) -> Outputs:
+        params = self.params
+        return Outputs.choose(
+            self.scope, params.response == "raw", params.outputs, params.positive_class
+        )
+
+    @cached_property
+    def engine(self) -> Engine:
+        return self.study.start_engine([self.outputs.scale])
+
+    def predict(self, change: Change) -> Floats:
+        """The chosen outputs, as (copies, rows, outputs)."""
+        return self.outputs.take(
+            self.engine.predict(change, [self.outputs.scale])[self.outputs.scale]
+        )
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Never zero, so that an interval whose rows all weigh nothing gets their plain mean."""
+        return np.maximum(self.study.data.shares, 1e-40)
+
+    def feature(self, column: int) -> Feature:
+        """A column that a grid can be laid over."""
+        feature = self.study.data.feature(column)
+        if not feature.present.any():
+            raise InputError("invalid_data", "It has no values, only gaps.")
+        if feature.categorical:
+            self.scope.limits.require(
+                "max_levels",
+                len(feature.levels),
+                f"Distinct values of {feature.name!r}",
+                "Free text and identifiers have no effect to draw; use permutation_importance.",
+            )
+        return feature
+
+    def require_room(self, shape: Sequence[int], numbers_per_cell: int = 4) -> None:
+        limits, cells = self.scope.limits, prod(shape)
+        limits.require("max_grid_cells", cells, "Grid cells", "Ask for a coarser grid.")
+        limits.require(
+            "max_result_values",
+            cells * numbers_per_cell * len(self.outputs.labels) * len(self.subjects),
+            "Numbers in the result, with every effect of this size",
+            "Ask for fewer features, outputs, grid points or ICE rows.",
+        )
+
+
+def sparse_notices(names: list[str], counts: Indices, what: str) -> list[Notice]:
+    n_empty, n_sparse = np.count_nonzero(counts == 0), np.count_nonzero(counts < _FEW_ROWS)
+    if not n_sparse:
+        return []
+    empty = f", and {n_empty} hold none" if n_empty else ""
+    message = (
+        f"{n_sparse} of the {counts.size} {what} of {' and '.join(map(repr, names))} hold fewer "
+        f"than {_FEW_ROWS} rows{empty}. The effect there is uncertain, whatever its band shows."
+    )
+    return [Notice(code="sparse_bins", message=message, features=names)]
+
+
+def weighted_means(groups: Indices, values: Floats, shares: Floats, n_groups: int) -> Floats:
+    """The mean of (rows, outputs) in each group; zero for an empty one."""
+    totals = np.bincount(groups, shares, n_groups)
+    sums = np.column_stack([np.bincount(groups, column * shares, n_groups) for column in values.T])
+    return np.asarray(sums / np.where(totals > 0, totals, 1)[:, None])

@@ -1,0 +1,91 @@
+"""Conditional dependence, also known as the M-plot."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from interpret_core.data.grids import count_nearest, interval_edges, interval_of, mass_points, tally
+from interpret_core.data.rows import Feature
+from interpret_core.engines.base import Change, Swap
+from interpret_core.methods.effects.base import Curve, EffectPlan, sparse_notices, weighted_means
+from interpret_core.planning.intervals import critical_value
+from interpret_core.planning.params import IntervalParams
+from interpret_core.planning.results import EffectResult
+from interpret_core.planning.scope import Scope
+from interpret_core.types import Array, Floats, Indices
+
+
+class ConditionalDependenceParams(IntervalParams):
+    pass
+
+
+class ConditionalDependenceResult(EffectResult):
+    method: Literal["conditional_dependence"] = "conditional_dependence"
+    params: ConditionalDependenceParams
+
+
+class ConditionalDependence(EffectPlan[ConditionalDependenceParams, ConditionalDependenceResult]):
+    """The mean prediction of the rows that really lie near each value of a feature."""
+
+    method = "conditional_dependence"
+    params_type = ConditionalDependenceParams
+    result_type = ConditionalDependenceResult
+    takes_pairs = False
+    advice = "An M-plot credits each with the other's effect as well. ALE tells them apart."
+
+    @classmethod
+    def resolve(cls, params: ConditionalDependenceParams, scope: Scope) -> dict[str, Any]:
+        scope.require_dataset(cls.method)
+        scope.limits.require("max_grid_cells", params.bins, "Intervals", "Lower 'bins'.")
+        return super().resolve(params, scope)
+
+    def curve(self, columns: list[int]) -> Curve:
+        feature = self.feature(columns[0])
+        rows, scale = np.flatnonzero(feature.present), self.outputs.scale
+        unchanged = self.outputs.take(self.engine.baseline([scale])[scale])
+        if feature.categorical:
+            grid, point, predictions = feature.levels, feature.codes[rows], unchanged[rows]
+            counts = np.bincount(point)
+        else:
+            points, point = self._points(feature, rows)
+            grid, counts = feature.like(points), count_nearest(feature.ordered, points)
+            predictions = self.predict(Change((Swap(feature.position, point[None], grid),), rows))[
+                0
+            ]
+        self.require_room([len(grid)])
+        values = weighted_means(point, predictions, self.shares[rows], len(grid))
+        curve = Curve([grid], [feature.categorical], values, counts=counts)
+        curve.half_width = _half_width(point, predictions - values[point], self.shares[rows])
+        curve.notices = sparse_notices([feature.name], np.bincount(point), "points")
+        if n_gaps := int(feature.gaps.sum()):
+            gaps = feature.gaps
+            curve.n_gaps = n_gaps
+            curve.gap_value = np.average(unchanged[gaps], axis=0, weights=self.shares[gaps])
+        return curve
+
+    def _points(self, feature: Feature, rows: Indices) -> tuple[Array, Indices]:
+        """The grid, and the point that stands for each row."""
+        values, ordered, bins = feature.numbers[rows], feature.ordered, self.params.bins
+        distinct = tally(ordered)[0]
+        if len(distinct) > bins:
+            edges, masses = (
+                interval_edges(ordered, bins, self.params.binning),
+                mass_points(ordered, bins),
+            )
+            middles = edges[:-1] / 2 + edges[1:] / 2
+            if (distinct == np.round(distinct)).all():
+                # Into the interval, and off a mass point at its end, which has a point of its own.
+                highest = edges[1:] - np.isin(edges[1:], masses)
+                middles = np.minimum(np.ceil(middles), highest)
+            stand_ins = middles[interval_of(values, edges)].astype(values.dtype)
+            values = np.where(np.isin(values, masses), values, stand_ins)
+            distinct = np.unique(values)
+        return distinct, np.searchsorted(distinct, values)
+
+
+def _half_width(point: Indices, deviations: Floats, shares: Floats) -> Floats:
+    counts = np.bincount(point)
+    own_shares = shares / np.bincount(point, shares)[point]
+    variance = weighted_means(point, deviations**2 * own_shares[:, None], shares, len(counts))
+    factor = [critical_value(n) * np.sqrt(n / max(n - 1, 1)) for n in counts.tolist()]
+    return np.asarray(np.sqrt(variance) * np.array(factor)[:, None])

@@ -1,0 +1,195 @@
+"""Partial dependence and individual conditional expectation."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, reduce
+from math import prod
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from interpret_core.engines.base import Change, Swap
+from interpret_core.errors import InputError
+from interpret_core.methods.effects.base import Curve, EffectPlan
+from interpret_core.methods.effects.dependence_grid import (
+    Axis,
+    count_cells,
+    custom_axis,
+    default_axis,
+)
+from interpret_core.methods.effects.training_background import TrainingBackground
+from interpret_core.notices import Notice
+from interpret_core.planning.intervals import mean_of_parts
+from interpret_core.planning.outputs import Outputs
+from interpret_core.planning.params import EffectParams, Point
+from interpret_core.planning.plan import Outcome
+from interpret_core.planning.results import EffectResult
+from interpret_core.planning.scope import Scope
+from interpret_core.types import Floats
+
+_Grid = tuple[list[Axis], Change]
+# A grid holds on to its sorted column until its curve is made.
+_CELLS_AT_ONCE = 2**24
+
+
+class PartialDependenceParams(EffectParams):
+    grid_size: int = Field(default=50, ge=2)
+    """The most points for a numeric feature."""
+    grid_values: Mapping[str, Annotated[Sequence[Point], Field(min_length=1)]] | None = None
+    """Your own points, as `{feature: [values]}`. Dates and durations are ISO 8601 text."""
+    ice: int = Field(default=0, ge=0)
+    """How many rows, drawn at random, get a curve of their own."""
+    centered: bool = False
+    """Shift every curve so that it starts at zero."""
+    background: Literal["dataset", "training"] = "dataset"
+    """Average over the dataset's rows, or for trees over the training shares of their branches."""
+
+
+class PartialDependenceResult(EffectResult):
+    method: Literal["partial_dependence"] = "partial_dependence"
+    params: PartialDependenceParams
+
+
+class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceResult]):
+    """The mean prediction when a feature, or a pair, is set to each value of a grid."""
+
+    method = "partial_dependence"
+    params_type = PartialDependenceParams
+    result_type = PartialDependenceResult
+    advice = (
+        "Partial dependence sets one whatever the other is, so it averages over rows unlike any "
+        "in the data. Prefer ALE here, and groups='auto' for their importance."
+    )
+    leaves_data = True
+
+    @classmethod
+    def resolve(cls, params: PartialDependenceParams, scope: Scope) -> dict[str, Any]:
+        if params.background == "dataset":
+            scope.require_dataset(f"{cls.method} with background 'dataset'")
+        else:
+            _check_training(params, scope)
+            if scope.info.classes and "raw" in scope.info.abilities:
+                params = params.model_copy(update={"response": "raw"})
+        resolved = super().resolve(params, scope)
+        if params.grid_values:
+            resolved["grid_values"] = {
+                scope.named([f])[0]: v for f, v in params.grid_values.items()
+            }
+        largest = max(params.grid_size, *map(len, (params.grid_values or {}).values()), 0)
+        scope.limits.require("max_grid_cells", largest, "Grid cells", "Ask for a coarser grid.")
+        return resolved
+
+    def compute_all(self, units: list[str]) -> dict[str, Outcome]:
+        """An engine can serve many grids in one pass, so ask it for them together."""
+        self.prepare()
+        outcomes: dict[str, Outcome] = {}
+        size = max(1, _CELLS_AT_ONCE // len(self.study.data)) if not self._training else 1
+        for start in range(0, len(units), size):
+            batch = units[start : start + size]
+            if len(batch) > 1 and self.engine.shares_grids(self.outputs.scale):
+                with suppress(InputError):  # each then meets its own fault, and is skipped for it
+                    self._ask_ahead([self.subjects[int(unit)] for unit in batch])
+            outcomes |= super().compute_all(batch)
+        return outcomes
+
+    def _ask_ahead(self, subjects: list[list[int]]) -> None:
+        grids = [self._grid(columns) for columns in subjects]
+        sums = self._part_sums([change for _, change in grids])
+        self._ahead.update(zip(map(tuple, subjects), zip(grids, sums, strict=True), strict=True))
+
+    def _grid(self, columns: list[int]) -> _Grid:
+        axes = [self._axis(column) for column in columns]
+        shape = [len(axis.points) for axis in axes]
+        n_ice = self.params.ice and min(self.params.ice, len(self.study.data))
+        self.require_room(shape, 4 + n_ice)
+        points, feature = [axis.points for axis in axes], axes[0].feature
+        if len(axes) == 1 and not self._training and feature and feature.gaps.any():
+            # The gap is one more point, after the grid's.
+            points = [pd.concat([points[0], feature.values.take([int(feature.gaps.argmax())])])]
+        picks = np.indices([len(one) for one in points]).reshape(len(axes), -1, 1)
+        return axes, Change(tuple(map(Swap, columns, picks, points)))
+
+    def curve(self, columns: list[int]) -> Curve:
+        (axes, change), sums = self._ahead.pop(tuple(columns), None) or (self._grid(columns), None)
+        shape = [len(axis.points) for axis in axes]
+        curve = Curve([a.points for a in axes], [a.categorical for a in axes], np.empty(0))
+        curve.notices = [notice for axis in axes for notice in axis.notices]
+        if self._training:
+            values = self.outputs.take(self._training.means(change))
+            curve.values = (values - values[0] * self.params.centered).reshape(*shape, -1)
+        else:
+            self._average(curve, self._part_sums([change])[0] if sums is None else sums, shape)
+        if self.params.ice:
+            self._add_ice(curve, change.part(slice(prod(shape))), shape)
+        if self.study.has_data:
+            curve.counts, empty_cells = count_cells(axes)
+            curve.notices += empty_cells
+            gaps = reduce(np.logical_or, [axis.feature.gaps for axis in axes if axis.feature])
+            curve.n_gaps = int(np.count_nonzero(gaps))
+        return curve
+
+    def _average(self, curve: Curve, sums: Floats, shape: list[int]) -> None:
+        sums = sums - sums[0] if self.params.centered else sums
+        values, half_width = mean_of_parts(sums, self.study.data.part_shares)
+        n_points = prod(shape)
+        curve.values = values[:n_points].reshape(*shape, -1)
+        curve.half_width = half_width[:n_points].reshape(*shape, -1)
+        curve.gap_value = values[-1] if len(values) > n_points else None
+
+    def _part_sums(self, changes: list[Change]) -> list[Floats]:
+        return [*map(self.outputs.take, self.engine.part_sums(changes, self.outputs.scale))]
+
+    def _add_ice(self, curve: Curve, change: Change, shape: list[int]) -> None:
+        rows = self.study.data.sample(self.params.ice)
+        values = self.predict(replace(change, rows=rows))
+        values = values - values[0] * self.params.centered
+        curve.ice = values.swapaxes(0, 1).reshape(len(rows), *shape, -1)
+        curve.ice_rows = self.study.data.rows[rows]
+
+    def _axis(self, column: int) -> Axis:
+        given = (self.params.grid_values or {}).get(self.scope.names[column])
+        if not self.study.has_data:
+            assert self._training
+            return self._training.axis(column, given, self.params.grid_size)
+        if given is None:
+            return default_axis(self.feature(column), self.params.grid_size)
+        known = self.study.model.columns.levels.get(column)
+        return custom_axis(self.study.data.feature(column), given, known)
+
+    def prepare(self) -> str:
+        return "trees" if self._training else super().prepare()
+
+    def notices(self) -> Iterator[Notice]:
+        if self.study.has_data:
+            yield from super().notices()
+        if self._training and self._training.has_link:
+            message = "Training shares average the trees' sum, so the values are on the link scale."
+            yield Notice(code="link_scale", message=message, features=[])
+
+    @cached_property
+    def outputs(self) -> Outputs:
+        raw = self.params.response == "raw" or bool(self._training and self._training.has_link)
+        return Outputs.choose(self.scope, raw, self.params.outputs, self.params.positive_class)
+
+    @cached_property
+    def _training(self) -> TrainingBackground | None:
+        if self.params.background == "dataset":
+            return None
+        return TrainingBackground(self.study.model, self.scope.names)
+
+    @cached_property
+    def _ahead(self) -> dict[tuple[int, ...], tuple[_Grid, Floats]]:
+        return {}
+
+
+def _check_training(params: PartialDependenceParams, scope: Scope) -> None:
+    scope.require_ability(
+        "trees",
+        f"Background 'training' reads a tree model's branches, and a {scope.info.estimator} has "
+        "none that Paribus can read. Name a dataset and leave 'background' out.",
+    )
+    if params.ice:
+        raise InputError("invalid_params", "ICE needs rows. Leave 'background' or 'ice' out.")

@@ -1,0 +1,71 @@
+"""The importance that a tree model records while it is trained."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from interpret_core.errors import InputError, listing
+from interpret_core.notices import Notice
+from interpret_core.planning.intervals import importance
+from interpret_core.planning.params import ColumnParams
+from interpret_core.planning.plan import Done, Outcome, Plan
+from interpret_core.planning.results import ImportanceResult
+from interpret_core.planning.scope import Scope
+
+
+class TreeImportanceParams(ColumnParams):
+    pass
+
+
+class TreeImportanceResult(ImportanceResult):
+    method: Literal["tree_importance"] = "tree_importance"
+    params: TreeImportanceParams
+
+
+class TreeImportance(Plan[TreeImportanceParams, TreeImportanceResult]):
+    """Each feature's share of the gain of all splits. It needs no dataset."""
+
+    method = "tree_importance"
+    params_type = TreeImportanceParams
+    result_type = TreeImportanceResult
+
+    @classmethod
+    def resolve(cls, params: TreeImportanceParams, scope: Scope) -> dict[str, Any]:
+        scope.require_ability(
+            "trees",
+            f"tree_importance reads the splits of a tree, forest or boosting model, and the model "
+            f"is a {scope.info.estimator}. Use permutation_importance.",
+        )
+        return {"features": scope.named(params.features)}
+
+    def units(self, done: Done) -> list[str]:
+        return ["all"]
+
+    def compute(self, unit: str) -> Outcome:
+        model = self.study.model
+        shares, shared = np.zeros(len(self.scope.names)), set[int]()
+        gains = model.final.split_gains()
+        for origin, gain in zip(model.steps_before_splits.origins, gains, strict=True):
+            if gain and origin.opaque and origin.column is None:
+                mixed = listing(self.scope.named(sorted(origin.columns)))
+                raise InputError(
+                    "unsupported_method",
+                    f"A step of the pipeline mixes {mixed}, so splits cannot be credited to any "
+                    "one of them. Use permutation_importance.",
+                )
+            if gain and origin.columns:
+                shares[list(origin.columns)] += gain / len(origin.columns)
+                shared |= origin.columns if origin.column is None else set()
+        return {"shares": (shares / (shares.sum() or 1)).tolist(), "shared": sorted(shared)}
+
+    def combine(self, done: Done) -> TreeImportanceResult:
+        shares, shared = done["all"]["shares"], self.scope.named(done["all"]["shared"])
+        importances = [
+            importance(
+                name, [name], "impurity", np.array([shares[self.scope.position(name)]]), None
+            )
+            for name in self.scope.named(self.params.features)
+        ]
+        message = f"Splits on products of {listing(shared)} are credited to their factors equally."
+        notices = [Notice(code="shared_splits", message=message, features=shared)] if shared else []
+        return self.result("trees", notices, importances=importances)

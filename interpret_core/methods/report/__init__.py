@@ -1,0 +1,1 @@
+"""Several methods at once, with findings in plain words."""

@@ -1,0 +1,296 @@
+"""A report: the other methods in stages, each choosing what the next looks at."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from math import comb
+from typing import Any, Self
+
+import numpy as np
+
+from interpret_core.data.grids import interval_edges
+from interpret_core.data.source import Source
+from interpret_core.engines.base import Checkpoint
+from interpret_core.methods.effects.ale import Ale
+from interpret_core.methods.effects.conditional_dependence import ConditionalDependence
+from interpret_core.methods.effects.interaction import InteractionStrength
+from interpret_core.methods.effects.partial_dependence import PartialDependence
+from interpret_core.methods.findings import widest
+from interpret_core.methods.importance.drop_column import DropImportance
+from interpret_core.methods.importance.permutation import PermutationImportance
+from interpret_core.methods.report.findings import report_findings, single_importances, unmoved
+from interpret_core.methods.report.pieces import Piece, by_piece
+from interpret_core.methods.report.result import ReportParams, ReportResult, Score
+from interpret_core.methods.scores import (
+    column_roles,
+    drawn_outputs,
+    interval,
+    scorer_for,
+)
+from interpret_core.methods.selection.plan import FeatureSelection
+from interpret_core.metrics import no_default_metric
+from interpret_core.models.model import Model
+from interpret_core.notices import Notice
+from interpret_core.planning.diagnostics import association_notices
+from interpret_core.planning.params import Params
+from interpret_core.planning.plan import Done, Outcome, Plan
+from interpret_core.planning.results import EffectResult
+from interpret_core.planning.scope import Scope, WorkLimits
+from interpret_core.planning.scoring import score
+from interpret_core.planning.study import Study
+from interpret_core.rounding import rounding
+from interpret_core.types import as_points
+
+_PARTS: dict[str, type[Plan[Any, Any]]] = {
+    "permutation_importance": PermutationImportance,
+    "ungrouped_importance": PermutationImportance,
+    # Without a metric, coarse curves choose the leading features. The result leaves them out.
+    "screening": PartialDependence,
+    "partial_dependence": PartialDependence,
+    "conditional_dependence": ConditionalDependence,
+    "ale": Ale,
+    "interaction_strength": InteractionStrength,
+    "pair_ale": Ale,
+    "drop_importance": DropImportance,
+    "feature_selection": FeatureSelection,
+}
+_CURVES = ("partial_dependence", "conditional_dependence", "ale")
+_BINS, _PAIR_BINS, _ICE_ROWS, _ROWS_PER_BIN = 30, 10, 30, 30
+# H² costs the square of its rows, and here it only chooses which pairs to draw.
+_INTERACTION_ROWS = 300
+_SCREENING_POINTS = 10
+_LEAST_H2 = 0.01
+# The findings and the heat maps say what these would say, once for every method.
+_SAID_ELSEWHERE = ("associated_features", "extrapolation")
+
+
+class Report(Plan[ReportParams, ReportResult]):
+    """The score, importances, effects and interactions of a model, with findings in plain words."""
+
+    method = "report"
+    params_type = ReportParams
+    result_type = ReportResult
+    needs_target = True
+    _source: Source
+
+    def __init__(self, study: Study, params: ReportParams) -> None:
+        super().__init__(study, params)
+        self._plans: dict[Piece, Plan[Any, Any]] = {}
+        self._results: dict[Piece, Any] = {}
+
+    @classmethod
+    def resolve(cls, params: ReportParams, scope: Scope) -> dict[str, Any]:
+        include = list(dict.fromkeys(params.include))
+        for part in include:
+            _PARTS[part].resolve(_params_for(part, params), scope)
+        drawn_outputs(params, scope)
+        if not (params.metrics or scope.info.default_metrics):
+            return {"features": scope.named(params.features), "include": include}
+        own = _params_for("permutation_importance", params)
+        return PermutationImportance.resolve(own, scope) | {"include": include}
+
+    @classmethod
+    def start(
+        cls,
+        model: Model,
+        source: Source | None,
+        params: ReportParams,
+        limits: WorkLimits,
+        checkpoint: Checkpoint = lambda: None,
+    ) -> Self:
+        plan = super().start(model, source, params, limits, checkpoint)
+        assert source is not None
+        plan._source = source
+        return plan
+
+    def units(self, done: Done) -> list[str]:
+        return [
+            piece.unit(unit)
+            for piece, own in self._pieces(done)
+            for unit in self._plan(piece).units(own)
+        ]
+
+    def total(self, done: Done) -> int:
+        pieces = list(self._pieces(done))
+        known = sum(self._plan(piece).total(own) for piece, own in pieces)
+        if not self.pending(done):
+            return known
+        top, pairs = min(self.params.top, len(self.params.features or ())), self.params.pairs
+        later = dict.fromkeys(_CURVES, top) | {
+            "interaction_strength": top + comb(top, 2) if pairs else 0,
+            "pair_ale": pairs,
+        }
+        begun = {piece.part for piece, _ in pieces}
+        return known + sum(n for part, n in later.items() if part not in begun)
+
+    def compute(self, unit: str) -> Outcome:
+        return self.compute_all([unit])[unit]
+
+    def compute_all(self, units: list[str]) -> dict[str, Outcome]:
+        return {
+            piece.unit(unit): outcome
+            for piece, own in by_piece(dict.fromkeys(units)).items()
+            for unit, outcome in self._plan(piece).compute_all(list(own)).items()
+        }
+
+    def combine(self, done: Done) -> ReportResult:
+        pieces = list(self._pieces(done))
+        parts: dict[str, Any] = dict.fromkeys(_PARTS)
+        parts |= {piece.part: self._result(piece, own) for piece, own in pieces}
+        del parts["screening"]
+        if not self.params.metrics:
+            parts["permutation_importance"] = self._no_importances()
+        draft = self.result(
+            parts["permutation_importance"].engine,
+            [],
+            findings=[],
+            estimator=self.scope.info.estimator,
+            scores=list(self._scores()) if self.params.metrics else [],
+            **column_roles(self._source),
+            **parts,
+        )
+        notices = {(n.code, n.message): n for n in self._notices(pieces)}
+        draft = draft.model_copy(update={"warnings": list(notices.values())})
+        singles = [[column] for column in self.scope.positions(self.params.features)]
+        associated = list(association_notices(self.study, singles, "", leaves_data=False))
+        return draft.model_copy(update={"findings": report_findings(draft, associated)})
+
+    def _pieces(self, done: Done) -> Iterator[tuple[Piece, Done]]:
+        """The parts that are known to be needed, each with its own outcomes so far."""
+        outcomes = by_piece(done)
+
+        def with_outcomes(*pieces: Piece) -> list[tuple[Piece, Done]]:
+            return [(piece, outcomes.get(piece, {})) for piece in pieces]
+
+        importances = with_outcomes(*self._importance_pieces)
+        yield from importances + with_outcomes(*map(Piece, self.params.include))
+        if not self._finished(importances) or drawn_outputs(self.params, self.scope) is None:
+            return
+        used = self._used_features([self._result(*one) for one in importances])
+        leading = tuple(self.scope.positions(used[: self.params.top]))
+        if leading:
+            yield from with_outcomes(*(Piece(part, leading) for part in _CURVES))
+        if len(leading) > 1 and self.params.pairs:
+            yield from (search := with_outcomes(Piece("interaction_strength", leading)))
+            if self._finished(search) and (pairs := self._strong_pairs(*search[0])):
+                yield from with_outcomes(Piece("pair_ale", pairs))
+
+    def _used_features(self, results: list[Any]) -> list[str]:
+        """From the most important down."""
+        if not self.params.metrics:
+            return widest(results[0].effects) if results[0] else []
+        ranked = single_importances(*results)
+        wanted = set(self.params.features or ()) - set(unmoved(ranked))
+        return [one.feature for one in ranked if one.feature in wanted]
+
+    def _no_importances(self) -> Any:
+        plan = PermutationImportance(self.study, _params_for("permutation_importance", self.params))
+        return plan.result(self.study.start_engine([]).name, [], baseline={}, importances=[])
+
+    @cached_property
+    def _importance_pieces(self) -> list[Piece]:
+        if not self.params.metrics:
+            return [Piece("screening")]
+        grouped = Piece("permutation_importance")
+        plan = self._plan(grouped)
+        assert isinstance(plan, PermutationImportance)
+        names = self.scope.names
+        groups = [g for name, g in plan.subjects.items() if [name] != [names[c] for c in g]]
+        members = tuple(sorted({column for group in groups for column in group}))
+        return [grouped, Piece("ungrouped_importance", members)] if members else [grouped]
+
+    def _strong_pairs(self, piece: Piece, own: Done) -> tuple[tuple[int, ...], ...]:
+        found = self._result(piece, own).interactions
+        strong = [one.features for one in found if len(one.features) == 2 and one.h2 >= _LEAST_H2]
+        return tuple(dict.fromkeys(tuple(self.scope.positions(pair)) for pair in strong))
+
+    def _finished(self, pieces: Iterable[tuple[Piece, Done]]) -> bool:
+        return not any(self._plan(piece).pending(own) for piece, own in pieces)
+
+    def _result(self, piece: Piece, own: Done) -> Any:
+        """None for effects of which every one was skipped."""
+        if piece not in self._results:
+            plan = self._plan(piece)
+            is_effect = issubclass(plan.result_type, EffectResult)
+            is_empty = is_effect and not any(outcome["effects"] for outcome in own.values())
+            self._results[piece] = None if is_empty else plan.combine(own)
+        return self._results[piece]
+
+    def _plan(self, piece: Piece) -> Plan[Any, Any]:
+        if piece not in self._plans:
+            kind, scope, study = _PARTS[piece.part], self.scope, self.study
+            params = _params_for(piece.part, self.params, **self._own_params(piece))
+            params = params.model_copy(update=kind.resolve(params, scope))
+            if params.max_rows != self.params.max_rows:
+                study = Study(study.model, self._source, scope, params, True, study.checkpoint)
+            self._plans[piece] = kind(study, params)
+        return self._plans[piece]
+
+    def _own_params(self, piece: Piece) -> dict[str, Any]:
+        own: dict[str, Any] = {"features": piece.chosen} if piece.chosen else {}
+        match piece.part:
+            case "ungrouped_importance":
+                own["groups"] = None
+            case "screening":
+                own["grid_size"] = _SCREENING_POINTS
+            case "partial_dependence":
+                own |= {"ice": _ICE_ROWS, "grid_values": dict(self._edges(piece.chosen)) or None}
+            case "conditional_dependence" | "ale":
+                own["bins"] = self._bins
+            case "interaction_strength":
+                n_rows = min(self.params.max_rows or _INTERACTION_ROWS, _INTERACTION_ROWS)
+                own |= {"top": self.params.pairs, "max_rows": n_rows}
+            case "pair_ale":  # on the scale of H², where a link function is no interaction
+                own["response"] = "raw" if self._has_link else self.params.response
+                own["bins"] = min(_PAIR_BINS, self._bins // 2)
+        return own
+
+    @cached_property
+    def _bins(self) -> int:
+        return min(_BINS, max(_PAIR_BINS, len(self.study.data) // _ROWS_PER_BIN))
+
+    @cached_property
+    def _has_link(self) -> bool:
+        if self.scope.info.classes:
+            return "raw" in self.scope.info.abilities
+        both = self.study.start_engine([]).baseline(["raw", "prediction"])
+        columns = zip(both["raw"].T, both["prediction"].T, strict=True)
+        return any(np.abs(raw - own).max() > 2 * rounding(own) for raw, own in columns)
+
+    def _edges(self, columns: Iterable[int]) -> Iterator[tuple[str, list[Any]]]:
+        """ALE's points. On them, PD can be held against it without any interpolation."""
+        for feature in map(self.study.data.feature, columns):
+            if not feature.categorical and len(feature.ordered):
+                edges = interval_edges(feature.ordered, self._bins, "auto")
+                points = as_points(feature.like(edges)) if feature.timeline else edges.tolist()
+                yield feature.name, points
+
+    def _scores(self) -> Iterator[Score]:
+        scorer, truth = scorer_for(self.study, list(self.params.metrics or ())), self.study.truth()
+        engine = self.study.start_engine(scorer.responses)
+        for metric, scores in zip(scorer.names, score(scorer, truth, engine), strict=True):
+            yield Score(
+                metric=metric,
+                value=scores.values[0],
+                ci=interval(scores, truth.shares),
+                constant=scorer.of_constant(truth, metric),
+            )
+
+    def _notices(self, pieces: list[tuple[Piece, Done]]) -> Iterator[Notice]:
+        for piece, own in pieces:
+            result = self._result(piece, own)
+            if result is None:
+                yield from (Notice(**n) for outcome in own.values() for n in outcome["warnings"])
+            elif piece.part not in ("interaction_strength", "pair_ale", "conditional_dependence"):
+                yield from (n for n in result.warnings if n.code not in _SAID_ELSEWHERE)
+        if not self.params.metrics:
+            message = f"There are no scores or importances. {no_default_metric(self.scope.info)}"
+            yield Notice(code="no_scores", message=message, features=[])
+        if drawn_outputs(self.params, self.scope) is None:
+            message = "The model gives neither probabilities nor scores, so it has no curves."
+            yield Notice(code="no_effects", message=message, features=[])
+
+
+def _params_for(part: str, params: Params, **own: Any) -> Any:
+    """The report's parameters that the part has too, and its own."""
+    kind = _PARTS[part].params_type
+    return kind(**({name: value for name, value in params if name in kind.model_fields} | own))

@@ -1,0 +1,1 @@
+"""What every method is made of: a plan, its parameters, its result, and what it works on."""

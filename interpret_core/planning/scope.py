@@ -1,0 +1,133 @@
+"""What a request may ask, judged from the recorded facts about a model and a table."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from interpret_core.data.levels import Levels
+from interpret_core.data.names import Header, Names
+from interpret_core.errors import InputError, listing, suggestion
+from interpret_core.models.info import ModelInfo
+from interpret_core.planning.params import FeatureRef
+from interpret_core.types import Label
+
+
+@dataclass(frozen=True)
+class WorkLimits:
+    """Caps on one request. The service sets each from `PARIBUS_<FIELD>`."""
+
+    max_levels: int = 1_000
+    max_grid_cells: int = 100_000
+    max_repeats: int = 1_000
+    max_result_values: int = 10_000_000
+
+    def require(self, limit: str, amount: int, what: str, remedy: str) -> None:
+        if amount > getattr(self, limit):
+            raise InputError(
+                "limit_exceeded",
+                f"{what}: {amount:,}, and the limit is {getattr(self, limit):,} "
+                f"(PARIBUS_{limit.upper()} in the service). {remedy}",
+            )
+
+
+class Scope:
+    def __init__(
+        self,
+        info: ModelInfo,
+        header: Header | None,
+        limits: WorkLimits,
+        cv_group: str | None = None,
+    ) -> None:
+        self.info = info
+        self.header = header
+        self.limits = limits
+        self.fold_column = None
+        if header and cv_group is not None:
+            self.fold_column = header.column(cv_group, "cv_group")
+        # The table's column for each feature, and the name under which results report it.
+        self.columns = header.model_columns(info, self.fold_column) if header else []
+        self.names = info.features or self.columns or info.names
+        self._names = Names(self.names)
+
+    def position(self, feature: FeatureRef) -> int:
+        if isinstance(feature, int):
+            if 0 <= feature < len(self.names):
+                return feature
+            remedy = f"Positions run from 0 to {len(self.names) - 1}."
+        elif (position := self._names.find(feature)) is not None:
+            return position
+        else:
+            remedy = suggestion(feature, self.names)
+        raise InputError("unknown_feature", f"The model has no feature {feature!r}. {remedy}")
+
+    def positions(self, features: Iterable[FeatureRef] | None) -> list[int]:
+        """Each feature once, in the order given; all of them for None."""
+        if features is None:
+            return list(range(len(self.names)))
+        return list(dict.fromkeys(map(self.position, features)))
+
+    def named(self, features: Iterable[FeatureRef] | None) -> list[str]:
+        return [self.names[position] for position in self.positions(features)]
+
+    def class_position(self, label: Label) -> int:
+        classes: Sequence[Label] | None = self.info.classes
+        if classes is None:
+            raise InputError(
+                "invalid_params",
+                f"A regressor has no class {label!r}. Leave 'positive_class' out.",
+            )
+        if (position := Levels(classes).find(label)) < 0:
+            raise InputError(
+                "unknown_labels",
+                f"The model has no class {label!r}. Choose from {listing(classes)}.",
+            )
+        return position
+
+    def positive(self, label: Label | None) -> int | None:
+        if label is None:
+            return 1 if self.info.task == "binary" else None
+        return self.class_position(label)
+
+    def require_dataset(self, method: str) -> Header:
+        if self.header is None:
+            raise InputError(
+                "dataset_required", f"{method} needs a dataset. Name one in the request."
+            )
+        return self.header
+
+    def require_target(self, method: str) -> None:
+        if not self.require_dataset(method).n_targets:
+            raise InputError(
+                "target_required",
+                f"{method} scores predictions, so it needs the true values. "
+                "Name their column in 'target' (in the library, pass y).",
+            )
+
+    def check_offset(self, header: Header) -> None:
+        if header.has_offset and "offset" not in self.info.abilities:
+            raise InputError(
+                "unsupported_model",
+                f"This {self.info.estimator} has no link scale on which an offset can be added. "
+                "Leave 'offset' out.",
+            )
+
+    def check_predictions(self, header: Header) -> None:
+        info = self.info
+        if info.classes is None:
+            widths, wanted = {info.n_outputs}, "one column for each target"
+        elif "probability" not in info.abilities:
+            widths, wanted = {1}, "one column of labels, as the model gives no probabilities"
+        elif len(info.classes) == 2:
+            widths, wanted = {1, 2}, "the column of the positive class's probability"
+        else:
+            widths = {len(info.classes)}
+            wanted = f"a column of probabilities for each of {listing(info.classes)}, in that order"
+        if header.n_predictions not in {0, *widths}:
+            raise InputError(
+                "invalid_params",
+                f"'predictions' names {header.n_predictions} column(s), and the model needs "
+                f"{min(widths)}. Give {wanted}.",
+            )
+
+    def require_ability(self, ability: str, message: str) -> None:
+        if ability not in self.info.abilities:
+            raise InputError("unsupported_method", message)

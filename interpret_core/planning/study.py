@@ -1,0 +1,110 @@
+"""A model and its aligned rows, for the length of one request."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+
+from interpret_core.data.align import align
+from interpret_core.data.association import Associations, find_associations
+from interpret_core.data.rows import Data
+from interpret_core.data.source import Source
+from interpret_core.engines import choose_engine
+from interpret_core.engines.base import Checkpoint, Engine
+from interpret_core.errors import InputError, listing
+from interpret_core.metrics import Truth
+from interpret_core.models.model import Model
+from interpret_core.notices import Notice
+from interpret_core.planning.params import Params
+from interpret_core.planning.scope import Scope
+from interpret_core.types import Indices, Response
+
+
+class Study:
+    def __init__(
+        self,
+        model: Model,
+        source: Source | None,
+        scope: Scope,
+        params: Params,
+        needs_target: bool,
+        checkpoint: Checkpoint,
+    ) -> None:
+        self.model = model
+        self.scope = scope
+        self.checkpoint = checkpoint
+        self.positive = scope.positive(params.positive_class)
+        self.notices: list[Notice] = []
+        self.engine_fallback: str | None = None
+        self.wanted_engine = params.engine
+        self._data: Data | None = None
+        self._engine: Engine | None = None
+        if source is not None:
+            self.model, self._data, self.notices = align(
+                model,
+                source,
+                scope.columns,
+                scope.names,
+                categorical=scope.positions(params.categorical),
+                needs_target=needs_target,
+                max_rows=params.max_rows,
+                seed=params.seed,
+                fold_column=scope.fold_column,
+            )
+        self.notices += model.final.notices()
+
+    @property
+    def has_data(self) -> bool:
+        return self._data is not None
+
+    @property
+    def data(self) -> Data:
+        assert self._data is not None
+        return self._data
+
+    @cached_property
+    def associations(self) -> Associations:
+        return find_associations(self.data)
+
+    def start_engine(self, responses: Collection[Response]) -> Engine:
+        """The study's one engine, known to give these responses for the rows as they are."""
+        try:
+            if self._engine is None:
+                self._engine, self.engine_fallback = choose_engine(
+                    self.wanted_engine, self.model, self.data, self.checkpoint
+                )
+            self._engine.baseline(responses)
+        except InputError as error:
+            raise InputError(error.code, f"{error.message} {self._suspects()}") from error
+        return self._engine
+
+    def truth(self, rows: Indices | slice = slice(None)) -> Truth:
+        assert self.data.y is not None
+        shares = self.data.shares[rows]
+        if not shares.any():
+            raise InputError(
+                "invalid_weights", "All the rows of a fold weigh zero. Remove such rows."
+            )
+        n_classes = len(self.model.info.classes or ())
+        return Truth(self.data.y[rows], shares / shares.sum(), n_classes, self.positive)
+
+    def _suspects(self) -> str:
+        features = [self.data.feature(position) for position in range(len(self.scope.names))]
+        known = self.model.columns
+        expected = known.categorical | known.text
+        suspects = {
+            "hold text": [
+                f
+                for f in features
+                if f.categorical
+                and f.position not in expected
+                and f.values.dtype.kind not in "iufb"
+            ],
+            "have gaps": [f for f in features if f.gaps.any()],
+            "hold infinity": [
+                f for f in features if not f.categorical and np.isinf(f.numbers).any()
+            ],
+        }
+        found = [f"{listing(f.name for f in fs)} {what}" for what, fs in suspects.items() if fs]
+        advice = "Give it rows like those that it was trained on."
+        return f"In the dataset, {'; '.join(found)}. {advice}" if found else advice
