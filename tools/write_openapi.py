@@ -5,8 +5,8 @@ from pathlib import Path
 
 import yaml
 
+from paribus.config.settings import Settings
 from paribus.gateway.app import create_app
-from paribus.store.settings import Settings
 
 
 class _Dumper(yaml.SafeDumper):

@@ -6,7 +6,7 @@ import pytest
 from pydantic import ValidationError
 from sklearn.linear_model import LinearRegression
 
-from paribus.store.launch_settings import LaunchSettings
+from paribus.config.launch_settings import LaunchSettings
 from support.samples import uniform
 from tests.service.scripted import Script
 from tests.stack import assert_problem

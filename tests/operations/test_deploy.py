@@ -10,7 +10,7 @@ import pytest
 import yaml
 from sklearn.linear_model import LinearRegression
 
-from paribus.store.settings import Settings
+from paribus.config.settings import Settings
 from support.samples import uniform
 from tests.operations.cluster import Part, gateway, up
 from tests.operations.relay import relay

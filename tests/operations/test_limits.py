@@ -5,7 +5,7 @@ import logging
 import subprocess
 import sys
 
-from paribus.store.logs import _Formatter
+from paribus.config.logs import _Formatter
 from tests.service.scripted import Script
 from tests.stack import assert_problem, eventually
 
@@ -86,7 +86,7 @@ def test_an_errors_text_and_a_librarys_arguments_are_not_logged():
 
 
 def test_a_crash_is_logged_without_its_text():
-    code = "import paribus.store.logs as logs; logs.set_up_logging('info'); int('a ' + 'cell')"
+    code = "import paribus.config.logs as logs; logs.set_up_logging('info'); int('a ' + 'cell')"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert json.loads(run.stderr)["error"][0]["type"] == "ValueError"
     assert "a cell" not in run.stderr

@@ -17,12 +17,12 @@ import pytest
 from redis import TimeoutError as RedisTimeoutError
 from redis.asyncio import Redis
 
+from paribus.config.settings import Settings
+from paribus.local.supervisor import end_orphans, write_pids
 from paribus.store.blobs import FolderBlobs
-from paribus.store.catalogue import Catalogue
-from paribus.store.ledger import Ledger
+from paribus.store.jobs import Ledger
 from paribus.store.scripts import CONNECTION_OPTIONS
-from paribus.store.settings import Settings
-from paribus.supervisor import end_orphans, write_pids
+from paribus.store.uploads import Catalogue
 from tests.operations.conftest import SETTINGS
 from tests.stack import assert_problem, eventually
 

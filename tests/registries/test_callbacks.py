@@ -4,8 +4,8 @@ import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from paribus import Client
-from paribus.gateway.callbacks import checked_url
-from paribus.store.settings import Settings
+from paribus.config.settings import Settings
+from paribus.gateway.deliveries.callbacks import checked_url
 from tests.registries.steps import ROWS, SECRETS, delivery, fitted, submitted
 from tests.stack import assert_problem, eventually
 

@@ -9,9 +9,9 @@ from obstore.store import S3Store
 from pydantic import ValidationError
 
 from paribus import Client
-from paribus.gateway.registry.addresses import require_access
-from paribus.store.launch_settings import LaunchSettings
-from paribus.store.settings import Settings
+from paribus.config.launch_settings import LaunchSettings
+from paribus.config.settings import Settings
+from paribus.gateway.mlflow.addresses import require_access
 from tests.operations.s3 import BUCKET
 from tests.registries.steps import MOST_BYTES, ROWS, fitted, listed, submitted
 from tests.stack import assert_problem

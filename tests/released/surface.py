@@ -13,9 +13,9 @@ import interpret_core
 import paribus
 from interpret_core.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from paribus.cli import main
-from paribus.gateway.metrics import Metrics
-from paribus.store.figures import Figures
-from paribus.store.settings import Settings
+from paribus.config.settings import Settings
+from paribus.gateway.http.metrics import Metrics
+from paribus.store.statistics import Figures
 
 _PACKAGES = ("interpret_core", "paribus")
 _SPECIAL = ("__init__", "__enter__", "__exit__", "_repr_html_", "_repr_mimebundle_", "_repr_svg_")

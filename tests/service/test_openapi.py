@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from interpret_core.methods import METHODS
-from paribus.gateway import examples
+from paribus.gateway.http import examples
 from tests.stack import ROOT
 from tools.write_openapi import document, render
 

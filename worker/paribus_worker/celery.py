@@ -17,9 +17,10 @@ from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 from click import IntRange, Option
 
-from paribus.store import logs, startup
+from paribus.config import logs
+from paribus.config.launch_settings import LaunchSettings
+from paribus.store import startup
 from paribus.store.checks import allows_any_channel, connection_fault
-from paribus.store.launch_settings import LaunchSettings
 from paribus.store.queues import HELP, QUEUES, TAKE_WORK, Queue, Queues, broker_queue
 
 log = logging.getLogger(__name__)

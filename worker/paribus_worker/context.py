@@ -9,11 +9,11 @@ from redis import Redis
 
 from interpret_core.inputs.models import preload
 from interpret_core.warm_up import warm_up
+from paribus.config.settings import Settings
 from paribus.store.blobs import Blobs, open_blobs
-from paribus.store.ledger import Ledger
+from paribus.store.jobs import Ledger
 from paribus.store.queues import Queues
 from paribus.store.scripts import CONNECTION_OPTIONS
-from paribus.store.settings import Settings
 from paribus_worker.loading import Loader
 from paribus_worker.slots import Slots
 

@@ -11,8 +11,8 @@ from typing import Self
 
 from redis import RedisError
 
-from paribus.store.ledger import Hold
-from paribus.store.logs import fields
+from paribus.config.logs import fields
+from paribus.store.jobs import Hold
 from paribus.store.queues import Queue
 from paribus_worker.context import Context
 

@@ -15,9 +15,9 @@ from interpret_core.models.info import ModelOptions
 from interpret_core.models.model import Model
 from interpret_core.tables import Table
 from interpret_core.types import Estimator, Response
-from paribus.store import records
+from paribus.config.settings import Settings
+from paribus.schemas import records
 from paribus.store.blobs import Blobs
-from paribus.store.settings import Settings
 
 T = TypeVar("T")
 

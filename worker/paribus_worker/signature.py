@@ -6,7 +6,7 @@ from dataclasses import replace
 from interpret_core.data.source import Source
 from interpret_core.errors import InputError
 from interpret_core.models.model import Model
-from paribus.store import records
+from paribus.schemas import records
 from paribus_worker.loading import Loader
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from celery.utils.log import current_process_index
 
-from paribus.store.ledger import Hold
+from paribus.store.jobs import Hold
 from paribus.store.queues import Queue
 
 # A child that replaces a dead one leaves the dead one's slot for the main process to find.

@@ -9,7 +9,7 @@ from interpret_core.methods.compare.plan import Compare
 from interpret_core.planning.plan import Plan
 from interpret_core.planning.prediction_check import PredictionSample, check_predictions
 from interpret_core.planning.results import PredictionCheck, Role
-from paribus.store.records import Dataset, Fields, Job, Model
+from paribus.schemas.records import Dataset, Fields, Job, Model
 from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat, Interrupted
 from paribus_worker.signature import signed_model, with_signed_text

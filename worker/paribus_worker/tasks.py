@@ -14,12 +14,12 @@ from redis import RedisError
 
 from interpret_core.errors import InputError
 from interpret_core.planning.plan import Outcome, Plan
-from paribus.store import logs
+from paribus.config import logs
+from paribus.schemas.problems import Problem
+from paribus.schemas.records import Fields, Model
 from paribus.store.blobs import DISK_FULL, BlobsUnavailable
-from paribus.store.ledger import Hold
-from paribus.store.problems import Problem
+from paribus.store.jobs import Hold
 from paribus.store.queues import Queue
-from paribus.store.records import Fields, Model
 from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat, Interrupted
 from paribus_worker.signature import signed_model

@@ -8,8 +8,8 @@ from contextlib import suppress
 import psutil
 from redis import RedisError
 
-from paribus.store.logs import fields
-from paribus.store.problems import Problem
+from paribus.config.logs import fields
+from paribus.schemas.problems import Problem
 from paribus_worker.context import Context
 from paribus_worker.slots import Slot
 

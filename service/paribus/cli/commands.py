@@ -20,8 +20,8 @@ from interpret_core.planning.params import Params
 from paribus.cli import terminal
 from paribus.cli.in_process import compute
 from paribus.client import Client, ServiceError
-from paribus.gateway.tidy_csv import as_csv
-from paribus.spelling import parse_labels
+from paribus.schemas.spelling import parse_labels
+from paribus.schemas.tidy_csv import as_csv
 
 _FAILED, _FOUND, _NO_SERVICE = 1, 3, 4
 _NO_SERVICE_CODES = ("unreachable", "unavailable", "unexpected_reply", "unauthorized")

@@ -18,8 +18,8 @@ from interpret_core.planning.plan import Outcome, Plan
 from interpret_core.planning.prediction_check import check_predictions
 from interpret_core.planning.results import Role
 from interpret_core.tables import read_table
+from paribus.config.settings import Settings
 from paribus.store.blobs import sha256_of
-from paribus.store.settings import Settings
 
 # Units go in chunks, since some share work, but in enough of them for the bar to move.
 _STEPS = 50

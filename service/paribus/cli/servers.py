@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from paribus.store import startup
 
 if TYPE_CHECKING:
-    from paribus.store.launch_settings import LaunchSettings
+    from paribus.config.launch_settings import LaunchSettings
 
 _MOST_DEFAULT_WORKERS = 8
 
@@ -51,8 +51,8 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
 def _run(
     command: Callable[["LaunchSettings", argparse.Namespace], None], options: argparse.Namespace
 ) -> None:
-    from paribus.store.launch_settings import LaunchSettings
-    from paribus.store.logs import set_up_logging
+    from paribus.config.launch_settings import LaunchSettings
+    from paribus.config.logs import set_up_logging
 
     if options.data_dir:
         os.environ["PARIBUS_DATA_DIR"] = str(options.data_dir)
@@ -68,13 +68,13 @@ def _positive(text: str) -> int:
 
 
 def _serve(launch: "LaunchSettings", options: argparse.Namespace) -> None:
-    from paribus.stack import serve
+    from paribus.local.stack import serve
 
     serve(launch, options.host, options.port, options.workers)
 
 
 def _gateway(launch: "LaunchSettings", options: argparse.Namespace) -> None:
-    from paribus.stack import listen, require_guard
+    from paribus.local.stack import listen, require_guard
 
     if options.fd is None:
         listener = listen(options.host, options.port, launch)

@@ -16,7 +16,7 @@ from interpret_core import Result
 from interpret_core.display.contents import sections
 from interpret_core.display.sections import Table
 from interpret_core.display.text import printable, shorten
-from paribus.store.records import Job
+from paribus.schemas.records import Job
 
 _BAR = "[{bar:30}] {n}/{total_fmt}"
 _WIDEST_CELL = 40

@@ -22,7 +22,7 @@ from interpret_core.types import Label
 from paribus.client.connection import Connection, ServiceError
 from paribus.client.files import model_file, table_file
 from paribus.client.sampling import sample_predictions
-from paribus.store.records import Dataset, Job, JobStatus, Model, Record, Subscription, Upload
+from paribus.schemas.records import Dataset, Job, JobStatus, Model, Record, Subscription, Upload
 
 R = TypeVar("R", bound=Record)
 M = TypeVar("M", bound=BaseModel)

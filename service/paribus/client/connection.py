@@ -7,7 +7,7 @@ import httpx
 import tenacity
 from pydantic import BaseModel, ValidationError
 
-from paribus.store.problems import Problem
+from paribus.schemas.problems import Problem
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)

@@ -16,29 +16,29 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import ConnectionError as RedisConnectionError
 
-from paribus.gateway import examples
-from paribus.gateway.access import Keys
-from paribus.gateway.callbacks import send_callbacks
+from paribus.config.settings import Settings
 from paribus.gateway.collector import collect_blobs
 from paribus.gateway.context import Parts
-from paribus.gateway.errors import UNAUTHORIZED, install_handlers, problem_replies
-from paribus.gateway.front import Front
-from paribus.gateway.metrics import Metrics
-from paribus.gateway.registry.connection import Registry
-from paribus.gateway.registry.triggers import start_jobs
-from paribus.gateway.registry.write_back import write_back
-from paribus.gateway.rendering import Renderer
+from paribus.gateway.deliveries.callbacks import send_callbacks
+from paribus.gateway.deliveries.sender import send_deliveries
+from paribus.gateway.deliveries.triggers import start_jobs
+from paribus.gateway.deliveries.write_back import write_back
+from paribus.gateway.http import examples
+from paribus.gateway.http.access import Keys
+from paribus.gateway.http.errors import UNAUTHORIZED, install_handlers, problem_replies
+from paribus.gateway.http.metrics import Metrics
+from paribus.gateway.http.middleware import Front
+from paribus.gateway.mlflow.connection import Registry
 from paribus.gateway.routes import API_ROUTERS, health
 from paribus.gateway.routes.uploads import ImportRequest
-from paribus.gateway.sender import send_deliveries
 from paribus.gateway.waiting import Endings
+from paribus.gateway.web.rendering import Renderer
 from paribus.store.blobs import open_blobs
-from paribus.store.catalogue import Catalogue
 from paribus.store.outbox import Outbox
 from paribus.store.queues import Queues
 from paribus.store.scripts import CONNECTION_OPTIONS
-from paribus.store.settings import Settings
 from paribus.store.subscriptions import Subscriptions
+from paribus.store.uploads import Catalogue
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from anyio import to_thread
 from redis import RedisError
 
 from paribus.store.blobs import Blobs
-from paribus.store.catalogue import Catalogue
+from paribus.store.uploads import Catalogue
 
 log = logging.getLogger(__name__)
 

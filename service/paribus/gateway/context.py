@@ -7,15 +7,15 @@ from anyio import CapacityLimiter
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 
-from paribus.gateway.access import Keys
-from paribus.gateway.registry.connection import Registry
-from paribus.gateway.rendering import Renderer
+from paribus.config.settings import Settings
+from paribus.gateway.http.access import Keys
+from paribus.gateway.mlflow.connection import Registry
 from paribus.gateway.waiting import Endings
+from paribus.gateway.web.rendering import Renderer
 from paribus.store.blobs import Blobs
-from paribus.store.catalogue import Catalogue
 from paribus.store.queues import Queues
-from paribus.store.settings import Settings
 from paribus.store.subscriptions import Subscriptions
+from paribus.store.uploads import Catalogue
 
 
 @dataclass(frozen=True)

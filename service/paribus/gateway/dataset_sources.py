@@ -10,9 +10,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from interpret_core.errors import InputError, listing
-from paribus.gateway.bodies import too_large
+from paribus.config.settings import Settings
+from paribus.gateway.http.bodies import too_large
 from paribus.store.blobs import require_room
-from paribus.store.settings import Settings
 
 _URI = re.compile(r"(s3://[\w.-]+|file://)(/[^/\x00-\x1f]+)+")
 _CHUNK_BYTES = 8 * 1024**2

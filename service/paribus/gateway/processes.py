@@ -12,7 +12,7 @@ from typing import Any
 
 from anyio import BrokenWorkerProcess, CapacityLimiter, fail_after, to_process
 
-from paribus.store.logs import silence_output
+from paribus.config.logs import silence_output
 
 
 async def call_in_process(seconds: float, function: str, *arguments: object) -> Any:

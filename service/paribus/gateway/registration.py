@@ -8,9 +8,9 @@ from anyio import to_thread
 from interpret_core.inputs.models import detect_model_format
 from interpret_core.models.info import ModelOptions
 from paribus.gateway.context import Caller
+from paribus.schemas.records import Model, ModelSource, Upload
 from paribus.store.blobs import sha256_of
 from paribus.store.queues import Queue
-from paribus.store.records import Model, ModelSource, Upload
 
 U = TypeVar("U", bound=Upload)
 

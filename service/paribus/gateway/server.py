@@ -4,8 +4,8 @@ import socket
 
 import uvicorn
 
+from paribus.config.settings import Settings
 from paribus.gateway.app import create_app
-from paribus.store.settings import Settings
 
 _GRACE_SECONDS = 3
 

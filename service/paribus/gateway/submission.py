@@ -10,12 +10,12 @@ from interpret_core.methods import METHODS
 from interpret_core.methods.compare.plan import Compare
 from interpret_core.methods.compare.result import CompareParams
 from interpret_core.planning.scope import WorkLimits
-from paribus.gateway.callbacks import checked_url
 from paribus.gateway.context import Caller
-from paribus.gateway.registry.addresses import require_access
-from paribus.gateway.schemas import JobRequest, PairRequest
+from paribus.gateway.deliveries.callbacks import checked_url
+from paribus.gateway.mlflow.addresses import require_access
+from paribus.schemas.records import Dataset, Job, Model, ModelSource
+from paribus.schemas.requests import JobRequest, PairRequest
 from paribus.store.queues import Queue
-from paribus.store.records import Dataset, Job, Model, ModelSource
 
 # Above these sizes a job is sure to be long. A fit cannot be interrupted, hence the lower one.
 _QUICK_CELLS, _QUICK_REFIT_CELLS = 2_000_000, 20_000

@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from pathlib import Path
 
 from interpret_core.errors import InputError
-from paribus.store.records import Fields
+from paribus.schemas.records import Fields
 
 log = logging.getLogger(__name__)
 

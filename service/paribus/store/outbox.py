@@ -5,10 +5,10 @@ from typing import Any
 
 from redis.asyncio import Redis
 
-from paribus.store.problems import Problem
-from paribus.store.records import Errand, Fields
+from paribus.config.settings import Settings
+from paribus.schemas.problems import Problem
+from paribus.schemas.records import Errand, Fields
 from paribus.store.scripts import Scripts, as_fields
-from paribus.store.settings import Settings
 
 # Who hears late of a job that has expired meanwhile still has time to fetch its result.
 _GRACE_SECONDS = 24 * 3600

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from redis import ResponseError
 
 from interpret_core.errors import InputError
-from paribus.store.settings import Settings
+from paribus.config.settings import Settings
 
 _DETAILS = {
     "unavailable": "The store took too long, and nothing was changed. Try again shortly.",

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:  # `paribus --help` imports this module, and should not wait for these
-    from paribus.store.launch_settings import LaunchSettings
-    from paribus.store.settings import Settings
+    from paribus.config.launch_settings import LaunchSettings
+    from paribus.config.settings import Settings
 
 S = TypeVar("S", bound="LaunchSettings")
 
@@ -65,7 +65,7 @@ def checked_settings(launch: "LaunchSettings") -> "Settings":
 
     if fault := format_fault(url := shared_redis(launch)):
         raise StartError(fault)
-    from paribus.store.settings import Settings
+    from paribus.config.settings import Settings
 
     settings = read_settings(Settings)
     with suppress(OSError):  # a worker may have the folder read-only

@@ -5,10 +5,10 @@ from typing import Any
 
 from redis.asyncio import Redis
 
-from paribus.store.catalogue import Catalogue
-from paribus.store.records import Subscription, Trigger
+from paribus.config.settings import Settings
+from paribus.schemas.records import Subscription, Trigger
 from paribus.store.scripts import as_fields, key
-from paribus.store.settings import Settings
+from paribus.store.uploads import Catalogue
 
 _MOST_PER_TENANT = 1000
 # A trigger is what makes a repeated delivery harmless, so it must outlive the signature.

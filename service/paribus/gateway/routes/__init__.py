@@ -1,6 +1,7 @@
 """One module of routes per resource."""
 
-from paribus.gateway.routes import datasets, home, jobs, models, pictures, subscriptions, webhooks
+from paribus.gateway.routes import datasets, jobs, models, pictures, subscriptions, webhooks
+from paribus.gateway.web import home
 
 # Routes are tried in order, and most requests poll a job.
 API_ROUTERS = [

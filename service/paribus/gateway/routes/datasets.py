@@ -12,7 +12,7 @@ from interpret_core.limits import Limits
 from interpret_core.tables import ColumnType, ReadOptions, preview, read_table
 from paribus.gateway.context import Call
 from paribus.gateway.dataset_sources import copy_table
-from paribus.gateway.errors import problem_replies
+from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.registration import register
 from paribus.gateway.routes.uploads import (
     DELETE_PROBLEMS,
@@ -21,7 +21,8 @@ from paribus.gateway.routes.uploads import (
     receive,
     upload_body,
 )
-from paribus.gateway.schemas import (
+from paribus.schemas.records import Dataset
+from paribus.schemas.requests import (
     Page,
     Reference,
     Strict,
@@ -29,7 +30,6 @@ from paribus.gateway.schemas import (
     UploadQuery,
     json_reply,
 )
-from paribus.store.records import Dataset
 
 router = APIRouter(prefix="/v1/datasets", tags=["Datasets"])
 

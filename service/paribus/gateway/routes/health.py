@@ -10,7 +10,7 @@ from redis import RedisError
 
 from interpret_core.errors import InputError
 from paribus.gateway.context import Call
-from paribus.gateway.errors import UNAUTHORIZED, problem_replies
+from paribus.gateway.http.errors import UNAUTHORIZED, problem_replies
 
 router = APIRouter(tags=["Health"])
 

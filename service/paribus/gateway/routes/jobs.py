@@ -7,15 +7,15 @@ from anyio import to_thread
 from fastapi import APIRouter, Body, Header, Query, Response
 from redis import RedisError
 
-from paribus.gateway.bodies import JsonRoute
 from paribus.gateway.context import Call
-from paribus.gateway.errors import problem_replies
-from paribus.gateway.examples import JOB_REQUESTS
-from paribus.gateway.schemas import AnyJobRequest, AnyResult, Page, PageQuery, Strict, json_reply
+from paribus.gateway.http.bodies import JsonRoute
+from paribus.gateway.http.errors import problem_replies
+from paribus.gateway.http.examples import JOB_REQUESTS
 from paribus.gateway.submission import submit
-from paribus.gateway.tidy_csv import result_as_csv
 from paribus.gateway.waiting import Prefer
-from paribus.store.records import Job, JobStatus
+from paribus.schemas.records import Job, JobStatus
+from paribus.schemas.requests import AnyJobRequest, AnyResult, Page, PageQuery, Strict, json_reply
+from paribus.schemas.tidy_csv import result_as_csv
 
 router = APIRouter(prefix="/v1/jobs", tags=["Jobs"], route_class=JsonRoute)
 

@@ -10,8 +10,8 @@ from redis import RedisError
 from interpret_core.models.info import ModelOptions
 from interpret_core.types import Label
 from paribus.gateway.context import Call
+from paribus.gateway.mlflow.importing import fetch_model
 from paribus.gateway.registration import register_model
-from paribus.gateway.registry.importing import fetch_model
 from paribus.gateway.routes.uploads import (
     DELETE_PROBLEMS,
     NOT_FOUND,
@@ -19,10 +19,10 @@ from paribus.gateway.routes.uploads import (
     receive,
     upload_body,
 )
-from paribus.gateway.schemas import Page, Reference, UploadPageQuery, UploadQuery, json_reply
 from paribus.gateway.waiting import Prefer
-from paribus.spelling import parse_labels
-from paribus.store.records import Model, ModelStatus
+from paribus.schemas.records import Model, ModelStatus
+from paribus.schemas.requests import Page, Reference, UploadPageQuery, UploadQuery, json_reply
+from paribus.schemas.spelling import parse_labels
 
 router = APIRouter(prefix="/v1/models", tags=["Models"])
 

@@ -6,11 +6,11 @@ from fastapi import APIRouter, Query, Response
 
 from interpret_core.display.page import POLICY
 from paribus.gateway.context import Call
-from paribus.gateway.errors import problem_replies
-from paribus.gateway.rendering import Format
-from paribus.gateway.schemas import Strict
+from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.waiting import Prefer
-from paribus.store.records import Job
+from paribus.gateway.web.rendering import Format
+from paribus.schemas.records import Job
+from paribus.schemas.requests import Strict
 
 _MEDIA_TYPES = {"html": "text/html", "svg": "image/svg+xml", "png": "image/png"}
 _PROBLEMS = problem_replies(

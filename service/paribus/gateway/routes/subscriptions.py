@@ -11,14 +11,15 @@ from pydantic import Field, model_validator
 from interpret_core.data.names import Header
 from interpret_core.errors import InputError
 from interpret_core.methods import METHODS
-from paribus.gateway.bodies import JsonRoute
-from paribus.gateway.callbacks import checked_url
 from paribus.gateway.context import Call
-from paribus.gateway.errors import problem_replies
-from paribus.gateway.examples import SUBSCRIPTION_REQUESTS
-from paribus.gateway.labels import Labels
-from paribus.gateway.registry.addresses import ALIAS, NAME, require_access
-from paribus.gateway.schemas import (
+from paribus.gateway.deliveries.callbacks import checked_url
+from paribus.gateway.http.bodies import JsonRoute
+from paribus.gateway.http.errors import problem_replies
+from paribus.gateway.http.examples import SUBSCRIPTION_REQUESTS
+from paribus.gateway.mlflow.addresses import ALIAS, NAME, require_access
+from paribus.schemas.labels import Labels
+from paribus.schemas.records import Dataset, Subscription, Trigger
+from paribus.schemas.requests import (
     CallbackUrl,
     Page,
     PageQuery,
@@ -27,7 +28,6 @@ from paribus.gateway.schemas import (
     for_method,
     json_reply,
 )
-from paribus.store.records import Dataset, Subscription, Trigger
 
 router = APIRouter(prefix="/v1/subscriptions", tags=["Subscriptions"], route_class=JsonRoute)
 

@@ -10,11 +10,11 @@ from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
 from interpret_core.models.info import ModelOptions
-from paribus.gateway.bodies import is_form, receive_file
 from paribus.gateway.context import Call
-from paribus.gateway.errors import problem_replies
-from paribus.gateway.labels import Labels, as_labels
-from paribus.gateway.schemas import Name, UploadQuery
+from paribus.gateway.http.bodies import is_form, receive_file
+from paribus.gateway.http.errors import problem_replies
+from paribus.schemas.labels import Labels, as_labels
+from paribus.schemas.requests import Name, UploadQuery
 
 UPLOAD_PROBLEMS = problem_replies(
     _403="The operator does not allow the `uri`.",

@@ -9,11 +9,11 @@ from fastapi.security import APIKeyHeader
 from pydantic import BaseModel, Field, ValidationError
 
 from interpret_core.errors import InputError, describe_violations
-from paribus.gateway.access import header
-from paribus.gateway.bodies import read_body
 from paribus.gateway.context import Parts
-from paribus.gateway.errors import problem_replies
-from paribus.gateway.signing import signature
+from paribus.gateway.http.access import header
+from paribus.gateway.http.bodies import read_body
+from paribus.gateway.http.errors import problem_replies
+from paribus.gateway.http.signing import signature
 
 router = APIRouter(prefix="/v1/webhooks", tags=["Subscriptions"])
 

@@ -10,10 +10,10 @@ from typing import TypeAlias
 from redis import RedisError
 
 from interpret_core.errors import InputError
-from paribus.store import logs
+from paribus.config import logs
+from paribus.schemas.problems import Problem
+from paribus.schemas.records import Errand, Fields
 from paribus.store.outbox import Attempt, Outbox
-from paribus.store.problems import Problem
-from paribus.store.records import Errand, Fields
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from paribus.gateway.registry.mlmodel import describe
-from paribus.gateway.registry.refusal import Refusal
+from paribus.gateway.mlflow.mlmodel import describe
+from paribus.gateway.mlflow.refusal import Refusal
 
 _MLMODEL_BYTES = 4 * 1024**2
 _STORES = ("", "file", "s3", "r2", "b2", "gs", "wasbs", "abfss", "dbfs")

@@ -10,10 +10,10 @@ from typing import Any
 from anyio import BrokenWorkerProcess
 
 from interpret_core.errors import InputError
+from paribus.config.settings import Settings
+from paribus.gateway.mlflow import child
+from paribus.gateway.mlflow.refusal import Refusal
 from paribus.gateway.processes import call_in_process
-from paribus.gateway.registry import child
-from paribus.gateway.registry.refusal import Refusal
-from paribus.store.settings import Settings
 
 _MOST_PROCESSES = 4
 _START_SECONDS = 60

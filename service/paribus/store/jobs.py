@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from redis import Redis
 
-from paribus.store.figures import JOB_BUCKETS_MS
-from paribus.store.problems import Problem
+from paribus.config.settings import Settings
+from paribus.schemas.problems import Problem
+from paribus.schemas.records import Fields
 from paribus.store.queues import QUEUES, Queue, broker_queue
-from paribus.store.records import Fields
 from paribus.store.scripts import Scripts, as_fields, key
-from paribus.store.settings import Settings
+from paribus.store.statistics import JOB_BUCKETS_MS
 
 # A whole worker that goes silent is seldom the fault of the job that it held.
 _LAPSES_PER_ATTEMPT = 3

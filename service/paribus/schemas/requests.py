@@ -11,8 +11,8 @@ from interpret_core.methods import METHODS
 from interpret_core.methods.compare.plan import Compare
 from interpret_core.planning.params import Params
 from interpret_core.planning.prediction_check import PredictionSample
-from paribus.gateway.labels import LabelPairs, Labels, as_labels
-from paribus.store.records import ID_PREFIXES, Record
+from paribus.schemas.labels import LabelPairs, Labels, as_labels
+from paribus.schemas.records import ID_PREFIXES, Record
 
 R = TypeVar("R", bound=Record)
 M = TypeVar("M", bound=BaseModel)

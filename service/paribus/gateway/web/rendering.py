@@ -10,7 +10,7 @@ from interpret_core.display.page import page
 from interpret_core.errors import InputError
 from interpret_core.methods import METHODS
 from paribus.gateway.processes import call_in_process
-from paribus.store.records import Job
+from paribus.schemas.records import Job
 
 log = logging.getLogger(__name__)
 

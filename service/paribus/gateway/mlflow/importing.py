@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from paribus.gateway.context import Caller
-from paribus.gateway.registry.addresses import parse_uri, require_access
+from paribus.gateway.mlflow.addresses import parse_uri, require_access
+from paribus.schemas.records import ModelSource
 from paribus.store.blobs import require_room
-from paribus.store.records import ModelSource
 
 
 async def fetch_model(call: Caller, uri: str, folder: Path) -> tuple[Path, ModelSource]:

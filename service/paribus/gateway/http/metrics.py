@@ -14,7 +14,7 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from paribus.store.figures import JOB_BUCKETS_MS, Figures
+from paribus.store.statistics import JOB_BUCKETS_MS, Figures
 
 _REQUEST_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
 _COUNTERS = {

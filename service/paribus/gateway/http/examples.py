@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi.openapi.models import Example
 
-from paribus.store.records import Dataset, Job, Model, Subscription, Trigger
+from paribus.schemas.records import Dataset, Job, Model, Subscription, Trigger
 
 _PARAMS: dict[str, dict[str, Any]] = {
     "permutation_importance": {"metrics": ["r2"], "n_repeats": 10, "groups": "auto"},

@@ -13,8 +13,8 @@ from starlette.routing import Match
 
 from interpret_core.errors import InputError, describe_violations, suggestion, violations
 from interpret_core.methods import METHODS
+from paribus.schemas.problems import Problem, Violation
 from paribus.store.blobs import DISK_FULL
-from paribus.store.problems import Problem, Violation
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict
 
 from interpret_core.models.info import ModelInfo, ModelOptions
 from interpret_core.tables import Column, Reading
-from paribus.store.problems import Problem
+from paribus.schemas.problems import Problem
 
 Fields: TypeAlias = dict[str, str]
 JobStatus: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]

@@ -9,7 +9,7 @@ from interpret_core.display.page import POLICY, STYLE, script_source
 
 router = APIRouter(include_in_schema=False)
 
-_STATIC = files("paribus.gateway") / "static"
+_STATIC = files("paribus.gateway.web") / "static"
 _SCRIPT = (_STATIC / "home.js").read_text("utf-8")
 _PAGE = (
     (_STATIC / "home.html")

@@ -13,8 +13,8 @@ from starlette.datastructures import MutableHeaders, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from interpret_core.errors import InputError
+from paribus.config.settings import Settings
 from paribus.store.blobs import require_room
-from paribus.store.settings import Settings
 
 _WRITE_BYTES = 2**20
 

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from redis import ConnectionPool
 
-from paribus.store.grants import Grants, each
+from paribus.config.grants import Grants, each
 
 # Workers load strangers' models, so they are not given the variables that start like these.
 GATEWAY_VARIABLES = (

@@ -9,7 +9,7 @@ from pydantic_settings import NoDecode
 
 from interpret_core.limits import Limits
 from interpret_core.planning.scope import WorkLimits
-from paribus.store.launch_settings import LaunchSettings
+from paribus.config.launch_settings import LaunchSettings
 
 L = TypeVar("L", Limits, WorkLimits)
 

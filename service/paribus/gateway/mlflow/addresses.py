@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from interpret_core.errors import InputError
-from paribus.store.settings import Settings
+from paribus.config.settings import Settings
 
 NAME, ALIAS = r"[^/:\x00-\x1f]+", r"[A-Za-z0-9_-]+"
 

@@ -9,11 +9,11 @@ from datetime import UTC, datetime, timedelta
 import httpx
 
 from interpret_core.errors import InputError
-from paribus.gateway.sender import PermanentFailure, send_deliveries
-from paribus.gateway.signing import signature
+from paribus.config.settings import Settings
+from paribus.gateway.deliveries.sender import PermanentFailure, send_deliveries
+from paribus.gateway.http.signing import signature
+from paribus.schemas.records import Fields, Job
 from paribus.store.outbox import Outbox
-from paribus.store.records import Fields, Job
-from paribus.store.settings import Settings
 
 _AT_ONCE = 32
 _TIMEOUT_SECONDS = 15

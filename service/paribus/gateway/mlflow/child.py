@@ -5,7 +5,7 @@ import re
 from functools import cache
 from typing import Any
 
-from paribus.gateway.registry.refusal import Refusal
+from paribus.gateway.mlflow.refusal import Refusal
 
 # The operator's own values win. MLflow's default is to try for minutes.
 _VARIABLES = {
@@ -38,7 +38,7 @@ def answer(url: str, call: str, arguments: dict[str, Any]) -> Any:
 @cache
 def _calls(url: str) -> object:
     os.environ |= _VARIABLES | os.environ | {"MLFLOW_TRACKING_URI": url}
-    from paribus.gateway.registry.calls import Calls
+    from paribus.gateway.mlflow.calls import Calls
 
     return Calls(url)
 

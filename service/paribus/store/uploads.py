@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 from redis.asyncio import Redis
 
 from interpret_core.errors import InputError, listing
+from paribus.config.settings import Settings
+from paribus.schemas.records import ID_PREFIXES, Fields, Job, Record
 from paribus.store.blobs import blob_address
-from paribus.store.figures import Figures
 from paribus.store.queues import QUEUES, Queue
-from paribus.store.records import ID_PREFIXES, Fields, Job, Record
 from paribus.store.refusals import refusals
 from paribus.store.scripts import CONNECTION_OPTIONS, Scripts, as_fields, key
-from paribus.store.settings import Settings
+from paribus.store.statistics import Figures
 
 R = TypeVar("R", bound=Record)
 

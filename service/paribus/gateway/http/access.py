@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from starlette.types import Scope
 
 from interpret_core.errors import InputError
-from paribus.store.problems import Problem
+from paribus.schemas.problems import Problem
 
 DEFAULT_TENANT = "default"
 

@@ -7,16 +7,16 @@ from anyio import to_thread
 
 from interpret_core.errors import InputError
 from paribus.gateway.context import Caller, Parts
+from paribus.gateway.deliveries.sender import PermanentFailure
+from paribus.gateway.deliveries.tags import set_tags
+from paribus.gateway.mlflow.addresses import require_access
+from paribus.gateway.mlflow.importing import fetch_model
 from paribus.gateway.registration import register_model
-from paribus.gateway.registry.addresses import require_access
-from paribus.gateway.registry.importing import fetch_model
-from paribus.gateway.registry.tags import set_tags
-from paribus.gateway.schemas import REQUEST_TYPES
-from paribus.gateway.sender import PermanentFailure
 from paribus.gateway.submission import submit
+from paribus.schemas.problems import Problem
+from paribus.schemas.records import Fields, Model, PlannedJob, Subscription, Trigger
+from paribus.schemas.requests import REQUEST_TYPES
 from paribus.store.blobs import sha256_of
-from paribus.store.problems import Problem
-from paribus.store.records import Fields, Model, PlannedJob, Subscription, Trigger
 
 _JOB_FIELDS = {"dataset", "target", "weight", "offset", "predictions", "callback_url", "write_back"}
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from paribus.gateway.access import foreign_request, header
-from paribus.gateway.errors import problem_reply
-from paribus.gateway.metrics import Metrics
-from paribus.store import logs
-from paribus.store.problems import Problem
-from paribus.store.records import Dataset, Job, Model
-from paribus.store.settings import Settings
+from paribus.config import logs
+from paribus.config.settings import Settings
+from paribus.gateway.http.access import foreign_request, header
+from paribus.gateway.http.errors import problem_reply
+from paribus.gateway.http.metrics import Metrics
+from paribus.schemas.problems import Problem
+from paribus.schemas.records import Dataset, Job, Model
 
 log = logging.getLogger(__name__)
 

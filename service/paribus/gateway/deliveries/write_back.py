@@ -7,10 +7,10 @@ from anyio import to_thread
 
 from interpret_core.errors import InputError
 from paribus.gateway.context import Parts
-from paribus.gateway.registry.addresses import require_access
-from paribus.gateway.registry.tags import set_tags, summary
-from paribus.gateway.sender import PermanentFailure
-from paribus.store.records import Fields, Job
+from paribus.gateway.deliveries.sender import PermanentFailure
+from paribus.gateway.deliveries.tags import set_tags, summary
+from paribus.gateway.mlflow.addresses import require_access
+from paribus.schemas.records import Fields, Job
 
 _FOLDER = "paribus"
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from paribus.gateway.registry.refusal import Refusal
+from paribus.gateway.mlflow.refusal import Refusal
 
 # The field that names each flavor's file.
 _FILE_FIELDS = {"sklearn": "pickled_model", "lightgbm": "data", "xgboost": "data"}

@@ -1,0 +1,1 @@
+"""What a browser shows: the home page, and results as pages and charts."""

@@ -1,0 +1,1 @@
+"""The supervisor and the private Redis of `paribus serve`."""
