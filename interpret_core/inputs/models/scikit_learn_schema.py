@@ -59,7 +59,7 @@ def restate(nodes: Iterable[Node], archive: Archive, version: str) -> None:
 
 
 def _is_old_loss(node: Node) -> bool:
-    """These can no longer be built. Only fitting needs them, and it makes its own."""
+    """These can no longer be built. Predicting does not need them, and fitting makes its own."""
     if node["__module__"] in ("_loss", "sklearn._loss._loss"):
         return bool(node["__loader__"] == "ObjectNode")
     return bool(node["__loader__"] == "SGDNode" or node["__module__"].endswith("._gb_losses"))

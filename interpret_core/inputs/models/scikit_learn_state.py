@@ -1,5 +1,6 @@
 """Give an estimator from another scikit-learn the attributes that the installed one reads."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from sklearn.ensemble._gb import BaseGradientBoosting
 from sklearn.ensemble._hist_gradient_boosting.gradient_boosting import BaseHistGradientBoosting
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier, RidgeClassifierCV
+from sklearn.linear_model._glm import _GeneralizedLinearRegressor
 from sklearn.linear_model._stochastic_gradient import BaseSGD
+from sklearn.preprocessing import SplineTransformer
 from sklearn.svm._base import BaseLibSVM
 from sklearn.tree import BaseDecisionTree, DecisionTreeClassifier
 from sklearn.utils._param_validation import make_constraint
@@ -50,7 +53,7 @@ def _rename_parameters(estimator: Any) -> None:
         state["max_iter"] = state["n_iter"]
     if (
         isinstance(estimator, BaseDecisionTree | BaseForest)
-        and state["criterion"] == "friedman_mse"
+        and state.get("criterion") == "friedman_mse"
     ):
         state["criterion"] = "squared_error"
     if isinstance(estimator, LogisticRegression) and state.get("penalty") == "none":
@@ -90,6 +93,13 @@ def _mend_fitted(estimator: Any, writer: Series) -> None:
         state.setdefault("_preprocessor", None)
     if isinstance(estimator, BaseGradientBoosting) and state.get("_loss", "") is None:
         _mend_gradient_boosting(estimator)
+    if isinstance(estimator, _GeneralizedLinearRegressor) and "_base_loss" in state:
+        state["_base_loss"] = estimator._get_loss()  # `score` needs what old files left out of it.
+    if isinstance(estimator, SplineTransformer) and "bsplines_" in state:
+        state.setdefault("_unique_knot_mask", np.zeros(len(state["bsplines_"]), dtype=bool))
+    # Histogram boosting with categories holds such a check, whose argument was renamed in 1.6.
+    if isinstance(check := state.get("func"), partial) and "force_all_finite" in check.keywords:
+        check.keywords["ensure_all_finite"] = check.keywords.pop("force_all_finite")
     if isinstance(estimator, _PLS) and writer < (1, 5) and "coef_" in state:
         state["coef_"] = state["coef_"] / state["_x_std"]  # `predict` used to do that.
     if isinstance(estimator, ColumnTransformer) and "_name_to_fitted_passthrough" in state:

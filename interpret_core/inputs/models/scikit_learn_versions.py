@@ -20,7 +20,7 @@ PROVED = Proved(
 )
 # Estimators that no fixture holds, and those that are proved only from some release on.
 UNPROVED = {
-    *("Birch", "BisectingKMeans", "DictVectorizer", "FeatureHasher", "KernelCenterer"),
+    *("Birch", "BisectingKMeans", "DictVectorizer", "FeatureHasher"),
     *("LocalOutlierFactor", "MultiLabelBinarizer", "PatchExtractor", "PLSSVD", "SparseCoder"),
 }
 _PROVED_SINCE = {"IterativeImputer": (1, 6), "NearestCentroid": (1, 6)}
