@@ -19,7 +19,7 @@ import redis
 from sklearn.ensemble import RandomForestRegressor
 
 from support.samples import customers, encoded
-from tests.stack import serve
+from support.stack import serve
 
 METHODS = ("permutation_importance", "partial_dependence", "ale")
 

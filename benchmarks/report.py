@@ -19,7 +19,7 @@ from sklearn.inspection import partial_dependence
 from threadpoolctl import threadpool_limits
 
 from paribus import Client
-from tests.stack import serve
+from support.stack import serve
 
 RUNS = 5
 

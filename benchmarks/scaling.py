@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.service import PERSISTENT, seconds, worker
 from benchmarks.workloads import MODELS, N_ROWS, friedman
-from tests.stack import PARIBUS, Api, environment, free_port, redis_server, running
+from support.stack import PARIBUS, Api, environment, free_port, redis_server, running
 
 METHODS = ("permutation_importance", "partial_dependence", "ale")
 N_COLUMNS, N_RUNS = 50, 5

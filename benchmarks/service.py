@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.workloads import workload
 from interpret_core import permutation_importance
-from tests.stack import PARIBUS, Api, environment, eventually, free_port, redis_server, running
+from support.stack import PARIBUS, Api, environment, eventually, free_port, redis_server, running
 
 PERSISTENT = ("--appendonly", "yes", "--appendfsync", "always")
 N_CONNECTIONS, POLL_SECONDS = 64, 3

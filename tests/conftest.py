@@ -6,6 +6,7 @@ import pytest
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 
+pytest_plugins = ["tests.helpers.browser", "tests.helpers.stacks"]
 
 # By the fixture that starts a stack. Its tests go to one process, so that it starts once.
 _GROUPS = {"api": "api", "keyed": "keyed", "service": "service", "world": "registries"}

@@ -16,11 +16,11 @@ from types import SimpleNamespace
 from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
+from support.cluster import Cluster, up
 from support.samples import uniform
-from tests.operations.cluster import Cluster, up
-from tests.registries.servers import Receiver, listening
-from tests.registries.steps import SECRETS, delivery, submitted
-from tests.stack import ROOT, eventually, python_path
+from support.stack import ROOT, eventually, python_path
+from tests.helpers.servers import Receiver, listening
+from tests.helpers.steps import SECRETS, delivery, submitted
 
 TARGET = ROOT / "tests/released/store"
 REQUESTS = {
@@ -90,7 +90,7 @@ def fill(cluster, receiver):
 
 def main(checkout):
     sys.path[:0] = python_path(checkout).split(os.pathsep)
-    from tests.operations.write_store_fixture import A_CENTURY, commands
+    from tests.paribus.store.write_store_fixture import A_CENTURY, commands
 
     assert Path(sys.modules["paribus"].__file__).is_relative_to(checkout)
     TARGET.mkdir()

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import tests.released
-from tests.stack import python_path
+from support.stack import python_path
 
 
 def main(checkout):

@@ -9,9 +9,9 @@ import pytest
 import redis
 from standardwebhooks import Webhook
 
-from tests.registries.servers import Receiver, listening
-from tests.registries.steps import SECRETS, delivery, listed
-from tests.stack import eventually, redis_server, serve
+from support.stack import eventually, redis_server, serve
+from tests.helpers.servers import Receiver, listening
+from tests.helpers.steps import SECRETS, delivery, listed
 
 SAVED = Path(__file__).with_name("store")
 pytestmark = pytest.mark.xdist_group("released")

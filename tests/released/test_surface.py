@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import interpret_core
+from support.stack import ROOT, environment
 from tests.released.surface import breaks, surface
-from tests.stack import ROOT, environment
 
 RELEASED = set(Path(__file__).with_name("surface.txt").read_text("utf-8").splitlines())
 

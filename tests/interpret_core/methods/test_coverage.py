@@ -1,4 +1,4 @@
-from benchmarks.coverage import coverage
+from support.coverage import coverage
 
 
 def test_intervals_and_bands_cover_the_truth_about_95_times_in_100():

@@ -1,0 +1,140 @@
+import csv
+import hashlib
+import json
+import sys
+from pathlib import Path
+
+import pytest
+import skops.io
+
+from paribus.cli import main
+from support.stack import free_port
+from tests.helpers.scripted import Script
+from tests.helpers.stacks import KEY
+from tests.report.hostile import hostile
+
+_EXPLAIN = "explain new.skops shop.csv --target spend --param top=1"
+
+
+@pytest.fixture
+def run(rivals, tmp_path, monkeypatch, capsys):
+    """Gives the exit code, and what went to standard output and error."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PARIBUS_API_KEY", KEY)
+    skops.io.dump(rivals[0], "new.skops")
+    skops.io.dump(rivals[1], "old.skops")
+    rivals[2].to_csv("shop.csv", index=False)
+
+    def run(line, *more):
+        with pytest.raises(SystemExit) as ending:
+            main([*line.split(), *more])
+        return ending.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_explain_prints_tables_and_writes_the_page(run, monkeypatch):
+    code, out, err = run(_EXPLAIN)
+    assert (code, err) == (0, "Wrote report.html\n")
+    assert "The model relies most on 'income', 'age'" in out
+    assert "Fall in r2" in out
+    digest = hashlib.sha256(Path("new.skops").read_bytes()).hexdigest()
+    assert digest in Path("report.html").read_text("utf-8")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "\r[####" in run(_EXPLAIN)[2]
+
+
+@pytest.mark.parametrize("line", [_EXPLAIN, "compare new.skops old.skops shop.csv --target spend"])
+def test_a_service_gives_what_the_process_gives(run, keyed, line):
+    local, remote = run(f"{line} --json --out a.csv"), run(f"{line} --json --url {keyed.url}")
+    assert (local[0], remote[0]) == (0, 0)
+    assert json.loads(local[1]) == json.loads(remote[1])
+    assert "job_" in Path("report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_own_predictions(run, keyed, rivals, is_remote):
+    rivals[2].assign(own=rivals[0].predict(rivals[2]).round(4)).to_csv("own.csv", index=False)
+    rest = "own.csv --method ale --predictions own --json" + f" --url {keyed.url}" * is_remote
+    code, out, _ = run(f"explain new.skops {rest}")
+    assert (code, json.loads(out)["prediction_checks"][0]["n_rows"]) == (0, 300)
+    assert "predictions in own on 300 rows" in Path("report.html").read_text("utf-8")
+    code, _, err = run(f"explain old.skops {rest}")
+    assert (code, "does not reproduce your predictions" in err) == (1, True)
+
+
+def test_options_may_still_be_cut_to_one_letter(run):
+    out = run(
+        "explain new.skops shop.csv --t spend --m report --p top=1 --o a.svg --f warning --j"
+    )[1]
+    assert json.loads(out)["params"]["top"] == 1
+    assert Path("a.svg").exists()
+
+
+def test_a_gate(run):
+    gate = "shop.csv --target spend --out a.csv --fail-on"
+    assert run(f"compare new.skops old.skops {gate} score_worse")[0] == 0
+    for wanted in ("score_worse", "warning"):
+        code, _, err = run(f"compare old.skops new.skops {gate} {wanted}")
+        assert (code, err.splitlines()[-1]) == (3, "paribus: found score_worse.")
+
+
+def test_jobs(run, keyed, tmp_path, monkeypatch):
+    monkeypatch.setenv("PARIBUS_URL", keyed.url)
+    script = Script(keyed, tmp_path)
+    keyed.ended(finished := script.start())
+    held = script.start(hold="a")
+    assert [job["id"] for job in json.loads(run("jobs list --limit 2 --json")[1])] == [
+        held,
+        finished,
+    ]
+    assert "cancelled" in run(f"jobs cancel {held}")[1]
+    script.release()
+    assert held in run("jobs list --status cancelled")[1]
+    assert run(f"jobs show {held}")[0] == run("jobs show job_0")[0] == 1
+    code, out, _ = run(f"jobs show {finished} --out a.svg")
+    assert (code, "Fall in r2" in out, Path("a.svg").read_bytes()[:4]) == (0, True, b"<svg")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("explain nothing.skops shop.csv --target spend", "nothing.skops: No such file"),
+        ("explain shop.csv shop.csv --target spend", "skops"),
+        ("explain new.skops shop.csv", "--target"),
+        ("explain new.skops shop.csv --target spent", "Did you mean 'spend'"),
+        (f"{_EXPLAIN} --param top=many", "top: "),
+        (f"{_EXPLAIN} --method alee", "Did you mean 'ale'"),
+        (f"{_EXPLAIN} --fail-on leak", "no finding 'leak'"),
+        (f"{_EXPLAIN} --out a.pdf", ".html"),
+        (f"{_EXPLAIN} --out nowhere/a.html", "no folder"),
+        (f"{_EXPLAIN} --out shop.csv", "overwrite"),
+    ],
+)
+def test_bad_input_is_one_line(run, line, cause):
+    code, out, err = run(line)
+    assert (code, out, err.count("\n")) == (1, "", 1)
+    assert cause in err
+
+
+def test_no_service_or_a_wrong_key_is_one_line(run, keyed, monkeypatch):
+    monkeypatch.setenv("PARIBUS_API_KEY", "wrong")
+    for url, cause in [
+        (keyed.url, "PARIBUS_API_KEY"),
+        (f"http://127.0.0.1:{free_port()}", "Cannot reach"),
+        ("localhost", "http://HOST:PORT"),
+    ]:
+        code, _, err = run(f"{_EXPLAIN} --url {url}")
+        assert (code, err.count("\n"), cause in err) == (4, 1, True), err
+
+
+def test_names_cannot_steer_a_terminal_or_a_spreadsheet(run):
+    model, X, y = hostile(100, n_levels=8, n_classes=2)
+    skops.io.dump(model, "odd.skops")
+    X.assign(y=y).to_parquet("odd.parquet")
+    code, out, _ = run("explain odd.skops odd.parquet --target y --out a.csv")
+    assert code == 0
+    assert "\\x1b[2J" in out
+    assert all(line.isprintable() for line in out.split("\n"))
+    with Path("a.csv").open(newline="", encoding="utf-8") as file:
+        assert "'=cmd|'/C calc'!A0" in {row["at"] for row in csv.DictReader(file)}

@@ -1,0 +1,134 @@
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import lightgbm
+import pandas as pd
+import pytest
+import xgboost
+
+import interpret_core
+from interpret_core import InputError
+from paribus import Client, ServiceError
+from support.samples import uniform
+from support.stack import free_port
+from tests.helpers.scripted import Script
+from tests.helpers.stacks import KEY
+
+# What only a service can say: which files it had, and that its copy matches the live object.
+_HASHES = {"model_sha256", "against_sha256", "dataset_sha256", "prediction_checks"}
+
+
+@pytest.fixture
+def client(keyed):
+    with Client(keyed.url, KEY) as client:
+        yield client
+
+
+@contextmanager
+def lossy_proxy(api):
+    """Passes every request on, but loses the reply to the first POST on each path."""
+    lost = []
+
+    class Relay(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            headers = {k: v for k, v in self.headers.items() if k in ("Idempotency-Key", "Prefer")}
+            reply = api.request(self.command, self.path, content=body, headers=headers)
+            if self.command == "POST" and self.path not in lost:
+                lost.append(self.path)
+                return
+            self.send_response(reply.status_code)
+            self.end_headers()
+            self.wfile.write(reply.content)
+
+        do_GET = do_POST
+
+    with HTTPServer(("127.0.0.1", 0), Relay) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", lost
+        server.shutdown()
+
+
+def test_it_gives_the_librarys_own_results(client, rivals):
+    model, old, table = rivals
+    X, y = table.drop(columns="spend"), table.spend
+    for remote, local in [
+        (
+            client.explain(model, table, target="spend", top=2),
+            interpret_core.report(model, X, y, top=2),
+        ),
+        (
+            client.compare(model, old, table, target="spend"),
+            interpret_core.compare(model, old, X, y),
+        ),
+    ]:
+        assert type(remote) is type(local)
+        assert remote.model_dump(exclude=_HASHES) == local.model_dump(exclude=_HASHES)
+    assert len({remote.model_sha256, remote.against_sha256, remote.dataset_sha256} - {None}) == 3
+
+
+def test_native_boosters(client):
+    X = uniform(100)
+    for booster in (
+        lightgbm.train({"verbose": -1}, lightgbm.Dataset(X, X.b), 2),
+        xgboost.train({}, xgboost.DMatrix(X, X.b), 2),
+    ):
+        assert client.explain(booster, method="tree_importance").importances[1].mean > 0.9
+
+
+def test_a_lost_reply_makes_no_second_version_and_no_second_job(keyed, rivals):
+    with lossy_proxy(keyed) as (url, lost), Client(url) as client:
+        model = client.upload_model(rivals[0], "once")
+        dataset = client.upload_dataset(rivals[2], "once")
+        assert client.explain("once", dataset, method="ale", features=["age"]).effects
+    assert (len(lost), model.version, dataset.version) == (3, 1, 1)
+    assert len(keyed.get("/v1/jobs", params={"model": model.id}).json()["items"]) == 1
+
+
+def test_waiting_progress_and_cancelling(client, keyed, tmp_path):
+    script, seen = Script(keyed, tmp_path), []
+    job = script.start(hold="a")
+    with pytest.raises(TimeoutError, match=job):
+        client.wait(job, timeout=0.1)
+    assert client.cancel(job).status == "cancelled"
+    script.release()
+    assert job in [one.id for one in client.jobs("cancelled")]
+    with pytest.raises(ServiceError, match="was cancelled"):
+        client.result(job)
+    client.wait(script.start(), progress=lambda *told: seen.append(told))
+    assert seen[-1] == (6, 6)
+
+
+def test_errors_carry_the_problems_detail(client, keyed, rivals):
+    model, _, table = rivals
+    with pytest.raises(ServiceError, match="Did you mean 'spend'") as refused:
+        client.explain(model, table, target="spent")
+    assert (refused.value.code, refused.value.status) == ("unknown_column", 422)
+    with pytest.raises(ServiceError, match="finite numbers") as failed:
+        client.explain(model, table, target="city")
+    assert failed.value.code == "invalid_target"
+    with pytest.raises(ServiceError, match="pass it as a Path"):
+        client.explain(__file__, table, target="spend")
+    for url, key, code in [
+        (keyed.url, "wrong", "unauthorized"),
+        (f"http://127.0.0.1:{free_port()}", KEY, "unreachable"),
+    ]:
+        with pytest.raises(ServiceError) as error, Client(url, key, retries=1) as other:
+            other.explain(model, table, target="spend")
+        assert error.value.code == code
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"method": "alee"}, "Did you mean 'ale'"),
+        ({"topp": 1}, "topp: There is no such field"),
+        ({"model": {}}, "dict cannot predict"),
+        ({"dataset": [[1]]}, "Pass a DataFrame"),
+        ({"dataset": pd.DataFrame({"a": [1, "b"]})}, "one type"),
+    ],
+)
+def test_what_cannot_be_sent(client, change, cause):
+    with pytest.raises(InputError, match=cause):
+        client.submit(**{"model": "any", "dataset": "any"} | change)

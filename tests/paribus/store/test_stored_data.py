@@ -1,0 +1,70 @@
+"""Format versions, and backups."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from paribus.store.scripts import FORMAT_VERSION
+from support.stack import PARIBUS, ROOT, assert_problem, environment, eventually
+
+
+def test_the_manuals_backup_and_restore_keep_results_and_unfinished_jobs(
+    service, ann, line, anns_script, tmp_path
+):
+    manual = (ROOT / "docs/operations.md").read_text().partition("## Backup")[2]
+    backup, restore = re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)[:2]
+    if not shutil.which("redis-cli"):
+        backup = backup.replace("redis-cli", "valkey-cli")
+    result = ann.result(finished := ann.start(*line, "ale"))
+    unfinished = anns_script.start(hold="f")
+    eventually(lambda: anns_script.calls("f"))
+    (tmp_path / ".paribus").symlink_to(service.data_dir)
+    subprocess.run(["sh", "-ec", backup], cwd=tmp_path, check=True, capture_output=True)
+    anns_script.release()
+    later = ann.add_table(anns_script.X)
+    subprocess.run(["sh", "-ec", restore], cwd=tmp_path, check=True, capture_output=True)
+    service.start(tmp_path / "restored")
+    ann = service.tenant("ann")
+    assert ann.result(finished) == result == ann.explain(*line, "ale")
+    assert ann.ended(unfinished)["status"] == "succeeded"
+    assert ann.status(f"/v1/datasets/{later}") == 404
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_store_of_every_format_so_far_opens(service, version):
+    saved, api = Path(__file__).parent / f"store_v{version}", service.tenant("default")
+    shutil.copytree(saved / "blobs", service.data_dir / "blobs", dirs_exist_ok=True)
+    steps = service.redis.pipeline().flushall()
+    for line in (saved / "redis.jsonl").read_text().splitlines():
+        steps.execute_command(*json.loads(line))
+    steps.execute()
+    queued, cancelled, succeeded, failed = api.get("/v1/jobs").json()["items"]
+    assert cancelled["status"] == "cancelled"
+    assert_problem(failed["error"], 422, "unknown_feature", "'aa'")
+    assert api.start("line", "points", "ale", headers={"Idempotency-Key": "queued"}) == queued["id"]
+    for job in (succeeded["id"], queued["id"], api.start("line:1", "points:1", "ale")):
+        effect = api.result(job)["effects"][0]
+        assert np.diff(effect["values"]) == pytest.approx(2 * np.diff(effect["grid"][0]))
+    assert api.get(f"/v1/jobs/{succeeded['id']}/result?format=csv").is_success
+    assert api.get("/v1/models/line").json()["status"] == "ready"
+    assert len(api.get("/v1/datasets/points/rows").json()["rows"]) == 12
+    assert api.created("/v1/datasets", "a\n1\n", name="points")["version"] == 2
+
+
+def test_a_newer_format_is_refused(service, ann, line, tmp_path):
+    assert service.redis.getset("paribus:format", FORMAT_VERSION + 1) == str(FORMAT_VERSION)
+    try:
+        for reply in (ann.submit(*line, "ale"), ann.get("/readyz")):
+            assert_problem(reply, 503, "newer_store_format", "later release")
+        env = environment(redis_url=f"unix://{service.socket}", data_dir=tmp_path)
+        for command in (["serve", "--port", "0"], ["gateway", "--port", "0"], ["worker"]):
+            run = subprocess.run([*PARIBUS, *command], env=env, capture_output=True, timeout=60)
+            assert run.returncode == 1
+            assert re.fullmatch(rb"paribus: the store has format \d.* Upgrade .*\n", run.stderr)
+    finally:
+        service.redis.set("paribus:format", FORMAT_VERSION)

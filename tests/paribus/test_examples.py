@@ -1,0 +1,54 @@
+"""The examples in the README and the docs, against a live stack.
+
+A page's `python` blocks run in order in one namespace, and its `sh` blocks under `sh -e`, in a
+folder that holds the files of examples/diabetes.py. Blocks marked otherwise are not run.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from examples.diabetes import write_files
+from support.stack import ROOT, environment
+
+_BLOCK = re.compile(r"^( *)```(python|sh)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+# Their examples need a stack of their own.
+_TESTED_APART = {"operations.md", "registries.md"}
+_PAGES = [
+    str(page.relative_to(ROOT))
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if _BLOCK.search(page.read_text("utf-8")) and page.name not in _TESTED_APART
+]
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    return write_files(tmp_path_factory.mktemp("diabetes"))
+
+
+def test_the_examples_are_found():
+    assert {"README.md", "docs/client.md", "docs/reports.md"} <= set(_PAGES)
+
+
+@pytest.mark.parametrize("page", _PAGES)
+def test_the_examples_run(api, files, page, tmp_path, monkeypatch):
+    for file in files:
+        shutil.copy(file, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    namespace, url = {"__name__": "__main__"}, str(api.base_url).rstrip("/")
+    for indent, language, block in _BLOCK.findall((ROOT / page).read_text("utf-8")):
+        code = re.sub(f"(?m)^{indent}", "", block).replace("http://127.0.0.1:8000", url)
+        if language == "python":
+            exec(compile(code, page, "exec"), namespace)
+            continue
+        env = environment() | {"PATH": path, "no_proxy": "127.0.0.1"}
+        ran = subprocess.run(["sh", "-ec", code], env=env, capture_output=True, text=True)
+        assert ran.returncode == 0, ran.stdout + ran.stderr
+        # Without --fail, curl prints a refusal and goes on.
+        assert "urn:paribus:problem" not in ran.stdout
