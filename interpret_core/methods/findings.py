@@ -12,31 +12,7 @@ from interpret_core.rounding import rounding, shared_digits
 from interpret_core.types import Floats, Label
 
 # Warnings that put every other number in doubt.
-_GRAVE = ("no_better_than_constant", "mean_mismatch", "unseen_levels", "no_scores")
-# What each method can find.
-CODES = {
-    "report": (
-        "possible_leak",
-        "effects_disagree",
-        "main_features",
-        "associated_features",
-        "interaction",
-        "unused_features",
-        "unclear_importance",
-        *_GRAVE,
-    ),
-    "compare": (
-        "score_worse",
-        "score_better",
-        "score_unclear",
-        "decisions_flipped",
-        "features_added",
-        "features_removed",
-        "importance_changed",
-        "effect_changed",
-        *_GRAVE,
-    ),
-}
+GRAVE = ("no_better_than_constant", "mean_mismatch", "unseen_levels", "no_scores")
 _MOST_NAMES, _LONGEST_NAME = 6, 80
 
 
@@ -47,7 +23,7 @@ def finding(
 
 
 def in_order(findings: Iterable[Finding], notices: Iterable[Notice]) -> list[Finding]:
-    grave = [finding(n.code, "warning", n.message, n.features) for n in notices if n.code in _GRAVE]
+    grave = [finding(n.code, "warning", n.message, n.features) for n in notices if n.code in GRAVE]
     return sorted([*grave, *findings], key=lambda one: one.severity != "warning")
 
 

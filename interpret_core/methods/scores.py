@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from interpret_core.data.source import Source
 from interpret_core.errors import InputError
 from interpret_core.methods.report.result import SummaryParams
 from interpret_core.metrics import Scorer, Scores
@@ -27,8 +26,10 @@ def interval(scores: Scores, shares: Floats) -> tuple[float, float] | None:
     return float(scores.values[0]) - half_width, float(scores.values[0]) + half_width
 
 
-def column_roles(source: Source) -> dict[str, object]:
+def column_roles(study: Study) -> dict[str, object]:
     """The names of the target and the weight. Arrays go by the names of their arguments."""
+    source = study.source
+    assert source
     assert source.targets is not None
     weight = None if source.weights is None else source.weights.name
     return {

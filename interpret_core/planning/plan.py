@@ -13,17 +13,18 @@ from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 from interpret_core.data.names import Header
 from interpret_core.data.source import Source
 from interpret_core.engines.base import Checkpoint
-from interpret_core.errors import InputError
 from interpret_core.models.info import ModelInfo
 from interpret_core.models.model import Model
 from interpret_core.notices import Notice
 from interpret_core.planning.params import Params
-from interpret_core.planning.results import Result
-from interpret_core.planning.scope import Scope, WorkLimits
+from interpret_core.planning.results import Result, Role
+from interpret_core.planning.scope import DatasetRole, Scope, WorkLimits, about
 from interpret_core.planning.study import Study
 
 P = TypeVar("P", bound=Params)
 R = TypeVar("R", bound=Result)
+M = TypeVar("M")
+D = TypeVar("D")
 
 Outcome: TypeAlias = Any
 Done: TypeAlias = Mapping[str, Outcome]
@@ -33,9 +34,16 @@ class Plan(ABC, Generic[P, R]):
     method: ClassVar[str]
     params_type: type[P]
     result_type: type[R]
+    # What a request names. Every model is required, and a dataset only where `resolve` says so.
+    models: ClassVar[tuple[Role, ...]] = ("model",)
+    datasets: ClassVar[tuple[DatasetRole, ...]] = ("dataset",)
     needs_target: ClassVar[bool] = False
     # A fit cannot be interrupted, which matters to whoever schedules the units.
     refits: ClassVar[bool] = False
+    # The codes that its findings may have.
+    finding_codes: ClassVar[tuple[str, ...]] = ()
+    # Parameters for the API's documentation, on scikit-learn's diabetes table.
+    example: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(self, study: Study, params: P) -> None:
         self.study = study
@@ -44,39 +52,73 @@ class Plan(ABC, Generic[P, R]):
 
     @classmethod
     def check(
-        cls, params: P, info: ModelInfo, header: Header | None, limits: WorkLimits
+        cls,
+        params: P,
+        infos: Mapping[Role, ModelInfo],
+        headers: Mapping[DatasetRole, Header],
+        limits: WorkLimits,
     ) -> tuple[P, Scope]:
         """Refuse what the recorded facts rule out, and fill in the defaults."""
-        scope = Scope(info, header, limits, getattr(params, "cv_group", None))
+        cls.check_models(infos)
+        scope = Scope(
+            infos["model"], headers.get("dataset"), limits, getattr(params, "cv_group", None)
+        )
         if cls.needs_target:
             scope.require_target(cls.method)
-        if header and header.n_targets not in (0, info.n_targets, info.n_outputs):
-            raise InputError(
-                "invalid_target",
-                f"The model predicts {info.n_targets} target(s), not {header.n_targets}. "
-                "Give one column for each, in the model's order.",
-            )
-        if header:
-            scope.check_offset(header)
-            scope.check_predictions(header)
+        scope.check_columns()
+        for role, (info, header) in cls._others(infos, headers).items():
+            with about(role):
+                scope.others[role] = Scope(info, header, limits)
+                scope.others[role].check_columns()
         positive = scope.positive(params.positive_class)
         resolved = {
-            "categorical": scope.named(params.categorical),
-            "positive_class": None if positive is None else (info.classes or [])[positive],
+            "categorical": scope.named(cls.study_params(params, "model").categorical),
+            "positive_class": None if positive is None else (scope.info.classes or [])[positive],
         }
         return params.model_copy(update=resolved | cls.resolve(params, scope)), scope
 
     @classmethod
     def start(
         cls,
-        model: Model,
-        source: Source | None,
+        models: Mapping[Role, Model],
+        sources: Mapping[DatasetRole, Source],
         params: P,
         limits: WorkLimits,
         checkpoint: Checkpoint = lambda: None,
     ) -> Self:
-        params, scope = cls.check(params, model.info, source.header if source else None, limits)
-        return cls(Study(model, source, scope, params, cls.needs_target, checkpoint), params)
+        infos = {role: model.info for role, model in models.items()}
+        headers = {role: source.header for role, source in sources.items()}
+        params, scope = cls.check(params, infos, headers, limits)
+
+        def study_of(role: str, model: Model, source: Source | None, scope: Scope) -> Study:
+            # A further dataset may come without a target.
+            scores = cls.needs_target and source is not None and source.targets is not None
+            return Study(model, source, scope, cls.study_params(params, role), scores, checkpoint)
+
+        study = study_of("model", models["model"], sources.get("dataset"), scope)
+        for role, (model, source) in cls._others(models, sources).items():
+            with about(role):
+                study.others[role] = study_of(role, model, source, scope.others[role])
+        return cls(study, params)
+
+    @classmethod
+    def _others(
+        cls, models: Mapping[Role, M], datasets: Mapping[DatasetRole, D]
+    ) -> dict[str, tuple[M, D | None]]:
+        """A further model meets the first dataset, and a further dataset the first model."""
+        pairs: dict[str, tuple[M, D | None]]
+        pairs = {role: (models[role], datasets.get("dataset")) for role in cls.models[1:]}
+        given = [role for role in cls.datasets[1:] if role in datasets]
+        return pairs | {role: (models["model"], datasets[role]) for role in given}
+
+    @classmethod
+    def check_models(cls, infos: Mapping[Role, ModelInfo]) -> None:
+        """Refuse models that do not go together, before any is held against a dataset."""
+
+    @classmethod
+    def study_params(cls, params: P, role: str) -> Params:
+        """The parameters by which a role's rows are sampled and matched to its model."""
+        return params
 
     @classmethod
     @abstractmethod
@@ -111,13 +153,15 @@ class Plan(ABC, Generic[P, R]):
         return self.combine(done)
 
     def result(self, engine: str, notices: Iterable[Notice], **fields: Any) -> R:
-        study = self.study
+        study, versions = self.study, _versions()
+        for one in (*study.others.values(), study):
+            versions = versions | one.model.versions
         common = {
             "params": self.params,
             "engine": engine,
             "engine_fallback": study.engine_fallback,
             "n_rows": len(study.data) if study.has_data else None,
-            "versions": _versions() | study.model.versions,
+            "versions": versions,
             "warnings": [*study.notices, *notices],
         }
         return self.result_type.model_validate(common | fields)

@@ -1,7 +1,9 @@
 """What a request may ask, judged from the recorded facts about a model and a table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 from interpret_core.data.levels import Levels
 from interpret_core.data.names import Header, Names
@@ -9,6 +11,20 @@ from interpret_core.errors import InputError, listing, suggestion
 from interpret_core.models.info import ModelInfo
 from interpret_core.planning.params import FeatureRef
 from interpret_core.types import Label
+
+DatasetRole: TypeAlias = Literal["dataset", "reference"]
+
+# How a message starts that is not about the job's first model and dataset.
+ABOUT = {"against": "For the model in 'against': ", "reference": "For the rows in 'reference': "}
+
+
+@contextmanager
+def about(role: str) -> Iterator[None]:
+    """Have a refusal name the model or dataset that caused it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.code, ABOUT[role] + error.message) from error
 
 
 @dataclass(frozen=True)
@@ -47,6 +63,8 @@ class Scope:
         self.columns = header.model_columns(info, self.fold_column) if header else []
         self.names = info.features or self.columns or info.names
         self._names = Names(self.names)
+        # By role: a further model on this dataset, or this model on a further dataset.
+        self.others: dict[str, Scope] = {}
 
     def position(self, feature: FeatureRef) -> int:
         if isinstance(feature, int):
@@ -102,16 +120,23 @@ class Scope:
                 "Name their column in 'target' (in the library, pass y).",
             )
 
-    def check_offset(self, header: Header) -> None:
-        if header.has_offset and "offset" not in self.info.abilities:
+    def check_columns(self) -> None:
+        """Whether the target, offset and predictions suit the model."""
+        header, info = self.header, self.info
+        if header is None:
+            return
+        if header.n_targets not in (0, info.n_targets, info.n_outputs):
+            raise InputError(
+                "invalid_target",
+                f"The model predicts {info.n_targets} target(s), not {header.n_targets}. "
+                "Give one column for each, in the model's order.",
+            )
+        if header.has_offset and "offset" not in info.abilities:
             raise InputError(
                 "unsupported_model",
                 f"This {self.info.estimator} has no link scale on which an offset can be added. "
                 "Leave 'offset' out.",
             )
-
-    def check_predictions(self, header: Header) -> None:
-        info = self.info
         if info.classes is None:
             widths, wanted = {info.n_outputs}, "one column for each target"
         elif "probability" not in info.abilities:

@@ -31,7 +31,10 @@ class Study:
         checkpoint: Checkpoint,
     ) -> None:
         self.model = model
+        self.source = source
         self.scope = scope
+        # By role, as in the scope.
+        self.others: dict[str, Study] = {}
         self.checkpoint = checkpoint
         self.positive = scope.positive(params.positive_class)
         self.notices: list[Notice] = []

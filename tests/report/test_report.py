@@ -15,7 +15,7 @@ from sklearn.preprocessing import PolynomialFeatures
 import interpret_core
 from interpret_core import InputError, Result, report
 from interpret_core.data.source import Source
-from interpret_core.methods.findings import CODES
+from interpret_core.methods import METHODS
 from interpret_core.methods.report.plan import Report
 from interpret_core.methods.report.result import ReportParams
 from interpret_core.models.model import Model
@@ -25,7 +25,7 @@ from support.samples import as_task, customers, encoded, formula, uniform, warne
 
 
 def found(result):
-    assert {one.code for one in result.findings} <= set(CODES[result.method])
+    assert {one.code for one in result.findings} <= set(METHODS[result.method].finding_codes)
     return {one.code: one for one in reversed(result.findings)}
 
 
@@ -59,9 +59,8 @@ def test_units_need_nothing_but_the_request():
     model, y = formula(lambda X: X.a * X.b + X.c, X), X.a * X.b
 
     def start():
-        return Report.start(
-            Model(model), Source.of_arrays(X, y, None), ReportParams(), WorkLimits()
-        )
+        sources = {"dataset": Source.of_arrays(X, y, None)}
+        return Report.start({"model": Model(model)}, sources, ReportParams(), WorkLimits())
 
     done = {}
     while pending := start().pending(done):

@@ -5,10 +5,10 @@ from typing import Any
 
 from interpret_core.data.source import Source
 from interpret_core.methods import METHODS
-from interpret_core.methods.compare.plan import Compare
 from interpret_core.planning.plan import Plan
 from interpret_core.planning.prediction_check import PredictionSample, check_predictions
-from interpret_core.planning.results import PredictionCheck, Role
+from interpret_core.planning.results import PredictionCheck
+from interpret_core.planning.scope import DatasetRole
 from paribus.schemas.records import Dataset, Fields, Job, Model
 from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat, Interrupted
@@ -25,9 +25,8 @@ class LoadedJob:
             raise Interrupted  # it can be deleted only after the job has ended
 
         job = Job.from_fields(fields)
-        records: dict[Role, Fields] = {"model": record(job.model)}
-        if job.against:
-            records["against"] = record(job.against)
+        self._method = METHODS[job.method]
+        records = {role: record(getattr(job, role)) for role in self._method.models}
         self._models = {role: signed_model(context.loader, one) for role, one in records.items()}
         self.hashes = {
             f"{role}_sha256": Model.from_fields(one).sha256 for role, one in records.items()
@@ -39,16 +38,14 @@ class LoadedJob:
             self._source = with_signed_text(source, list(self._models.values()))
             self.hashes["dataset_sha256"] = Dataset.from_fields(dataset).sha256
         self._samples = json.loads(fields["record"]).get("prediction_samples", ())
-        self._method = METHODS[job.method]
         self._params = self._method.params_type.model_validate(job.params)
         self._limits, self._checkpoint = context.settings.work_limits, heartbeat.checkpoint
 
     def start_plan(self) -> Plan[Any, Any]:
-        model, against = self._models["model"], self._models.get("against")
-        request = (self._source, self._params, self._limits, self._checkpoint)
-        if against is None:
-            return self._method.start(model, *request)
-        return Compare.start_pair(model, against, *request)
+        sources: dict[DatasetRole, Source] = {"dataset": self._source} if self._source else {}
+        return self._method.start(
+            self._models, sources, self._params, self._limits, self._checkpoint
+        )
 
     def check_predictions(self) -> list[PredictionCheck] | None:
         samples = [PredictionSample.model_validate(one) for one in self._samples]

@@ -6,6 +6,7 @@ import numpy as np
 
 from interpret_core.methods.compare.result import CompareResult, ImportanceChange, ScoreChange
 from interpret_core.methods.findings import (
+    GRAVE,
     finding,
     in_order,
     largest_alike,
@@ -18,6 +19,17 @@ from interpret_core.methods.findings import (
 from interpret_core.planning.results import Finding
 from interpret_core.rounding import rounding
 
+CODES = (
+    "score_worse",
+    "score_better",
+    "score_unclear",
+    "decisions_flipped",
+    "features_added",
+    "features_removed",
+    "importance_changed",
+    "effect_changed",
+    *GRAVE,
+)
 # A change counts if it is this share of all importance, or of the largest effect.
 _MATERIAL = 0.05
 _RESHAPED = 0.25

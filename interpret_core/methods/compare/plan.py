@@ -1,16 +1,12 @@
 """Two models on the same rows, shuffles and grids."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Protocol, cast
 
-from interpret_core.data.names import Header
 from interpret_core.data.rows import Feature
-from interpret_core.data.source import Source
-from interpret_core.engines.base import Checkpoint
 from interpret_core.errors import InputError, listing
-from interpret_core.methods.compare.findings import compare_findings
+from interpret_core.methods.compare.findings import CODES, compare_findings
 from interpret_core.methods.compare.pairing import (
     Side,
     difference,
@@ -23,14 +19,14 @@ from interpret_core.methods.scores import column_roles, drawn_outputs, interval
 from interpret_core.metrics import Scorer
 from interpret_core.metrics.own_losses import how_to_give, metric_advice, own_values
 from interpret_core.models.info import ModelInfo
-from interpret_core.models.model import Model
 from interpret_core.notices import Notice
 from interpret_core.planning.diagnostics import fit_notices
-from interpret_core.planning.plan import Done, Outcome, Plan, _versions
-from interpret_core.planning.scope import Scope, WorkLimits
+from interpret_core.planning.functions import Arguments, Method, as_function
+from interpret_core.planning.plan import Done, Outcome, Plan
+from interpret_core.planning.results import Role
+from interpret_core.planning.scope import ABOUT, Scope, about
 from interpret_core.planning.study import Study
-
-_OF_THE_OTHER = "For the model in 'against': "
+from interpret_core.types import Estimator
 
 
 class Compare(Plan[CompareParams, CompareResult]):
@@ -39,11 +35,16 @@ class Compare(Plan[CompareParams, CompareResult]):
     method = "compare"
     params_type = CompareParams
     result_type = CompareResult
+    models = ("model", "against")
     needs_target = True
+    finding_codes = CODES
+    example: ClassVar = {"metrics": ["r2"]}
 
-    def __init__(self, study: Study, params: CompareParams, other: Study, source: Source) -> None:
+    def __init__(self, study: Study, params: CompareParams) -> None:
         super().__init__(study, params)
-        self._source, self._names = source, _feature_names(study.scope, other.scope)
+        # The rows follow from the target, `max_rows` and `seed`, so both studies hold the same.
+        other = study.others["against"]
+        self._names = _feature_names(study.scope, other.scope)
         outputs = [drawn_outputs(params, one.scope) for one in (study, other)]
         if len({one and one.scale for one in outputs}) > 1:
             outputs = [None, None]
@@ -51,59 +52,48 @@ class Compare(Plan[CompareParams, CompareResult]):
         self._new, self._old = Side(study, metrics, outputs[0]), Side(other, metrics, outputs[1])
 
     @classmethod
-    def check_pair(
-        cls,
-        params: CompareParams,
-        info: ModelInfo,
-        other: ModelInfo,
-        header: Header | None,
-        limits: WorkLimits,
-    ) -> tuple[CompareParams, Scope, Scope]:
-        """`check`, for two models. Features are those of either."""
-        _require_same_target(info, other)
-        metrics = _shared_metrics(params.metrics, info, other)
-        alone = params.model_copy(update={"categorical": (), "metrics": metrics})
-        resolved, scope = cls.check(alone, info, header, limits)
-        with _about_the_other():
-            other_scope = cls.check(alone, other, header, limits)[1]
-        names = list(_feature_names(scope, other_scope).values())
-        both = info.model_copy(update={"features": names, "n_features": len(names)})
-        either = Scope(both, None, limits)
-        features, categorical = either.named(params.features), either.named(params.categorical)
-        update = {"features": features, "categorical": categorical}
-        return resolved.model_copy(update=update), scope, other_scope
+    def check_models(cls, infos: Mapping[Role, ModelInfo]) -> None:
+        if len({(tuple(one.classes or ()), one.n_outputs) for one in infos.values()}) > 1:
+            first, second = (
+                f"the classes {listing(one.classes)}"
+                if one.classes
+                else f"{one.n_outputs} number(s)"
+                for one in (infos["model"], infos["against"])
+            )
+            raise InputError(
+                "incomparable_models",
+                f"The model predicts {first}, and the one in 'against' {second}. "
+                "Compare models that were fitted to the same target.",
+            )
+
+    @classmethod
+    def study_params(cls, params: CompareParams, role: str) -> CompareParams:
+        # It may name a feature of the other model, and matters only to the grids that both share.
+        return params.model_copy(update={"categorical": ()})
 
     @classmethod
     def resolve(cls, params: CompareParams, scope: Scope) -> dict[str, Any]:
+        other = scope.others["against"]
+        metrics = _shared_metrics(params.metrics, scope.info, other.info)
         scope.limits.require("max_repeats", params.n_repeats, "Repeats", "Lower 'n_repeats'.")
         scope.limits.require("max_grid_cells", params.grid_size, "Grid cells", "Lower 'grid_size'.")
-        drawn_outputs(params, scope)
-        if not params.metrics:
-            return {}
-        has_positive = scope.positive(params.positive_class) is not None
-        return {"metrics": Scorer(params.metrics, scope.info, has_positive).names}
 
-    @classmethod
-    def start_pair(
-        cls,
-        model: Model,
-        against: Model,
-        source: Source | None,
-        params: CompareParams,
-        limits: WorkLimits,
-        checkpoint: Checkpoint = lambda: None,
-    ) -> Self:
-        header = source.header if source else None
-        params, scope, other_scope = cls.check_pair(
-            params, model.info, against.info, header, limits
-        )
-        assert source is not None
-        # The rows follow from the target, `max_rows` and `seed`, so both studies hold the same.
-        alone = params.model_copy(update={"categorical": ()})
-        study = Study(model, source, scope, alone, True, checkpoint)
-        with _about_the_other():
-            other = Study(against, source, other_scope, alone, True, checkpoint)
-        return cls(study, params, other, source)
+        def metrics_for(one: Scope) -> list[str] | None:
+            drawn_outputs(params, one)
+            has_positive = one.positive(params.positive_class) is not None
+            return Scorer(metrics, one.info, has_positive).names if metrics else None
+
+        resolved = metrics_for(scope)
+        with about("against"):
+            metrics_for(other)
+        names = list(_feature_names(scope, other).values())
+        both = scope.info.model_copy(update={"features": names, "n_features": len(names)})
+        either = Scope(both, None, scope.limits)
+        return {
+            "metrics": resolved,
+            "features": either.named(params.features),
+            "categorical": either.named(params.categorical),
+        }
 
     def units(self, done: Done) -> list[str]:
         kinds = ["importance"] * bool(self.params.metrics) + ["effect"] * bool(self._new.outputs)
@@ -134,7 +124,6 @@ class Compare(Plan[CompareParams, CompareResult]):
             ", ".join(dict.fromkeys([new.engine.name, old.engine.name])),
             [*self._notices(), *skipped],
             engine_fallback=new.study.engine_fallback or old.study.engine_fallback,
-            versions=_versions() | old.study.model.versions | new.study.model.versions,
             findings=[],
             scores=list(self._scores()),
             flipped=flips(new, old) if self.scope.info.classes else None,
@@ -143,7 +132,7 @@ class Compare(Plan[CompareParams, CompareResult]):
             importances=sorted(importances, key=lambda one: new.metrics.index(one["metric"])),
             scale=new.outputs and new.outputs.scale,
             effects=[one for outcome in outcomes for one in outcome.get("effect", ())],
-            **column_roles(self._source),
+            **column_roles(self.study),
         )
         return draft.model_copy(update={"findings": compare_findings(draft)})
 
@@ -151,7 +140,7 @@ class Compare(Plan[CompareParams, CompareResult]):
     def _sides(self) -> tuple[Side, Side]:
         """Once both are known to work, so that a failure names the right one."""
         _ = self._new.engine, self._new.baseline
-        with _about_the_other():
+        with about("against"):
             _ = self._old.engine, self._old.baseline
         return self._new, self._old
 
@@ -166,7 +155,10 @@ class Compare(Plan[CompareParams, CompareResult]):
             side.positions.get(column) in side.study.data.categorical for side in self._sides
         )
         if categorical:
-            values = self._source.frame[column].take(self.study.data.rows).reset_index(drop=True)
+            assert self.study.source
+            values = (
+                self.study.source.frame[column].take(self.study.data.rows).reset_index(drop=True)
+            )
         else:
             side = next(side for side in self._sides if column in side.positions)
             values = side.study.data.feature(side.positions[column]).values
@@ -204,8 +196,8 @@ class Compare(Plan[CompareParams, CompareResult]):
         own = [notice for notice in old.study.notices if notice not in new.study.notices]
         for notice in [*own, *fit_notices(old.study, old.engine)]:
             # Under codes of their own, so that a gate does not blame the candidate for them.
-            update = {"code": f"against_{notice.code}", "message": _OF_THE_OTHER + notice.message}
-            yield notice.model_copy(update=update)
+            message = ABOUT["against"] + notice.message
+            yield Notice(code=f"against_{notice.code}", message=message, features=notice.features)
         if not self.params.metrics:
             message = (
                 "No metric suits both models by default, so there are no scores or importances, "
@@ -246,22 +238,25 @@ def _shared_metrics(
     return wanted or shared or fallback
 
 
-def _require_same_target(info: ModelInfo, other: ModelInfo) -> None:
-    if (info.classes, info.n_outputs) != (other.classes, other.n_outputs):
-        first, second = (
-            f"the classes {listing(one.classes)}" if one.classes else f"{one.n_outputs} number(s)"
-            for one in (info, other)
-        )
-        raise InputError(
-            "incomparable_models",
-            f"The model predicts {first}, and the one in 'against' {second}. "
-            "Compare models that were fitted to the same target.",
-        )
+class _Comparison(Protocol[Arguments]):
+    def __call__(
+        self,
+        model: Estimator,
+        against: Estimator,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        offset: Any = None,
+        *args: Arguments.args,
+        **params: Arguments.kwargs,
+    ) -> CompareResult: ...
 
 
-@contextmanager
-def _about_the_other() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(error.code, _OF_THE_OTHER + error.message) from error
+def _with_two_models(function: Method[Arguments, CompareResult]) -> _Comparison[Arguments]:
+    """For type checkers, which cannot read `Compare.models`."""
+    return cast(_Comparison[Arguments], function)
+
+
+compare = _with_two_models(as_function(Compare, CompareParams))
+
+__all__ = ["CompareResult", "compare"]

@@ -1,7 +1,7 @@
 """Accumulated local effects (Apley and Zhu, 2020)."""
 
 from itertools import product
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -12,6 +12,7 @@ from interpret_core.errors import InputError
 from interpret_core.methods.effects.ale_axis import Axis, lay_axis
 from interpret_core.methods.effects.ale_band import curve_variance
 from interpret_core.methods.effects.base import Curve, EffectPlan, sparse_notices, weighted_means
+from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import critical_value
 from interpret_core.planning.params import IntervalParams
 from interpret_core.planning.results import EffectResult
@@ -34,6 +35,7 @@ class Ale(EffectPlan[AleParams, AleResult]):
     method = "ale"
     params_type = AleParams
     result_type = AleResult
+    example: ClassVar = {"features": ["bmi", "sex"], "bins": 20}
 
     @classmethod
     def resolve(cls, params: AleParams, scope: Scope) -> dict[str, Any]:
@@ -160,3 +162,8 @@ def _nearest_filled(filled: Mask, first: Axis, second: Axis) -> Indices:
         tied = tree.query_ball_point(empty, tree.query(empty)[0] * (1 + 1e-9))
         source[~filled] = np.flatnonzero(filled)[[min(cells) for cells in tied]]
     return source
+
+
+ale = as_function(Ale, AleParams)
+
+__all__ = ["AleResult", "ale"]

@@ -1,6 +1,6 @@
 """Conditional dependence, also known as the M-plot."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from interpret_core.data.grids import count_nearest, interval_edges, interval_of
 from interpret_core.data.rows import Feature
 from interpret_core.engines.base import Change, Swap
 from interpret_core.methods.effects.base import Curve, EffectPlan, sparse_notices, weighted_means
+from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import critical_value
 from interpret_core.planning.params import IntervalParams
 from interpret_core.planning.results import EffectResult
@@ -30,6 +31,7 @@ class ConditionalDependence(EffectPlan[ConditionalDependenceParams, ConditionalD
     method = "conditional_dependence"
     params_type = ConditionalDependenceParams
     result_type = ConditionalDependenceResult
+    example: ClassVar = {"features": ["bmi"]}
     takes_pairs = False
     advice = "An M-plot credits each with the other's effect as well. ALE tells them apart."
 
@@ -89,3 +91,8 @@ def _half_width(point: Indices, deviations: Floats, shares: Floats) -> Floats:
     variance = weighted_means(point, deviations**2 * own_shares[:, None], shares, len(counts))
     factor = [critical_value(n) * np.sqrt(n / max(n - 1, 1)) for n in counts.tolist()]
     return np.asarray(np.sqrt(variance) * np.array(factor)[:, None])
+
+
+conditional_dependence = as_function(ConditionalDependence, ConditionalDependenceParams)
+
+__all__ = ["ConditionalDependenceResult", "conditional_dependence"]

@@ -3,7 +3,7 @@
 from functools import cached_property
 from itertools import combinations
 from math import comb
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from pydantic import Field
 
 from interpret_core.engines.base import Change, Engine, Swap
 from interpret_core.planning.diagnostics import association_notices, column_notices, fit_notices
+from interpret_core.planning.functions import as_function
 from interpret_core.planning.outputs import Outputs
 from interpret_core.planning.params import ColumnParams
 from interpret_core.planning.plan import Done, Outcome, Plan
@@ -63,6 +64,7 @@ class InteractionStrength(Plan[InteractionParams, InteractionResult]):
     method = "interaction_strength"
     params_type = InteractionParams
     result_type = InteractionResult
+    example: ClassVar = {"top": 3}
 
     @classmethod
     def resolve(cls, params: InteractionParams, scope: Scope) -> dict[str, Any]:
@@ -175,3 +177,8 @@ class InteractionStrength(Plan[InteractionParams, InteractionResult]):
 def _outputs(params: InteractionParams, scope: Scope) -> Outputs:
     # A link function makes even an additive model look as if its features interacted.
     return Outputs.choose(scope, "raw" in scope.info.abilities, None, params.positive_class)
+
+
+interaction_strength = as_function(InteractionStrength, InteractionParams)
+
+__all__ = ["InteractionResult", "interaction_strength"]

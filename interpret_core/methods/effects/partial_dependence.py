@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, reduce
 from math import prod
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from interpret_core.methods.effects.dependence_grid import (
 )
 from interpret_core.methods.effects.training_background import TrainingBackground
 from interpret_core.notices import Notice
+from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import mean_of_parts
 from interpret_core.planning.outputs import Outputs
 from interpret_core.planning.params import EffectParams, Point
@@ -59,6 +60,7 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
     method = "partial_dependence"
     params_type = PartialDependenceParams
     result_type = PartialDependenceResult
+    example: ClassVar = {"features": ["bmi", ["bmi", "bp"]], "grid_size": 20}
     advice = (
         "Partial dependence sets one whatever the other is, so it averages over rows unlike any "
         "in the data. Prefer ALE here, and groups='auto' for their importance."
@@ -193,3 +195,8 @@ def _check_training(params: PartialDependenceParams, scope: Scope) -> None:
     )
     if params.ice:
         raise InputError("invalid_params", "ICE needs rows. Leave 'background' or 'ice' out.")
+
+
+partial_dependence = as_function(PartialDependence, PartialDependenceParams)
+
+__all__ = ["PartialDependenceResult", "partial_dependence"]

@@ -1,11 +1,12 @@
 """Drop-column importance."""
 
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from interpret_core.planning.folds import CrossValidation, check_refit, split_rows
+from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import critical_value, importance
 from interpret_core.planning.params import FoldParams, GroupParams
 from interpret_core.planning.plan import Done, Outcome
@@ -37,6 +38,7 @@ class DropImportance(GroupPlan[DropParams, DropResult]):
     method = "drop_importance"
     params_type = DropParams
     result_type = DropResult
+    example: ClassVar = {"cv": 5}
     refits = True
 
     @classmethod
@@ -75,3 +77,8 @@ class DropImportance(GroupPlan[DropParams, DropResult]):
         rows = np.arange(len(self.study.data))
         splits = split_rows(self.study, rows, self.params.cv, self.params.shuffle)
         return CrossValidation(self.study, self.scorer, splits)
+
+
+drop_importance = as_function(DropImportance, DropParams)
+
+__all__ = ["DropResult", "drop_importance"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +12,7 @@ from interpret_core.methods.importance.conditioning import Neighbourhoods
 from interpret_core.methods.importance.shuffling import Tally, draw_shuffles
 from interpret_core.metrics import Scores, Truth
 from interpret_core.planning.diagnostics import fit_notices
+from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import importance
 from interpret_core.planning.params import GroupParams
 from interpret_core.planning.plan import Done, Outcome
@@ -47,6 +48,7 @@ class PermutationImportance(GroupPlan[PermutationParams, PermutationResult]):
     method = "permutation_importance"
     params_type = PermutationParams
     result_type = PermutationResult
+    example: ClassVar = {"metrics": ["r2"], "n_repeats": 10, "groups": "auto"}
 
     @classmethod
     def resolve(cls, params: PermutationParams, scope: Scope) -> dict[str, Any]:
@@ -136,3 +138,8 @@ def _confine(donors: Indices, alike: Indices) -> Indices:
     by_neighbourhood = np.argsort(alike[donors], axis=1, kind="stable")
     confined[:, np.argsort(alike, kind="stable")] = np.take_along_axis(donors, by_neighbourhood, 1)
     return confined
+
+
+permutation_importance = as_function(PermutationImportance, PermutationParams)
+
+__all__ = ["PermutationResult", "permutation_importance"]

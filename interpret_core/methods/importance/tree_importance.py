@@ -6,6 +6,7 @@ import numpy as np
 
 from interpret_core.errors import InputError, listing
 from interpret_core.notices import Notice
+from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import importance
 from interpret_core.planning.params import ColumnParams
 from interpret_core.planning.plan import Done, Outcome, Plan
@@ -69,3 +70,8 @@ class TreeImportance(Plan[TreeImportanceParams, TreeImportanceResult]):
         message = f"Splits on products of {listing(shared)} are credited to their factors equally."
         notices = [Notice(code="shared_splits", message=message, features=shared)] if shared else []
         return self.result("trees", notices, importances=importances)
+
+
+tree_importance = as_function(TreeImportance, TreeImportanceParams)
+
+__all__ = ["TreeImportanceResult", "tree_importance"]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from interpret_core.methods.findings import (
+    GRAVE,
     finding,
     in_order,
     named,
@@ -17,6 +18,16 @@ from interpret_core.metrics import skill
 from interpret_core.notices import Notice
 from interpret_core.planning.results import Finding, Importance
 
+CODES = (
+    "possible_leak",
+    "effects_disagree",
+    "main_features",
+    "associated_features",
+    "interaction",
+    "unused_features",
+    "unclear_importance",
+    *GRAVE,
+)
 _MAIN_SHARE = 0.8
 _DOMINANT_SHARE, _TELLING_SHARE = 0.9, 0.03
 _GOOD_SKILL, _SUSPECT_SKILL = 0.5, 0.95

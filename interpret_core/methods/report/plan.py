@@ -3,13 +3,11 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from math import comb
-from typing import Any, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
 from interpret_core.data.grids import interval_edges
-from interpret_core.data.source import Source
-from interpret_core.engines.base import Checkpoint
 from interpret_core.methods.effects.ale import Ale
 from interpret_core.methods.effects.conditional_dependence import ConditionalDependence
 from interpret_core.methods.effects.interaction import InteractionStrength
@@ -17,7 +15,12 @@ from interpret_core.methods.effects.partial_dependence import PartialDependence
 from interpret_core.methods.findings import widest
 from interpret_core.methods.importance.drop_column import DropImportance
 from interpret_core.methods.importance.permutation import PermutationImportance
-from interpret_core.methods.report.findings import report_findings, single_importances, unmoved
+from interpret_core.methods.report.findings import (
+    CODES,
+    report_findings,
+    single_importances,
+    unmoved,
+)
 from interpret_core.methods.report.pieces import Piece, by_piece
 from interpret_core.methods.report.result import ReportParams, ReportResult, Score
 from interpret_core.methods.scores import (
@@ -28,13 +31,13 @@ from interpret_core.methods.scores import (
 )
 from interpret_core.methods.selection.plan import FeatureSelection
 from interpret_core.metrics import no_default_metric
-from interpret_core.models.model import Model
 from interpret_core.notices import Notice
 from interpret_core.planning.diagnostics import association_notices
+from interpret_core.planning.functions import as_function
 from interpret_core.planning.params import Params
 from interpret_core.planning.plan import Done, Outcome, Plan
 from interpret_core.planning.results import EffectResult
-from interpret_core.planning.scope import Scope, WorkLimits
+from interpret_core.planning.scope import Scope
 from interpret_core.planning.scoring import score
 from interpret_core.planning.study import Study
 from interpret_core.rounding import rounding
@@ -70,7 +73,8 @@ class Report(Plan[ReportParams, ReportResult]):
     params_type = ReportParams
     result_type = ReportResult
     needs_target = True
-    _source: Source
+    finding_codes = CODES
+    example: ClassVar = {"top": 4}
 
     def __init__(self, study: Study, params: ReportParams) -> None:
         super().__init__(study, params)
@@ -87,20 +91,6 @@ class Report(Plan[ReportParams, ReportResult]):
             return {"features": scope.named(params.features), "include": include}
         own = _params_for("permutation_importance", params)
         return PermutationImportance.resolve(own, scope) | {"include": include}
-
-    @classmethod
-    def start(
-        cls,
-        model: Model,
-        source: Source | None,
-        params: ReportParams,
-        limits: WorkLimits,
-        checkpoint: Checkpoint = lambda: None,
-    ) -> Self:
-        plan = super().start(model, source, params, limits, checkpoint)
-        assert source is not None
-        plan._source = source
-        return plan
 
     def units(self, done: Done) -> list[str]:
         return [
@@ -145,7 +135,7 @@ class Report(Plan[ReportParams, ReportResult]):
             findings=[],
             estimator=self.scope.info.estimator,
             scores=list(self._scores()) if self.params.metrics else [],
-            **column_roles(self._source),
+            **column_roles(self.study),
             **parts,
         )
         notices = {(n.code, n.message): n for n in self._notices(pieces)}
@@ -221,7 +211,7 @@ class Report(Plan[ReportParams, ReportResult]):
             params = _params_for(piece.part, self.params, **self._own_params(piece))
             params = params.model_copy(update=kind.resolve(params, scope))
             if params.max_rows != self.params.max_rows:
-                study = Study(study.model, self._source, scope, params, True, study.checkpoint)
+                study = Study(study.model, study.source, scope, params, True, study.checkpoint)
             self._plans[piece] = kind(study, params)
         return self._plans[piece]
 
@@ -294,3 +284,8 @@ def _params_for(part: str, params: Params, **own: Any) -> Any:
     """The report's parameters that the part has too, and its own."""
     kind = _PARTS[part].params_type
     return kind(**({name: value for name, value in params if name in kind.model_fields} | own))
+
+
+report = as_function(Report, ReportParams)
+
+__all__ = ["ReportResult", "report"]

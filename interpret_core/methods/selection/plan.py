@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from statistics import fmean
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from interpret_core.errors import InputError
 from interpret_core.methods.selection.greedy import Search, Subset
 from interpret_core.planning.diagnostics import association_notices, column_notices
 from interpret_core.planning.folds import CrossValidation, check_refit, split_rows
+from interpret_core.planning.functions import as_function
 from interpret_core.planning.params import FeatureRef, FoldParams
 from interpret_core.planning.plan import Done, Outcome
 from interpret_core.planning.results import Part, Result
@@ -76,6 +77,7 @@ class FeatureSelection(ScorePlan[SelectionParams, SelectionResult]):
     method = "feature_selection"
     params_type = SelectionParams
     result_type = SelectionResult
+    example: ClassVar = {"direction": "backward", "n_features": 4}
     refits = True
 
     @classmethod
@@ -186,3 +188,8 @@ def _key(subset: Subset) -> str:
 def _mean_score(done: Done, subset: Subset) -> float | None:
     outcome = done.get(_key(subset))
     return None if outcome is None else fmean(outcome[0])
+
+
+feature_selection = as_function(FeatureSelection, SelectionParams)
+
+__all__ = ["SelectionResult", "feature_selection"]

@@ -12,10 +12,9 @@ from interpret_core import InputError, Result
 from interpret_core.display.page import page
 from interpret_core.display.text import printable
 from interpret_core.errors import suggestion
-from interpret_core.functions import parse_params
 from interpret_core.methods import METHODS
-from interpret_core.methods.findings import CODES
 from interpret_core.models.info import ModelOptions
+from interpret_core.planning.functions import parse_params
 from interpret_core.planning.params import Params
 from paribus.cli import terminal
 from paribus.cli.in_process import compute
@@ -104,14 +103,15 @@ def cancel_job(options: Namespace) -> int:
 def _checked_request(options: Namespace) -> Params:
     """Refuse now what would otherwise show only after the work."""
     method = options.method
-    if method not in METHODS or (method == "compare" and options.against is None):
+    if method not in METHODS or not all(getattr(options, r) for r in METHODS[method].models[1:]):
         advice = "Use `paribus compare`." if method in METHODS else suggestion(method, METHODS)
         raise InputError("invalid_params", f"`explain` has no method {method!r}. {advice}")
-    if options.fail_on and method not in CODES:
+    codes = METHODS[method].finding_codes
+    if options.fail_on and not codes:
         raise InputError("invalid_params", f"{method} has no findings. Leave --fail-on out.")
     for code in options.fail_on:
         # A misspelt gate would never close.
-        if code not in (known := ["warning", *CODES[method]]):
+        if code not in (known := ["warning", *codes]):
             message = f"A {method} has no finding {code!r}. {suggestion(code, known)}"
             raise InputError("invalid_params", message)
     if METHODS[method].needs_target and not (options.dataset and options.target):

@@ -11,12 +11,10 @@ from interpret_core import InputError, Result
 from interpret_core.data.source import Source
 from interpret_core.inputs.models import load_model
 from interpret_core.methods import METHODS
-from interpret_core.methods.compare.plan import Compare
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.model import Model
-from interpret_core.planning.plan import Outcome, Plan
+from interpret_core.planning.plan import Outcome
 from interpret_core.planning.prediction_check import check_predictions
-from interpret_core.planning.results import Role
 from interpret_core.tables import read_table
 from paribus.config.settings import Settings
 from paribus.store.blobs import sha256_of
@@ -35,15 +33,10 @@ def compute(
     files = {role: getattr(options, role) for role in ("model", "against", "dataset")}
     hashes = {f"{role}_sha256": sha256_of(Path(name)) for role, name in files.items() if name}
     settings = _settings()
-    models: dict[Role, Model] = {"model": _load(options.model, told, settings)}
-    if options.against is not None:
-        models["against"] = _load(options.against, told, settings)
-    source, limits = _read(options, target, settings), settings.work_limits
-    plan: Plan[Any, Any]
-    if "against" in models:
-        plan = Compare.start_pair(models["model"], models["against"], source, params, limits)
-    else:
-        plan = METHODS[options.method].start(models["model"], source, params, limits)
+    method, limits = METHODS[options.method], settings.work_limits
+    models = {role: _load(getattr(options, role), told, settings) for role in method.models}
+    source = _read(options, target, settings)
+    plan = method.start(models, {"dataset": source} if source else {}, params, limits)
     checks = check_predictions(models, source, [], params, limits)
     done: dict[str, Outcome] = {}
     while pending := plan.pending(done):

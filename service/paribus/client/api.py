@@ -14,9 +14,9 @@ from pydantic import BaseModel
 
 import interpret_core as core
 from interpret_core.errors import InputError, suggestion
-from interpret_core.functions import parse_params
 from interpret_core.methods import METHODS
 from interpret_core.models.info import ModelOptions
+from interpret_core.planning.functions import parse_params
 from interpret_core.planning.results import Role
 from interpret_core.types import Label
 from paribus.client.connection import Connection, ServiceError

@@ -1,20 +1,20 @@
 """Accepting a job: resolve its names, refuse what the records rule out, and queue it."""
 
-from typing import Any, cast
+from collections.abc import Mapping
+from typing import Any
 
 from anyio import to_thread
 
 from interpret_core.data.names import Header
 from interpret_core.errors import InputError, listing
 from interpret_core.methods import METHODS
-from interpret_core.methods.compare.plan import Compare
-from interpret_core.methods.compare.result import CompareParams
-from interpret_core.planning.scope import WorkLimits
+from interpret_core.planning.results import Role
+from interpret_core.planning.scope import DatasetRole, WorkLimits
 from paribus.gateway.context import Caller
 from paribus.gateway.deliveries.callbacks import checked_url
 from paribus.gateway.mlflow.addresses import require_access
 from paribus.schemas.records import Dataset, Job, Model, ModelSource
-from paribus.schemas.requests import JobRequest, PairRequest
+from paribus.schemas.requests import JobRequest
 from paribus.store.queues import Queue
 
 # Above these sizes a job is sure to be long. A fit cannot be interrupted, hence the lower one.
@@ -48,12 +48,13 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
     )
     header = _header(request, dataset)
     _check_samples(request, header)
-    against = None
-    if isinstance(request, PairRequest):
-        against = await catalogue.get(tenant, Model, request.against)
-    _check(request, model, against, header, parts.settings.work_limits)
-    for one in (model, against):
-        _check_types(one.source if one else None, dataset)
+    models: dict[Role, Model] = {"model": model}
+    for role in METHODS[request.method].models[1:]:
+        models[role] = await catalogue.get(tenant, Model, getattr(request, role))
+    _check(request, models, {"dataset": header} if header else {}, parts.settings.work_limits)
+    for one in models.values():
+        _check_types(one.source, dataset)
+    against = models.get("against")
     record = request.model_dump(mode="json") | {
         "model": model.id,
         "against": against and against.id,
@@ -69,37 +70,34 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
 
 def _check(
     request: JobRequest,
-    model: Model,
-    against: Model | None,
-    header: Header | None,
+    models: Mapping[Role, Model],
+    headers: Mapping[DatasetRole, Header],
     limits: WorkLimits,
 ) -> None:
-    for one in (model, against):
-        if one and one.error:
+    for one in models.values():
+        if one.error:
             code = one.error.code if one.error.status < 500 else "unreadable_model"
             raise InputError(code, f"The model {one.id} cannot be used. {one.error.detail}")
+    infos = {role: one.info for role, one in models.items() if one.info}
     try:
-        if model.info and against is None:
-            METHODS[request.method].check(request.params, model.info, header, limits)
-        elif model.info and against and against.info:
-            params = cast(CompareParams, request.params)
-            Compare.check_pair(params, model.info, against.info, header, limits)
+        if len(infos) == len(models):
+            METHODS[request.method].check(request.params, infos, headers, limits)
     except InputError as error:
         # The worker judges again, by what it finds in the file today.
-        if error.code in _CODES_ABOUT_NAMES or not any(map(_is_outdated, (model, against))):
+        if error.code in _CODES_ABOUT_NAMES or not any(map(_is_outdated, models.values())):
             raise
 
 
-def _is_outdated(model: Model | None) -> bool:
+def _is_outdated(model: Model) -> bool:
     """Whether the first release described it, which misjudged some models' scales and losses."""
-    return bool(model and model.info and "statistic" not in model.info.model_fields_set)
+    return bool(model.info and "statistic" not in model.info.model_fields_set)
 
 
 def _check_samples(request: JobRequest, header: Header | None) -> None:
     for sample in request.prediction_samples:
         if header is None or max(sample.rows) >= header.n_rows:
             cause = "has rows that the dataset lacks"
-        elif sample.model == "against" and not isinstance(request, PairRequest):
+        elif sample.model not in METHODS[request.method].models:
             cause = "is of 'against', which only a comparison has"
         elif sample.with_offset and request.offset is None:
             cause = "includes an offset, and the job names none"

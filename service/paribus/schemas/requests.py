@@ -8,7 +8,6 @@ from fastapi import Path, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 
 from interpret_core.methods import METHODS
-from interpret_core.methods.compare.plan import Compare
 from interpret_core.planning.params import Params
 from interpret_core.planning.prediction_check import PredictionSample
 from paribus.schemas.labels import LabelPairs, Labels, as_labels
@@ -96,12 +95,20 @@ class JobRequest(Strict):
     """Put the result into MLflow, for a model that came from there."""
 
 
-class PairRequest(JobRequest):
-    against: str = Field(max_length=250)
-    """The model to compare with, such as the one in use. Every change is `model` minus this."""
+# The fields for what only some methods take, besides `model` and `dataset`.
+_ROLE_FIELDS: dict[str, Any] = {
+    "against": Annotated[
+        str,
+        Field(
+            max_length=250,
+            description="The model to compare with, such as the one in use. "
+            "Every change is `model` minus this.",
+        ),
+    ],
+}
 
 
-def for_method(method: str, suffix: str, base: type[M]) -> type[M]:
+def for_method(method: str, suffix: str, base: type[M], **fields: Any) -> type[M]:
     """`base`, with this one method and its parameters."""
     plan = METHODS[method]
     only_this_method: Any = Literal[method]
@@ -111,13 +118,17 @@ def for_method(method: str, suffix: str, base: type[M]) -> type[M]:
         __doc__=plan.__doc__,
         method=(only_this_method, ...),
         params=(plan.params_type, Field(default_factory=plan.params_type)),
+        **fields,
     )
 
 
-REQUEST_TYPES = {
-    method: for_method(method, "Request", PairRequest if plan is Compare else JobRequest)
-    for method, plan in METHODS.items()
-}
+def _request_type(method: str) -> type[JobRequest]:
+    roles = (*METHODS[method].models, *METHODS[method].datasets)
+    fields = {role: field for role, field in _ROLE_FIELDS.items() if role in roles}
+    return for_method(method, "Request", JobRequest, **fields)
+
+
+REQUEST_TYPES = {method: _request_type(method) for method in METHODS}
 AnyJobRequest: Any = reduce(operator.or_, list[Any](REQUEST_TYPES.values()))
 AnyResult: Any = Annotated[
     reduce(operator.or_, (plan.result_type for plan in METHODS.values())),

@@ -65,7 +65,12 @@ def try_every_way(seed):
                         features=list(grids), grid_values=grids, response=response
                     )
                     try:
-                        plan = PartialDependence.start(Model(load()), source, params, WorkLimits())
+                        plan = PartialDependence.start(
+                            {"model": Model(load())},
+                            {"dataset": source} if source else {},
+                            params,
+                            WorkLimits(),
+                        )
                         result = plan.run()
                     except core.InputError as error:
                         if "raw" in expected or (expected and response != "raw"):

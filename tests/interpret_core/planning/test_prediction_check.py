@@ -39,7 +39,7 @@ def judge(tmp_path):
         source = Source.of_table(read_table(file), None, None, named, list(own))
         model, plan = Model(estimator), METHODS["ale"]
         params = plan.params_type(**params)
-        plan.check(params, model.info, source.header, WorkLimits())
+        plan.check(params, {"model": model.info}, {"dataset": source.header}, WorkLimits())
         (check,) = check_predictions({"model": model}, source, [], params, WorkLimits())
         return check
 

@@ -4,28 +4,18 @@ from typing import Any
 
 from fastapi.openapi.models import Example
 
+from interpret_core.methods import METHODS
 from paribus.schemas.records import Dataset, Job, Model, Subscription, Trigger
 
-_PARAMS: dict[str, dict[str, Any]] = {
-    "permutation_importance": {"metrics": ["r2"], "n_repeats": 10, "groups": "auto"},
-    "drop_importance": {"cv": 5},
-    "tree_importance": {},
-    "partial_dependence": {"features": ["bmi", ["bmi", "bp"]], "grid_size": 20},
-    "conditional_dependence": {"features": ["bmi"]},
-    "ale": {"features": ["bmi", "sex"], "bins": 20},
-    "interaction_strength": {"top": 3},
-    "feature_selection": {"direction": "backward", "n_features": 4},
-    "report": {"top": 4},
-    "compare": {"metrics": ["r2"]},
-}
 _NAMES = {"model": "diabetes", "dataset": "patients", "target": "progression"}
-_OWN_FIELDS = {"compare": {"against": "diabetes:1"}}
 
 JOB_REQUESTS = {
     method: Example(
-        value={**_NAMES, **_OWN_FIELDS.get(method, {}), "method": method, "params": params}
+        value=_NAMES
+        | dict.fromkeys(plan.models[1:], "diabetes:1")
+        | {"method": method, "params": dict(plan.example)}
     )
-    for method, params in _PARAMS.items()
+    for method, plan in METHODS.items()
 }
 
 _RULE = {"registered_model": "diabetes", "dataset": "patients", "target": "progression"}
