@@ -14,7 +14,7 @@ from interpret_core.models.columns import Columns, Origin, untouched
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.link import Link
 from interpret_core.models.matrix import as_numbers
-from interpret_core.models.predictor import Predictor, both_classes
+from interpret_core.models.predictor import OwnAnswer, Predictor, both_classes
 from interpret_core.types import Array, Estimator, Floats, Response
 
 
@@ -42,6 +42,12 @@ class BoosterPredictor(Predictor):
     @abstractmethod
     def _ask(self, inputs: Any, *, raw: bool) -> Array:
         """The library's own output, after its link or before it."""
+
+    @abstractmethod
+    def _ask_as_owner(
+        self, whole: Estimator, inputs: Any, offset: Floats | None, *, raw: bool
+    ) -> tuple[Array, bool]:
+        """The same by the object's public method, and whether that took the offset."""
 
     @abstractmethod
     def _was_weighted(self) -> bool:
@@ -79,6 +85,16 @@ class BoosterPredictor(Predictor):
             link = replace(self._to_probabilities, dtype=raw.dtype.type)
             probabilities = link.respond(raw.reshape(len(raw), -1), ["probability"])["probability"]
         return probabilities if response == "probability" else self.labels_from(probabilities)
+
+    def ask_as_owner(self, whole: Estimator, inputs: Any, offset: Floats | None) -> OwnAnswer:
+        # Some objectives give margins or labels where others give probabilities.
+        raw = bool(self.classes) and not (self.gives_probabilities and "probability" in self.scales)
+        values, has_offset = self._ask_as_owner(whole, inputs, offset, raw=raw)
+        values = values.reshape(len(values), -1)
+        if raw and values.shape[1] == len(self.classes or ()) == 2:
+            values = np.diff(values)
+        response: Response = "raw" if raw else "probability" if self.classes else "prediction"
+        return OwnAnswer(response, values, has_offset)
 
     def labels_from(self, probabilities: Array) -> Array:
         if self.link and self.link.threshold:

@@ -12,6 +12,7 @@ FAMILIES: list[type[Predictor]] = [
     XGBoostPredictor,
     FunctionPredictor,
 ]
+FORMATS = {family.library: family.files for family in FAMILIES if family.files}
 
 
 def family_of(estimator: Estimator) -> type[Predictor] | None:

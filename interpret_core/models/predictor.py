@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from interpret_core.errors import InputError, Unsupported
 from interpret_core.models.columns import Columns, Origin
 from interpret_core.models.forest import Forest
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.link import Link
+from interpret_core.models.loading.format import Format
 from interpret_core.notices import Notice
 from interpret_core.types import Array, Estimator, Floats, Predictions, Response
 
@@ -48,11 +50,19 @@ class LeastSquares(NamedTuple):
     has_intercept: bool
 
 
+class OwnAnswer(NamedTuple):
+    response: Response
+    # (rows, outputs)
+    values: Array
+    has_offset: bool = False
+
+
 class Predictor(ABC):
     """The step of a model that predicts. A family of models is a subclass."""
 
     # The package whose objects it takes.
     library: ClassVar[str] = ""
+    files: Format | None = None
 
     features: list[str] | None = None
     n_features: int | None = None
@@ -109,6 +119,15 @@ class Predictor(ABC):
         if "raw" in answers and len(self.classes or ()) == answers["raw"].shape[1] == 2:
             answers["raw"] = np.diff(answers["raw"])  # only their difference is the log-odds
         return {response: answers[response] for response in responses}
+
+    def ask_as_owner(self, whole: Estimator, inputs: Any, offset: Floats | None) -> OwnAnswer:
+        """Call `whole`, of which this is the last step, with nothing of ours in between."""
+        if self.classes is None:
+            return OwnAnswer("prediction", _as_floats(whole.predict(inputs)))
+        if "probability" in self.scales:
+            return OwnAnswer("probability", _as_floats(whole.predict_proba(inputs)))
+        labels = pd.Index(self.classes).get_indexer(whole.predict(inputs))
+        return OwnAnswer("label", labels[:, None])
 
     def try_out(self, inputs: Any) -> None:  # noqa: B027
         """Learn from a few rows what the model does not say of itself."""

@@ -1,4 +1,4 @@
-"""Write tests/inputs/versions/*.tar.xz, each in an environment with its own library's release.
+"""Write tests/interpret_core/models/files/versions/*.tar.xz, each in an environment with its own library's release.
 
     python -m tools.version_fixtures [--out DIR] [--every-option] [PREFIX ...]
 
@@ -40,7 +40,9 @@ BOOSTERS = {
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("prefixes", nargs="*", default=[""])
-    parser.add_argument("--out", type=Path, default=ROOT / "tests/inputs/versions")
+    parser.add_argument(
+        "--out", type=Path, default=ROOT / "tests/interpret_core/models/files/versions"
+    )
     parser.add_argument("--envs", type=Path, default=ROOT / ".venv/versions")
     parser.add_argument("--every-option", action="store_true")
     options = parser.parse_args()

@@ -7,7 +7,7 @@ from typing import Any
 
 from redis import Redis
 
-from interpret_core.inputs.models import preload
+from interpret_core.models.files import preload
 from interpret_core.warm_up import warm_up
 from paribus.config.settings import Settings
 from paribus.store.blobs import Blobs, open_blobs

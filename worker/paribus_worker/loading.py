@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import sklearn
 
 from interpret_core.errors import InputError
-from interpret_core.inputs.models import load_model, saved_with
+from interpret_core.models.files import load_model, saved_with
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.model import Model
 from interpret_core.tables import Table

@@ -12,6 +12,7 @@ from interpret_core.models.booster import BoosterPredictor
 from interpret_core.models.columns import Columns, Origin, table_origins
 from interpret_core.models.forest import Forest
 from interpret_core.models.info import ModelOptions
+from interpret_core.models.lightgbm import files
 from interpret_core.models.lightgbm.levels import Recorded, place_levels
 from interpret_core.models.lightgbm.trees import entries, read_trees
 from interpret_core.models.link import Link
@@ -38,6 +39,7 @@ _CATEGORIES = re.compile(r"cat(egorical)?_(feature|column)s?")
 
 class LightGBMPredictor(BoosterPredictor):
     library = "lightgbm"
+    files = files
     has_trees = True
     offset_keyword = "init_score"
 
@@ -71,9 +73,14 @@ class LightGBMPredictor(BoosterPredictor):
         self.can_refit = not self.is_bare and self.loss.name != "rank"
 
     def _ask(self, inputs: Any, *, raw: bool) -> Array:
-        own = getattr(self.estimator, "predict_proba", self.estimator.predict)
-        scores = np.asarray(own(inputs, raw_score=raw))
-        return scores / self._divisor if raw else scores
+        return self._ask_as_owner(self.estimator, inputs, None, raw=raw)[0]
+
+    def _ask_as_owner(
+        self, whole: Estimator, inputs: Any, offset: Floats | None, *, raw: bool
+    ) -> tuple[Array, bool]:
+        """LightGBM leaves adding an offset to its caller."""
+        scores = np.asarray(getattr(whole, "predict_proba", whole.predict)(inputs, raw_score=raw))
+        return scores / self._divisor if raw else scores, False
 
     def find_columns(self, origins: list[Origin], found: Columns) -> None:
         super().find_columns(origins, found)

@@ -60,10 +60,9 @@ class ScikitLearnPredictor(Predictor):
             kind and isinstance(estimator, LinearModel | LinearClassifierMixin)
         )
         self.is_network = kind.startswith("MLP")
-        if kind.startswith("Hist") and estimator._preprocessor is not None:
-            self.inner_steps = [
-                estimator._preprocessor
-            ]  # it codes categories, and moves them first
+        self._encoder = getattr(estimator, "_preprocessor", None) if self.has_trees else None
+        if kind.startswith("Hist") and self._encoder is not None:
+            self.inner_steps = [self._encoder]  # it also moves the categories to the front
         if is_classifier(estimator):
             self._describe_classifier()
         else:
@@ -131,12 +130,16 @@ class ScikitLearnPredictor(Predictor):
         return probabilities.argmax(axis=1) if is_settled else None
 
     def find_columns(self, origins: list[Origin], found: Columns) -> None:
-        find_columns(self.inner_steps, origins, found)
-        if self.inner_steps and isinstance(self.estimator.categorical_features, str):
+        if self._encoder is None:
+            return
+        find_columns([self._encoder], origins, found)
+        if isinstance(self.estimator.categorical_features, str):
             for position in np.flatnonzero(self.estimator.is_categorical_):
                 found.add_levels(origins[position], typed=True)
 
     def forest(self) -> Forest:
+        if self._encoder is not None and not self.inner_steps:
+            raise Unsupported("the trees split on categories")
         if "Boosting" not in self.kind:
             return trees.read_averaged(self.estimator)
         assert self.link

@@ -15,6 +15,7 @@ from interpret_core.models.forest import Forest
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.link import Link
 from interpret_core.models.predictor import Loss, several_labels
+from interpret_core.models.xgboost import files
 from interpret_core.models.xgboost.trees import read_trees
 from interpret_core.notices import Notice
 from interpret_core.types import Array, Estimator, Floats
@@ -42,6 +43,7 @@ _LOSS_PARAMETERS = ("tweedie_variance_power", "quantile_alpha", "expectile_alpha
 
 class XGBoostPredictor(BoosterPredictor):
     library = "xgboost"
+    files = files
     absent = np.nan
     offset_keyword = "base_margin"
 
@@ -70,6 +72,8 @@ class XGBoostPredictor(BoosterPredictor):
         self._n_scores = max(int(self._shape["num_class"]), n_targets)
         n_classes = {"binary": 2, "multi": self._n_scores}.get(task)
         self.link = Link(_LINKS[kind]) if kind in _LINKS else None
+        if kind == "quantileerror" and n_targets > 1 and self._release >= (3, 4):
+            self.link = None  # it puts the quantiles in order
         self.gives_probabilities = kind not in ("logitraw", "softmax")
         if kind == "logitraw" and (self.is_bare or hasattr(estimator, "classes_")):
             # The wrapper takes the margin for a probability when it picks a class.
@@ -100,6 +104,19 @@ class XGBoostPredictor(BoosterPredictor):
             scores = self.booster.predict(matrix, output_margin=raw, validate_features=False)
         return np.asarray(scores)
 
+    def _ask_as_owner(
+        self, whole: Estimator, inputs: Any, offset: Floats | None, *, raw: bool
+    ) -> tuple[Array, bool]:
+        told = {} if offset is None or self._n_scores > 1 else {"base_margin": offset}
+        if self.is_bare:
+            matrix = sys.modules["xgboost"].DMatrix(inputs, enable_categorical=True, **told)
+            scores = whole.predict(matrix, output_margin=raw)
+        elif self.classes and not raw:
+            scores = whole.predict_proba(inputs, **told)
+        else:
+            scores = whole.predict(inputs, output_margin=raw, **told)
+        return np.asarray(scores), bool(told)
+
     def find_columns(self, origins: list[Origin], found: Columns) -> None:
         super().find_columns(origins, found)
         try:
@@ -124,6 +141,10 @@ class XGBoostPredictor(BoosterPredictor):
         gains = self._used().get_score(importance_type="total_gain")
         names = self.features or [f"f{position}" for position in range(self.n_features or 0)]
         return np.array([gains.get(name, 0.0) for name in names])
+
+    @property
+    def _release(self) -> tuple[int, ...]:
+        return tuple(map(int, self.versions["xgboost"].split(".")[:2]))
 
     def _used(self) -> Any:
         return self.booster if self._n_used == self._n_rounds else self.booster[: self._n_used]

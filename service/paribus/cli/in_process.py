@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from interpret_core import InputError, Result
 from interpret_core.data.source import Source
-from interpret_core.inputs.models import load_model
 from interpret_core.methods import METHODS
+from interpret_core.models.files import load_model
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.model import Model
 from interpret_core.planning.plan import Outcome

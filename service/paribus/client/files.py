@@ -11,12 +11,13 @@ import pandas as pd
 import pyarrow as pa
 
 from interpret_core.errors import InputError
+from interpret_core.models.files import save_model
 
 
 @contextmanager
 def model_file(model: Any) -> Iterator[BinaryIO]:
     is_path = isinstance(model, str | os.PathLike)
-    with Path(model).open("rb") if is_path else BytesIO(_model_bytes(model)) as file:
+    with Path(model).open("rb") if is_path else BytesIO(save_model(model)) as file:
         yield file
 
 
@@ -25,20 +26,6 @@ def table_file(table: Any) -> Iterator[BinaryIO]:
     is_path = isinstance(table, str | os.PathLike)
     with Path(table).open("rb") if is_path else BytesIO(_table_bytes(table)) as file:
         yield file
-
-
-def _model_bytes(model: Any) -> bytes:
-    if type(model).__name__ == "Booster":
-        is_lightgbm = type(model).__module__.startswith("lightgbm")
-        return bytes(model.model_to_string().encode() if is_lightgbm else model.save_raw("json"))
-    if not hasattr(model, "predict"):
-        raise InputError(
-            "unsupported_model",
-            f"A {type(model).__name__} cannot predict. Pass a fitted estimator, or a file's Path.",
-        )
-    import skops.io  # slow to import, and a client that only polls never needs it
-
-    return bytes(skops.io.dumps(model))
 
 
 def as_frame(table: Any) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from anyio import to_thread
 
-from interpret_core.inputs.models import detect_model_format
+from interpret_core.models.files import detect_model_format
 from interpret_core.models.info import ModelOptions
 from paribus.gateway.context import Caller
 from paribus.schemas.records import Model, ModelSource, Upload

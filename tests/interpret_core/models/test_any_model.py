@@ -15,11 +15,11 @@ import pytest
 
 import interpret_core as core
 from interpret_core.data.source import Source
-from interpret_core.inputs.models import load_model
 from interpret_core.methods.effects.partial_dependence import (
     PartialDependence,
     PartialDependenceParams,
 )
+from interpret_core.models.files import load_model
 from interpret_core.models.model import Model
 from interpret_core.planning.scope import WorkLimits
 from interpret_core.tables import read_table

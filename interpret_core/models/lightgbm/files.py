@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from interpret_core.inputs.models import lightgbm_versions
-from interpret_core.inputs.models.detect import unreadable
-from interpret_core.inputs.models.extras import require_extra
-from interpret_core.inputs.models.settings import check_plain_text, tame_booster
-from interpret_core.inputs.models.skops_archive import Archive, Node, type_name
-from interpret_core.inputs.models.trees import check_splits, require, within
+from interpret_core.models.lightgbm import versions
+from interpret_core.models.loading.archive import Archive, Node, type_name
+from interpret_core.models.loading.checks import check_splits, require, unreadable, within
+from interpret_core.models.loading.extras import require_extra
+from interpret_core.models.loading.settings import check_plain_text, tame_booster
 
+START = re.compile(rb"(\xef\xbb\xbf)?tree\r?\nversion=")
+DESCRIPTION = 'a LightGBM text file (save_model("model.txt"))'
 _BOOSTER = "lightgbm.basic.Booster"
 TYPES = frozenset(
     {
@@ -32,6 +33,10 @@ def load(path: Path) -> Any:
     return lightgbm.Booster(model_str=_checked_text(text))
 
 
+def save(estimator: Any) -> bytes | None:
+    return None if hasattr(estimator, "fit") else bytes(estimator.model_to_string().encode())
+
+
 def prepare(node: Node, archive: Archive) -> None:
     if type_name(node) != _BOOSTER:
         return
@@ -47,7 +52,7 @@ def prepare(node: Node, archive: Archive) -> None:
 
 def settle(part: Any) -> None:
     if isinstance(part, require_extra("lightgbm").LGBMModel):
-        lightgbm_versions.mend_wrapper(part)
+        versions.mend_wrapper(part)
         extra = vars(part).get("_other_params") or {}
         tame_booster(vars(part), extra)
         for name, value in (*extra.items(), *vars(part).items()):
@@ -59,7 +64,7 @@ def _checked_text(text: str) -> str:
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     saved = re.search(r"(?m)^version=(.*)", text)
     installed = require_extra("lightgbm").__version__
-    lightgbm_versions.check_format(saved[1] if saved else "(none recorded)", installed)
+    versions.check_format(saved[1] if saved else "(none recorded)", installed)
     body, _, tail = text.partition("\nend of trees")
     if not re.search(r"\nend of parameters\s*(pandas_categorical:.*(\]|null)\s*)?\Z", tail):
         raise unreadable("The LightGBM file is cut short. Save it again with save_model.")

@@ -10,8 +10,8 @@ from sklearn.ensemble import AdaBoostClassifier, GradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 from interpret_core.errors import InputError
-from interpret_core.inputs.models import scikit_learn_state
-from interpret_core.inputs.models.versions import Proved, Series, series
+from interpret_core.models.loading.versions import Proved, Series, series
+from interpret_core.models.scikit_learn.skops import older_state
 
 PROVED = Proved(
     "scikit-learn",
@@ -33,7 +33,7 @@ def refusal(version: str, reason: str) -> InputError:
 def mend(parts: list[Any], version: str | None) -> None:
     estimators = [part for part in parts if isinstance(part, BaseEstimator)]
     for estimator in estimators:
-        scikit_learn_state.turn_counts_into_shares(estimator)
+        older_state.turn_counts_into_shares(estimator)
     writer, reader = series(version or ""), series(sklearn.__version__)
     if version is None or writer is None or reader is None or writer == reader:
         return
@@ -41,7 +41,7 @@ def mend(parts: list[Any], version: str | None) -> None:
     for estimator in reversed(estimators):
         if reason := _obstacle(estimator, writer, reader):
             raise refusal(version, reason)
-        scikit_learn_state.mend(estimator, writer)
+        older_state.mend(estimator, writer)
 
 
 def _obstacle(estimator: Any, writer: Series, reader: Series) -> str | None:

@@ -4,8 +4,8 @@ import pytest
 import skops.io
 
 from interpret_core.errors import InputError
-from interpret_core.inputs.models import load_model
 from interpret_core.limits import Limits
+from interpret_core.models.files import load_model
 from interpret_core.tables import ReadOptions, read_table
 
 

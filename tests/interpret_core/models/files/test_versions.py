@@ -18,14 +18,12 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils import all_estimators
 
 import interpret_core as core
-from interpret_core.inputs.models import (
-    lightgbm_versions,
-    load_model,
-    scikit_learn_versions,
-    xgboost_versions,
-)
-from interpret_core.inputs.models.versions import series
-from tests.inputs.versions import RELEASES, files_of
+from interpret_core.models.files import load_model
+from interpret_core.models.lightgbm import versions as lightgbm_versions
+from interpret_core.models.loading.versions import series
+from interpret_core.models.scikit_learn.skops import versions as scikit_learn_versions
+from interpret_core.models.xgboost import versions as xgboost_versions
+from tests.interpret_core.models.files.versions import RELEASES, files_of
 from tools.version_fixtures.table import GRID, N_ASKED, TARGETS, features
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from interpret_core.inputs.models.detect import unreadable
 from interpret_core.limits import Limits
+from interpret_core.models.loading.checks import unreadable
 
 Node = dict[str, Any]
 

@@ -18,8 +18,8 @@ from sklearn.svm._base import BaseLibSVM
 from sklearn.tree import BaseDecisionTree, DecisionTreeClassifier
 from sklearn.utils._param_validation import make_constraint
 
-from interpret_core.inputs.models.parameters import add_new_parameters, defaults
-from interpret_core.inputs.models.versions import Series
+from interpret_core.models.loading.parameters import add_new_parameters, defaults
+from interpret_core.models.loading.versions import Series
 
 _OTHER_DEFAULTS = (None, "auto", "warn", "deprecated", ("X_val",))
 

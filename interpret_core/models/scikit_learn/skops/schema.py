@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from interpret_core.inputs.models import numpy_schema
-from interpret_core.inputs.models.allow_list import allowed_types
-from interpret_core.inputs.models.extras import require_extra
-from interpret_core.inputs.models.libraries import LIBRARIES
-from interpret_core.inputs.models.skops_archive import Archive, Node, type_name
-from interpret_core.inputs.models.trees import require
+from interpret_core.models.families import FORMATS
+from interpret_core.models.loading.archive import Archive, Node, type_name
+from interpret_core.models.loading.checks import require
+from interpret_core.models.loading.extras import require_extra
+from interpret_core.models.scikit_learn.skops import numpy_schema
+from interpret_core.models.scikit_learn.skops.allow_list import allowed_types
 
 # These loaders call the type that the file names with arguments from the file. skops would let
 # them call anything on the allow-list, so hold each to the types that it exists for.
@@ -35,9 +35,9 @@ def prepare(schema: Node, archive: Archive, trusted_types: Sequence[str]) -> Non
         package = name.partition(".")[0]
         if name not in trusted_types:
             _check_use(node, package)
-        if package in LIBRARIES:
+        if package in FORMATS:
             require_extra(package)
-            LIBRARIES[package].prepare(node, archive)
+            FORMATS[package].prepare(node, archive)
 
 
 def _check_use(node: Node, package: str) -> None:
@@ -45,7 +45,7 @@ def _check_use(node: Node, package: str) -> None:
         _check_call(type_name(node), callable_types)
     if node["__loader__"] == "DictNode":
         _check_key_types(node["key_types"])
-    if package in LIBRARIES:
+    if package in FORMATS:
         # Called rather than restored, a Booster would open any path.
         _check_call(type_name(node), ".*" if node["__loader__"] == "ObjectNode" else "")
 

@@ -121,7 +121,7 @@ import json, resource, sys
 from pathlib import Path
 from interpret_core.errors import InputError
 from interpret_core.limits import Limits
-from interpret_core.inputs.models import load_model, preload
+from interpret_core.models.files import load_model, preload
 from interpret_core.tables import read_table
 
 preload()

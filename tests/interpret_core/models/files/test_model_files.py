@@ -17,9 +17,9 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import FunctionTransformer
 
-from interpret_core.inputs.models import detect_model_format, load_model, saved_with
+from interpret_core.models.files import detect_model_format, load_model, saved_with
 from support.zoo import ZOO
-from tests.inputs.older_versions.write import X, Y
+from tests.interpret_core.models.files.older_versions.write import X, Y
 
 OLDER = Path(__file__).with_name("older_versions")
 
@@ -107,7 +107,7 @@ def test_a_broken_schema_is_refused(file_of, refusal, schema):
 
 def test_detection_imports_no_model_library(file_of):
     program = (
-        "import pathlib, sys; from interpret_core.inputs.models import detect_model_format;"
+        "import pathlib, sys; from interpret_core.models.files import detect_model_format;"
         "print(detect_model_format(pathlib.Path(sys.argv[1])),"
         "{'skops', 'lightgbm', 'xgboost'} & set(sys.modules))"
     )

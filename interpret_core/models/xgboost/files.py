@@ -1,19 +1,21 @@
 """Load XGBoost's JSON or UBJSON, and check the indices that XGBoost follows unchecked."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from interpret_core.inputs.models import xgboost_versions
-from interpret_core.inputs.models.detect import unreadable
-from interpret_core.inputs.models.extras import require_extra
-from interpret_core.inputs.models.settings import tame_booster
-from interpret_core.inputs.models.skops_archive import Archive, Node, type_name
-from interpret_core.inputs.models.trees import check_splits, require, within
-from interpret_core.inputs.models.ubjson import read_ubjson, write_ubjson
+from interpret_core.models.loading.archive import Archive, Node, type_name
+from interpret_core.models.loading.checks import check_splits, require, unreadable, within
+from interpret_core.models.loading.extras import require_extra
+from interpret_core.models.loading.settings import tame_booster
+from interpret_core.models.xgboost import versions
+from interpret_core.models.xgboost.ubjson import read_ubjson, write_ubjson
 
+START = re.compile(rb'(?=(?s:.*?)learner)\s*\{(\s*"|[LlIiU]\0*[\x06\x07])(learner|version|Config)')
+DESCRIPTION = 'an XGBoost JSON or UBJSON file (save_model("model.ubj"))'
 _BOOSTER = "xgboost.core.Booster"
 _WRAPPERS = ("XGBClassifier", "XGBRegressor", "XGBRFClassifier", "XGBRFRegressor", "XGBRanker")
 TYPES = frozenset({_BOOSTER, *(f"xgboost.sklearn.{name}" for name in _WRAPPERS)})
@@ -29,10 +31,16 @@ def load(path: Path) -> Any:
 def _as_its_wrapper(booster: Any) -> Any:
     """A wrapper marks the files that it saves, and leaves out the rounds after an early stop."""
     best = booster.attr("best_iteration")
-    is_linear = (
-        json.loads(booster.save_config())["learner"]["gradient_booster"]["name"] == "gblinear"
-    )
-    return booster if best is None or is_linear else booster[: int(best) + 1]
+    kind = json.loads(booster.save_config())["learner"]["gradient_booster"]["name"]
+    return booster if best is None or kind == "gblinear" else booster[: int(best) + 1]
+
+
+def save(estimator: Any) -> bytes | None:
+    if hasattr(estimator, "fit"):
+        return None
+    booster = estimator.copy()
+    booster.set_attr(scikit_learn=None)  # whoever once saved it, it is bare now
+    return bytes(booster.save_raw("json"))
 
 
 def prepare(node: Node, archive: Archive) -> None:
@@ -53,7 +61,7 @@ def settle(part: Any) -> None:
         _check_trees(part)
         part.set_param({"nthread": 1, "device": "cpu"})
     elif isinstance(part, xgboost.XGBModel):
-        xgboost_versions.mend_wrapper(part)
+        versions.mend_wrapper(part)
         tame_booster(vars(part), vars(part).get("kwargs") or {})
 
 
@@ -70,7 +78,7 @@ def _for_installed(data: bytes) -> bytes:
             "The XGBoost file is damaged or cut short. Save it again with save_model."
         ) from error
     installed = require_extra("xgboost").__version__
-    if not xgboost_versions.restate(document.get("Model", document), installed):
+    if not versions.restate(document.get("Model", document), installed):
         return data
     if is_binary:
         return write_ubjson(document)

@@ -10,15 +10,16 @@ from skops.io._audit import audit_tree, get_tree
 from skops.io._utils import read_schema
 
 from interpret_core.errors import InputError, listing
-from interpret_core.inputs.models import scikit_learn_schema, scikit_learn_versions, skops_schema
-from interpret_core.inputs.models.allow_list import allowed_types
-from interpret_core.inputs.models.array_checks import check_arrays
-from interpret_core.inputs.models.detect import describe
-from interpret_core.inputs.models.graph import objects_in
-from interpret_core.inputs.models.libraries import LIBRARIES
-from interpret_core.inputs.models.settings import tame_settings
-from interpret_core.inputs.models.skops_archive import Archive
 from interpret_core.limits import Limits
+from interpret_core.models.families import FORMATS
+from interpret_core.models.loading.archive import Archive
+from interpret_core.models.loading.checks import describe
+from interpret_core.models.loading.settings import tame_settings
+from interpret_core.models.scikit_learn.skops import older_schema, versions
+from interpret_core.models.scikit_learn.skops import schema as skops_schema
+from interpret_core.models.scikit_learn.skops.allow_list import allowed_types
+from interpret_core.models.scikit_learn.skops.array_checks import check_arrays
+from interpret_core.models.scikit_learn.skops.graph import objects_in
 
 
 def load_skops(path: Path, trusted_types: Sequence[str], limits: Limits) -> tuple[Any, str | None]:
@@ -26,10 +27,10 @@ def load_skops(path: Path, trusted_types: Sequence[str], limits: Limits) -> tupl
     with Archive(path, limits) as archive, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         schema, context = read_schema(archive)
-        version = scikit_learn_schema.other_version(skops_schema.nodes(schema))
+        version = older_schema.other_version(skops_schema.nodes(schema))
         try:
             if version:
-                scikit_learn_schema.restate(skops_schema.nodes(schema), archive, version)
+                older_schema.restate(skops_schema.nodes(schema), archive, version)
             skops_schema.prepare(schema, archive, trusted_types)
             model = _build(get_tree(schema, context, trusted=None), trusted_types, version)
             _settle(model, version)
@@ -39,15 +40,15 @@ def load_skops(path: Path, trusted_types: Sequence[str], limits: Limits) -> tupl
             if version is None:
                 raise
             reason = f"It cannot be loaded ({describe(error)})."
-            raise scikit_learn_versions.refusal(version, reason) from error
+            raise versions.refusal(version, reason) from error
     return model, version
 
 
 def _build(tree: Any, trusted_types: Sequence[str], version: str | None) -> Any:
     trusted = allowed_types() | set(trusted_types)
     if untrusted := sorted(tree.get_unsafe_set() - trusted):
-        if version and (gone := scikit_learn_schema.not_installed(untrusted)):
-            raise scikit_learn_versions.refusal(version, f"This release lacks {listing(gone)}.")
+        if version and (gone := older_schema.not_installed(untrusted)):
+            raise versions.refusal(version, f"This release lacks {listing(gone)}.")
         raise InputError(
             "untrusted_type",
             f"The model holds types that are not on the allow-list: {listing(untrusted)}. Build "
@@ -60,11 +61,11 @@ def _build(tree: Any, trusted_types: Sequence[str], version: str | None) -> Any:
 
 def _settle(model: Any, version: str | None) -> None:
     parts = objects_in(model)
-    scikit_learn_versions.mend(parts, version)
+    versions.mend(parts, version)
     for part in parts:
         packages = {kind.__module__.partition(".")[0] for kind in type(part).__mro__}
-        for package in packages & LIBRARIES.keys():
-            LIBRARIES[package].settle(part)
+        for package in packages & FORMATS.keys():
+            FORMATS[package].settle(part)
     check_arrays(parts)
     for part in parts:
         tame_settings(part)

@@ -1,4 +1,4 @@
-"""The check that every kind of decision tree shares."""
+"""Refusing a damaged file, and the check that every kind of decision tree shares."""
 
 from typing import Any
 
@@ -6,6 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from interpret_core.errors import InputError
+
+
+def unreadable(message: str) -> InputError:
+    return InputError("unreadable_model", message)
+
+
+def describe(error: BaseException) -> str:
+    """A library's error as one short line that is safe to print."""
+    return f"{type(error).__name__}: " + ascii(str(error).partition("\n")[0])[1:-1][:200]
 
 
 def require(sound: Any, part: str) -> None:

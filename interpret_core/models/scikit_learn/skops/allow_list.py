@@ -7,7 +7,7 @@ called with arguments of its own choice.
 import importlib
 from functools import cache
 
-from interpret_core.inputs.models.libraries import LIBRARIES
+from interpret_core.models.families import FORMATS
 
 _NAMES = {
     "builtins": "object dict slice range complex",
@@ -65,7 +65,7 @@ _NAMES = {
 @cache
 def allowed_types() -> frozenset[str]:
     listed = {f"{module}.{name}" for module, names in _NAMES.items() for name in names.split()}
-    of_boosters = (library.TYPES for library in LIBRARIES.values())
+    of_boosters = (library.TYPES for library in FORMATS.values())
     return frozenset(listed.union(_metric_functions(), *of_boosters))
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from interpret_core.errors import InputError
-from interpret_core.inputs.models.parameters import add_new_parameters
+from interpret_core.models.loading.parameters import add_new_parameters
 
 PROVED_FORMATS = ("v3", "v4")
 

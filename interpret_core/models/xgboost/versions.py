@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from interpret_core.inputs.models.parameters import add_new_parameters
-from interpret_core.inputs.models.versions import Proved, Series, series
+from interpret_core.models.loading.parameters import add_new_parameters
+from interpret_core.models.loading.versions import Proved, Series, series
 
 PROVED = Proved(
     "XGBoost",

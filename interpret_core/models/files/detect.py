@@ -7,24 +7,20 @@ import zipfile
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 from interpret_core.errors import InputError, listing
-
-ModelFormat = Literal["skops", "lightgbm", "xgboost"]
+from interpret_core.models.families import FORMATS
+from interpret_core.models.loading.checks import unreadable
 
 _HEAD_BYTES = 1024**2
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\r?\n\w+\r?\n|\([dl]p\d+\n|ZF0x")
 _LZ4 = b"\x04\x22\x4d\x18"
-_LIGHTGBM = re.compile(rb"(\xef\xbb\xbf)?tree\r?\nversion=")
-_XGBOOST = re.compile(rb'\s*\{(\s*"|[LlIiU]\0*[\x06\x07])(learner|version|Config)')
-_FORMATS = (
-    "Send a skops file (skops.io.dump), a LightGBM text file or an XGBoost JSON or UBJSON file "
-    "(save_model)."
-)
+_DUMP = re.compile(rb'^binf|"tree_info"|"nodeid"')
+_ACCEPTED = ["a skops file (skops.io.dump)", *(one.DESCRIPTION for one in FORMATS.values())]
+_FORMATS = f"Send {', '.join(_ACCEPTED[:-1])} or {_ACCEPTED[-1]}."
 
 
-def detect_model_format(path: Path) -> ModelFormat:
+def detect_model_format(path: Path) -> str:
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     if not head:
@@ -32,30 +28,20 @@ def detect_model_format(path: Path) -> ModelFormat:
     if head.startswith(b"PK\x03\x04"):
         _require_skops(path)
         return "skops"
-    if _LIGHTGBM.match(head):
-        return "lightgbm"
-    if _XGBOOST.match(head) and b"learner" in head:
-        return "xgboost"
+    for name, known in FORMATS.items():
+        if known.START.match(head):
+            return name
     unpacked = _unpack_start(head)
     if head.startswith(_LZ4) or _PICKLE.match(unpacked or head):
         raise _pickled()
     if unpacked:
         raise unreadable(f"The model file is compressed. Unpack it first. {_FORMATS}")
-    if head.startswith(b"binf") or b'"tree_info"' in head or b'"nodeid"' in head:
+    if _DUMP.search(head):
         raise unreadable(
-            "The file is a booster's dump or its old binary format, which cannot be loaded. Use "
-            'save_model("model.txt") for LightGBM, or save_model("model.ubj") for XGBoost.'
+            "The file is a booster's dump or its old binary format, which cannot be loaded. "
+            + _FORMATS
         )
     raise unreadable(f"The file is not a model in a known format. {_FORMATS}")
-
-
-def unreadable(message: str) -> InputError:
-    return InputError("unreadable_model", message)
-
-
-def describe(error: Exception) -> str:
-    """A library's error as one short line that is safe to print."""
-    return f"{type(error).__name__}: " + ascii(str(error).partition("\n")[0])[1:-1][:200]
 
 
 def _require_skops(path: Path) -> None:

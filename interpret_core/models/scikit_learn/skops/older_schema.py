@@ -11,8 +11,8 @@ import sklearn
 from sklearn.tree._tree import NODE_DTYPE
 from skops.io._trusted_types import SKLEARN_ESTIMATOR_TYPE_NAMES
 
-from interpret_core.inputs.models.scikit_learn_versions import PROVED, refusal
-from interpret_core.inputs.models.skops_archive import Archive, Node, npy, type_name
+from interpret_core.models.loading.archive import Archive, Node, npy, type_name
+from interpret_core.models.scikit_learn.skops.versions import PROVED, refusal
 
 _TREES_TAKE_LEVELS = "split_kind" in NODE_DTYPE.names  # Since 1.10.
 _ESTIMATORS = frozenset(SKLEARN_ESTIMATOR_TYPE_NAMES)

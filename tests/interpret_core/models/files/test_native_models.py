@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import get_scorer
 
 import interpret_core as core
-from interpret_core.inputs.models import detect_model_format, load_model
+from interpret_core.models.files import detect_model_format, load_model
 from interpret_core.models.model import Model
 from support.samples import answers
 from support.zoo import ZOO

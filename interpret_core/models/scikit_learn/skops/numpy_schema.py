@@ -7,8 +7,8 @@ from scipy import special
 from scipy.interpolate import BSpline
 from skops.io._utils import get_module
 
-from interpret_core.inputs.models.skops_archive import Node, type_name
-from interpret_core.inputs.models.trees import require
+from interpret_core.models.loading.archive import Node, type_name
+from interpret_core.models.loading.checks import require
 
 _SPLINE_STATE = set(vars(BSpline([0, 1], [0], 0)))
 

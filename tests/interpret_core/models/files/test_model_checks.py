@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from interpret_core.inputs.models import load_model
+from interpret_core.models.files import load_model
 from support.zoo import ZOO
 
 

@@ -16,7 +16,7 @@ from sklearn.svm._base import BaseLibSVM
 from sklearn.tree import BaseDecisionTree
 from sklearn.tree._tree import Tree
 
-from interpret_core.inputs.models.trees import check_splits, require, within
+from interpret_core.models.loading.checks import check_splits, require, within
 
 _BITSET_WORDS = 8
 

@@ -1,0 +1,1 @@
+"""Loading a skops file without running anything that it brings along."""
