@@ -7,14 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import sklearn
-
-from interpret_core.errors import InputError
-from interpret_core.models.files import load_model, saved_with
+from interpret_core.models.files import open_model
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.model import Model
 from interpret_core.tables import Table
-from interpret_core.types import Estimator, Response
 from paribus.config.settings import Settings
 from paribus.schemas import records
 from paribus.store.blobs import Blobs
@@ -59,17 +55,8 @@ class Loader:
         return value
 
     def _load_model(self, file: Path, options: ModelOptions) -> tuple[Model, int]:
-        settings = self._settings
-        estimator = load_model(
-            file, trusted_types=settings.trusted_types, limits=settings.file_limits
-        )
-        try:
-            model = Model(estimator, options)
-            _try_out(model)
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:
-            raise _damaged(estimator, error) from error
+        types, limits = self._settings.trusted_types, self._settings.file_limits
+        model = open_model(file, options, trusted_types=types, limits=limits)
         return model, max(_unpacked_size(file), _SMALLEST_ENTRY)
 
 
@@ -83,25 +70,3 @@ def _unpacked_size(file: Path) -> int:
         return file.stat().st_size
     with zipfile.ZipFile(file) as archive:
         return sum(member.file_size for member in archive.infolist())
-
-
-def _try_out(model: Model) -> None:
-    """Predict one made-up row, since a model from another release may load and still not work."""
-    response: Response = "prediction" if model.info.classes is None else "label"
-    try:
-        model.respond(model.inputs(model.placeholder(1)), [response])
-    except InputError as error:
-        # A sound model may well refuse made-up values, but it lacks none of its attributes.
-        if isinstance(error.__cause__, AttributeError) and not model.columns.text:
-            raise _damaged(model.estimator, error.__cause__) from error
-
-
-def _damaged(estimator: Estimator, error: Exception) -> InputError:
-    cause = f"The model loads but does not work: {type(error).__name__}: {str(error)[:300]}."
-    if saved := saved_with(estimator):
-        return InputError(
-            "incompatible_version",
-            f"{cause} It was saved with scikit-learn {saved}, and the service has "
-            f"{sklearn.__version__}. Fit and save it again with that release.",
-        )
-    return InputError("unreadable_model", f"{cause} Fit and save it again.")

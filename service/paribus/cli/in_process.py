@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from interpret_core import InputError, Result
 from interpret_core.data.source import Source
 from interpret_core.methods import METHODS
-from interpret_core.models.files import load_model
+from interpret_core.models.files import open_model
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.model import Model
 from interpret_core.planning.plan import Outcome
@@ -48,7 +48,7 @@ def compute(
 
 def _load(name: str, told: ModelOptions, settings: Settings) -> Model:
     types, limits = settings.trusted_types, settings.file_limits
-    return Model(load_model(Path(name), trusted_types=types, limits=limits), told)
+    return open_model(Path(name), told, trusted_types=types, limits=limits)
 
 
 def _read(options: Namespace, target: str | list[str] | None, settings: Settings) -> Source | None:

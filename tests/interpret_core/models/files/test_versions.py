@@ -164,7 +164,7 @@ def test_the_accepted_releases_are_those_with_fixtures(library, proved):
     }
     assert set(proved.writers) == with_fixtures
     assert series(MODULES[library].__version__) in proved.readers
-    project = (Path(__file__).parents[2] / "pyproject.toml").read_text()
+    project = (Path(__file__).parents[4] / "pyproject.toml").read_text()
     assert series(re.search(rf'"{library}>=([\d.]+)', project)[1]) == min(proved.readers)
 
 
