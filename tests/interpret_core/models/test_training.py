@@ -78,7 +78,7 @@ def _xgboost_counts(rows):
 
 
 def _lightgbm_counts(rows):
-    model = light(objective="poisson").fit(X.iloc[rows], COUNTS[rows], init_score=OFFSET[rows])
+    model = light(60, objective="poisson").fit(X.iloc[rows], COUNTS[rows], init_score=OFFSET[rows])
     return model, lambda table, offset: model.predict(table) * np.exp(offset)
 
 
