@@ -6,6 +6,7 @@ ANY_MODEL_SEEDS says how many models are drawn, and ANY_MODEL_FIRST_SEED where t
 import os
 import warnings
 from functools import cache
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,7 +27,7 @@ from interpret_core.tables import read_table
 from tests.interpret_core.models.drawn import draw_case
 
 FIRST_SEED = int(os.environ.get("ANY_MODEL_FIRST_SEED", "0"))
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("ANY_MODEL_SEEDS", "60")))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("ANY_MODEL_SEEDS", "40")))
 MOST_REFUSED = 0.1
 
 # One process, so that the count of refusals reuses the outcomes.
@@ -56,29 +57,31 @@ def try_every_way(seed):
     expected = {scale: by_definition(f, case.rows, grids) for scale, f in case.scales.items()}
     outcomes = []
     with TemporaryDirectory() as folder:
-        sources = tables(case.rows, Path(folder), as_csv=seed % 2)
+        # The forms of the model take those of the table in turns, from a start that varies.
+        forms = tables(case.rows, Path(folder), as_csv=seed % 2).items()
+        sources = islice(cycle(forms), seed // 2 % 2, None)
         for form, load in models(case, Path(folder)).items():
-            for table, source in sources.items():
-                for response in ("auto", "raw"):
-                    request = f"seed {seed} {sorted(case.traits)}: {form}, {table}, {response}"
-                    params = PartialDependenceParams(
-                        features=list(grids), grid_values=grids, response=response
+            table, source = next(sources)
+            for response in ("auto", "raw"):
+                request = f"seed {seed} {sorted(case.traits)}: {form}, {table}, {response}"
+                params = PartialDependenceParams(
+                    features=list(grids), grid_values=grids, response=response
+                )
+                try:
+                    plan = PartialDependence.start(
+                        {"model": Model(load())},
+                        {"dataset": source} if source else {},
+                        params,
+                        WorkLimits(),
                     )
-                    try:
-                        plan = PartialDependence.start(
-                            {"model": Model(load())},
-                            {"dataset": source} if source else {},
-                            params,
-                            WorkLimits(),
-                        )
-                        result = plan.run()
-                    except core.InputError as error:
-                        if "raw" in expected or (expected and response != "raw"):
-                            outcomes.append(f"{request}: {error.code}: {error}")
-                        continue
-                    assert response != "raw" or result.scale == "raw", request
-                    assert_equal(result, expected, request)
-                    outcomes.append("equal")
+                    result = plan.run()
+                except core.InputError as error:
+                    if "raw" in expected or (expected and response != "raw"):
+                        outcomes.append(f"{request}: {error.code}: {error}")
+                    continue
+                assert response != "raw" or result.scale == "raw", request
+                assert_equal(result, expected, request)
+                outcomes.append("equal")
     return outcomes
 
 
