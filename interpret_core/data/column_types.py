@@ -1,7 +1,6 @@
 """Giving each column the type, the levels and the gaps that it had in training."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -40,8 +39,6 @@ def restore_types(
                 raise levels_unknown([column.name], "XGBoost records them only since 3.1, in ASCII")
         elif position in known.gapless_text and source.from_file:
             column = _as_text(column, text)
-        elif position in known.numbers - known.objects:
-            column = _as_numbers(column)
         if position in known.objects and source.from_file and column.dtype.kind in "biuf":
             column = column.astype(object)
         if position in known.markers:
@@ -54,15 +51,6 @@ def restore_types(
 def _as_text(column: "pd.Series[Any]", text: "pd.Series[Any] | None") -> "pd.Series[Any]":
     """As the file spelt it. A reader takes an empty cell for a gap, and "7" for a number."""
     return (column.astype("str") if text is None else text).fillna("").rename(str(column.name))
-
-
-def _as_numbers(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    """Booleans with gaps are objects, and a booster would take a `category` for its codes."""
-    if column.dtype == object or isinstance(column.dtype, pd.CategoricalDtype):
-        with suppress(TypeError, ValueError):  # the model then says what it cannot take
-            values = column.astype(object).where(column.notna(), np.nan)
-            return values.astype(float) if column.hasnans else pd.to_numeric(values)
-    return column
 
 
 def _marker_as_gap(column: "pd.Series[Any]", marker: Any) -> "pd.Series[Any]":

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -48,4 +49,6 @@ class Levels:
 def _spelling(value: Any) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
+    if isinstance(value, date | np.datetime64):
+        value = pd.Timestamp(value)
     return loose(value)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
@@ -44,6 +45,7 @@ class Model:
         features, n_features = _columns_taken(transformers, self.final, sample)
         self._takes_names = features is not None
         self._takes_sparse = False
+        self._made_numbers: list[int] = []
         self.steps = Steps(transformers, n_features, self.final.n_features)
         if sample is not None and self.final.needs_trial:
             self.final.try_out(self.steps.transform(_by_name(sample, features)))
@@ -92,11 +94,16 @@ class Model:
             known.levels, known.typed = known.levels | placed, known.typed | placed.keys()
             known.categorical = known.categorical | placed.keys()
             known.markers = {c: marker for c, marker in known.markers.items() if c not in placed}
+        if table is not None and (plain := known.numbers - known.typed):
+            is_odd = [dtype.name in ("object", "category") for dtype in table.dtypes]
+            twin._made_numbers = [column for column in plain if is_odd[column]]
         return twin
 
     def inputs(self, frame: pd.DataFrame, kept: Mask | None = None) -> Any:
         """The table, or the `kept` columns of it, in the form that the model was fitted on."""
         known = self.columns
+        if self._made_numbers:
+            frame = _with_numbers(frame, self._made_numbers)
         if known.markers:
             frame = _with_markers(frame, known.markers)
         if kept is not None:
@@ -169,6 +176,15 @@ class Model:
             dtype = pd.CategoricalDtype(levels or [value]) if position in known.typed else None
             columns[name] = pd.Series([value] * n_rows, dtype=dtype)
         return pd.DataFrame(columns)
+
+
+def _with_numbers(frame: pd.DataFrame, positions: list[int]) -> pd.DataFrame:
+    """Booleans with gaps are objects, and a booster would take a `category` for its codes."""
+    frame = frame.copy(deep=False)
+    for position in positions:
+        with suppress(TypeError, ValueError):  # the model then says what it cannot take
+            frame.isetitem(position, frame.iloc[:, position].to_numpy(float, na_value=np.nan))
+    return frame
 
 
 def _with_markers(frame: pd.DataFrame, markers: dict[int, Any]) -> pd.DataFrame:

@@ -159,6 +159,10 @@ class Predictor(ABC):
         """Parameters with which a clone repeats what `fit` was told. It may be unfitted."""
         return {}
 
+    def fit_keywords(self, clone: Estimator) -> dict[str, Any]:
+        """Arguments that the `fit` of such a clone needs as well."""
+        return {}
+
     def lost_in_refits(self, has_weights: bool) -> Iterator[str]:
         """What `fit` was told, by the model's own record, that a refit cannot repeat."""
         yield from ()

@@ -75,17 +75,19 @@ class Refit:
         weights: Floats | None,
         offset: Floats | None,
     ) -> None:
-        keywords, final = {}, self._model.final
+        final = self._model.final
+        keywords = final.fit_keywords(flatten(estimator)[-1])
         if offset is not None and final.offset_keyword:
             n_scores = len(final.classes or ()) if len(final.classes or ()) > 2 else final.n_outputs
             offset = np.broadcast_to(offset, (len(offset), n_scores)).copy()
-            keyword = str(weight_keyword(estimator)).replace("sample_weight", final.offset_keyword)
-            keywords[keyword] = offset[:, 0] if n_scores == 1 else offset
+            keywords[final.offset_keyword] = offset[:, 0] if n_scores == 1 else offset
         elif offset is not None:
             y, weights = _without_offset(self._model, y, weights, offset)
         if weights is not None:
-            keywords[str(weight_keyword(estimator))] = weights
-        estimator.fit(inputs, y, **keywords)
+            keywords["sample_weight"] = weights
+        # A pipeline hands an argument on to the step that its prefix names.
+        prefix = (weight_keyword(estimator) or "").removesuffix("sample_weight")
+        estimator.fit(inputs, y, **{prefix + name: value for name, value in keywords.items()})
 
     def respond(
         self, frame: pd.DataFrame, responses: Collection[Response], offset: Floats | None

@@ -116,6 +116,11 @@ class LightGBMPredictor(BoosterPredictor):
             found["categorical_column"] = sorted(positions)
         return found
 
+    def fit_keywords(self, clone: Estimator) -> dict[str, Any]:
+        """As a parameter, the list gives way to the table's own `category` columns."""
+        positions = clone.get_params().get("categorical_column")
+        return {"categorical_feature": positions} if positions else {}
+
     def lost_in_refits(self, has_weights: bool) -> Iterator[str]:
         yield from super().lost_in_refits(has_weights)
         rate = float(self._params.get("learning_rate", self.estimator.learning_rate))

@@ -110,8 +110,8 @@ def find_columns(steps: Sequence[Estimator], origins: list[Origin], found: Colum
             found.text.update(*(origin.columns for origin in inputs))
             found.gapless_text |= untouched(inputs) if kind != "DictVectorizer" else set()
         elif kind.endswith("Imputer"):
-            took_objects = kind == "SimpleImputer" and step.statistics_.dtype == object
-            (found.objects if took_objects else found.numbers).update(untouched(inputs))
+            if kind == "SimpleImputer" and step.statistics_.dtype == object:
+                found.objects |= untouched(inputs)
             if step.missing_values is None or not pd.isna(step.missing_values):
                 found.markers |= dict.fromkeys(untouched(inputs), step.missing_values)
 

@@ -16,6 +16,8 @@ def read_averaged(final: Estimator) -> Forest:
     """A single tree or a forest."""
     trees = getattr(final, "estimators_", [final])
     nodes = _classic_nodes(trees, np.zeros(len(trees)), 1)
+    if is_classifier(final) and not np.allclose(nodes.value[nodes.roots].sum(axis=1), 1):
+        raise Unsupported("its leaves hold counts, as before scikit-learn 1.4")
     link = Link("vote" if is_classifier(final) else "identity")
     return Forest(nodes, np.zeros(nodes.value.shape[1]), link, np.float32, len(trees))
 

@@ -171,7 +171,7 @@ class XGBoostPredictor(BoosterPredictor):
         return not is_whole(np.array(first.get("sum_hessian", [0])))
 
     def notices(self) -> Iterator[Notice]:
-        if self._stop < self._n_used:
+        if self.has_trees and self._stop < self._n_used:
             message = (
                 f"The booster records an early stop after {self._stop:,} of its {self._n_used:,} "
                 "rounds. All are used here, as by its own predict. If yours stops there, "

@@ -94,6 +94,8 @@ def test_booleans_with_gaps(as_file):
     rows = X.assign(member=pd.Series(X.b > 0, dtype="boolean").mask(X.index % 9 == 0))
     for model in (light(rows), xgboost.XGBRegressor(n_estimators=3).fit(rows, X.b)):
         assert answers(model, as_file(rows)) == pytest.approx(model.predict(rows))
+        effect = core.ale(model, rows.astype({"member": object}), features=["member"]).effects[0]
+        assert (sorted(effect.grid[0]), effect.categorical) == ([False, True], [True])
 
 
 def test_booleans_that_had_gaps_only_in_training(as_file):

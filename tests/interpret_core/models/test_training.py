@@ -1,6 +1,7 @@
 """What a model was told besides its columns: markers, offsets, sparse rows and early stops."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
@@ -159,9 +160,12 @@ def test_refits_take_the_rounds_that_an_early_stop_chose():
 
 
 def test_refits_keep_categories_that_fit_declared():
-    rows = X.assign(zone=np.arange(300) % 9)
+    rows = X.assign(zone=np.arange(300) % 9, side=pd.Categorical(np.where(X.c > 0, "x", "y")))
     y = Y + 3 * (rows.zone % 2)
-    options, told = {"num_leaves": 2, "min_data_per_group": 5}, {"categorical_feature": ["zone"]}
+    options, told = (
+        {"num_leaves": 2, "min_data_per_group": 5},
+        {"categorical_feature": ["zone", "side"]},
+    )
     result = refitted(light(**options).fit(rows, y, **told), rows, y)
     full, without = (
         cross_val_score(light(**options), table, y, cv=2, params=told).mean()
