@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from interpret_core.display.chart import Spec
-from interpret_core.display.style import grid_text, quantity
+from interpret_core.display.numbers import grid_text
+from interpret_core.display.style import quantity
 from interpret_core.types import Floats, Label
 
 # Where the points of a grid lie along an axis.

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from interpret_core.display import style
 from interpret_core.display.axes import axis_text, feature_axis
 from interpret_core.display.chart import Spec
-from interpret_core.display.style import category, key, layer, point_text, quantity
-from interpret_core.methods.findings import digits_for, number
-from interpret_core.planning.results import Effect
+from interpret_core.display.numbers import digits_for, estimate_text, number, point_text
+from interpret_core.display.style import category, key, layer, quantity
 from interpret_core.rounding import rounding
 from interpret_core.types import Floats, Label
 
@@ -31,13 +30,6 @@ class Line:
     band: Floats | None = None
     gap: float | None = None
 
-    @classmethod
-    def of(cls, label: str, effect: Effect, shift: float = 0) -> Self:
-        band = np.array([effect.band.low, effect.band.high]).T + shift if effect.band else None
-        gap = effect.missing.value if effect.missing else None
-        values = np.array(effect.values) + shift
-        return cls(label, effect.grid[0], values, band, None if gap is None else gap + shift)
-
     def rows(self, position: int, feature: str) -> list[dict[str, Any]]:
         bands = [None] * len(self.grid) if self.band is None else self.band.tolist()
         digits = digits_for(self.values)
@@ -49,7 +41,7 @@ class Line:
                 "low": ci[0] if ci else value,
                 "high": ci[1] if ci else value,
                 "tip": f"{self.label} at {feature} = {point_text(at)}: "
-                + style.estimate_text(value, ci, digits),
+                + estimate_text(value, ci, digits),
             }
             for at, value, ci in zip(self.grid, self.values.tolist(), bands, strict=True)
         ]

@@ -9,8 +9,8 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from interpret_core.display.chart import Spec
+from interpret_core.display.numbers import digits_for
 from interpret_core.display.text import printable, shorten
-from interpret_core.methods.findings import digits_for, number
 
 # Every chart fits a phone at its own size.
 WIDTH = 330
@@ -123,28 +123,3 @@ def layer(rows: Iterable[Mapping[str, Any]], mark: Spec, **encoding: Any) -> Spe
         mark = mark | {"aria": False}
         values = [{name: row[name] for name in row if name != "tip"} for row in values]
     return {"data": {"values": values}, "mark": mark, "encoding": encoding}
-
-
-def interval_text(ci: Sequence[float] | None, digits: int = 3) -> str:
-    return "" if ci is None else " to ".join(number(end, digits=digits) for end in ci)
-
-
-def estimate_text(value: float, ci: Sequence[float] | None, digits: int = 3) -> str:
-    interval = "" if ci is None else f" (95% interval {interval_text(ci, digits)})"
-    return number(value, digits=digits) + interval
-
-
-def point_text(point: object, digits: int = 5) -> str:
-    """A point of a grid."""
-    if not isinstance(point, float):
-        return str(point)
-    return f"{point:.0f}" if 10**digits - 0.5 <= abs(point) < 1e12 else f"{point:.{digits}g}"
-
-
-def grid_text(grid: Sequence[object]) -> list[str]:
-    """With no more digits than tell the points apart."""
-    for digits in range(3, 18):
-        labels = [point_text(point, digits) for point in grid]
-        if len(set(labels)) >= len(set(grid)):
-            break
-    return labels

@@ -1,9 +1,11 @@
 """Users' text, made fit to show."""
 
 import unicodedata
+from collections.abc import Sequence
 
 # Controls move a terminal's cursor and break XML; these reorder the text around them.
 _DIRECTION_MARKS = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
+_MOST_NAMES, _LONGEST_NAME = 6, 80
 
 
 def printable(text: object) -> str:
@@ -38,3 +40,16 @@ def shorten(text: object, most: int) -> str:
     while width(head) + width(tail) >= most:
         head, tail = (head[:-1], tail) if width(head) > width(tail) else (head, tail[1:])
     return f"{head}…{tail}"
+
+
+def named(names: Sequence[str]) -> str:
+    """As in a sentence: 'a', 'b' and 'c'."""
+    half = _LONGEST_NAME // 2
+    most = _MOST_NAMES + (len(names) == _MOST_NAMES + 1)
+    shown = [
+        repr(name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}")
+        for name in names[:most]
+    ]
+    if len(names) > most:
+        shown.append(f"{len(names) - most:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

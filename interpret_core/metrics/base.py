@@ -86,9 +86,9 @@ def share_explained(truth: Truth, losses: Floats, null_losses: Floats) -> Scores
     return Scores(1 - ratio, influence)
 
 
-def average(parts: list[Scores], weights: Floats | None = None) -> Scores:
-    if len(parts) == 1:
-        return parts[0]
-    values = np.average([part.values for part in parts], axis=0, weights=weights)
-    influences = [part.influence for part in parts if part.influence is not None]
+def average(several: list[Scores], weights: Floats | None = None) -> Scores:
+    if len(several) == 1:
+        return several[0]
+    values = np.average([one.values for one in several], axis=0, weights=weights)
+    influences = [one.influence for one in several if one.influence is not None]
     return Scores(values, np.average(influences, axis=0, weights=weights) if influences else None)

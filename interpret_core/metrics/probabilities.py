@@ -101,18 +101,22 @@ def _positive_or_each(ranking: Ranking, needs_positive_class: bool) -> Metric:
     return Metric(("raw", "probability"), compute, needs_positive_class, ranks=True)
 
 
-def _by_prevalence(truth: Truth, parts: list[Scores], members: Floats) -> Scores:
-    """Weigh each part by the share of the classes that `members` marks for it."""
+def _by_prevalence(truth: Truth, several: list[Scores], members: Floats) -> Scores:
+    """Weigh each score by the share of the classes that `members` marks for it."""
     weights = members @ _class_shares(truth)
-    values, influence = average(parts, weights)
-    by_class = (np.array([part.values for part in parts]) - values).T @ members / weights.sum()
+    values, influence = average(several, weights)
+    by_class = (np.array([one.values for one in several]) - values).T @ members / weights.sum()
     return Scores(values, influence + by_class[:, truth.y])
 
 
 def _auc_one_vs_rest(weighted: bool) -> Metric:
     def compute(truth: Truth, scores: Array) -> Scores:
-        parts = [_against_rest(_auc, truth, scores, label) for label in range(truth.n_classes)]
-        return _by_prevalence(truth, parts, np.eye(truth.n_classes)) if weighted else average(parts)
+        several = [_against_rest(_auc, truth, scores, label) for label in range(truth.n_classes)]
+        return (
+            _by_prevalence(truth, several, np.eye(truth.n_classes))
+            if weighted
+            else average(several)
+        )
 
     return Metric(("probability",), compute, ranks=True)
 
@@ -120,9 +124,9 @@ def _auc_one_vs_rest(weighted: bool) -> Metric:
 def _auc_one_vs_one(weighted: bool) -> Metric:
     def compute(truth: Truth, scores: Array) -> Scores:
         pairs = list(permutations(range(truth.n_classes), 2))
-        parts = [_rank(_auc, truth, scores, label, truth.y == other) for label, other in pairs]
+        several = [_rank(_auc, truth, scores, label, truth.y == other) for label, other in pairs]
         members = np.eye(truth.n_classes)[np.array(pairs)].sum(axis=1)
-        return _by_prevalence(truth, parts, members) if weighted else average(parts)
+        return _by_prevalence(truth, several, members) if weighted else average(several)
 
     return Metric(("probability",), compute, ranks=True)
 

@@ -19,7 +19,24 @@ _FAR_FROM_MEAN = 0.2
 _NO_SKILL = 1e-9
 
 
-def column_notices(study: Study, columns: Collection[int]) -> Iterator[Notice]:
+def feature_notices(
+    study: Study,
+    columns: Sequence[int],
+    advice: str | None,
+    leaves_data: bool = False,
+    groups: Sequence[Collection[int]] | None = None,
+) -> Iterator[Notice]:
+    """For a method that changes each of the columns, or each of their groups, by itself.
+
+    `advice` is what to say of associated features, or None if they do not mislead it.
+    """
+    yield from _column_notices(study, columns)
+    if advice:
+        changed = groups or [[column] for column in columns]
+        yield from association_notices(study, changed, advice, leaves_data)
+
+
+def _column_notices(study: Study, columns: Collection[int]) -> Iterator[Notice]:
     constant, infinite = [], {}
     for feature in map(study.data.feature, columns):
         if feature.categorical:

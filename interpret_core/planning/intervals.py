@@ -3,8 +3,10 @@
 from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
+from interpret_core.metrics import Scores
 from interpret_core.planning.results import Importance
 from interpret_core.types import Floats
 
@@ -24,8 +26,9 @@ def mean_of_parts(sums: Floats, part_shares: Floats) -> tuple[Floats, Floats]:
 
 
 def importance(
-    feature: str, columns: list[str], metric: str, values: Floats, half_width: float | None
+    feature: str, columns: list[str], metric: str, drops: ArrayLike, half_width: float | None
 ) -> Importance:
+    values = np.array(drops)
     mean = float(values.mean())
     return Importance(
         feature=feature,
@@ -36,3 +39,13 @@ def importance(
         ci=None if half_width is None else (mean - half_width, mean + half_width),
         values=values.tolist(),
     )
+
+
+def score_interval(scores: Scores, shares: Floats) -> tuple[float, float] | None:
+    """95%, around the first set's score, from each row's influence on it."""
+    if scores.influence is None:
+        return None
+    n_rows, influence = max(int(np.count_nonzero(shares)), 2), scores.influence[0]
+    terms = shares * (influence - influence @ shares)
+    half_width = critical_value(n_rows) * float(np.sqrt(terms @ terms * n_rows / (n_rows - 1)))
+    return float(scores.values[0]) - half_width, float(scores.values[0]) + half_width

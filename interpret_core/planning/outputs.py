@@ -1,12 +1,16 @@
 """Which of a model's outputs an effect describes, and on what scale."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from interpret_core.engines.base import Change, Engine
 from interpret_core.errors import InputError
+from interpret_core.planning.plan import P, Plan, R
 from interpret_core.planning.results import Scale
 from interpret_core.planning.scope import Scope
 from interpret_core.types import Array, Floats, Label
@@ -42,6 +46,28 @@ class Outputs:
             return np.asarray(values[..., -1:] * (2.0 * np.array(self.positions) - 1))
         is_all = self.positions == list(range(values.shape[-1]))
         return (values if is_all else values[..., self.positions]).astype(float, copy=False)
+
+
+class OutputPlan(Plan[P, R]):
+    """A method that explains some of the outputs, on one scale."""
+
+    @property
+    @abstractmethod
+    def outputs(self) -> Outputs: ...
+
+    @cached_property
+    def engine(self) -> Engine:
+        return self.study.start_engine([self.outputs.scale])
+
+    def predict(self, change: Change) -> Floats:
+        """The chosen outputs, as (copies, rows, outputs)."""
+        scale = self.outputs.scale
+        return self.outputs.take(self.engine.predict(change, [scale])[scale])
+
+    def unchanged(self) -> Floats:
+        """The chosen outputs of the rows as they are."""
+        scale = self.outputs.scale
+        return self.outputs.take(self.engine.baseline([scale])[scale])
 
 
 def _scale(scope: Scope, raw: bool) -> Scale:

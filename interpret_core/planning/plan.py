@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import version
-from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar, get_args
 
 from interpret_core.data.names import Header
 from interpret_core.data.source import Source
@@ -16,7 +16,7 @@ from interpret_core.engines.base import Checkpoint
 from interpret_core.models.info import ModelInfo
 from interpret_core.models.model import Model
 from interpret_core.notices import Notice
-from interpret_core.planning.params import Params
+from interpret_core.planning.params import ColumnParams, Params
 from interpret_core.planning.results import Result, Role
 from interpret_core.planning.scope import DatasetRole, Scope, WorkLimits, about
 from interpret_core.planning.study import Study
@@ -31,12 +31,14 @@ Done: TypeAlias = Mapping[str, Outcome]
 
 
 class Plan(ABC, Generic[P, R]):
+    # These three follow from `P` and `R`.
     method: ClassVar[str]
     params_type: type[P]
     result_type: type[R]
-    # What a request names. Every model is required, and a dataset only where `resolve` says so.
+    # What a request names. Every model is required, and every further dataset optional.
     models: ClassVar[tuple[Role, ...]] = ("model",)
     datasets: ClassVar[tuple[DatasetRole, ...]] = ("dataset",)
+    needs_dataset: ClassVar[bool] = True
     needs_target: ClassVar[bool] = False
     # A fit cannot be interrupted, which matters to whoever schedules the units.
     refits: ClassVar[bool] = False
@@ -44,6 +46,14 @@ class Plan(ABC, Generic[P, R]):
     finding_codes: ClassVar[tuple[str, ...]] = ()
     # Parameters for the API's documentation, on scikit-learn's diabetes table.
     example: ClassVar[Mapping[str, Any]] = {}
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for base in vars(cls).get("__orig_bases__", ()):
+            match get_args(base):
+                case (type(), type()) as types:
+                    cls.params_type, cls.result_type = types
+                    cls.method = cls.result_type.model_fields["method"].default
 
     def __init__(self, study: Study, params: P) -> None:
         self.study = study
@@ -63,6 +73,8 @@ class Plan(ABC, Generic[P, R]):
         scope = Scope(
             infos["model"], headers.get("dataset"), limits, getattr(params, "cv_group", None)
         )
+        if cls.needs_dataset:
+            scope.require_dataset(cls.method)
         if cls.needs_target:
             scope.require_target(cls.method)
         scope.check_columns()
@@ -121,13 +133,15 @@ class Plan(ABC, Generic[P, R]):
         return params
 
     @classmethod
-    @abstractmethod
     def resolve(cls, params: P, scope: Scope) -> dict[str, Any]:
-        """The method's own part of `check`: the parameters to replace."""
+        """The method's own checks. Gives the parameters to replace."""
+        return (
+            {"features": scope.named(params.features)} if isinstance(params, ColumnParams) else {}
+        )
 
-    @abstractmethod
     def units(self, done: Done) -> list[str]:
         """The units that are known to be needed, given those done. They may include those."""
+        return ["all"]
 
     @abstractmethod
     def compute(self, unit: str) -> Outcome: ...

@@ -17,7 +17,7 @@ from interpret_core.planning.params import Params
 from interpret_core.planning.results import PredictionCheck, Role
 from interpret_core.planning.scope import Scope, WorkLimits
 from interpret_core.planning.study import Study
-from interpret_core.planning.tolerance import arithmetic_error, is_too_coarse, rounding_error
+from interpret_core.rounding import arithmetic_error, is_too_coarse, written_error
 from interpret_core.types import Array, Floats, Indices, Response
 
 _BATCH_CELLS = 1_000_000
@@ -188,7 +188,7 @@ class _Trial:
             # A small probability may have been computed as 1 minus a large one.
             size = 1.0 if claim.response == "probability" else float(np.abs(own).max())
             allowed[:, output] = max(arithmetic_error(own, given, size), np.finfo(float).tiny)
-            if claim.columns and not is_too_coarse(rounding := rounding_error(given), own):
+            if claim.columns and not is_too_coarse(rounding := written_error(given), own):
                 allowed[:, output] += rounding
         with np.errstate(over="ignore"):
             return np.asarray(np.abs(ours - claim.values) / allowed)
@@ -229,7 +229,7 @@ class _Trial:
             yield "The predictions were made without the offset: give ones that include it."
         if "raw" in self._model.info.abilities and fits(self._predict("raw", self._offset)):
             yield f"The predictions are on the link scale: give the {claim.response} itself."
-        rounding = rounding_error(claim.values.ravel())
+        rounding = written_error(claim.values.ravel())
         if (np.abs(ours - claim.values).ravel() <= rounding).all():
             yield "They may be labels, or too coarsely rounded to prove anything: keep more digits."
 

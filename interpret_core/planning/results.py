@@ -1,24 +1,26 @@
-"""The parts that results are made of. What does not exist is None, never NaN."""
+"""What every result has, and how it becomes a page. What does not exist is None, never NaN."""
 
+import json
 from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
 from html import escape
-from importlib import import_module
-from typing import Any, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
-import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from interpret_core.display.chart import Chart
+from interpret_core.display.page import page
+from interpret_core.display.sections import Section, frame_section, picture
+from interpret_core.display.text import shorten
 from interpret_core.notices import Notice
 from interpret_core.types import Label
 
-# One number per grid point, or for a pair one list per point of the first feature.
-Surface: TypeAlias = list[float] | list[list[float]]
 Role: TypeAlias = Literal["model", "against"]
+Scale: TypeAlias = Literal["prediction", "probability", "raw"]
 
 
-class Part(BaseModel):
+class Schema(BaseModel):
     model_config = ConfigDict(
         frozen=True,
         allow_inf_nan=False,
@@ -27,7 +29,7 @@ class Part(BaseModel):
     )
 
 
-class PredictionCheck(Part):
+class PredictionCheck(Schema):
     """A model reproduced its owner's own predictions."""
 
     model: Role
@@ -39,7 +41,10 @@ class PredictionCheck(Part):
     largest_difference: float
 
 
-class Result(Part):
+class Result(Schema):
+    # The page's title, if it is not the method's name.
+    _title: ClassVar[str | None] = None
+
     method: str
     engine: str
     """What computed the numbers; an open set."""
@@ -58,16 +63,49 @@ class Result(Part):
     def to_frame(self) -> pd.DataFrame:
         """The numbers as a tidy table."""
 
-    # Drawing knows every method, so it is looked up by name, and only when it is wanted.
+    def sections(self) -> Iterator[Section]:
+        """What the page, the picture and the terminal show."""
+        yield frame_section("Result", self.to_frame())
 
     def plot(self) -> Chart:
         """The charts, as one picture."""
-        chart: Chart = import_module("interpret_core.display.contents").picture(self)
-        return chart
+        return picture(self.sections())
 
-    def to_html(self) -> str:
-        """A page that needs no other file and no network."""
-        return str(import_module("interpret_core.display.page").page(self))
+    def to_html(self, origin: Mapping[str, str] | None = None) -> str:
+        """A page that needs no other file and no network.
+
+        `origin` says where the result came from, such as the names of files or the id of a job.
+        """
+        findings: list[Finding] = getattr(self, "findings", [])
+        said = {one.message for one in findings}
+        subtitles = [" · ".join(self._subject())]
+        if (
+            self.model_sha256
+        ):  # only a model that was loaded from a file can differ from its owner's
+            subtitles.append(_checked(self.prediction_checks))
+        return page(
+            self._title or self.method.replace("_", " ").capitalize(),
+            subtitles,
+            [(one.severity, one.message) for one in findings],
+            list(self.sections()),
+            [one.message for one in self.warnings if one.message not in said],
+            {**(origin or {}), **self._provenance()},
+        )
+
+    def _subject(self) -> list[str]:
+        """What was explained, in a few words under the title."""
+        return ["No dataset" if self.n_rows is None else f"{self.n_rows:,} rows"]
+
+    def _provenance(self) -> dict[str, str | None]:
+        params = self.model_dump(mode="json", include={"params"})["params"]
+        roles = ("model", "against", "dataset", "reference")
+        return {
+            "Method": self.method,
+            **{f"{r.capitalize()} SHA-256": getattr(self, f"{r}_sha256", None) for r in roles},
+            "Engine": self.engine,
+            "Versions": ", ".join(f"{name} {number}" for name, number in self.versions.items()),
+            "Parameters": json.dumps(params, ensure_ascii=False),
+        }
 
     def _repr_html_(self) -> str:
         # In a frame, so that the page's style and the notebook's leave each other alone.
@@ -77,7 +115,7 @@ class Result(Part):
         )
 
 
-class Finding(Part):
+class Finding(Schema):
     code: str
     """Stable, from an open set."""
     severity: Literal["info", "warning"]
@@ -85,7 +123,7 @@ class Finding(Part):
     features: list[str]
 
 
-class Importance(Part):
+class Importance(Schema):
     feature: str
     """The name of a column or of a group."""
     columns: list[str]
@@ -99,80 +137,29 @@ class Importance(Part):
     """One per repeat or fold."""
 
 
-class ImportanceResult(Result):
-    importances: list[Importance]
-
-    def to_frame(self) -> pd.DataFrame:
-        rows = [
-            (i.feature, i.metric, i.mean, i.std, *(i.ci or (None, None))) for i in self.importances
-        ]
-        return pd.DataFrame(rows, columns=["feature", "metric", "mean", "std", "ci_low", "ci_high"])
-
-
-class Band(Part):
-    """A pointwise 95% interval, from the sampling of rows."""
-
-    low: Surface
-    high: Surface
+def tidy(
+    rows: Iterable[Mapping[Any, object]], labels: list[str], numbers: list[str]
+) -> pd.DataFrame:
+    """A table in which labels keep each value's own type, and what a row lacks is missing."""
+    cells = [[row.get(column) for column in labels + numbers] for row in rows]
+    frame = pd.DataFrame(cells, columns=labels + numbers, dtype=object)
+    return frame.astype(dict.fromkeys(numbers, float))
 
 
-class Ice(Part):
-    rows: list[int]
-    """Positions in the dataset, from 0."""
-    values: list[Surface]
-    """One curve for each of `rows`."""
+def scale_title(scale: Scale, output: Label | None, is_change: bool = False) -> str:
+    name = {"prediction": "prediction", "probability": "probability", "raw": "raw score"}[scale]
+    name = f"Change in {name}" if is_change else name.capitalize()
+    return name if output is None else f"{name} of {output}"
 
 
-class Missing(Part):
-    rows: int
-    value: float | None
-    """The effect of a gap, on the scale of `values`; null for a pair."""
-
-
-class Effect(Part):
-    features: list[str]
-    output: Label | None
-    """The class or target; null for plain regression."""
-    grid: list[list[Label]]
-    """One list per feature."""
-    categorical: list[bool]
-    """For each feature, whether its grid holds levels rather than points on an axis."""
-    values: Surface
-    """For a pair, `values[i][j]` belongs to `grid[0][i]` and `grid[1][j]`."""
-    band: Band | None
-    counts: list[int] | list[list[int]] | None
-    """Rows per interval, level or cell for ALE; otherwise rows nearest to each grid point."""
-    ice: Ice | None
-    missing: Missing | None
-
-
-Scale: TypeAlias = Literal["prediction", "probability", "raw"]
-
-
-class EffectResult(Result):
-    scale: Scale
-    effects: list[Effect]
-
-    def to_frame(self) -> pd.DataFrame:
-        rows = [row for effect in self.effects for row in _points(effect)]
-        columns = ["feature", "at", "feature_2", "at_2", "output", "value", "low", "high"]
-        frame = pd.DataFrame(rows, columns=columns, dtype=object)
-        return frame.astype(dict.fromkeys(["value", "low", "high"], float))
-
-
-def _points(effect: Effect) -> list[tuple[Any, ...]]:
-    values = np.array(effect.values)
-    low, high = (effect.band.low, effect.band.high) if effect.band else (None, None)
-    numbers = np.stack(np.broadcast_arrays(values, np.array(low), np.array(high)), axis=-1)
-    rows = []
-    for index in np.ndindex(values.shape):
-        where = [
-            (name, grid[i])
-            for name, grid, i in zip(effect.features, effect.grid, index, strict=True)
-        ]
-        first, second, *_ = *where, (None, None)
-        rows.append((*first, *second, effect.output, *numbers[index]))
-    if effect.missing and effect.missing.value is not None:
-        gap = (effect.features[0], None, None, None)
-        rows.append((*gap, effect.output, effect.missing.value, None, None))
-    return rows
+def _checked(checks: list[PredictionCheck] | None) -> str:
+    if not checks:
+        return "The model was not checked against its owner's own predictions."
+    clauses = []
+    for check in checks:
+        which = "the model" if check.model == "model" else "the model that it is compared with"
+        judge = "the predictions of its owner's live object"
+        if check.columns:
+            judge = f"its owner's predictions in {shorten(', '.join(check.columns), 80)}"
+        clauses.append(f"{which} reproduces {judge} on {check.n_rows:,} rows")
+    return f"Checked: {'; '.join(clauses)}."

@@ -1,24 +1,62 @@
 """What the methods that score predictions share: metrics, and groups of columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
+
+from numpy.typing import ArrayLike
 
 from interpret_core.engines.base import Change, Engine
 from interpret_core.errors import InputError
 from interpret_core.metrics import Scorer, Scores, Truth
 from interpret_core.notices import Notice
-from interpret_core.planning.diagnostics import association_notices, column_notices
-from interpret_core.planning.params import FeatureRef, GroupParams, ScoreParams
+from interpret_core.planning.diagnostics import feature_notices
+from interpret_core.planning.intervals import importance
+from interpret_core.planning.params import FeatureRef, GroupParams, Params, ScoreParams
 from interpret_core.planning.plan import Plan, R
+from interpret_core.planning.results import Importance
 from interpret_core.planning.scope import Scope
+from interpret_core.planning.study import Study
 
 S = TypeVar("S", bound=ScoreParams)
 G = TypeVar("G", bound=GroupParams)
 
 
-def _scorer(params: ScoreParams, scope: Scope) -> Scorer:
-    return Scorer(params.metrics, scope.info, scope.positive(params.positive_class) is not None)
+def metric_names(metrics: Sequence[str] | None, params: Params, scope: Scope) -> list[str]:
+    """By default the model's own. Refuses those that do not suit it."""
+    return Scorer(metrics, scope.info, scope.positive(params.positive_class) is not None).names
+
+
+@dataclass
+class Scoring:
+    """A study's scores by resolved metrics, on its rows as they are and changed."""
+
+    study: Study
+    metrics: Sequence[str]
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.metrics, self.study.model.info, self.study.positive is not None)
+
+    @cached_property
+    def truth(self) -> Truth:
+        return self.study.truth()
+
+    @cached_property
+    def engine(self) -> Engine:
+        return self.study.start_engine(self.scorer.responses)
+
+    @cached_property
+    def baseline(self) -> list[Scores]:
+        return self.scores(None) if self.metrics else []
+
+    def scores(self, change: Change | None) -> list[Scores]:
+        """For each metric, of each copy of the change."""
+        truth, answers = self.truth, self.engine.scored(change, self.scorer.responses)
+        if self.scorer.ranks:
+            answers = self.engine.settle_ties(change, answers)
+        return self.scorer(truth, answers)
 
 
 class ScorePlan(Plan[S, R]):
@@ -26,11 +64,12 @@ class ScorePlan(Plan[S, R]):
 
     @classmethod
     def resolve(cls, params: S, scope: Scope) -> dict[str, Any]:
-        return {"features": scope.named(params.features), "metrics": _scorer(params, scope).names}
+        resolved = super().resolve(params, scope)
+        return resolved | {"metrics": metric_names(params.metrics, params, scope)}
 
     @cached_property
-    def scorer(self) -> Scorer:
-        return _scorer(self.params, self.scope)
+    def scoring(self) -> Scoring:
+        return Scoring(self.study, self.params.metrics or ())
 
 
 class GroupPlan(ScorePlan[G, R]):
@@ -59,14 +98,20 @@ class GroupPlan(ScorePlan[G, R]):
     def ordered_subjects(self) -> list[tuple[str, list[int]]]:
         return list(self.subjects.items())
 
-    def column_names(self, subject: str) -> list[str]:
-        return [self.scope.names[column] for column in self.subjects[subject]]
+    def importances(
+        self, drops: Callable[[int, int], tuple[ArrayLike, float | None]]
+    ) -> list[Importance]:
+        """`drops` gives the values and half their interval, by number of subject and of metric."""
+        return [
+            importance(name, self.scope.named(columns), metric, *drops(number, m))
+            for m, metric in enumerate(self.scoring.metrics)
+            for number, (name, columns) in enumerate(self.ordered_subjects)
+        ]
 
-    def subject_notices(self, advice: str | None, leaves_data: bool) -> Iterator[Notice]:
-        subjects = list(self.subjects.values())
-        yield from column_notices(self.study, sorted({c for group in subjects for c in group}))
-        if advice:
-            yield from association_notices(self.study, subjects, advice, leaves_data)
+    def subject_notices(self, advice: str | None, leaves_data: bool = False) -> Iterator[Notice]:
+        groups = list(self.subjects.values())
+        columns = sorted({column for group in groups for column in group})
+        return feature_notices(self.study, columns, advice, leaves_data, groups)
 
 
 def _named_groups(groups: Mapping[str, Sequence[FeatureRef]], scope: Scope) -> dict[str, list[str]]:
@@ -78,11 +123,3 @@ def _named_groups(groups: Mapping[str, Sequence[FeatureRef]], scope: Scope) -> d
                 f"The group {name!r} has the name of a feature outside it. Rename the group.",
             )
     return resolved
-
-
-def score(
-    scorer: Scorer, truth: Truth, engine: Engine, change: Change | None = None
-) -> list[Scores]:
-    """Of each copy of a change, or of the rows as they are."""
-    answers = engine.scored(change, scorer.responses)
-    return scorer(truth, engine.settle_ties(change, answers) if scorer.ranks else answers)

@@ -31,7 +31,7 @@ class Study:
         checkpoint: Checkpoint,
     ) -> None:
         self.model = model
-        self.source = source
+        self._source = source
         self.scope = scope
         # By role, as in the scope.
         self.others: dict[str, Study] = {}
@@ -59,6 +59,11 @@ class Study:
     @property
     def has_data(self) -> bool:
         return self._data is not None
+
+    @property
+    def source(self) -> Source:
+        assert self._source is not None
+        return self._source
 
     @property
     def data(self) -> Data:

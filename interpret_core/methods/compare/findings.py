@@ -4,18 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from interpret_core.display.numbers import number, percent
+from interpret_core.display.text import named
 from interpret_core.methods.compare.result import CompareResult, ImportanceChange, ScoreChange
-from interpret_core.methods.findings import (
-    GRAVE,
-    finding,
-    in_order,
-    largest_alike,
-    named,
-    number,
-    percent,
-    size,
-    spread,
-)
+from interpret_core.methods.findings import GRAVE, finding, in_order, largest_alike, size, spread
 from interpret_core.planning.results import Finding
 from interpret_core.rounding import rounding
 
@@ -102,16 +94,12 @@ def _importances(result: CompareResult) -> Iterator[Finding]:
 
 
 def _effects(result: CompareResult) -> Iterator[Finding]:
-    wholes = [
-        max(spread(np.array(curve), np.array(one.counts)) for curve in (one.model, one.against))
-        for one in result.effects
-    ]
+    wholes = [max(spread(e.model, e.counts), spread(e.against, e.counts)) for e in result.effects]
     gaps: dict[str, float] = {}
     largest = largest_alike(wholes, [one.output for one in result.effects], result.scale)
     for one, whole, most in zip(result.effects, wholes, largest, strict=True):
-        counts = np.array(one.counts)
-        gap = spread(np.array(one.change), counts)  # of shape: a shift of all rows does not count
-        noise = size(np.ptp(one.ci, axis=1) / 2, counts)
+        gap = spread(one.change, one.counts)  # of shape: a shift of all rows does not count
+        noise = size(np.ptp(one.ci, axis=1) / 2, one.counts)
         if gap > max(_RESHAPED * whole, _MATERIAL * most, noise, rounding(np.array(one.model))):
             gaps[one.feature] = max(gaps.get(one.feature, 0), gap)
     if names := sorted(gaps, key=lambda name: -gaps[name]):

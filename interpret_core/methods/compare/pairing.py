@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,36 +12,24 @@ from interpret_core.data.rows import Feature
 from interpret_core.engines.base import Change, Engine, Swap
 from interpret_core.methods.compare.result import Flips
 from interpret_core.methods.importance.shuffling import Tally, draw_shuffles
-from interpret_core.methods.scores import scorer_for
-from interpret_core.metrics import Scorer, Scores, Truth
+from interpret_core.metrics import Scores
 from interpret_core.planning.intervals import mean_of_parts
 from interpret_core.planning.outputs import Outputs
-from interpret_core.planning.scoring import score
-from interpret_core.planning.study import Study
+from interpret_core.planning.scoring import Scoring
 from interpret_core.types import Floats, Indices, Response, as_points
 
 _Z = 1.959963984540054
 
 
 @dataclass
-class Side:
+class Side(Scoring):
     """One of the two models. Features go by the dataset's names, which both models share."""
 
-    study: Study
-    metrics: list[str]
     outputs: Outputs | None
 
     @cached_property
     def positions(self) -> dict[str, int]:
         return {column: position for position, column in enumerate(self.study.scope.columns)}
-
-    @cached_property
-    def scorer(self) -> Scorer:
-        return scorer_for(self.study, self.metrics)
-
-    @cached_property
-    def truth(self) -> Truth:
-        return self.study.truth()
 
     @cached_property
     def engine(self) -> Engine:
@@ -53,15 +40,10 @@ class Side:
             responses.add("label")
         return self.study.start_engine(responses)
 
-    @cached_property
-    def baseline(self) -> list[Scores]:
-        return score(self.scorer, self.truth, self.engine) if self.metrics else []
-
     def shuffled(self, column: str, donors: Indices) -> list[Scores]:
         if column not in self.positions:
             return [_repeated(scores, len(donors)) for scores in self.baseline]
-        change = Change((Swap(self.positions[column], donors),))
-        return score(self.scorer, self.truth, self.engine, change)
+        return self.scores(Change((Swap(self.positions[column], donors),)))
 
     def part_sums(self, column: str, holders: Indices) -> Floats:
         """With the column set to each holder's value, as (points, parts, outputs)."""
@@ -93,9 +75,8 @@ def importance_changes(
     shares = new.truth.shares
     tallies = [Tally(one, shares) for one in map(difference, new.baseline, old.baseline)]
     drops = np.zeros((2, len(tallies)))
-    shuffles = islice(draw_shuffles(len(shares), seed), n_repeats)
     size = min(side.engine.copies_per_block(len(shares)) for side in (new, old))
-    while len(donors := np.array(list(islice(shuffles, size)))):
+    for donors in draw_shuffles(len(shares), n_repeats, seed, size):
         new.study.checkpoint()
         scores = [side.shuffled(column, donors) for side in (new, old)]
         for tally, paired in zip(tallies, map(difference, *scores), strict=True):

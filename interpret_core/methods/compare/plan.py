@@ -15,16 +15,17 @@ from interpret_core.methods.compare.pairing import (
     importance_changes,
 )
 from interpret_core.methods.compare.result import CompareParams, CompareResult, ScoreChange
-from interpret_core.methods.scores import column_roles, drawn_outputs, interval
-from interpret_core.metrics import Scorer
+from interpret_core.methods.summary import column_roles, drawn_outputs
 from interpret_core.metrics.own_losses import how_to_give, metric_advice, own_values
 from interpret_core.models.info import ModelInfo
 from interpret_core.notices import Notice
 from interpret_core.planning.diagnostics import fit_notices
 from interpret_core.planning.functions import Arguments, Method, as_function
+from interpret_core.planning.intervals import score_interval
 from interpret_core.planning.plan import Done, Outcome, Plan
 from interpret_core.planning.results import Role
 from interpret_core.planning.scope import ABOUT, Scope, about
+from interpret_core.planning.scoring import metric_names
 from interpret_core.planning.study import Study
 from interpret_core.types import Estimator
 
@@ -32,9 +33,6 @@ from interpret_core.types import Estimator
 class Compare(Plan[CompareParams, CompareResult]):
     """How a model differs from another: in score, decisions, importances and curves."""
 
-    method = "compare"
-    params_type = CompareParams
-    result_type = CompareResult
     models = ("model", "against")
     needs_target = True
     finding_codes = CODES
@@ -80,8 +78,7 @@ class Compare(Plan[CompareParams, CompareResult]):
 
         def metrics_for(one: Scope) -> list[str] | None:
             drawn_outputs(params, one)
-            has_positive = one.positive(params.positive_class) is not None
-            return Scorer(metrics, one.info, has_positive).names if metrics else None
+            return metric_names(metrics, params, one) if metrics else None
 
         resolved = metrics_for(scope)
         with about("against"):
@@ -155,7 +152,6 @@ class Compare(Plan[CompareParams, CompareResult]):
             side.positions.get(column) in side.study.data.categorical for side in self._sides
         )
         if categorical:
-            assert self.study.source
             values = (
                 self.study.source.frame[column].take(self.study.data.rows).reset_index(drop=True)
             )
@@ -187,7 +183,7 @@ class Compare(Plan[CompareParams, CompareResult]):
                 model=first.values[0],
                 against=second.values[0],
                 change=change.values[0],
-                ci=interval(change, new.truth.shares),
+                ci=score_interval(change, new.truth.shares),
             )
 
     def _notices(self) -> Iterator[Notice]:

@@ -1,15 +1,24 @@
-"""What a comparison takes and gives. Every `change` is `model` minus `against`."""
+"""What a comparison takes, gives and shows. Every `change` is `model` minus `against`."""
 
+from collections.abc import Iterator
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from interpret_core.methods.report.result import Summary, SummaryParams, tidy
-from interpret_core.planning.results import Part, Scale
+from interpret_core.display.bars import Bar, bar_chart
+from interpret_core.display.curves import Curves, Line
+from interpret_core.display.numbers import interval_text, number
+from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
+from interpret_core.methods.findings import spread
+from interpret_core.methods.summary import SCORES_NOTE, Summary, SummaryParams, bounds
+from interpret_core.planning.results import Scale, Schema, scale_title, tidy
 from interpret_core.types import Label
 
 _NUMBERS = ["model", "against", "change", "low", "high"]
+_HEADER = ["Model", "Against", "Change", "95% interval"]
+_MOST_CURVES = 9
 
 
 class CompareParams(SummaryParams):
@@ -17,7 +26,7 @@ class CompareParams(SummaryParams):
     """The most points for the curve of a numeric feature."""
 
 
-class ScoreChange(Part):
+class ScoreChange(Schema):
     metric: str
     model: float
     against: float
@@ -27,7 +36,7 @@ class ScoreChange(Part):
     """A 95% interval for `change`, paired by row."""
 
 
-class ImportanceChange(Part):
+class ImportanceChange(Schema):
     feature: str
     metric: str
     model: float
@@ -38,7 +47,7 @@ class ImportanceChange(Part):
     """A 95% interval for `change`, paired by row and by shuffle."""
 
 
-class EffectChange(Part):
+class EffectChange(Schema):
     """Partial dependence on one grid. It is flat for a model that does not take the feature."""
 
     feature: str
@@ -54,7 +63,7 @@ class EffectChange(Part):
     """A 95% interval for `change` at each point, paired by row."""
 
 
-class Flips(Part):
+class Flips(Schema):
     rows: int
     share: float
     """Of the rows, or of their weight."""
@@ -63,6 +72,8 @@ class Flips(Part):
 
 
 class CompareResult(Summary):
+    _title = "Model comparison"
+
     method: Literal["compare"] = "compare"
     params: CompareParams
     against_sha256: str | None = None
@@ -81,13 +92,12 @@ class CompareResult(Summary):
 
     def to_frame(self) -> pd.DataFrame:
         rows = [
-            dict(one, part=part) | dict(zip(("low", "high"), one.ci or (), strict=False))
+            dict(one, part=part) | bounds(one.ci)
             for part in ("scores", "importances")
             for one in getattr(self, part)
         ]
         if flipped := self.flipped:
-            low, high = flipped.ci
-            rows.append({"part": "flipped", "change": flipped.share, "low": low, "high": high})
+            rows.append({"part": "flipped", "change": flipped.share} | bounds(flipped.ci))
         for one in self.effects:
             points = zip(one.grid, one.model, one.against, one.change, one.ci, strict=True)
             rows += [
@@ -95,4 +105,49 @@ class CompareResult(Summary):
                 | dict(zip(_NUMBERS, (*numbers, *ci), strict=True))
                 for at, *numbers, ci in points
             ]
-        return tidy(rows, ["part", "feature", "at", "output", "metric", *_NUMBERS], len(_NUMBERS))
+        return tidy(rows, ["part", "feature", "at", "output", "metric"], _NUMBERS)
+
+    def sections(self) -> Iterator[Section]:
+        if self.scores:
+            note = " Both models were scored on the same rows, and intervals are paired by row."
+            rows = [_row(one.metric, one, digits=4) for one in self.scores]
+            yield Section("Score", SCORES_NOTE + note, table=Table(["Metric", *_HEADER], rows))
+            yield _importance_section(self.importances, self.scores[0].metric)
+        if self.scale and self.effects:
+            yield _effect_section(self.effects, self.scale)
+
+
+def _row(name: str, one: ScoreChange | ImportanceChange, digits: int = 3) -> list[str]:
+    both = [number(value, digits=digits) for value in (one.model, one.against)]
+    return [name, *both, number(one.change, "+"), interval_text(one.ci)]
+
+
+def _importance_section(importances: list[ImportanceChange], metric: str) -> Section:
+    own = [one for one in importances if one.metric == metric]
+    shown = sorted(own, key=lambda one: -abs(one.change))[:MOST_BARS]
+    bars = [Bar(one.feature, one.change, one.ci) for one in shown]
+    return Section(
+        "Importance",
+        f"The fall in {metric} when a feature is shuffled, with the same shuffles for both models."
+        + left_out(len(shown), len(own), "largest changes"),
+        [bar_chart("Change in importance", "Model minus against, with its 95% interval", bars)],
+        Table(["Feature", *_HEADER], [_row(one.feature, one) for one in shown]),
+    )
+
+
+def _effect_section(effects: list[EffectChange], scale: Scale) -> Section:
+    charts = []
+    for one in sorted(effects, key=lambda one: -spread(one.change, one.counts))[:_MOST_CURVES]:
+        against = np.array(one.against)
+        lines = [
+            Line("Model", one.grid, np.array(one.model), against[:, None] + np.array(one.ci)),
+            Line("Against", one.grid, against),
+        ]
+        axis = scale_title(scale, one.output)
+        charts.append(Curves(one.feature, one.categorical, axis, lines, one.counts).chart())
+    note = (
+        "Partial dependence on the same grids. Where the other curve leaves the band, the "
+        "models differ by more than the paired 95% interval. Grey bars show where the rows lie."
+    )
+    note += left_out(_MOST_CURVES, len(effects), "curves that changed most")
+    return Section("Effects", note, charts)

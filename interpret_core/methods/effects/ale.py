@@ -1,7 +1,7 @@
 """Accumulated local effects (Apley and Zhu, 2020)."""
 
 from itertools import product
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -12,11 +12,10 @@ from interpret_core.errors import InputError
 from interpret_core.methods.effects.ale_axis import Axis, lay_axis
 from interpret_core.methods.effects.ale_band import curve_variance
 from interpret_core.methods.effects.base import Curve, EffectPlan, sparse_notices, weighted_means
+from interpret_core.methods.effects.result import EffectResult
 from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import critical_value
 from interpret_core.planning.params import IntervalParams
-from interpret_core.planning.results import EffectResult
-from interpret_core.planning.scope import Scope
 from interpret_core.types import Floats, Indices, Mask
 
 
@@ -25,6 +24,14 @@ class AleParams(IntervalParams):
 
 
 class AleResult(EffectResult):
+    _title = "Accumulated local effects"
+    _label = "ALE"
+    _note = (
+        "How the prediction departs from its mean, summed from small changes to the rows that "
+        "lie at each value. For a pair, what it adds to the two separate effects."
+    )
+    _is_local = True
+
     method: Literal["ale"] = "ale"
     params: AleParams
 
@@ -32,16 +39,7 @@ class AleResult(EffectResult):
 class Ale(EffectPlan[AleParams, AleResult]):
     """A feature's effect, summed from small changes to the rows that really lie at each value."""
 
-    method = "ale"
-    params_type = AleParams
-    result_type = AleResult
     example: ClassVar = {"features": ["bmi", "sex"], "bins": 20}
-
-    @classmethod
-    def resolve(cls, params: AleParams, scope: Scope) -> dict[str, Any]:
-        scope.require_dataset(cls.method)
-        scope.limits.require("max_grid_cells", params.bins, "Intervals", "Lower 'bins'.")
-        return super().resolve(params, scope)
 
     def curve(self, columns: list[int]) -> Curve:
         features = [self.feature(column) for column in columns]
@@ -135,7 +133,7 @@ class Ale(EffectPlan[AleParams, AleResult]):
         blocks = self.engine.blocks(Change((swap,), rows), scale)
         shares = self.shares[rows] / self.shares[rows].sum()
         filled = np.concatenate([shares @ self.outputs.take(block) for block in blocks])
-        own = shares @ self.outputs.take(self.engine.baseline([scale])[scale][rows])
+        own = shares @ self.unchanged()[rows]
         return np.asarray(own - weights @ (axis.at_bins(filled) if axis.n_steps else filled))
 
 

@@ -39,9 +39,9 @@ def curve_variance(
     for n_passed in range(n_moves + 1):
         passed = np.arange(n_moves)[:, None] < n_passed
         factors[:, :-1] = (passed - beyond[known]) * sensitivity[known] * exists
-        part = np.einsum("kal,kbl,kabl->lk", factors, factors, moments)
-        np.add.at(variance, bounds[n_passed], part)
-        np.subtract.at(variance, bounds[n_passed + 1], part)
+        term = np.einsum("kal,kbl,kabl->lk", factors, factors, moments)
+        np.add.at(variance, bounds[n_passed], term)
+        np.subtract.at(variance, bounds[n_passed + 1], term)
     return np.asarray(variance.cumsum(axis=0)[:-1].clip(0))
 
 

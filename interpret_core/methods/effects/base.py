@@ -11,14 +11,13 @@ import numpy as np
 import pandas as pd
 
 from interpret_core.data.rows import Feature
-from interpret_core.engines.base import Change, Engine
 from interpret_core.errors import InputError
+from interpret_core.methods.effects.result import EffectResult
 from interpret_core.notices import Notice
-from interpret_core.planning.diagnostics import association_notices, column_notices, fit_notices
-from interpret_core.planning.outputs import Outputs
-from interpret_core.planning.params import EffectParams, FeatureRef
-from interpret_core.planning.plan import Done, Outcome, Plan
-from interpret_core.planning.results import EffectResult
+from interpret_core.planning.diagnostics import feature_notices, fit_notices
+from interpret_core.planning.outputs import OutputPlan, Outputs
+from interpret_core.planning.params import EffectParams, FeatureRef, IntervalParams
+from interpret_core.planning.plan import Done, Outcome
 from interpret_core.planning.scope import Scope
 from interpret_core.types import Floats, Indices, Label, as_points
 
@@ -71,7 +70,7 @@ class Curve:
             }
 
 
-class EffectPlan(Plan[E, R]):
+class EffectPlan(OutputPlan[E, R]):
     takes_pairs: ClassVar[bool] = True
     # What to say about associated features; None where the method is not misled by them.
     advice: ClassVar[str | None] = None
@@ -79,11 +78,11 @@ class EffectPlan(Plan[E, R]):
 
     @classmethod
     def resolve(cls, params: E, scope: Scope) -> dict[str, Any]:
+        if isinstance(params, IntervalParams):
+            scope.limits.require("max_grid_cells", params.bins, "Intervals", "Lower 'bins'.")
         entries = scope.names if params.features is None else params.features
         features = list(dict.fromkeys(cls._resolve_entry(entry, scope) for entry in entries))
-        outputs = Outputs.choose(
-            scope, params.response == "raw", params.outputs, params.positive_class
-        )
+        outputs = _outputs(params, scope)
         return {
             "features": features,
             "response": "raw" if outputs.scale == "raw" else "auto",
@@ -142,11 +141,9 @@ class EffectPlan(Plan[E, R]):
         return self.engine.name
 
     def notices(self) -> Iterator[Notice]:
-        yield from column_notices(self.study, sorted({c for s in self.subjects for c in s}))
-        if self.advice:
-            # The two features of a pair are set apart from each other, so they do not count as one.
-            changed = [[column] for subject in self.subjects for column in subject]
-            yield from association_notices(self.study, changed, self.advice, self.leaves_data)
+        # The two features of a pair are set apart from each other, so they do not count as one.
+        columns = sorted({column for subject in self.subjects for column in subject})
+        yield from feature_notices(self.study, columns, self.advice, self.leaves_data)
         yield from fit_notices(self.study, self.engine)
 
     @cached_property
@@ -156,20 +153,7 @@ class EffectPlan(Plan[E, R]):
 
     @cached_property
     def outputs(self) -> Outputs:
-        params = self.params
-        return Outputs.choose(
-            self.scope, params.response == "raw", params.outputs, params.positive_class
-        )
-
-    @cached_property
-    def engine(self) -> Engine:
-        return self.study.start_engine([self.outputs.scale])
-
-    def predict(self, change: Change) -> Floats:
-        """The chosen outputs, as (copies, rows, outputs)."""
-        return self.outputs.take(
-            self.engine.predict(change, [self.outputs.scale])[self.outputs.scale]
-        )
+        return _outputs(self.params, self.scope)
 
     @cached_property
     def shares(self) -> Floats:
@@ -199,6 +183,10 @@ class EffectPlan(Plan[E, R]):
             "Numbers in the result, with every effect of this size",
             "Ask for fewer features, outputs, grid points or ICE rows.",
         )
+
+
+def _outputs(params: EffectParams, scope: Scope) -> Outputs:
+    return Outputs.choose(scope, params.response == "raw", params.outputs, params.positive_class)
 
 
 def sparse_notices(names: list[str], counts: Indices, what: str) -> list[Notice]:

@@ -1,6 +1,6 @@
 """Conditional dependence, also known as the M-plot."""
 
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -8,11 +8,10 @@ from interpret_core.data.grids import count_nearest, interval_edges, interval_of
 from interpret_core.data.rows import Feature
 from interpret_core.engines.base import Change, Swap
 from interpret_core.methods.effects.base import Curve, EffectPlan, sparse_notices, weighted_means
+from interpret_core.methods.effects.result import EffectResult
 from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import critical_value
 from interpret_core.planning.params import IntervalParams
-from interpret_core.planning.results import EffectResult
-from interpret_core.planning.scope import Scope
 from interpret_core.types import Array, Floats, Indices
 
 
@@ -21,6 +20,12 @@ class ConditionalDependenceParams(IntervalParams):
 
 
 class ConditionalDependenceResult(EffectResult):
+    _label = "M-plot"
+    _note = (
+        "The mean prediction of the rows near each value. It includes the effects of whatever "
+        "goes with the feature."
+    )
+
     method: Literal["conditional_dependence"] = "conditional_dependence"
     params: ConditionalDependenceParams
 
@@ -28,32 +33,21 @@ class ConditionalDependenceResult(EffectResult):
 class ConditionalDependence(EffectPlan[ConditionalDependenceParams, ConditionalDependenceResult]):
     """The mean prediction of the rows that really lie near each value of a feature."""
 
-    method = "conditional_dependence"
-    params_type = ConditionalDependenceParams
-    result_type = ConditionalDependenceResult
     example: ClassVar = {"features": ["bmi"]}
     takes_pairs = False
     advice = "An M-plot credits each with the other's effect as well. ALE tells them apart."
 
-    @classmethod
-    def resolve(cls, params: ConditionalDependenceParams, scope: Scope) -> dict[str, Any]:
-        scope.require_dataset(cls.method)
-        scope.limits.require("max_grid_cells", params.bins, "Intervals", "Lower 'bins'.")
-        return super().resolve(params, scope)
-
     def curve(self, columns: list[int]) -> Curve:
         feature = self.feature(columns[0])
-        rows, scale = np.flatnonzero(feature.present), self.outputs.scale
-        unchanged = self.outputs.take(self.engine.baseline([scale])[scale])
+        rows, unchanged = np.flatnonzero(feature.present), self.unchanged()
         if feature.categorical:
             grid, point, predictions = feature.levels, feature.codes[rows], unchanged[rows]
             counts = np.bincount(point)
         else:
             points, point = self._points(feature, rows)
             grid, counts = feature.like(points), count_nearest(feature.ordered, points)
-            predictions = self.predict(Change((Swap(feature.position, point[None], grid),), rows))[
-                0
-            ]
+            change = Change((Swap(feature.position, point[None], grid),), rows)
+            predictions = self.predict(change)[0]
         self.require_room([len(grid)])
         values = weighted_means(point, predictions, self.shares[rows], len(grid))
         curve = Curve([grid], [feature.categorical], values, counts=counts)
@@ -70,10 +64,8 @@ class ConditionalDependence(EffectPlan[ConditionalDependenceParams, ConditionalD
         values, ordered, bins = feature.numbers[rows], feature.ordered, self.params.bins
         distinct = tally(ordered)[0]
         if len(distinct) > bins:
-            edges, masses = (
-                interval_edges(ordered, bins, self.params.binning),
-                mass_points(ordered, bins),
-            )
+            edges = interval_edges(ordered, bins, self.params.binning)
+            masses = mass_points(ordered, bins)
             middles = edges[:-1] / 2 + edges[1:] / 2
             if (distinct == np.round(distinct)).all():
                 # Into the interval, and off a mass point at its end, which has a point of its own.

@@ -1,5 +1,6 @@
 """Interaction strength: Friedman's H²."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import combinations
 from math import comb
@@ -9,13 +10,16 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from interpret_core.engines.base import Change, Engine, Swap
-from interpret_core.planning.diagnostics import association_notices, column_notices, fit_notices
+from interpret_core.display.bars import Bar, bar_chart
+from interpret_core.display.numbers import number
+from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
+from interpret_core.engines.base import Change, Swap
+from interpret_core.planning.diagnostics import feature_notices, fit_notices
 from interpret_core.planning.functions import as_function
-from interpret_core.planning.outputs import Outputs
+from interpret_core.planning.outputs import OutputPlan, Outputs
 from interpret_core.planning.params import ColumnParams
-from interpret_core.planning.plan import Done, Outcome, Plan
-from interpret_core.planning.results import Part, Result, Scale
+from interpret_core.planning.plan import Done, Outcome
+from interpret_core.planning.results import Result, Scale, Schema, scale_title
 from interpret_core.planning.scope import Scope
 from interpret_core.rounding import rounding
 from interpret_core.types import Floats, Label
@@ -23,6 +27,11 @@ from interpret_core.types import Floats, Label
 # Every row meets every other row's value, so the cost is quadratic in the rows.
 _DEFAULT_ROWS = 500
 _CANDIDATES_PER_PAIR = 3
+_HEADINGS = {2: "Interaction of pairs", 1: "Interaction with all other features"}
+_NOTE = (
+    "Strength is the standard deviation of what separate effects leave unexplained. H² is "
+    "the share of the variation that this makes up."
+)
 _ADVICE = (
     "H² rests on partial dependence, which asks about rows unlike any in the data, so it may show "
     "interactions that no real row meets. Check such a pair with ALE."
@@ -36,7 +45,7 @@ class InteractionParams(ColumnParams):
     """How many pairs to report. They are sought among the features that interact most."""
 
 
-class Interaction(Part):
+class Interaction(Schema):
     features: list[str]
     """One feature, with all the others; or a pair."""
     output: Label | None
@@ -57,21 +66,32 @@ class InteractionResult(Result):
         rows = [(*[*i.features, None][:2], i.output, i.h2, i.strength) for i in self.interactions]
         return pd.DataFrame(rows, columns=["feature", "feature_2", "output", "h2", "strength"])
 
+    def sections(self) -> Iterator[Section]:
+        has_several = len({one.output for one in self.interactions}) > 1
+        axis = f"Strength, in {scale_title(self.scale, None).lower()}"
+        for size, heading in _HEADINGS.items():
+            own = [one for one in self.interactions if len(one.features) == size]
+            bars, rows = [], []
+            for one in sorted(own, key=lambda one: -one.strength)[:MOST_BARS]:
+                name = " and ".join(one.features) + f" ({one.output})" * has_several
+                bars.append(Bar(name, one.strength))
+                rows.append([name, number(one.strength), number(one.h2)])
+            if bars:
+                note = _NOTE + left_out(len(bars), len(own), "strongest")
+                table = Table(["Features", "Strength", "H²"], rows)
+                yield Section(heading, note, [bar_chart(heading, axis, bars)], table)
 
-class InteractionStrength(Plan[InteractionParams, InteractionResult]):
+
+class InteractionStrength(OutputPlan[InteractionParams, InteractionResult]):
     """How much of the model is not a sum of separate effects, by feature and by pair."""
 
-    method = "interaction_strength"
-    params_type = InteractionParams
-    result_type = InteractionResult
     example: ClassVar = {"top": 3}
 
     @classmethod
     def resolve(cls, params: InteractionParams, scope: Scope) -> dict[str, Any]:
-        scope.require_dataset(cls.method)
         _outputs(params, scope)
         scope.limits.require("max_repeats", params.top, "Pairs", "Lower 'top'.")
-        return {"features": scope.named(params.features)}
+        return super().resolve(params, scope)
 
     def units(self, done: Done) -> list[str]:
         singles = [str(column) for column in self._columns]
@@ -86,17 +106,17 @@ class InteractionStrength(Plan[InteractionParams, InteractionResult]):
 
     def compute(self, unit: str) -> Outcome:
         columns = [int(column) for column in unit.split(",")]
-        data, scale = self.study.data, self._outputs.scale
+        data, scale = self.study.data, self.outputs.scale
         # Rows with the same values have the same partial dependence, so one of them is enough.
         codes = np.column_stack([data.feature(column).codes for column in columns])
         _, donors, alike = np.unique(codes, axis=0, return_index=True, return_inverse=True)
         change = Change(tuple(Swap(column, donors[:, None]) for column in columns))
         if len(columns) == 2:
-            joint = self._outputs.take(self._engine.part_sums([change], scale)[0].sum(axis=1))
+            joint = self.outputs.take(self.engine.part_sums([change], scale)[0].sum(axis=1))
             return {"dependence": self._centre(joint[alike]).tolist()}
         own, others, start = [], np.zeros_like(self._prediction), 0
         donor_shares = np.bincount(alike, data.shares)
-        for block in map(self._outputs.take, self._engine.blocks(change, scale)):
+        for block in map(self.outputs.take, self.engine.blocks(change, scale)):
             own.append(data.shares @ block)
             others += np.tensordot(donor_shares[start : start + len(block)], block, 1)
             start += len(block)
@@ -108,26 +128,23 @@ class InteractionStrength(Plan[InteractionParams, InteractionResult]):
         singles = [([c], done[str(c)]["h2"], done[str(c)]["strength"]) for c in self._columns]
         pairs = []
         for unit in self.units(done)[len(singles) :]:
-            parts = [np.array(done[key]["dependence"]) for key in (unit, *unit.split(","))]
+            joint, *own = (np.array(done[key]["dependence"]) for key in (unit, *unit.split(",")))
             columns = [int(column) for column in unit.split(",")]
-            pairs.append((columns, *self._measure(parts[0], parts[1] + parts[2])))
+            pairs.append((columns, *self._measure(joint, own[0] + own[1])))
         pairs.sort(key=lambda pair: self._rank(pair[0], pair[2]))
         interactions = [
             Interaction(
                 features=self.scope.named(columns), output=label, h2=h2[i], strength=strength[i]
             )
             for columns, h2, strength in singles + pairs[: self.params.top]
-            for i, label in enumerate(self._outputs.labels)
+            for i, label in enumerate(self.outputs.labels)
         ]
         notices = [
-            *column_notices(self.study, self._columns),
-            *association_notices(
-                self.study, [[c] for c in self._columns], _ADVICE, leaves_data=True
-            ),
-            *fit_notices(self.study, self._engine),
+            *feature_notices(self.study, self._columns, _ADVICE, leaves_data=True),
+            *fit_notices(self.study, self.engine),
         ]
         return self.result(
-            self._engine.name, notices, scale=self._outputs.scale, interactions=interactions
+            self.engine.name, notices, scale=self.outputs.scale, interactions=interactions
         )
 
     def _rank(self, columns: list[int], strength: list[float]) -> tuple[float, list[str]]:
@@ -146,15 +163,14 @@ class InteractionStrength(Plan[InteractionParams, InteractionResult]):
     @cached_property
     def _rounding(self) -> Floats:
         """For each output, since targets need not share their units."""
-        scale = self._outputs.scale
-        values = self._engine.baseline([scale])[scale]
+        scale = self.outputs.scale
+        values = self.engine.baseline([scale])[scale]
         by_output = np.array([rounding(column) for column in values.T])
-        return np.asarray(np.abs(self._outputs.take(by_output)).clip(1e-150))
+        return np.asarray(np.abs(self.outputs.take(by_output)).clip(1e-150))
 
     @cached_property
     def _prediction(self) -> Floats:
-        scale = self._outputs.scale
-        return self._centre(self._outputs.take(self._engine.baseline([scale])[scale]))
+        return self._centre(self.unchanged())
 
     @cached_property
     def _columns(self) -> list[int]:
@@ -166,12 +182,8 @@ class InteractionStrength(Plan[InteractionParams, InteractionResult]):
         return next((n for n in range(most) if comb(n, 2) >= wanted), most)
 
     @cached_property
-    def _outputs(self) -> Outputs:
+    def outputs(self) -> Outputs:
         return _outputs(self.params, self.scope)
-
-    @cached_property
-    def _engine(self) -> Engine:
-        return self.study.start_engine([self._outputs.scale])
 
 
 def _outputs(params: InteractionParams, scope: Scope) -> Outputs:

@@ -20,6 +20,7 @@ from interpret_core.methods.effects.dependence_grid import (
     custom_axis,
     default_axis,
 )
+from interpret_core.methods.effects.result import EffectResult
 from interpret_core.methods.effects.training_background import TrainingBackground
 from interpret_core.notices import Notice
 from interpret_core.planning.functions import as_function
@@ -27,7 +28,6 @@ from interpret_core.planning.intervals import mean_of_parts
 from interpret_core.planning.outputs import Outputs
 from interpret_core.planning.params import EffectParams, Point
 from interpret_core.planning.plan import Outcome
-from interpret_core.planning.results import EffectResult
 from interpret_core.planning.scope import Scope
 from interpret_core.types import Floats
 
@@ -50,6 +50,9 @@ class PartialDependenceParams(EffectParams):
 
 
 class PartialDependenceResult(EffectResult):
+    _label = "PD"
+    _note = "The mean prediction when every row is given the same value."
+
     method: Literal["partial_dependence"] = "partial_dependence"
     params: PartialDependenceParams
 
@@ -57,15 +60,13 @@ class PartialDependenceResult(EffectResult):
 class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceResult]):
     """The mean prediction when a feature, or a pair, is set to each value of a grid."""
 
-    method = "partial_dependence"
-    params_type = PartialDependenceParams
-    result_type = PartialDependenceResult
     example: ClassVar = {"features": ["bmi", ["bmi", "bp"]], "grid_size": 20}
     advice = (
         "Partial dependence sets one whatever the other is, so it averages over rows unlike any "
         "in the data. Prefer ALE here, and groups='auto' for their importance."
     )
     leaves_data = True
+    needs_dataset = False
 
     @classmethod
     def resolve(cls, params: PartialDependenceParams, scope: Scope) -> dict[str, Any]:

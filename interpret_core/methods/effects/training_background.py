@@ -48,9 +48,11 @@ class TrainingBackground:
                 "the background.",
             )
         size = max(1, _BATCH_CELLS // max(len(self._origins), len(self._names)))
-        parts = (change.part(slice(start, start + size)) for start in range(0, change.copies, size))
+        batches = (
+            change.part(slice(start, start + size)) for start in range(0, change.copies, size)
+        )
         return np.concatenate(
-            [training_means(self._forest, self._bins, self._points(p), is_set) for p in parts]
+            [training_means(self._forest, self._bins, self._points(b), is_set) for b in batches]
         )
 
     def _points(self, change: Change) -> Floats:

@@ -7,18 +7,16 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from interpret_core.engines.base import Change, Engine, Swap
+from interpret_core.engines.base import Change, Swap
 from interpret_core.methods.importance.conditioning import Neighbourhoods
+from interpret_core.methods.importance.result import ImportanceResult
 from interpret_core.methods.importance.shuffling import Tally, draw_shuffles
-from interpret_core.metrics import Scores, Truth
 from interpret_core.planning.diagnostics import fit_notices
 from interpret_core.planning.functions import as_function
-from interpret_core.planning.intervals import importance
 from interpret_core.planning.params import GroupParams
 from interpret_core.planning.plan import Done, Outcome
-from interpret_core.planning.results import ImportanceResult
 from interpret_core.planning.scope import Scope
-from interpret_core.planning.scoring import GroupPlan, score
+from interpret_core.planning.scoring import GroupPlan
 from interpret_core.types import Indices
 
 _MOST_KEPT_DONORS = 2**24
@@ -36,6 +34,12 @@ class PermutationParams(GroupParams):
 
 
 class PermutationResult(ImportanceResult):
+    _heading = "Permutation importance"
+    _note = (
+        "How far the score falls when a feature is shuffled, with its 95% interval. Features "
+        "joined by + are shuffled together."
+    )
+
     method: Literal["permutation_importance"] = "permutation_importance"
     params: PermutationParams
     baseline: dict[str, float]
@@ -45,9 +49,6 @@ class PermutationResult(ImportanceResult):
 class PermutationImportance(GroupPlan[PermutationParams, PermutationResult]):
     """How far the model's score falls when a feature is shuffled."""
 
-    method = "permutation_importance"
-    params_type = PermutationParams
-    result_type = PermutationResult
     example: ClassVar = {"metrics": ["r2"], "n_repeats": 10, "groups": "auto"}
 
     @classmethod
@@ -69,50 +70,30 @@ class PermutationImportance(GroupPlan[PermutationParams, PermutationResult]):
     def compute(self, unit: str) -> Outcome:
         columns = self.ordered_subjects[int(unit)][1]
         alike = self._neighbourhoods.of(columns) if self.params.conditional else None
-        tallies = [Tally(base, self._truth.shares) for base in self._baseline]
+        tallies = [Tally(base, self.scoring.truth.shares) for base in self.scoring.baseline]
         for donors in self._kept_donors or self._draw_donors():
             self.study.checkpoint()
             if alike is not None:
                 donors = _confine(donors, alike)
             change = Change(tuple(Swap(column, donors) for column in columns))
-            shuffled = score(self.scorer, self._truth, self._engine, change)
-            for tally, scores in zip(tallies, shuffled, strict=True):
+            for tally, scores in zip(tallies, self.scoring.scores(change), strict=True):
                 tally.add(scores, donors)
         return [{"values": t.drops, "half_width": t.half_width(alike)} for t in tallies]
 
     def combine(self, done: Done) -> PermutationResult:
-        importances = [
-            importance(
-                name, self.column_names(name), metric, np.array(part["values"]), part["half_width"]
-            )
-            for m, metric in enumerate(self.scorer.names)
-            for number, name in enumerate(self.subjects)
-            for part in [done[str(number)][m]]
-        ]
-        advice = None if self.params.conditional else _ADVICE
+        def drops(subject: int, metric: int) -> tuple[list[float], float | None]:
+            outcome = done[str(subject)][metric]
+            return outcome["values"], outcome["half_width"]
+
+        scoring, advice = self.scoring, None if self.params.conditional else _ADVICE
+        notices = self.subject_notices(advice, leaves_data=True)
+        baseline = [scores.values[0] for scores in scoring.baseline]
         return self.result(
-            self._engine.name,
-            [
-                *self.subject_notices(advice, leaves_data=True),
-                *fit_notices(self.study, self._engine),
-            ],
-            baseline={
-                n: s.values[0] for n, s in zip(self.scorer.names, self._baseline, strict=True)
-            },
-            importances=importances,
+            scoring.engine.name,
+            [*notices, *fit_notices(self.study, scoring.engine)],
+            baseline=dict(zip(scoring.metrics, baseline, strict=True)),
+            importances=self.importances(drops),
         )
-
-    @cached_property
-    def _engine(self) -> Engine:
-        return self.study.start_engine(self.scorer.responses)
-
-    @cached_property
-    def _truth(self) -> Truth:
-        return self.study.truth()
-
-    @cached_property
-    def _baseline(self) -> list[Scores]:
-        return score(self.scorer, self._truth, self._engine)
 
     @cached_property
     def _neighbourhoods(self) -> Neighbourhoods:
@@ -124,12 +105,9 @@ class PermutationImportance(GroupPlan[PermutationParams, PermutationResult]):
         return list(self._draw_donors()) if fits else None
 
     def _draw_donors(self) -> Iterable[Indices]:
-        """Blocks of the permutations that scikit-learn draws for this seed, for every feature."""
-        n_rows, n_repeats = len(self.study.data), self.params.n_repeats
-        shuffles = draw_shuffles(n_rows, self.params.seed)
-        size = self._engine.copies_per_block(n_rows)
-        for start in range(0, n_repeats, size):
-            yield np.array([next(shuffles) for _ in range(min(size, n_repeats - start))])
+        n_rows = len(self.study.data)
+        size = self.scoring.engine.copies_per_block(n_rows)
+        return draw_shuffles(n_rows, self.params.n_repeats, self.params.seed, size)
 
 
 def _confine(donors: Indices, alike: Indices) -> Indices:

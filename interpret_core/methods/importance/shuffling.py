@@ -10,20 +10,23 @@ from interpret_core.planning.intervals import critical_value
 from interpret_core.types import Floats, Indices
 
 
-def draw_shuffles(n_rows: int, seed: int) -> Iterator[Indices]:
+def draw_shuffles(n_rows: int, n_repeats: int, seed: int, block_size: int) -> Iterator[Indices]:
+    """Blocks of the permutations that scikit-learn draws for this seed, for every feature."""
     random = np.random.RandomState(np.random.RandomState(seed).randint(2**31))
     order, donors = np.arange(n_rows), np.arange(n_rows)
-    while True:
-        random.shuffle(order)
-        donors = donors[order]
-        yield donors
+    for start in range(0, n_repeats, block_size):
+        block = np.empty((min(block_size, n_repeats - start), n_rows), donors.dtype)
+        for shuffle in block:
+            random.shuffle(order)
+            shuffle[:] = donors = donors[order]
+        yield block
 
 
 class Tally:
-    """One metric's drops over the repeats, and each row's part in them.
+    """One metric's drops over the repeats, and each row's share of them.
 
-    A row plays two parts: it takes another row's value, and it gives its own away. The variance
-    of the mean drop is that of the two parts' sum, less the shuffling noise that this counts twice.
+    A row has two roles: it takes another row's value, and it gives its own away. The variance
+    of the mean drop is that of the two roles' sum, less the shuffling noise that this counts twice.
     """
 
     def __init__(self, baseline: Scores, shares: Floats) -> None:
@@ -40,7 +43,7 @@ class Tally:
                 scores.influence, shares
             )
             influence = np.ascontiguousarray(scores.influence)
-            self._squares += _add_parts(
+            self._squares += _credit_rows(
                 self._baseline.influence[0],
                 influence,
                 centres,
@@ -55,7 +58,7 @@ class Tally:
         if self._baseline.influence is None:
             return None
         n_repeats, giver = len(self.drops), self._as_giver
-        if alike is not None:  # what a neighbourhood shares is already in the takers' parts
+        if alike is not None:  # what a neighbourhood shares is already in the takers' credit
             giver = giver - (np.bincount(alike, giver) / np.bincount(alike))[alike]
         both = self._as_taker + giver
         variance = (both @ both - self._squares) / n_repeats**2
@@ -64,7 +67,7 @@ class Tally:
 
 
 @kernel
-def _add_parts(
+def _credit_rows(
     before: Floats,
     after: Floats,
     centres: Floats,
@@ -77,8 +80,8 @@ def _add_parts(
     squares = 0.0
     for repeat in range(len(after)):
         for row in range(len(shares)):
-            part = (before[row] - after[repeat, row] - centres[repeat]) * shares[row]
-            as_taker[row] += part
-            as_giver[np.uint64(donors[repeat, row])] += part
-            squares += part * part
+            credit = (before[row] - after[repeat, row] - centres[repeat]) * shares[row]
+            as_taker[row] += credit
+            as_giver[np.uint64(donors[repeat, row])] += credit
+            squares += credit * credit
     return squares

@@ -5,12 +5,12 @@ from typing import Any, Literal
 import numpy as np
 
 from interpret_core.errors import InputError, listing
+from interpret_core.methods.importance.result import ImportanceResult
 from interpret_core.notices import Notice
 from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import importance
 from interpret_core.planning.params import ColumnParams
 from interpret_core.planning.plan import Done, Outcome, Plan
-from interpret_core.planning.results import ImportanceResult
 from interpret_core.planning.scope import Scope
 
 
@@ -19,6 +19,9 @@ class TreeImportanceParams(ColumnParams):
 
 
 class TreeImportanceResult(ImportanceResult):
+    _heading = "Tree importance"
+    _note = "Each feature's share of the gain of all splits. It favours columns with many values."
+
     method: Literal["tree_importance"] = "tree_importance"
     params: TreeImportanceParams
 
@@ -26,9 +29,7 @@ class TreeImportanceResult(ImportanceResult):
 class TreeImportance(Plan[TreeImportanceParams, TreeImportanceResult]):
     """Each feature's share of the gain of all splits. It needs no dataset."""
 
-    method = "tree_importance"
-    params_type = TreeImportanceParams
-    result_type = TreeImportanceResult
+    needs_dataset = False
 
     @classmethod
     def resolve(cls, params: TreeImportanceParams, scope: Scope) -> dict[str, Any]:
@@ -37,10 +38,7 @@ class TreeImportance(Plan[TreeImportanceParams, TreeImportanceResult]):
             f"tree_importance reads the splits of a tree, forest or boosting model, and the model "
             f"is a {scope.info.estimator}. Use permutation_importance.",
         )
-        return {"features": scope.named(params.features)}
-
-    def units(self, done: Done) -> list[str]:
-        return ["all"]
+        return super().resolve(params, scope)
 
     def compute(self, unit: str) -> Outcome:
         model = self.study.model
@@ -62,9 +60,7 @@ class TreeImportance(Plan[TreeImportanceParams, TreeImportanceResult]):
     def combine(self, done: Done) -> TreeImportanceResult:
         shares, shared = done["all"]["shares"], self.scope.named(done["all"]["shared"])
         importances = [
-            importance(
-                name, [name], "impurity", np.array([shares[self.scope.position(name)]]), None
-            )
+            importance(name, [name], "impurity", [shares[self.scope.position(name)]], None)
             for name in self.scope.named(self.params.features)
         ]
         message = f"Splits on products of {listing(shared)} are credited to their factors equally."

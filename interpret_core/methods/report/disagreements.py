@@ -8,19 +8,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from interpret_core.methods.findings import (
-    finding,
-    largest_alike,
-    level_shift,
-    matched,
-    named,
-    order_on,
-    size,
-    spread,
-)
-from interpret_core.methods.report.result import ReportResult
+from interpret_core.display.text import named
+from interpret_core.methods.effects.effect import Effect
+from interpret_core.methods.effects.result import EffectResult
+from interpret_core.methods.findings import finding, largest_alike, size, spread
 from interpret_core.notices import Notice
-from interpret_core.planning.results import Effect, Finding
+from interpret_core.planning.results import Finding
 from interpret_core.rounding import rounding
 
 # Of the feature's own effect, and of the largest effect in the report.
@@ -29,12 +22,12 @@ _FEW_ROWS = 20
 _PROBABILITY_MARGIN = 0.05
 
 
-def disagreements(report: ReportResult, associated: list[Notice]) -> Iterator[Finding]:
-    if not (report.partial_dependence and report.ale):
-        return
-    pairs = list(matched(report.partial_dependence.effects, report.ale.effects))
-    spreads = [spread(np.array(d.values), np.array(d.counts)) for d, _ in pairs]
-    largest = largest_alike(spreads, [d.output for d, _ in pairs], report.ale.scale)
+def disagreements(
+    dependences: EffectResult, ale: EffectResult, associated: list[Notice]
+) -> Iterator[Finding]:
+    pairs = list(matched(dependences.effects, ale.effects))
+    spreads = [spread(d.values, d.counts) for d, _ in pairs]
+    largest = largest_alike(spreads, [d.output for d, _ in pairs], ale.scale)
     differing = {
         d.features[0]: (d, local)
         for (d, local), most in zip(pairs, largest, strict=True)
@@ -43,7 +36,7 @@ def disagreements(report: ReportResult, associated: list[Notice]) -> Iterator[Fi
     verdicts: dict[tuple[str, bool], list[str]] = {}
     for name, (dependence, local) in differing.items():
         partners = [f for n in associated if name in n.features for f in n.features if f != name]
-        drifts = report.ale.scale == "probability" and leaves_range(dependence, local)
+        drifts = ale.scale == "probability" and leaves_range(dependence, local)
         verdict = _verdict(partners, drifts, bool(np.min(local.counts or 0) < _FEW_ROWS))
         verdicts.setdefault((verdict, bool(partners)), []).append(name)
     for (verdict, is_misled), names in verdicts.items():
@@ -54,7 +47,7 @@ def disagreements(report: ReportResult, associated: list[Notice]) -> Iterator[Fi
 def _differ(dependence: Effect, local: Effect, largest: float) -> bool:
     """In shape, by more than ALE's own 95% band."""
     assert local.band
-    order, counts = order_on(dependence, local), np.array(dependence.counts)
+    order, counts = _order_on(dependence, local), np.array(dependence.counts)
     first, second = np.array(dependence.values), np.array(local.values)[order]
     return spread(first - second, counts) > max(
         _OF_OWN * max(spread(first, counts), spread(second, counts)),
@@ -83,3 +76,23 @@ def _verdict(partners: list[str], drifts: bool, is_sparse: bool) -> str:
         "Prefer ALE, which stays near the rows that really hold each value: even a moderate tie to "
         "other features can mislead partial dependence."
     )
+
+
+def matched(dependences: list[Effect], locals_: list[Effect]) -> Iterator[tuple[Effect, Effect]]:
+    """Each partial dependence with the ALE of the same feature and output."""
+    by_subject = {(one.features[0], one.output): one for one in locals_}
+    for one in dependences:
+        if local := by_subject.get((one.features[0], one.output)):
+            yield one, local
+
+
+def _order_on(effect: Effect, other: Effect) -> list[int]:
+    """Where the other effect holds each of this one's points. ALE orders levels in its own way."""
+    position = {point: i for i, point in enumerate(other.grid[0])}
+    return [position[point] for point in effect.grid[0]]
+
+
+def level_shift(dependence: Effect, local: Effect) -> float:
+    """What lifts ALE, which is centred, to the mean of partial dependence over the rows."""
+    gaps = np.subtract(dependence.values, np.take(local.values, _order_on(dependence, local)))
+    return float(np.average(gaps, weights=np.array(dependence.counts)))

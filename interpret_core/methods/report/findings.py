@@ -3,20 +3,20 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from interpret_core.methods.findings import (
-    GRAVE,
-    finding,
-    in_order,
-    named,
-    number,
-    percent,
-)
+import numpy as np
+
+from interpret_core.display.numbers import number, percent
+from interpret_core.display.text import named
+from interpret_core.methods.effects.effect import Effect
+from interpret_core.methods.findings import GRAVE, finding, in_order, spread
 from interpret_core.methods.importance.permutation import PermutationResult
+from interpret_core.methods.importance.result import ranked
 from interpret_core.methods.report.disagreements import disagreements
 from interpret_core.methods.report.result import ReportResult
 from interpret_core.metrics import skill
 from interpret_core.notices import Notice
 from interpret_core.planning.results import Finding, Importance
+from interpret_core.rounding import rounding
 
 CODES = (
     "possible_leak",
@@ -41,21 +41,16 @@ _SENSITIVE = re.compile("r2|explained_variance|mean|log_loss|brier")
 def report_findings(report: ReportResult, associated: list[Notice]) -> list[Finding]:
     subjects = ranked(report.permutation_importance)
     singles = single_importances(report.permutation_importance, report.ungrouped_importance)
+    dependence, ale = report.partial_dependence, report.ale
     found = [
         *_leak(report, subjects, singles),
         *_main_features(subjects),
-        *disagreements(report, associated),
+        *(disagreements(dependence, ale, associated) if dependence and ale else ()),
         *_associations(subjects, associated),
         *_interaction(report),
         *_idle_features(report, subjects, singles),
     ]
     return in_order(found, report.warnings)
-
-
-def ranked(result: PermutationResult) -> list[Importance]:
-    """By the first metric, from the most important down."""
-    first = [one for one in result.importances if one.metric == result.importances[0].metric]
-    return sorted(first, key=lambda one: -one.mean)
 
 
 def single_importances(
@@ -177,3 +172,13 @@ def _idle_features(
         yield finding(
             "unclear_importance", "info", message, [c for u in unclear for c in u.columns]
         )
+
+
+def widest(effects: list[Effect]) -> list[str]:
+    """The features whose curves move at all, from the widest down."""
+    spreads: dict[str, float] = {}
+    for one in effects:
+        values = np.array(one.values)
+        if (own := spread(values, one.counts)) > rounding(values):
+            spreads[one.features[0]] = max(own, spreads.get(one.features[0], 0))
+    return sorted(spreads, key=lambda name: -spreads[name])

@@ -12,7 +12,7 @@ from interpret_core.methods.effects.ale import Ale
 from interpret_core.methods.effects.conditional_dependence import ConditionalDependence
 from interpret_core.methods.effects.interaction import InteractionStrength
 from interpret_core.methods.effects.partial_dependence import PartialDependence
-from interpret_core.methods.findings import widest
+from interpret_core.methods.effects.result import EffectResult
 from interpret_core.methods.importance.drop_column import DropImportance
 from interpret_core.methods.importance.permutation import PermutationImportance
 from interpret_core.methods.report.findings import (
@@ -20,30 +20,26 @@ from interpret_core.methods.report.findings import (
     report_findings,
     single_importances,
     unmoved,
+    widest,
 )
-from interpret_core.methods.report.pieces import Piece, by_piece
 from interpret_core.methods.report.result import ReportParams, ReportResult, Score
-from interpret_core.methods.scores import (
-    column_roles,
-    drawn_outputs,
-    interval,
-    scorer_for,
-)
+from interpret_core.methods.report.stages import Stage, by_stage
 from interpret_core.methods.selection.plan import FeatureSelection
+from interpret_core.methods.summary import column_roles, drawn_outputs
 from interpret_core.metrics import no_default_metric
 from interpret_core.notices import Notice
 from interpret_core.planning.diagnostics import association_notices
 from interpret_core.planning.functions import as_function
+from interpret_core.planning.intervals import score_interval
 from interpret_core.planning.params import Params
 from interpret_core.planning.plan import Done, Outcome, Plan
-from interpret_core.planning.results import EffectResult
 from interpret_core.planning.scope import Scope
-from interpret_core.planning.scoring import score
+from interpret_core.planning.scoring import Scoring
 from interpret_core.planning.study import Study
 from interpret_core.rounding import rounding
 from interpret_core.types import as_points
 
-_PARTS: dict[str, type[Plan[Any, Any]]] = {
+_PLANS: dict[str, type[Plan[Any, Any]]] = {
     "permutation_importance": PermutationImportance,
     "ungrouped_importance": PermutationImportance,
     # Without a metric, coarse curves choose the leading features. The result leaves them out.
@@ -69,23 +65,20 @@ _SAID_ELSEWHERE = ("associated_features", "extrapolation")
 class Report(Plan[ReportParams, ReportResult]):
     """The score, importances, effects and interactions of a model, with findings in plain words."""
 
-    method = "report"
-    params_type = ReportParams
-    result_type = ReportResult
     needs_target = True
     finding_codes = CODES
     example: ClassVar = {"top": 4}
 
     def __init__(self, study: Study, params: ReportParams) -> None:
         super().__init__(study, params)
-        self._plans: dict[Piece, Plan[Any, Any]] = {}
-        self._results: dict[Piece, Any] = {}
+        self._plans: dict[Stage, Plan[Any, Any]] = {}
+        self._results: dict[Stage, Any] = {}
 
     @classmethod
     def resolve(cls, params: ReportParams, scope: Scope) -> dict[str, Any]:
         include = list(dict.fromkeys(params.include))
-        for part in include:
-            _PARTS[part].resolve(_params_for(part, params), scope)
+        for name in include:
+            _PLANS[name].resolve(_params_for(name, params), scope)
         drawn_outputs(params, scope)
         if not (params.metrics or scope.info.default_metrics):
             return {"features": scope.named(params.features), "include": include}
@@ -94,14 +87,14 @@ class Report(Plan[ReportParams, ReportResult]):
 
     def units(self, done: Done) -> list[str]:
         return [
-            piece.unit(unit)
-            for piece, own in self._pieces(done)
-            for unit in self._plan(piece).units(own)
+            stage.unit(unit)
+            for stage, own in self._stages(done)
+            for unit in self._plan(stage).units(own)
         ]
 
     def total(self, done: Done) -> int:
-        pieces = list(self._pieces(done))
-        known = sum(self._plan(piece).total(own) for piece, own in pieces)
+        stages = list(self._stages(done))
+        known = sum(self._plan(stage).total(own) for stage, own in stages)
         if not self.pending(done):
             return known
         top, pairs = min(self.params.top, len(self.params.features or ())), self.params.pairs
@@ -109,60 +102,60 @@ class Report(Plan[ReportParams, ReportResult]):
             "interaction_strength": top + comb(top, 2) if pairs else 0,
             "pair_ale": pairs,
         }
-        begun = {piece.part for piece, _ in pieces}
-        return known + sum(n for part, n in later.items() if part not in begun)
+        begun = {stage.name for stage, _ in stages}
+        return known + sum(n for name, n in later.items() if name not in begun)
 
     def compute(self, unit: str) -> Outcome:
         return self.compute_all([unit])[unit]
 
     def compute_all(self, units: list[str]) -> dict[str, Outcome]:
         return {
-            piece.unit(unit): outcome
-            for piece, own in by_piece(dict.fromkeys(units)).items()
-            for unit, outcome in self._plan(piece).compute_all(list(own)).items()
+            stage.unit(unit): outcome
+            for stage, own in by_stage(dict.fromkeys(units)).items()
+            for unit, outcome in self._plan(stage).compute_all(list(own)).items()
         }
 
     def combine(self, done: Done) -> ReportResult:
-        pieces = list(self._pieces(done))
-        parts: dict[str, Any] = dict.fromkeys(_PARTS)
-        parts |= {piece.part: self._result(piece, own) for piece, own in pieces}
-        del parts["screening"]
+        stages = list(self._stages(done))
+        results: dict[str, Any] = dict.fromkeys(_PLANS)
+        results |= {stage.name: self._result(stage, own) for stage, own in stages}
+        del results["screening"]
         if not self.params.metrics:
-            parts["permutation_importance"] = self._no_importances()
+            results["permutation_importance"] = self._no_importances()
         draft = self.result(
-            parts["permutation_importance"].engine,
+            results["permutation_importance"].engine,
             [],
             findings=[],
             estimator=self.scope.info.estimator,
-            scores=list(self._scores()) if self.params.metrics else [],
+            scores=list(self._scores()),
             **column_roles(self.study),
-            **parts,
+            **results,
         )
-        notices = {(n.code, n.message): n for n in self._notices(pieces)}
+        notices = {(n.code, n.message): n for n in self._notices(stages)}
         draft = draft.model_copy(update={"warnings": list(notices.values())})
         singles = [[column] for column in self.scope.positions(self.params.features)]
         associated = list(association_notices(self.study, singles, "", leaves_data=False))
         return draft.model_copy(update={"findings": report_findings(draft, associated)})
 
-    def _pieces(self, done: Done) -> Iterator[tuple[Piece, Done]]:
-        """The parts that are known to be needed, each with its own outcomes so far."""
-        outcomes = by_piece(done)
+    def _stages(self, done: Done) -> Iterator[tuple[Stage, Done]]:
+        """The stages that are known to be needed, each with its own outcomes so far."""
+        outcomes = by_stage(done)
 
-        def with_outcomes(*pieces: Piece) -> list[tuple[Piece, Done]]:
-            return [(piece, outcomes.get(piece, {})) for piece in pieces]
+        def with_outcomes(*stages: Stage) -> list[tuple[Stage, Done]]:
+            return [(stage, outcomes.get(stage, {})) for stage in stages]
 
-        importances = with_outcomes(*self._importance_pieces)
-        yield from importances + with_outcomes(*map(Piece, self.params.include))
+        importances = with_outcomes(*self._importance_stages)
+        yield from importances + with_outcomes(*map(Stage, self.params.include))
         if not self._finished(importances) or drawn_outputs(self.params, self.scope) is None:
             return
         used = self._used_features([self._result(*one) for one in importances])
         leading = tuple(self.scope.positions(used[: self.params.top]))
         if leading:
-            yield from with_outcomes(*(Piece(part, leading) for part in _CURVES))
+            yield from with_outcomes(*(Stage(name, leading) for name in _CURVES))
         if len(leading) > 1 and self.params.pairs:
-            yield from (search := with_outcomes(Piece("interaction_strength", leading)))
+            yield from (search := with_outcomes(Stage("interaction_strength", leading)))
             if self._finished(search) and (pairs := self._strong_pairs(*search[0])):
-                yield from with_outcomes(Piece("pair_ale", pairs))
+                yield from with_outcomes(Stage("pair_ale", pairs))
 
     def _used_features(self, results: list[Any]) -> list[str]:
         """From the most important down."""
@@ -177,53 +170,53 @@ class Report(Plan[ReportParams, ReportResult]):
         return plan.result(self.study.start_engine([]).name, [], baseline={}, importances=[])
 
     @cached_property
-    def _importance_pieces(self) -> list[Piece]:
+    def _importance_stages(self) -> list[Stage]:
         if not self.params.metrics:
-            return [Piece("screening")]
-        grouped = Piece("permutation_importance")
+            return [Stage("screening")]
+        grouped = Stage("permutation_importance")
         plan = self._plan(grouped)
         assert isinstance(plan, PermutationImportance)
         names = self.scope.names
         groups = [g for name, g in plan.subjects.items() if [name] != [names[c] for c in g]]
         members = tuple(sorted({column for group in groups for column in group}))
-        return [grouped, Piece("ungrouped_importance", members)] if members else [grouped]
+        return [grouped, Stage("ungrouped_importance", members)] if members else [grouped]
 
-    def _strong_pairs(self, piece: Piece, own: Done) -> tuple[tuple[int, ...], ...]:
-        found = self._result(piece, own).interactions
+    def _strong_pairs(self, stage: Stage, own: Done) -> tuple[tuple[int, ...], ...]:
+        found = self._result(stage, own).interactions
         strong = [one.features for one in found if len(one.features) == 2 and one.h2 >= _LEAST_H2]
         return tuple(dict.fromkeys(tuple(self.scope.positions(pair)) for pair in strong))
 
-    def _finished(self, pieces: Iterable[tuple[Piece, Done]]) -> bool:
-        return not any(self._plan(piece).pending(own) for piece, own in pieces)
+    def _finished(self, stages: Iterable[tuple[Stage, Done]]) -> bool:
+        return not any(self._plan(stage).pending(own) for stage, own in stages)
 
-    def _result(self, piece: Piece, own: Done) -> Any:
+    def _result(self, stage: Stage, own: Done) -> Any:
         """None for effects of which every one was skipped."""
-        if piece not in self._results:
-            plan = self._plan(piece)
+        if stage not in self._results:
+            plan = self._plan(stage)
             is_effect = issubclass(plan.result_type, EffectResult)
             is_empty = is_effect and not any(outcome["effects"] for outcome in own.values())
-            self._results[piece] = None if is_empty else plan.combine(own)
-        return self._results[piece]
+            self._results[stage] = None if is_empty else plan.combine(own)
+        return self._results[stage]
 
-    def _plan(self, piece: Piece) -> Plan[Any, Any]:
-        if piece not in self._plans:
-            kind, scope, study = _PARTS[piece.part], self.scope, self.study
-            params = _params_for(piece.part, self.params, **self._own_params(piece))
+    def _plan(self, stage: Stage) -> Plan[Any, Any]:
+        if stage not in self._plans:
+            kind, scope, study = _PLANS[stage.name], self.scope, self.study
+            params = _params_for(stage.name, self.params, **self._own_params(stage))
             params = params.model_copy(update=kind.resolve(params, scope))
             if params.max_rows != self.params.max_rows:
                 study = Study(study.model, study.source, scope, params, True, study.checkpoint)
-            self._plans[piece] = kind(study, params)
-        return self._plans[piece]
+            self._plans[stage] = kind(study, params)
+        return self._plans[stage]
 
-    def _own_params(self, piece: Piece) -> dict[str, Any]:
-        own: dict[str, Any] = {"features": piece.chosen} if piece.chosen else {}
-        match piece.part:
+    def _own_params(self, stage: Stage) -> dict[str, Any]:
+        own: dict[str, Any] = {"features": stage.chosen} if stage.chosen else {}
+        match stage.name:
             case "ungrouped_importance":
                 own["groups"] = None
             case "screening":
                 own["grid_size"] = _SCREENING_POINTS
             case "partial_dependence":
-                own |= {"ice": _ICE_ROWS, "grid_values": dict(self._edges(piece.chosen)) or None}
+                own |= {"ice": _ICE_ROWS, "grid_values": dict(self._edges(stage.chosen)) or None}
             case "conditional_dependence" | "ale":
                 own["bins"] = self._bins
             case "interaction_strength":
@@ -255,22 +248,21 @@ class Report(Plan[ReportParams, ReportResult]):
                 yield feature.name, points
 
     def _scores(self) -> Iterator[Score]:
-        scorer, truth = scorer_for(self.study, list(self.params.metrics or ())), self.study.truth()
-        engine = self.study.start_engine(scorer.responses)
-        for metric, scores in zip(scorer.names, score(scorer, truth, engine), strict=True):
+        scoring = Scoring(self.study, self.params.metrics or ())
+        for metric, scores in zip(scoring.metrics, scoring.baseline, strict=True):
             yield Score(
                 metric=metric,
                 value=scores.values[0],
-                ci=interval(scores, truth.shares),
-                constant=scorer.of_constant(truth, metric),
+                ci=score_interval(scores, scoring.truth.shares),
+                constant=scoring.scorer.of_constant(scoring.truth, metric),
             )
 
-    def _notices(self, pieces: list[tuple[Piece, Done]]) -> Iterator[Notice]:
-        for piece, own in pieces:
-            result = self._result(piece, own)
+    def _notices(self, stages: list[tuple[Stage, Done]]) -> Iterator[Notice]:
+        for stage, own in stages:
+            result = self._result(stage, own)
             if result is None:
                 yield from (Notice(**n) for outcome in own.values() for n in outcome["warnings"])
-            elif piece.part not in ("interaction_strength", "pair_ale", "conditional_dependence"):
+            elif stage.name not in ("interaction_strength", "pair_ale", "conditional_dependence"):
                 yield from (n for n in result.warnings if n.code not in _SAID_ELSEWHERE)
         if not self.params.metrics:
             message = f"There are no scores or importances. {no_default_metric(self.scope.info)}"
@@ -280,10 +272,10 @@ class Report(Plan[ReportParams, ReportResult]):
             yield Notice(code="no_effects", message=message, features=[])
 
 
-def _params_for(part: str, params: Params, **own: Any) -> Any:
-    """The report's parameters that the part has too, and its own."""
-    kind = _PARTS[part].params_type
-    return kind(**({name: value for name, value in params if name in kind.model_fields} | own))
+def _params_for(name: str, params: Params, **own: Any) -> Any:
+    """The report's parameters that the stage has too, and its own."""
+    kind = _PLANS[name].params_type
+    return kind(**({key: value for key, value in params if key in kind.model_fields} | own))
 
 
 report = as_function(Report, ReportParams)

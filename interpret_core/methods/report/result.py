@@ -1,53 +1,33 @@
-"""What a report takes and gives."""
+"""What a report takes, gives and shows."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, Literal
 
 import pandas as pd
 from pydantic import Field
 
+from interpret_core.display.numbers import interval_text, number
+from interpret_core.display.sections import Section, Table
 from interpret_core.methods.effects.ale import AleResult
 from interpret_core.methods.effects.conditional_dependence import ConditionalDependenceResult
 from interpret_core.methods.effects.interaction import InteractionResult
 from interpret_core.methods.effects.partial_dependence import PartialDependenceResult
 from interpret_core.methods.importance.drop_column import DropResult
 from interpret_core.methods.importance.permutation import PermutationResult
-from interpret_core.methods.selection.plan import SelectionResult
-from interpret_core.planning.params import Features, ScoreParams
-from interpret_core.planning.results import Finding, Part, Result
-from interpret_core.types import Label
+from interpret_core.methods.report.sections import effect_sections, interaction_section
+from interpret_core.methods.selection.result import SelectionResult
+from interpret_core.methods.summary import SCORES_NOTE, Summary, SummaryParams, bounds
+from interpret_core.planning.params import Features
+from interpret_core.planning.results import Result, Schema, tidy
 
-_COLUMNS = [
-    "part",
-    "feature",
-    "at",
-    "feature_2",
-    "at_2",
-    "output",
-    "metric",
-    "value",
-    "low",
-    "high",
-]
-_RENAMED = {
-    "mean": "value",
-    "h2": "value",
-    "score": "value",
-    "ci_low": "low",
-    "ci_high": "high",
-    "features": "feature",
-}
-
-
-class SummaryParams(ScoreParams):
-    """What `report` and `compare` share."""
-
-    n_repeats: int = Field(default=10, ge=1)
-    """How many times to shuffle each feature."""
-    response: Literal["auto", "raw"] = "auto"
-    """The scale of the curves. `raw` is the link scale, such as log-odds."""
-    outputs: Annotated[Sequence[Label], Field(min_length=1)] | None = None
-    """The classes, or the positions of the targets, to draw. By default all that differ."""
+_LABELS = ["part", "feature", "at", "feature_2", "at_2", "output", "metric"]
+_RENAMED = dict.fromkeys(["mean", "h2", "score"], "value")
+_RENAMED |= {"ci_low": "low", "ci_high": "high", "features": "feature"}
+_CONSTANT_NOTE = (
+    " Constant is the score of ignoring every feature. On rows that the model was trained on, "
+    "scores and importances are optimistic."
+)
 
 
 class ReportParams(SummaryParams):
@@ -61,7 +41,7 @@ class ReportParams(SummaryParams):
     """Methods that fit the model again, which run only if they are named here."""
 
 
-class Score(Part):
+class Score(Schema):
     metric: str
     value: float
     ci: tuple[float, float] | None
@@ -70,16 +50,9 @@ class Score(Part):
     """The score of always predicting the target's mean or quantile, or the classes' shares."""
 
 
-class Summary(Result):
-    """What the results of `report` and `compare` share."""
-
-    findings: list[Finding]
-    """Warnings first."""
-    target: list[str]
-    weight: str | None
-
-
 class ReportResult(Summary):
+    _title = "Model report"
+
     method: Literal["report"] = "report"
     params: ReportParams
     estimator: str
@@ -98,20 +71,32 @@ class ReportResult(Summary):
     feature_selection: SelectionResult | None
 
     def to_frame(self) -> pd.DataFrame:
-        rows = [
-            {"part": "scores", "metric": s.metric, "value": s.value}
-            | dict(zip(("low", "high"), s.ci or (), strict=False))
-            for s in self.scores
-        ]
-        for name, part in self:
-            if isinstance(part, Result):
-                frame = part.to_frame().rename(columns=_RENAMED).assign(part=name)
-                rows += [{str(k): v for k, v in row.items()} for row in frame.to_dict("records")]
-        return tidy(rows, _COLUMNS, n_numbers=3)
+        rows: list[dict[Any, Any]] = [dict(s, part="scores") | bounds(s.ci) for s in self.scores]
+        for name, own in self:
+            if isinstance(own, Result):
+                rows += own.to_frame().rename(columns=_RENAMED).assign(part=name).to_dict("records")
+        return tidy(rows, _LABELS, ["value", "low", "high"])
+
+    def sections(self) -> Iterator[Section]:
+        if self.scores:
+            table = Table(
+                ["Metric", "Model", "95% interval", "Constant"], [*map(_row, self.scores)]
+            )
+            yield Section("Score", SCORES_NOTE + _CONSTANT_NOTE, table=table)
+        yield from islice(self.permutation_importance.sections(), 1)  # by the first metric
+        if self.partial_dependence and self.ale:
+            yield from effect_sections(
+                self.partial_dependence, self.ale, self.conditional_dependence
+            )
+        if self.interaction_strength:
+            yield interaction_section(self.interaction_strength, self.pair_ale)
+        for refitted in filter(None, (self.drop_importance, self.feature_selection)):
+            yield from islice(refitted.sections(), 1)
+
+    def _subject(self) -> list[str]:
+        return [self.estimator, *super()._subject()]
 
 
-def tidy(rows: Sequence[Mapping[str, object]], columns: list[str], n_numbers: int) -> pd.DataFrame:
-    """A table whose last columns are numbers, and whose others keep each value's own type."""
-    cells = [[row.get(column) for column in columns] for row in rows]
-    frame = pd.DataFrame(cells, columns=columns, dtype=object)
-    return frame.astype(dict.fromkeys(columns[-n_numbers:], float))
+def _row(score: Score) -> list[str]:
+    constant = "" if score.constant is None else number(score.constant, digits=4)
+    return [score.metric, number(score.value, digits=4), interval_text(score.ci, 4), constant]

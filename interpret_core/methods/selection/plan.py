@@ -1,97 +1,43 @@
 """Greedy feature selection."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from statistics import fmean
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
-from pydantic import Field
 from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedShuffleSplit
 
 from interpret_core.engines.refits import Split
 from interpret_core.errors import InputError
+from interpret_core.methods.refitting import CrossValidation, RefitPlan
 from interpret_core.methods.selection.greedy import Search, Subset
-from interpret_core.planning.diagnostics import association_notices, column_notices
-from interpret_core.planning.folds import CrossValidation, check_refit, split_rows
+from interpret_core.methods.selection.result import SelectionParams, SelectionResult, Step
+from interpret_core.planning.diagnostics import feature_notices
 from interpret_core.planning.functions import as_function
-from interpret_core.planning.params import FeatureRef, FoldParams
 from interpret_core.planning.plan import Done, Outcome
-from interpret_core.planning.results import Part, Result
 from interpret_core.planning.scope import Scope
-from interpret_core.planning.scoring import ScorePlan
+from interpret_core.types import Indices
 
 _HOLDOUT = "holdout:"
 _ADVICE = "Either can stand in for the other, so which one is selected may be chance."
 
 
-class SelectionParams(FoldParams):
-    direction: Literal["forward", "backward"] = "forward"
-    """Add features one by one, or start from all and remove them."""
-    n_features: Annotated[int, Field(ge=1)] | Literal["auto"] = "auto"
-    """How many to select. `auto` takes the smallest set within one standard error of the best."""
-    floating: bool = False
-    """Let a step be undone when that beats the best set of that size so far."""
-    keep: Sequence[FeatureRef] = ()
-    """Features that every set includes."""
-    holdout: float | None = Field(default=None, gt=0, le=0.5)
-    """The share of rows to keep out of the search, for an unbiased score of its choice."""
-
-
-class Step(Part):
-    features: list[str]
-    score: float
-    """The mean of the first metric over the folds."""
-    std: float
-    """Its spread over the folds, with ddof 0."""
-    scores: dict[str, float]
-    """The mean of every metric."""
-
-
-class SelectionResult(Result):
-    method: Literal["feature_selection"] = "feature_selection"
-    params: SelectionParams
-    selected: list[str]
-    path: list[Step]
-    """The best set found of each size, in the direction of the search."""
-    holdout_score: float | None
-
-    def to_frame(self) -> pd.DataFrame:
-        rows = [
-            (
-                len(step.features),
-                ", ".join(step.features),
-                step.score,
-                step.std,
-                step.features == self.selected,
-            )
-            for step in self.path
-        ]
-        return pd.DataFrame(rows, columns=["n_features", "features", "score", "std", "selected"])
-
-
-class FeatureSelection(ScorePlan[SelectionParams, SelectionResult]):
+class FeatureSelection(RefitPlan[SelectionParams, SelectionResult]):
     """The features that a greedy search by cross-validated score would keep."""
 
-    method = "feature_selection"
-    params_type = SelectionParams
-    result_type = SelectionResult
     example: ClassVar = {"direction": "backward", "n_features": 4}
-    refits = True
 
     @classmethod
     def resolve(cls, params: SelectionParams, scope: Scope) -> dict[str, Any]:
-        check_refit(cls.method, params, scope)
-        keep = scope.named(params.keep)
-        features = scope.named([*scope.named(params.features), *keep])
+        resolved, keep = super().resolve(params, scope), scope.named(params.keep)
+        features = scope.named([*resolved["features"], *keep])
         if params.n_features != "auto" and not len(keep) <= params.n_features <= len(features):
             raise InputError(
                 "invalid_params",
                 f"Cannot select {params.n_features} features out of {len(features)} while keeping "
                 f"{len(keep)}. Set 'n_features' between {max(len(keep), 1)} and {len(features)}.",
             )
-        return super().resolve(params, scope) | {"features": features, "keep": keep}
+        return resolved | {"features": features, "keep": keep}
 
     def units(self, done: Done) -> list[str]:
         wanted = self._search.advance(lambda subset: _mean_score(done, subset))
@@ -109,31 +55,24 @@ class FeatureSelection(ScorePlan[SelectionParams, SelectionResult]):
         return self.compute_all([unit])[unit]
 
     def compute_all(self, units: list[str]) -> dict[str, Outcome]:
-        validation = self._validation
+        validation = self.validation
         if units[0].startswith(_HOLDOUT):
-            validation = CrossValidation(self.study, self.scorer, [self._outer_split])
+            validation = CrossValidation(self.scoring, [self._outer_split])
         subsets = [[*map(int, unit.removeprefix(_HOLDOUT).split(","))] for unit in units]
         return dict(zip(units, validation.scores(subsets).tolist(), strict=True))
 
     def combine(self, done: Done) -> SelectionResult:
         self.units(done)  # brings the search up to date in a process that did not run it
         chosen, candidates = self._choose(done), self.scope.positions(self.params.features)
-        notices = [
-            *column_notices(self.study, candidates),
-            *association_notices(self.study, [[c] for c in candidates], _ADVICE, leaves_data=False),
-            *self._validation.notices(),
-        ]
-        return self.result(
-            self._validation.refitter.name,
-            notices,
-            engine_fallback=self._validation.fallback,
+        return self.refit_result(
+            feature_notices(self.study, candidates, _ADVICE),
             selected=self.scope.named(sorted(chosen)),
             path=[self._step(subset, np.array(done[_key(subset)])) for subset in self._search.path],
             holdout_score=done[_HOLDOUT + _key(chosen)][0][0] if self.params.holdout else None,
         )
 
     def _step(self, subset: Subset, scores: Any) -> Step:
-        means = dict(zip(self.scorer.names, scores.mean(axis=1), strict=True))
+        means = dict(zip(self.scoring.metrics, scores.mean(axis=1), strict=True))
         names = self.scope.named(sorted(subset))
         return Step(features=names, score=scores[0].mean(), std=scores[0].std(), scores=means)
 
@@ -173,12 +112,8 @@ class FeatureSelection(ScorePlan[SelectionParams, SelectionResult]):
             ) from error
         return Split(np.sort(train), np.sort(test))
 
-    @cached_property
-    def _validation(self) -> CrossValidation:
-        splits = split_rows(
-            self.study, self._outer_split.train, self.params.cv, self.params.shuffle
-        )
-        return CrossValidation(self.study, self.scorer, splits)
+    def folded_rows(self) -> Indices:
+        return self._outer_split.train
 
 
 def _key(subset: Subset) -> str:

@@ -9,7 +9,6 @@ from itertools import islice
 from pathlib import Path
 
 from interpret_core import InputError, Result
-from interpret_core.display.page import page
 from interpret_core.display.text import printable
 from interpret_core.errors import suggestion
 from interpret_core.methods import METHODS
@@ -189,7 +188,7 @@ def _ask_service(
 def _write(result: Result, out: Path, origin: dict[str, str]) -> None:
     match out.suffix.lower():
         case ".html":
-            out.write_bytes(page(result, origin).encode())
+            out.write_bytes(result.to_html(origin).encode())
         case ".csv":
             out.write_bytes(as_csv(result).encode())
         case _:

@@ -13,7 +13,6 @@ from rich.text import Text
 from tqdm import tqdm
 
 from interpret_core import Result
-from interpret_core.display.contents import sections
 from interpret_core.display.sections import Table
 from interpret_core.display.text import printable, shorten
 from paribus.schemas.records import Job
@@ -41,7 +40,7 @@ def show_result(result: Result, as_json: bool) -> None:
     findings = getattr(result, "findings", [])
     for one in findings:
         _paragraph("Check: " if one.severity == "warning" else "Note:  ", one.message)
-    for section in sections(result):
+    for section in result.sections():
         if section.table:
             _say(f"\n{section.heading}\n")
             _table(section.table)

@@ -11,7 +11,7 @@ from paribus.cli import main
 from support.stack import free_port
 from tests.helpers.scripted import Script
 from tests.helpers.stacks import KEY
-from tests.report.hostile import hostile
+from tests.interpret_core.display.hostile import hostile
 
 _EXPLAIN = "explain new.skops shop.csv --target spend --param top=1"
 

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from anyio import BrokenWorkerProcess, Lock
 
-from interpret_core.display.page import page
+from interpret_core import Result
 from interpret_core.errors import InputError
 from interpret_core.methods import METHODS
 from paribus.gateway.processes import call_in_process
@@ -51,7 +51,7 @@ def _origin(job: Job) -> dict[str, str]:
 
 
 def _draw(format: Format, method: str, result: str, origin: Mapping[str, str]) -> bytes:
-    parsed = METHODS[method].result_type.model_validate_json(result)
+    parsed: Result = METHODS[method].result_type.model_validate_json(result)
     if format == "html":
-        return page(parsed, origin).encode()
-    return bytes(parsed.plot().to_png() if format == "png" else parsed.plot().to_svg().encode())
+        return parsed.to_html(origin).encode()
+    return parsed.plot().to_png() if format == "png" else parsed.plot().to_svg().encode()

@@ -12,10 +12,9 @@ from sklearn.tree import DecisionTreeRegressor
 
 import interpret_core
 from interpret_core import InputError, ale, compare, partial_dependence, report
-from interpret_core.display.contents import sections
 from interpret_core.methods import METHODS
 from support.samples import customers, encoded, formula, uniform
-from tests.report.hostile import LEVELS, SCRIPT, hostile
+from tests.interpret_core.display.hostile import LEVELS, SCRIPT, hostile
 
 # For each chart: its marks that have a size, the smallest text as shown, and text that sticks out.
 _MEASURE = """() => [...document.querySelectorAll("figure svg")].map((svg) => {
@@ -43,7 +42,7 @@ def visit(browser, tmp_path):
         (file := tmp_path / "page.html").write_text(result.to_html(), "utf-8")
         page.goto(file.as_uri())
         charts = page.evaluate(_MEASURE)
-        assert len(charts) == sum(len(section.charts) for section in sections(result)) > 0
+        assert len(charts) == sum(len(section.charts) for section in result.sections()) > 0
         assert all(c["marks"] and c["font"] >= 8 and not c["outside"] for c in charts), charts
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
         assert (complaints, set(requests)) == ([], {file.as_uri()})

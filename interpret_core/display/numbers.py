@@ -1,0 +1,51 @@
+"""Numbers as text."""
+
+from collections.abc import Sequence
+
+from numpy.typing import ArrayLike
+
+from interpret_core.rounding import shared_digits
+
+
+def number(value: float, sign: str = "", digits: int = 3) -> str:
+    """With this many significant digits, or all before the point."""
+    if 10**digits - 0.5 <= abs(value) < 1e12:
+        return f"{value:{sign},.0f}"
+    return f"{value:{sign}#,.{digits}g}".rstrip(".") if value else "0"
+
+
+def digits_for(values: ArrayLike) -> int:
+    """How many significant digits show three in which the values differ."""
+    return 3 + shared_digits(values)
+
+
+def percent(share: float) -> str:
+    """Never rounded to none or all."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return f"{share:.1%}".replace(".0%", "%")
+
+
+def interval_text(ci: Sequence[float] | None, digits: int = 3) -> str:
+    return "" if ci is None else " to ".join(number(end, digits=digits) for end in ci)
+
+
+def estimate_text(value: float, ci: Sequence[float] | None, digits: int = 3) -> str:
+    interval = "" if ci is None else f" (95% interval {interval_text(ci, digits)})"
+    return number(value, digits=digits) + interval
+
+
+def point_text(point: object, digits: int = 5) -> str:
+    """A point of a grid."""
+    if not isinstance(point, float):
+        return str(point)
+    return f"{point:.0f}" if 10**digits - 0.5 <= abs(point) < 1e12 else f"{point:.{digits}g}"
+
+
+def grid_text(grid: Sequence[object]) -> list[str]:
+    """With no more digits than tell the points apart."""
+    for digits in range(3, 18):
+        labels = [point_text(point, digits) for point in grid]
+        if len(set(labels)) >= len(set(grid)):
+            break
+    return labels

@@ -1,0 +1,94 @@
+"""One feature's or pair's effect on one output, and the ways to draw it."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from interpret_core.display.chart import Spec
+from interpret_core.display.curves import Curves, Line
+from interpret_core.display.heat import Surface, heat_map
+from interpret_core.planning.results import Scale, Schema, scale_title
+from interpret_core.types import Label
+
+# One number per grid point, or for a pair one list per point of the first feature.
+Values: TypeAlias = list[float] | list[list[float]]
+
+
+class Band(Schema):
+    """A pointwise 95% interval, from the sampling of rows."""
+
+    low: Values
+    high: Values
+
+
+class Ice(Schema):
+    rows: list[int]
+    """Positions in the dataset, from 0."""
+    values: list[Values]
+    """One curve for each of `rows`."""
+
+
+class Missing(Schema):
+    rows: int
+    value: float | None
+    """The effect of a gap, on the scale of `values`; null for a pair."""
+
+
+class Effect(Schema):
+    features: list[str]
+    output: Label | None
+    """The class or target; null for plain regression."""
+    grid: list[list[Label]]
+    """One list per feature."""
+    categorical: list[bool]
+    """For each feature, whether its grid holds levels rather than points on an axis."""
+    values: Values
+    """For a pair, `values[i][j]` belongs to `grid[0][i]` and `grid[1][j]`."""
+    band: Band | None
+    counts: list[int] | list[list[int]] | None
+    """Rows per interval, level or cell for ALE; otherwise rows nearest to each grid point."""
+    ice: Ice | None
+    missing: Missing | None
+
+
+def by_subject(effects: Sequence[Effect]) -> list[list[Effect]]:
+    """Each feature's or pair's effects, one for each output."""
+    found: dict[tuple[str, ...], list[Effect]] = {}
+    for effect in effects:
+        found.setdefault(tuple(effect.features), []).append(effect)
+    return list(found.values())
+
+
+def reach(effect: Effect) -> float:
+    return float(np.ptp(effect.values))
+
+
+def most_moved(effects: list[Effect], most: int) -> list[Effect]:
+    """In their own order."""
+    kept = sorted(range(len(effects)), key=lambda i: -reach(effects[i]))[:most]
+    return [effects[i] for i in sorted(kept)]
+
+
+def line(label: str, effect: Effect, shift: float = 0) -> Line:
+    band = np.array([effect.band.low, effect.band.high]).T + shift if effect.band else None
+    gap = effect.missing.value if effect.missing else None
+    values = np.array(effect.values) + shift
+    return Line(label, effect.grid[0], values, band, None if gap is None else gap + shift)
+
+
+def curve_chart(
+    effect: Effect, axis: str, lines: list[Line], notes: list[str], with_ice: bool = True
+) -> Spec:
+    """The lines, over the effect's feature and beside its rows."""
+    feature, n_gaps = effect.features[0], effect.missing.rows if effect.missing else 0
+    ice = effect.ice.values if effect.ice and with_ice else ()
+    curves = Curves(feature, effect.categorical[0], axis, lines, effect.counts, n_gaps, ice, notes)
+    return curves.chart()
+
+
+def pair_chart(effects: list[Effect], scale: Scale, is_local: bool, *notes: str) -> Spec:
+    one = max(effects, key=reach)
+    choice = f"The output that moves most, of {len(effects)}" * (len(effects) > 1)
+    surface = Surface(one.features, one.grid, one.categorical, one.values, one.counts)
+    return heat_map(surface, scale_title(scale, one.output, is_local), is_local, [*notes, choice])
