@@ -33,9 +33,9 @@ def submitted(api, model, dataset, method="ale", **fields):
     return reply.json()["id"]
 
 
-def delivery(api, job, errand, status="succeeded"):
+def delivery(api, job, kind, status="succeeded"):
     """The state of a job's callback or write-back, once it has this status."""
-    return eventually(lambda: (state := api.job(job)[errand])["status"] == status and state)
+    return eventually(lambda: (state := api.job(job)[kind])["status"] == status and state)
 
 
 def listed(api, kind, *labels):

@@ -15,7 +15,7 @@ from interpret_core.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from paribus.cli import main
 from paribus.config.settings import Settings
 from paribus.gateway.http.metrics import Metrics
-from paribus.store.statistics import Figures
+from paribus.store.statistics import Statistics
 
 _PACKAGES = ("interpret_core", "paribus")
 _SPECIAL = ("__init__", "__enter__", "__exit__", "_repr_html_", "_repr_mimebundle_", "_repr_svg_")
@@ -176,8 +176,10 @@ def _prometheus():
     metrics.observe("GET", "/", 200, 0.1)
     counted = ["ended a b", "failures a b", "retries a", "bucket a b 0", "milliseconds a b"]
     counts = dict.fromkeys(counted, 1)
-    figures = Figures(depth=queues, age=queues, pending=queues, running=1, workers=1, counts=counts)
-    for family in text_string_to_metric_families(metrics.render(figures).decode()):
+    statistics = Statistics(
+        depth=queues, age=queues, pending=queues, running=1, workers=1, counts=counts
+    )
+    for family in text_string_to_metric_families(metrics.render(statistics).decode()):
         for sample in family.samples:
             if sample.name.startswith("paribus_"):
                 yield "Prometheus", f"{family.type} {sample.name} {sorted(sample.labels)}"

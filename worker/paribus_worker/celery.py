@@ -17,10 +17,9 @@ from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 from click import IntRange, Option
 
-from paribus.config import logs
+from paribus.config import logs, startup
 from paribus.config.launch_settings import LaunchSettings
-from paribus.store import startup
-from paribus.store.checks import allows_any_channel, connection_fault
+from paribus.store.checks import allows_any_channel, checked_settings, connection_fault
 from paribus.store.queues import HELP, QUEUES, TAKE_WORK, Queue, Queues, broker_queue
 
 log = logging.getLogger(__name__)
@@ -46,7 +45,7 @@ class Lifecycle(StartStopStep):  # type: ignore[misc]
         threads = threads or startup.threads_each(worker.concurrency)
         os.environ |= dict.fromkeys(_THREAD_VARIABLES, str(threads))
         with startup.importing():
-            settings = startup.checked_settings(_launch)
+            settings = checked_settings(_launch)
             from paribus_worker import context, sweeper, tasks, watchdog
 
         if not allows_any_channel(_redis_url):
@@ -57,14 +56,13 @@ class Lifecycle(StartStopStep):  # type: ignore[misc]
         worker.sweeper, worker.watchdog = sweeper.Sweeper(shared), watchdog.Watchdog(shared)
         signals.worker_shutting_down.connect(worker.watchdog.ask_to_stop, weak=False)
 
+        @app.task(name=TAKE_WORK)  # type: ignore[untyped-decorator]
         def take_work(queue: Queue) -> None:
             tasks.take_work(shared, queue)
 
+        @app.task(name=HELP)  # type: ignore[untyped-decorator]
         def help_with(job_id: str) -> None:
             tasks.help_with(shared, job_id)
-
-        app.task(name=TAKE_WORK)(take_work)
-        app.task(name=HELP)(help_with)
 
     def stop(self, worker: Any) -> None:
         worker.watchdog.drain()

@@ -11,7 +11,7 @@ from interpret_core.models.files import preload
 from interpret_core.warm_up import warm_up
 from paribus.config.settings import Settings
 from paribus.store.blobs import Blobs, open_blobs
-from paribus.store.jobs import Ledger
+from paribus.store.jobs import JobStore
 from paribus.store.queues import Queues
 from paribus.store.scripts import CONNECTION_OPTIONS
 from paribus_worker.loading import Loader
@@ -22,7 +22,7 @@ from paribus_worker.slots import Slots
 class Context:
     settings: Settings
     quick_only: bool
-    ledger: Ledger
+    jobs: JobStore
     queues: Queues
     blobs: Blobs
     loader: Loader
@@ -36,7 +36,7 @@ def prepare(settings: Settings, quick_only: bool) -> Context:
     preload()
     warm_up()
     assert settings.redis_url
-    ledger = Ledger(Redis.from_url(settings.redis_url, **CONNECTION_OPTIONS), settings)
+    jobs = JobStore(Redis.from_url(settings.redis_url, **CONNECTION_OPTIONS), settings)
     blobs = open_blobs(settings.data_dir, settings.blob_url)
     queues, loader = Queues(settings.redis_url), Loader(blobs, settings)
-    return Context(settings, quick_only, ledger, queues, blobs, loader, Slots())
+    return Context(settings, quick_only, jobs, queues, blobs, loader, Slots())

@@ -1,4 +1,4 @@
-"""The thread that keeps a hold alive while its process computes."""
+"""The thread that keeps an assignment alive while its process computes."""
 
 import logging
 import os
@@ -6,13 +6,12 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from types import TracebackType
 from typing import Self
 
 from redis import RedisError
 
 from paribus.config.logs import fields
-from paribus.store.jobs import Hold
+from paribus.store.jobs import Assignment
 from paribus.store.queues import Queue
 from paribus_worker.context import Context
 
@@ -24,12 +23,12 @@ _GRACE_SECONDS = 2.0
 
 
 class Interrupted(BaseException):
-    """The hold is over. Not an Exception, so that no handler of a model's errors takes it."""
+    """The assignment is over. Not an Exception, so that no handler of a model's errors takes it."""
 
 
 class Heartbeat:
-    def __init__(self, context: Context, hold: Hold, queue: Queue) -> None:
-        self.hold = hold
+    def __init__(self, context: Context, assignment: Assignment, queue: Queue) -> None:
+        self.assignment = assignment
         # The units that this process is computing, and whether others wait for someone to.
         self.units: Sequence[str] = ()
         self.wants_help = False
@@ -39,22 +38,17 @@ class Heartbeat:
         self._thread = threading.Thread(target=self._beat, daemon=True)
 
     def __enter__(self) -> Self:
-        self._slot = self._context.slots.occupy(self.hold, self._queue)
+        self._slot = self._context.slots.occupy(self.assignment, self._queue)
         self._thread.start()
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> bool:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
         self._ended.set()
         self._thread.join()
         self._slot.pid = 0
-        if self.units and not self.hold.is_owner:
+        if self.units and not self.assignment.is_owner:
             with suppress(RedisError):
-                self._context.ledger.release_units(self.hold, self.units)
+                self._context.jobs.release_units(self.assignment, self.units)
         return isinstance(error, Interrupted)
 
     def checkpoint(self) -> None:
@@ -77,22 +71,23 @@ class Heartbeat:
         self._void.set()
         if not self._ended.wait(_GRACE_SECONDS):
             log.info(
-                "Ending a process that cannot be interrupted", extra=fields(job_id=self.hold.id)
+                "Ending a process that cannot be interrupted",
+                extra=fields(job_id=self.assignment.id),
             )
             self._slot.pid = 0
             os._exit(0)
 
     def _keep(self) -> bool:
-        ledger, queues = self._context.ledger, self._context.queues
+        jobs, queues = self._context.jobs, self._context.queues
         is_overdue = time.monotonic() > self._deadline
         if is_overdue or self._context.stopping.value:
             queue = "long" if is_overdue else self._queue
-            if self.hold.is_owner and ledger.hand_back(self.hold, queue):
+            if self.assignment.is_owner and jobs.hand_back(self.assignment, queue):
                 queues.wake(queue)
             return False
-        if not ledger.renew(self.hold, self.units):
+        if not jobs.renew(self.assignment, self.units):
             return False
         # An idle worker takes a message at once, so one that waits means that all are busy.
-        if self.wants_help and not any(map(any, ledger.backlog().values())):
-            queues.invite(self.hold.id)
+        if self.wants_help and not any(map(any, jobs.backlog().values())):
+            queues.invite(self.assignment.id)
         return True

@@ -1,19 +1,21 @@
 """Models and tables from the blob store, kept in memory for the next job."""
 
+import math
 import zipfile
-from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from cachetools import LRUCache
+
 from interpret_core.models.files import open_model
-from interpret_core.models.info import ModelOptions
 from interpret_core.models.model import Model
 from interpret_core.tables import Table
 from paribus.config.settings import Settings
 from paribus.schemas import records
 from paribus.store.blobs import Blobs
+from paribus_worker.signature import with_signed_names
 
 T = TypeVar("T")
 
@@ -26,13 +28,14 @@ class Loader:
 
     def __init__(self, blobs: Blobs, settings: Settings) -> None:
         self._blobs, self._settings = blobs, settings
-        self._kept: OrderedDict[str, tuple[Any, int]] = OrderedDict()
+        # Trimmed in `_get`, as the cache's own bound would refuse an entry that exceeds it.
+        self._kept = LRUCache[str, tuple[Any, int]](math.inf, getsizeof=lambda entry: entry[1])
 
     def model(self, fields: records.Fields) -> Model:
-        options = records.Model.from_fields(fields).options
+        record = records.Model.from_fields(fields)
         # Records that share a file may say different things of it.
-        key = fields["blob"] + options.model_dump_json()
-        return self._get(key, fields, partial(self._load_model, options=options))
+        told = record.model_dump_json(include={"options": True, "source": {"signature"}})
+        return self._get(fields["blob"] + told, fields, partial(self._load_model, record=record))
 
     def table(self, fields: records.Fields) -> Table:
         return self._get(fields["blob"], fields, _load_table)
@@ -44,20 +47,16 @@ class Loader:
         if key not in self._kept:
             with self._blobs.checked(fields) as file:
                 self._kept[key] = load(file)
-        self._kept.move_to_end(key)
-        # The two newest are the running job's model and table.
-        while (
-            len(self._kept) > 2
-            and sum(n for _, n in self._kept.values()) > self._settings.cache_bytes
-        ):
-            self._kept.popitem(last=False)
         value: T = self._kept[key][0]
+        # The two newest are the running job's model and table.
+        while len(self._kept) > 2 and self._kept.currsize > self._settings.cache_bytes:
+            self._kept.popitem()
         return value
 
-    def _load_model(self, file: Path, options: ModelOptions) -> tuple[Model, int]:
+    def _load_model(self, file: Path, record: records.Model) -> tuple[Model, int]:
         types, limits = self._settings.trusted_types, self._settings.file_limits
-        model = open_model(file, options, trusted_types=types, limits=limits)
-        return model, max(_unpacked_size(file), _SMALLEST_ENTRY)
+        model = open_model(file, record.options, trusted_types=types, limits=limits)
+        return with_signed_names(model, record), max(_unpacked_size(file), _SMALLEST_ENTRY)
 
 
 def _load_table(file: Path) -> tuple[Table, int]:

@@ -1,45 +1,46 @@
 """What an MLflow signature adds to a model: its columns' names, and which of them are text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from interpret_core.data.source import Source
 from interpret_core.errors import InputError
 from interpret_core.models.model import Model
 from paribus.schemas import records
-from paribus_worker.loading import Loader
 
 
-class _SignedModel(Model):
-    """It leaves the cached model as it is, since other records may share that file."""
-
-    def __init__(self, plain: Model, signature: Sequence[records.SignatureColumn]) -> None:
-        vars(self).update(vars(plain), columns=plain.columns)
-        names = plain.info.features or [column.name for column in signature]
-        if len(set(names)) != plain.info.n_features:
-            raise InputError(
-                "column_mismatch",
-                f"The model takes {plain.info.n_features} columns, but its signature names "
-                f"{len(set(names))}. Log it with the signature of its own inputs.",
-            )
-        self.info = plain.info.model_copy(update={"features": names})
-        text = {column.name for column in signature if column.type == "string"}
-        # Levels that the model has kept are matched in any spelling already.
-        self.free_text = text - {names[position] for position in plain.columns.categorical}
+def with_signed_names(model: Model, record: records.Model) -> Model:
+    """The signature names the columns, unless the model or its upload does."""
+    names = [column.name for column in _signature(record)]
+    if model.info.features or not names:
+        return model
+    if len(set(names)) != model.info.n_features:
+        raise InputError(
+            "column_mismatch",
+            f"The model takes {model.info.n_features} columns, but its signature names "
+            f"{len(set(names))}. Log it with the signature of its own inputs.",
+        )
+    return Model(model.estimator, record.options.model_copy(update={"features": names}))
 
 
-def signed_model(loader: Loader, fields: records.Fields) -> Model:
-    model, source = loader.model(fields), records.Model.from_fields(fields).source
-    return _SignedModel(model, source.signature) if source and source.signature else model
-
-
-def with_signed_text(source: Source, models: Sequence[Model]) -> Source:
-    """Columns that look like numbers, as the file spelt them, where the models want text."""
-    wanted = {name for m in models if isinstance(m, _SignedModel) for name in m.free_text}
-    for model in models:
-        wanted -= set(model.info.features or wanted) - getattr(model, "free_text", set())
+def with_signed_text(source: Source, models: Iterable[tuple[Model, records.Model]]) -> Source:
+    """Columns that look like numbers, as the file spelt them, where all the models want text."""
+    texts = [(model, _free_text(model, record)) for model, record in models]
+    wanted = {name for _, text in texts for name in text}
+    for model, text in texts:
+        wanted -= set(model.info.features or wanted) - text
     frame = source.frame.copy(deep=False) if wanted else source.frame
     for name in wanted.intersection(frame.columns):
         spelt = source.original_text(name)
         frame[name] = frame[name].astype("str") if spelt is None else spelt
     return replace(source, frame=frame)
+
+
+def _signature(record: records.Model) -> list[records.SignatureColumn]:
+    return (record.source.signature if record.source else None) or []
+
+
+def _free_text(model: Model, record: records.Model) -> set[str]:
+    text = {column.name for column in _signature(record) if column.type == "string"}
+    # Levels that the model has kept are matched in any spelling already.
+    return text and text - {model.info.names[place] for place in model.columns.categorical}

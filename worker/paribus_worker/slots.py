@@ -8,7 +8,7 @@ from typing import Any
 
 from celery.utils.log import current_process_index
 
-from paribus.store.jobs import Hold
+from paribus.store.jobs import Assignment
 from paribus.store.queues import Queue
 
 # A child that replaces a dead one leaves the dead one's slot for the main process to find.
@@ -28,8 +28,8 @@ class Slot(ctypes.Structure):
     )
 
     @property
-    def hold(self) -> Hold:
-        return Hold(self.id.decode(), self.attempt, self.is_owner)
+    def assignment(self) -> Assignment:
+        return Assignment(self.id.decode(), self.attempt, self.is_owner)
 
     @property
     def queue(self) -> Queue:
@@ -40,11 +40,15 @@ class Slots:
     def __init__(self) -> None:
         self._slots: Any = RawArray(Slot, _MOST_CHILDREN * _SLOTS_PER_CHILD)
 
-    def occupy(self, hold: Hold, queue: Queue) -> Slot:
+    def occupy(self, assignment: Assignment, queue: Queue) -> Slot:
         first = current_process_index(base=0) * _SLOTS_PER_CHILD % len(self._slots)
         own: list[Slot] = self._slots[first : first + _SLOTS_PER_CHILD]
         slot = next((slot for slot in own if not slot.pid), own[0])
-        slot.id, slot.attempt, slot.is_owner = hold.id.encode(), hold.attempt, hold.is_owner
+        slot.id, slot.attempt, slot.is_owner = (
+            assignment.id.encode(),
+            assignment.attempt,
+            assignment.is_owner,
+        )
         slot.is_quick, slot.beat = queue == "quick", time.monotonic()
         slot.pid = os.getpid()  # last, so that a slot in use is whole
         return slot

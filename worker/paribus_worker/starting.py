@@ -12,7 +12,7 @@ from interpret_core.planning.scope import DatasetRole
 from paribus.schemas.records import Dataset, Fields, Job, Model
 from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat, Interrupted
-from paribus_worker.signature import signed_model, with_signed_text
+from paribus_worker.signature import with_signed_text
 
 
 class LoadedJob:
@@ -20,22 +20,22 @@ class LoadedJob:
 
     def __init__(self, context: Context, fields: Fields, heartbeat: Heartbeat) -> None:
         def record(record_id: str) -> Fields:
-            if found := context.ledger.fields(record_id):
+            if found := context.jobs.fields(record_id):
                 return found
             raise Interrupted  # it can be deleted only after the job has ended
 
         job = Job.from_fields(fields)
         self._method = METHODS[job.method]
-        records = {role: record(getattr(job, role)) for role in self._method.models}
-        self._models = {role: signed_model(context.loader, one) for role, one in records.items()}
-        self.hashes = {
-            f"{role}_sha256": Model.from_fields(one).sha256 for role, one in records.items()
-        }
+        stored = {role: record(getattr(job, role)) for role in self._method.models}
+        records = {role: Model.from_fields(one) for role, one in stored.items()}
+        self._models = {role: context.loader.model(one) for role, one in stored.items()}
+        self.hashes = {f"{role}_sha256": one.sha256 for role, one in records.items()}
         self._source = None
         if job.dataset:
             table = context.loader.table(dataset := record(job.dataset))
             source = Source.of_table(table, job.target, job.weight, job.offset, job.predictions)
-            self._source = with_signed_text(source, list(self._models.values()))
+            models = [(self._models[role], one) for role, one in records.items()]
+            self._source = with_signed_text(source, models)
             self.hashes["dataset_sha256"] = Dataset.from_fields(dataset).sha256
         self._samples = json.loads(fields["record"]).get("prediction_samples", ())
         self._params = self._method.params_type.model_validate(job.params)

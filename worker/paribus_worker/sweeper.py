@@ -22,7 +22,7 @@ class Sweeper:
 
     def sweep(self) -> None:
         try:
-            self._context.ledger.sweep(self._name)
+            self._context.jobs.sweep(self._name)
             self._replace_messages()
         except RedisError as error:
             log.warning("The sweep failed: %s", error)
@@ -33,11 +33,11 @@ class Sweeper:
 
     def sign_off(self) -> None:
         with suppress(RedisError):
-            self._context.ledger.sign_off(self._name)
+            self._context.jobs.sign_off(self._name)
 
     def _replace_messages(self) -> None:
         """Work without a message was handed back, or its message was lost."""
-        backlog = self._context.ledger.backlog()
+        backlog = self._context.jobs.backlog()
         for queue in QUEUES:
             n_waiting, n_messages = backlog[queue]
             for _ in range(min(n_waiting - n_messages, _MOST_WAKES)):

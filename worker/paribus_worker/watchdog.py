@@ -46,11 +46,15 @@ class Watchdog:
         with suppress(RedisError):
             for slot in slots:
                 if slot.is_owner:
-                    self._context.ledger.hand_back(slot.hold, slot.queue)
+                    self._context.jobs.hand_back(slot.assignment, slot.queue)
                 slot.pid = 0
 
     def _check(self, slot: Slot) -> None:
-        pid, hold, most = slot.pid, slot.hold, self._context.settings.max_job_memory_bytes
+        pid, assignment, most = (
+            slot.pid,
+            slot.assignment,
+            self._context.settings.max_job_memory_bytes,
+        )
         if not pid:
             return
         if (memory := _memory(pid)) is None:
@@ -59,16 +63,18 @@ class Watchdog:
             self._too_large.add(pid)
             _kill(pid)
         elif time.monotonic() - slot.beat > _SILENT_SECONDS and pid not in self._frozen_since:
-            is_wanted = self._context.ledger.renew(hold, ())
-            if not is_wanted and (slot.pid, slot.hold) == (pid, hold):
+            is_wanted = self._context.jobs.renew(assignment, ())
+            if not is_wanted and (slot.pid, slot.assignment) == (pid, assignment):
                 _kill(pid)
 
     def _report_death(self, slot: Slot, pid: int) -> None:
         if slot.pid != pid:  # it finished its work before it ended
             return
         problem = self._out_of_memory() if pid in self._too_large else self._lost()
-        self._context.ledger.report_death(slot.hold, problem)
-        log.warning("A process ended at work", extra=fields(job_id=slot.hold.id, code=problem.code))
+        self._context.jobs.report_death(slot.assignment, problem)
+        log.warning(
+            "A process ended at work", extra=fields(job_id=slot.assignment.id, code=problem.code)
+        )
         self._too_large.discard(pid)
         slot.pid = 0
 

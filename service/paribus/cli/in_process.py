@@ -5,8 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from interpret_core import InputError, Result
 from interpret_core.data.source import Source
 from interpret_core.methods import METHODS
@@ -17,6 +15,7 @@ from interpret_core.planning.plan import Outcome
 from interpret_core.planning.prediction_check import check_predictions
 from interpret_core.tables import read_table
 from paribus.config.settings import Settings
+from paribus.config.startup import read_settings
 from paribus.store.blobs import sha256_of
 
 # Units go in chunks, since some share work, but in enough of them for the bar to move.
@@ -32,7 +31,7 @@ def compute(
 ) -> Result:
     files = {role: getattr(options, role) for role in ("model", "against", "dataset")}
     hashes = {f"{role}_sha256": sha256_of(Path(name)) for role, name in files.items() if name}
-    settings = _settings()
+    settings = read_settings(Settings)
     method, limits = METHODS[options.method], settings.work_limits
     models = {role: _load(getattr(options, role), told, settings) for role in method.models}
     source = _read(options, target, settings)
@@ -62,11 +61,3 @@ def _read(options: Namespace, target: str | list[str] | None, settings: Settings
             "--target, --weight, --offset and --predictions name columns. Give a table.",
         )
     return None
-
-
-def _settings() -> Settings:
-    try:
-        return Settings()
-    except ValidationError as error:
-        faults = (f"PARIBUS_{str(one['loc'][0]).upper()}: {one['msg']}" for one in error.errors())
-        raise InputError("invalid_params", "; ".join(faults)) from None

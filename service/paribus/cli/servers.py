@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from paribus.store import startup
+from paribus.config import startup
 
 if TYPE_CHECKING:
     from paribus.config.launch_settings import LaunchSettings
@@ -75,6 +75,7 @@ def _serve(launch: "LaunchSettings", options: argparse.Namespace) -> None:
 
 def _gateway(launch: "LaunchSettings", options: argparse.Namespace) -> None:
     from paribus.local.stack import listen, require_guard
+    from paribus.store.checks import checked_settings
 
     if options.fd is None:
         listener = listen(options.host, options.port, launch)
@@ -83,7 +84,7 @@ def _gateway(launch: "LaunchSettings", options: argparse.Namespace) -> None:
         listener.set_inheritable(False)  # else the gateway's children would hold the port
         require_guard(listener.getsockname()[0], launch)
     with startup.importing():
-        settings = startup.checked_settings(launch)
+        settings = checked_settings(launch)
         from paribus.gateway.server import run_gateway
 
     run_gateway(settings, listener)

@@ -6,7 +6,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, Generic, Literal, Self, TypeAlias, TypeVar, cast, overload
+from typing import Any, BinaryIO, Literal, Self, TypeAlias, TypeVar, cast, overload
 from urllib.parse import quote
 
 from httpx import QueryParams
@@ -22,9 +22,16 @@ from interpret_core.types import Label
 from paribus.client.connection import Connection, ServiceError
 from paribus.client.files import model_file, table_file
 from paribus.client.sampling import sample_predictions
-from paribus.schemas.records import Dataset, Job, JobStatus, Model, Record, Subscription, Upload
+from paribus.schemas.records import (
+    Dataset,
+    Job,
+    JobStatus,
+    Model,
+    Page,
+    Subscription,
+    Upload,
+)
 
-R = TypeVar("R", bound=Record)
 M = TypeVar("M", bound=BaseModel)
 U = TypeVar("U", bound=Upload)
 
@@ -34,11 +41,6 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 _DEFAULT_URL = "http://127.0.0.1:8000"
 _WAIT_SECONDS, _PROGRESS_SECONDS = 30, 0.25
-
-
-class _Page(BaseModel, Generic[R]):
-    items: list[R]
-    next_cursor: str | None
 
 
 class Client:
@@ -66,30 +68,12 @@ class Client:
 
     @overload
     def explain(
-        self,
-        model: Any,
-        dataset: Any,
-        *,
-        method: Literal["report"] = ...,
-        target: Target,
-        weight: str | None = ...,
-        offset: str | None = ...,
-        predictions: Target = ...,
-        **params: Any,
+        self, model: Any, dataset: Any, *, method: Literal["report"] = ..., **params: Any
     ) -> core.ReportResult: ...
 
     @overload
     def explain(
-        self,
-        model: Any,
-        dataset: Any = ...,
-        *,
-        method: str,
-        target: Target = ...,
-        weight: str | None = ...,
-        offset: str | None = ...,
-        predictions: Target = ...,
-        **params: Any,
+        self, model: Any, dataset: Any = ..., *, method: str, **params: Any
     ) -> core.Result: ...
 
     def explain(
@@ -100,21 +84,10 @@ class Client:
         method: str = "report",
         target: Target = None,
         weight: str | None = None,
-        offset: str | None = None,
-        predictions: Target = None,
         **params: Any,
     ) -> core.Result:
-        """`submit`, and wait for the result."""
-        job = self.submit(
-            model,
-            dataset,
-            method=method,
-            target=target,
-            weight=weight,
-            offset=offset,
-            predictions=predictions,
-            **params,
-        )
+        """`submit`, with any of its keywords, and wait for the result."""
+        job = self.submit(model, dataset, method=method, target=target, weight=weight, **params)
         return self.result(job)
 
     def compare(
@@ -125,23 +98,11 @@ class Client:
         *,
         target: Target,
         weight: str | None = None,
-        offset: str | None = None,
-        predictions: Target = None,
         **params: Any,
     ) -> core.CompareResult:
         """`explain`, for how `model` differs from `against`."""
-        result = self.explain(
-            model,
-            dataset,
-            method="compare",
-            target=target,
-            weight=weight,
-            offset=offset,
-            predictions=predictions,
-            against=against,
-            **params,
-        )
-        return cast(core.CompareResult, result)
+        params |= {"against": against, "target": target, "weight": weight}
+        return cast(core.CompareResult, self.explain(model, dataset, method="compare", **params))
 
     def submit(
         self,
@@ -254,7 +215,7 @@ class Client:
         """Newest first."""
         query = _query(labels, status=status)
         while True:
-            page = self._ask(_Page[Job], "GET", "/v1/jobs", params=query)
+            page = self._ask(Page[Job], "GET", "/v1/jobs", params=query)
             yield from page.items
             if page.next_cursor is None:
                 return
@@ -302,7 +263,7 @@ class Client:
             # If only the reply was lost, sending the file again would make a second version.
             if is_repeat and "name" in query:
                 reply = connection.once("GET", path, params=query | {"limit": "1"})
-                newest: list[U] = connection.read(_Page[kind], reply).items  # type: ignore[valid-type]
+                newest: list[U] = connection.read(Page[kind], reply).items  # type: ignore[valid-type]
                 if newest and newest[0].sha256 == _sha256(file) and _has(newest[0], options):
                     return newest[0]
                 file.seek(0)

@@ -82,7 +82,7 @@ class LaunchSettings(BaseSettings):
         try:
             if url is not None:
                 ConnectionPool.from_url(url)  # parses, and does not connect
-        except ValueError:  # whose message may quote a part of the password
+        except ValueError:  # whose message may quote some of the password
             raise ValueError(
                 "must be a redis://, rediss:// or unix:// URL, with any password percent-encoded"
             ) from None

@@ -17,8 +17,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import ConnectionError as RedisConnectionError
 
 from paribus.config.settings import Settings
-from paribus.gateway.collector import collect_blobs
-from paribus.gateway.context import Parts
+from paribus.gateway.context import Services
 from paribus.gateway.deliveries.callbacks import send_callbacks
 from paribus.gateway.deliveries.sender import send_deliveries
 from paribus.gateway.deliveries.triggers import start_jobs
@@ -27,8 +26,8 @@ from paribus.gateway.http import examples
 from paribus.gateway.http.access import Keys
 from paribus.gateway.http.errors import UNAUTHORIZED, install_handlers, problem_replies
 from paribus.gateway.http.metrics import Metrics
-from paribus.gateway.http.middleware import Front
-from paribus.gateway.mlflow.connection import Registry
+from paribus.gateway.http.middleware import RequestMiddleware
+from paribus.gateway.mlflow.connection import MlflowConnection
 from paribus.gateway.routes import API_ROUTERS, health
 from paribus.gateway.routes.uploads import ImportRequest
 from paribus.gateway.waiting import Endings
@@ -36,9 +35,10 @@ from paribus.gateway.web.rendering import Renderer
 from paribus.store.blobs import open_blobs
 from paribus.store.outbox import Outbox
 from paribus.store.queues import Queues
+from paribus.store.records import RecordStore
 from paribus.store.scripts import CONNECTION_OPTIONS
-from paribus.store.subscriptions import Subscriptions
-from paribus.store.uploads import Catalogue
+from paribus.store.subscriptions import SubscriptionStore
+from paribus.store.uploads import UploadStore
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ _COMMON_PROBLEMS = UNAUTHORIZED | problem_replies(
 def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with _connect(settings) as app.state.parts:
+        async with _connect(settings) as app.state.services:
             yield
 
     app = FastAPIOffline(
@@ -72,13 +72,13 @@ def create_app(settings: Settings) -> FastAPI:
     app.include_router(health.router)
     install_handlers(app)
     app.state.metrics = Metrics()
-    app.add_middleware(Front, settings=settings, metrics=app.state.metrics)
+    app.add_middleware(RequestMiddleware, settings=settings, metrics=app.state.metrics)
     _add_examples(app)
     return app
 
 
 @asynccontextmanager
-async def _connect(settings: Settings) -> AsyncIterator[Parts]:
+async def _connect(settings: Settings) -> AsyncIterator[Services]:
     assert settings.redis_url
     # One retry, for a connection that a restart of Redis has closed. Every script can be repeated.
     retry = Retry(NoBackoff(), 1, (RedisConnectionError,))
@@ -86,43 +86,47 @@ async def _connect(settings: Settings) -> AsyncIterator[Parts]:
         settings.redis_url, max_connections=128, timeout=3, retry=retry, **CONNECTION_OPTIONS
     )
     async with Redis.from_pool(pool) as redis:
-        catalogue = Catalogue(redis, settings)
-        parts = Parts(
+        records = RecordStore(redis, settings)
+        blobs = open_blobs(settings.data_dir, settings.blob_url)
+        services = Services(
             settings=settings,
-            catalogue=catalogue,
-            blobs=open_blobs(settings.data_dir, settings.blob_url),
+            records=records,
+            uploads=UploadStore(redis, records, blobs),
+            blobs=blobs,
             queues=Queues(settings.redis_url),
             endings=Endings(redis, settings.max_wait_seconds),
             heavy_work=CapacityLimiter(2),
             keys=Keys(settings.api_keys),
             renderer=Renderer(),
-            registry=Registry(settings),
-            subscriptions=Subscriptions(redis, catalogue, settings),
+            mlflow=MlflowConnection(settings),
+            subscriptions=SubscriptionStore(redis, records, settings),
         )
-        chores = list(map(asyncio.create_task, _chores(parts, Outbox(redis, settings))))
-        for chore in chores:
-            chore.add_done_callback(_report_end)
+        tasks = list(map(asyncio.create_task, _background_tasks(services, Outbox(redis, settings))))
+        for task in tasks:
+            task.add_done_callback(_report_end)
         try:
-            yield parts
+            yield services
         finally:
-            for chore in chores:
-                chore.cancel()
-            await asyncio.wait(chores, timeout=1)
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks, timeout=1)
 
 
-def _chores(parts: Parts, outbox: Outbox) -> Iterator[Coroutine[Any, Any, None]]:
-    yield parts.endings.listen()
-    yield collect_blobs(parts.catalogue, parts.blobs)
-    if parts.settings.callback_hosts:
-        yield send_callbacks(outbox, parts.settings)
-    if parts.settings.mlflow_url:
-        yield send_deliveries(outbox, "start", partial(start_jobs, parts), at_once=1)
-        yield send_deliveries(outbox, "write_back", partial(write_back, parts), at_once=1)
+def _background_tasks(services: Services, outbox: Outbox) -> Iterator[Coroutine[Any, Any, None]]:
+    yield services.endings.listen()
+    yield services.uploads.collect_blobs()
+    if services.settings.callback_hosts:
+        yield send_callbacks(outbox, services.settings)
+    if services.settings.mlflow_url:
+        yield send_deliveries(outbox, "start", partial(start_jobs, services), at_once=1)
+        yield send_deliveries(outbox, "write_back", partial(write_back, services), at_once=1)
 
 
-def _report_end(chore: asyncio.Task[None]) -> None:
-    if not chore.cancelled():
-        log.critical("A chore has stopped; restart the gateway", exc_info=chore.exception())
+def _report_end(task: asyncio.Task[None]) -> None:
+    if not task.cancelled():
+        log.critical(
+            "A background task has stopped; restart the gateway", exc_info=task.exception()
+        )
 
 
 def _add_examples(app: FastAPI) -> None:

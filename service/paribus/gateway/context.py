@@ -1,27 +1,37 @@
-"""The parts that routes work with, and who is calling."""
+"""What routes work with, and who is calling."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from functools import partial
+from typing import Annotated, NamedTuple, TypeVar
 
 from anyio import CapacityLimiter
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Response
 from fastapi.security import HTTPBearer
+from redis import RedisError
 
 from paribus.config.settings import Settings
 from paribus.gateway.http.access import Keys
-from paribus.gateway.mlflow.connection import Registry
+from paribus.gateway.http.bodies import json_reply
+from paribus.gateway.mlflow.connection import MlflowConnection
 from paribus.gateway.waiting import Endings
 from paribus.gateway.web.rendering import Renderer
+from paribus.schemas.records import Page, Record
+from paribus.schemas.requests import PageQuery
 from paribus.store.blobs import Blobs
 from paribus.store.queues import Queues
-from paribus.store.subscriptions import Subscriptions
-from paribus.store.uploads import Catalogue
+from paribus.store.records import RecordStore
+from paribus.store.subscriptions import SubscriptionStore
+from paribus.store.uploads import UploadStore
+
+R = TypeVar("R", bound=Record)
 
 
 @dataclass(frozen=True)
-class Parts:
+class Services:
     settings: Settings
-    catalogue: Catalogue
+    records: RecordStore
+    uploads: UploadStore
     blobs: Blobs
     queues: Queues
     endings: Endings
@@ -29,21 +39,44 @@ class Parts:
     heavy_work: CapacityLimiter
     keys: Keys
     renderer: Renderer
-    registry: Registry
-    subscriptions: Subscriptions
+    mlflow: MlflowConnection
+    subscriptions: SubscriptionStore
 
 
 class Caller(NamedTuple):
-    parts: Parts
+    """The services as one tenant sees them. `prefer` is the request's header of that name."""
+
+    services: Services
     tenant: str
+
+    async def get(self, kind: type[R], reference: str, prefer: str | None = None) -> R:
+        record = await self.services.records.get(self.tenant, kind, reference)
+        if prefer is None or not record.is_pending:
+            return record
+        return await self.services.endings.wait(prefer, record.id, partial(self.get, kind))
+
+    async def page(self, kind: type[R], query: PageQuery, **filters: str) -> Page[R]:
+        wanted = partial(query.admits, **filters)
+        return await self.services.records.page(
+            self.tenant, kind, wanted, query.limit, query.cursor
+        )
+
+    async def delete(self, kind: type[Record], reference: str) -> None:
+        await self.services.records.delete(self.tenant, kind, reference)
+
+    async def created(self, record: Record, status: int, prefer: str | None = None) -> Response:
+        if prefer is not None:
+            with suppress(RedisError):  # the record is stored, whatever happens during the wait
+                record = await self.get(type(record), record.id, prefer)
+        return json_reply(record, status, f"/v1/{record.kind}s/{record.id}")
 
 
 class _KeyCheck(HTTPBearer):
     """One dependency both checks the key and tells OpenAPI of it, which keeps a poll cheap."""
 
     async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
-        parts: Parts = request.app.state.parts
-        return Caller(parts, parts.keys.tenant_of(request.scope))
+        services: Services = request.app.state.services
+        return Caller(services, services.keys.tenant_of(request.scope))
 
 
 _SCHEME = _KeyCheck(scheme_name="ApiKey", description="Needed once PARIBUS_API_KEYS is set.")

@@ -98,14 +98,14 @@ def _from_bucket(settings: Settings, uri: str) -> Iterator[memoryview]:
     # These need an extra.
     from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 
-    from paribus.store.bucket import open_bucket, read_parts
+    from paribus.store.bucket import open_bucket, read_chunks
 
     bucket, _, name = uri.removeprefix("s3://").partition("/")
     try:
         store = open_bucket(f"s3://{bucket}")
         entry = store.head(name)
         _check_size(settings, entry["size"])
-        yield from read_parts(store, entry)
+        yield from read_chunks(store, entry)
     except InputError:
         raise
     except (FileNotFoundError, ValueError):  # the second for a name that no object can have

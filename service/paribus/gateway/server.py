@@ -15,7 +15,7 @@ def run_gateway(settings: Settings, listener: socket.socket) -> None:
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            app.state.parts.endings.release_all()
+            app.state.services.endings.release_all()
             await super().shutdown(sockets)
 
     config = uvicorn.Config(

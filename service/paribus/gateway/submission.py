@@ -11,7 +11,7 @@ from interpret_core.methods import METHODS
 from interpret_core.planning.results import Role
 from interpret_core.planning.scope import DatasetRole, WorkLimits
 from paribus.gateway.context import Caller
-from paribus.gateway.deliveries.callbacks import checked_url
+from paribus.gateway.http.callback_urls import checked_url
 from paribus.gateway.mlflow.addresses import require_access
 from paribus.schemas.records import Dataset, Job, Model, ModelSource
 from paribus.schemas.requests import JobRequest
@@ -33,25 +33,21 @@ _CODES_ABOUT_NAMES = (
 
 
 async def submit(call: Caller, request: JobRequest, idempotency_key: str | None) -> Job:
-    parts, tenant = call
-    catalogue, fingerprint = parts.catalogue, request.model_dump_json(exclude_defaults=True)
+    services, tenant = call
+    records, fingerprint = services.records, request.model_dump_json(exclude_defaults=True)
     # First, because what the earlier request named may have changed or gone since.
-    if idempotency_key and (
-        job := await catalogue.earlier_job(tenant, idempotency_key, fingerprint)
-    ):
+    if idempotency_key and (job := await records.earlier_job(tenant, idempotency_key, fingerprint)):
         return job
     if request.callback_url is not None:
-        checked_url(parts.settings, tenant, request.callback_url)
-    model = await catalogue.get(tenant, Model, request.model)
-    dataset = (
-        None if request.dataset is None else await catalogue.get(tenant, Dataset, request.dataset)
-    )
+        checked_url(services.settings, tenant, request.callback_url)
+    model = await call.get(Model, request.model)
+    dataset = None if request.dataset is None else await call.get(Dataset, request.dataset)
     header = _header(request, dataset)
     _check_samples(request, header)
     models: dict[Role, Model] = {"model": model}
     for role in METHODS[request.method].models[1:]:
-        models[role] = await catalogue.get(tenant, Model, getattr(request, role))
-    _check(request, models, {"dataset": header} if header else {}, parts.settings.work_limits)
+        models[role] = await call.get(Model, getattr(request, role))
+    _check(request, models, {"dataset": header} if header else {}, services.settings.work_limits)
     for one in models.values():
         _check_types(one.source, dataset)
     against = models.get("against")
@@ -62,9 +58,9 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
     }
     if request.write_back:
         record["destination"] = _destination(call, model, against)
-    queue, ttl = _queue(request, header), parts.settings.result_ttl_seconds
-    job = await catalogue.add_job(tenant, record, queue, ttl, idempotency_key, fingerprint)
-    await to_thread.run_sync(parts.queues.wake, queue)
+    queue, ttl = _queue(request, header), services.settings.result_ttl_seconds
+    job = await records.add_job(tenant, record, queue, ttl, idempotency_key, fingerprint)
+    await to_thread.run_sync(services.queues.wake, queue)
     return job
 
 
@@ -126,7 +122,7 @@ def _destination(call: Caller, model: Model, against: Model | None) -> dict[str,
             "invalid_request",
             "write_back needs a model from MLflow, and this one was uploaded. Import it by uri.",
         )
-    require_access(call.parts.settings, call.tenant, model.source.registered_model)
+    require_access(call.services.settings, call.tenant, model.source.registered_model)
     rival = against.source if against else None
     return model.source.model_dump(include={"registered_model", "version", "run_id"}) | {
         "against": rival.pinned_uri if rival else against and against.id

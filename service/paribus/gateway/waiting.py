@@ -12,9 +12,10 @@ from fastapi import Header
 from redis import RedisError
 from redis.asyncio import Redis
 
+from paribus.schemas.records import Record
 from paribus.store.scripts import key
 
-T = TypeVar("T")
+R = TypeVar("R", bound=Record)
 
 Prefer = Annotated[
     str | None,
@@ -55,20 +56,14 @@ class Endings:
                             event.set()
             await asyncio.sleep(_LOOK_AGAIN_SECONDS)
 
-    async def wait(
-        self,
-        prefer: str | None,
-        record_id: str,
-        read: Callable[[], Awaitable[T]],
-        has_ended: Callable[[T], bool],
-    ) -> T:
-        asked = _WAIT.search(prefer or "")
+    async def wait(self, prefer: str, record_id: str, read: Callable[[str], Awaitable[R]]) -> R:
+        asked = _WAIT.search(prefer)
         deadline = time.monotonic() + min(float(asked[1]) if asked else 0, self._max_wait_seconds)
         while True:
             ended = self._events.setdefault(record_id, asyncio.Event())
-            record = await read()
+            record = await read(record_id)
             left = deadline - time.monotonic()
-            if has_ended(record) or left <= 0 or self._is_closing:
+            if not record.is_pending or left <= 0 or self._is_closing:
                 return record
             with suppress(TimeoutError):
                 await asyncio.wait_for(ended.wait(), min(left, _LOOK_AGAIN_SECONDS))

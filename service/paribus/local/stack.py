@@ -14,9 +14,9 @@ from pathlib import Path
 import httpx
 
 from paribus.config.launch_settings import GATEWAY_VARIABLES, LaunchSettings
+from paribus.config.startup import StartError, threads_each
 from paribus.local.supervisor import Stopped, Supervisor
 from paribus.store.checks import connection_fault, format_fault
-from paribus.store.startup import StartError, threads_each
 
 _NO_REDIS = (
     "no redis-server or valkey-server is on the PATH: install one (apt-get install redis-server, "

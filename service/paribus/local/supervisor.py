@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from paribus.store.startup import StartError
+from paribus.config.startup import StartError
 
 log = logging.getLogger(__name__)
 

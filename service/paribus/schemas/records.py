@@ -7,7 +7,7 @@ import hashlib
 import json
 import secrets
 from datetime import UTC, datetime
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -20,7 +20,7 @@ JobStatus: TypeAlias = Literal["queued", "running", "succeeded", "failed", "canc
 ModelStatus: TypeAlias = Literal["inspecting", "ready", "failed"]
 
 # What gateways do in the background: two things for a job that has ended, and one for a trigger.
-Errand: TypeAlias = Literal["callback", "write_back", "start"]
+DeliveryKind: TypeAlias = Literal["callback", "write_back", "start"]
 
 _MODEL_STATUS = {"succeeded": "ready", "failed": "failed"}
 
@@ -35,6 +35,11 @@ class Record(BaseModel):
     created_at: datetime
     labels: dict[str, str] = {}
     """Your own ids and notes, by which lists can be filtered."""
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether a worker has yet to finish with it."""
+        return False
 
     @classmethod
     def new_id(cls) -> str:
@@ -55,6 +60,14 @@ class Record(BaseModel):
         return {}
 
 
+R = TypeVar("R", bound=Record)
+
+
+class Page(BaseModel, Generic[R]):
+    items: list[R]
+    next_cursor: str | None
+
+
 class Delivery(BaseModel):
     """Something that is tried until it succeeds."""
 
@@ -67,14 +80,14 @@ class Delivery(BaseModel):
     next_attempt_at: datetime | None
 
     @classmethod
-    def of(cls, fields: Fields, errand: Errand) -> Self | None:
-        if errand not in fields:
+    def of(cls, fields: Fields, kind: DeliveryKind) -> Self | None:
+        if kind not in fields:
             return None
         state = {
-            "status": fields[errand],
-            "attempts": fields.get(f"{errand}_attempts", 0),
-            "error": json.loads(fields.get(f"{errand}_error", "null")),
-            "next_attempt_at": _time(fields.get(f"{errand}_next")),
+            "status": fields[kind],
+            "attempts": fields.get(f"{kind}_attempts", 0),
+            "error": json.loads(fields.get(f"{kind}_error", "null")),
+            "next_attempt_at": _time(fields.get(f"{kind}_next")),
         }
         return cls.model_validate(state)
 
@@ -136,6 +149,10 @@ class Model(Upload):
     """What a worker found in the file, once it is `ready`."""
     error: Problem | None
 
+    @property
+    def is_pending(self) -> bool:
+        return self.status == "inspecting"
+
     @classmethod
     def _state(cls, fields: Fields) -> dict[str, Any]:
         return super()._state(fields) | {
@@ -187,6 +204,10 @@ class Job(Record):
     expires_at: datetime
     """When the job and its result are deleted, unless a delivery is pending. The time starts again
     when the job ends."""
+
+    @property
+    def is_pending(self) -> bool:
+        return self.finished_at is None
 
     @classmethod
     def _state(cls, fields: Fields) -> dict[str, Any]:

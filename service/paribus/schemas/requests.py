@@ -1,10 +1,9 @@
-"""What requests and lists look like. The unions of methods follow from the library's registry."""
+"""What requests look like. The unions of methods follow from the library's `METHODS`."""
 
 import operator
 from functools import reduce
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from fastapi import Path, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
 
 from interpret_core.methods import METHODS
@@ -13,7 +12,6 @@ from interpret_core.planning.prediction_check import PredictionSample
 from paribus.schemas.labels import LabelPairs, Labels, as_labels
 from paribus.schemas.records import ID_PREFIXES, Record
 
-R = TypeVar("R", bound=Record)
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -30,9 +28,6 @@ Name = Annotated[
 ]
 Target = str | Annotated[list[str], Field(min_length=1)]
 CallbackUrl = Annotated[str, Field(max_length=2000)]
-Reference = Annotated[
-    str, Path(description="An id, `name` for its latest version, or `name:version`.")
-]
 
 
 class Strict(BaseModel):
@@ -53,9 +48,9 @@ class PageQuery(Strict):
     label: LabelPairs = []
     """`key=value`. If it is repeated, a record must have them all."""
 
-    def admits(self, record: Record) -> bool:
+    def admits(self, record: Record, **filters: Any) -> bool:
         """Every other field is a filter on the record's field of the same name."""
-        filters = self.model_dump(exclude={"limit", "cursor", "label"}, exclude_none=True)
+        filters |= self.model_dump(exclude={"limit", "cursor", "label"}, exclude_none=True)
         has_labels = as_labels(self.label).items() <= record.labels.items()
         return has_labels and all(getattr(record, name) == value for name, value in filters.items())
 
@@ -63,11 +58,6 @@ class PageQuery(Strict):
 class UploadPageQuery(PageQuery):
     name: str | None = None
     sha256: str | None = None
-
-
-class Page(BaseModel, Generic[R]):
-    items: list[R]
-    next_cursor: str | None
 
 
 class JobRequest(Strict):
@@ -134,9 +124,3 @@ AnyResult: Any = Annotated[
     reduce(operator.or_, (plan.result_type for plan in METHODS.values())),
     Field(discriminator="method"),
 ]
-
-
-def json_reply(body: BaseModel, status: int = 200, location: str | None = None) -> Response:
-    """FastAPI would validate the body once more, which a poll should not pay for."""
-    headers = None if location is None else {"Location": location}
-    return Response(body.model_dump_json(), status, headers, "application/json")

@@ -16,8 +16,8 @@ from paribus.store.blobs import Blobs, BlobsUnavailable
 if TYPE_CHECKING:
     from obstore import ObjectMeta
 
-# Files move in parts, so that one short timeout suits every size.
-_PART_BYTES = 8 * 1024**2
+# Files move in chunks, so that one short timeout suits every size.
+_CHUNK_BYTES = 8 * 1024**2
 _TIMEOUT = timedelta(seconds=15)
 
 
@@ -33,13 +33,13 @@ class BucketBlobs(Blobs):
 
     def put(self, blob: str, file: Path) -> None:
         with _reaching(FileNotFoundError):  # here it is the bucket that is not found
-            self._store.put(blob, file, chunk_size=_PART_BYTES, max_concurrency=2)
+            self._store.put(blob, file, chunk_size=_CHUNK_BYTES, max_concurrency=2)
 
     @contextmanager
     def _local(self, blob: str) -> Iterator[Path]:
         with self.scratch() as folder:
             with _reaching(), (folder / "blob").open("wb") as file:
-                file.writelines(read_parts(self._store, self._store.head(blob)))
+                file.writelines(read_chunks(self._store, self._store.head(blob)))
             yield folder / "blob"
 
     def delete(self, blob: str) -> None:
@@ -59,12 +59,12 @@ def open_bucket(url: str) -> S3Store:
     )
 
 
-def read_parts(store: S3Store, entry: "ObjectMeta") -> Iterator[memoryview]:
-    """Fails if the object is replaced meanwhile, so that parts of two never mix."""
-    for start in range(0, entry["size"], _PART_BYTES):
-        span = (start, min(start + _PART_BYTES, entry["size"]))
-        part = store.get(entry["path"], options={"range": span, "if_match": entry["e_tag"]})
-        yield memoryview(part.bytes())
+def read_chunks(store: S3Store, entry: "ObjectMeta") -> Iterator[memoryview]:
+    """Fails if the object is replaced meanwhile, so that chunks of two never mix."""
+    for start in range(0, entry["size"], _CHUNK_BYTES):
+        span = (start, min(start + _CHUNK_BYTES, entry["size"]))
+        chunk = store.get(entry["path"], options={"range": span, "if_match": entry["e_tag"]})
+        yield memoryview(chunk.bytes())
 
 
 @contextmanager

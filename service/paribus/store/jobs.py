@@ -21,8 +21,8 @@ _RELEASE = version("paribus")
 
 
 @dataclass(frozen=True)
-class Hold:
-    """A process's part in one attempt at some work. It is void once that attempt is over."""
+class Assignment:
+    """A process's share of one attempt at some work. It is void once that attempt is over."""
 
     id: str
     attempt: int
@@ -35,10 +35,10 @@ class Exchange(NamedTuple):
     has_free_units: bool
 
 
-class Ledger:
+class JobStore:
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._redis: Any = redis
-        self._run = Scripts(redis)
+        self._run = Scripts(redis, "jobs")
         self._lease = int(settings.lease_seconds * 1000)
         self._settings = settings
 
@@ -49,20 +49,25 @@ class Ledger:
         reply = self._run("claim", queue=queue, lease=self._lease, release=_RELEASE)
         return None if reply is None else as_fields(reply)
 
-    def renew(self, hold: Hold, units: Sequence[str]) -> bool:
-        return bool(self._run("renew", **vars(hold), units=units, lease=self._lease))
+    def renew(self, assignment: Assignment, units: Sequence[str]) -> bool:
+        return bool(self._run("renew", **vars(assignment), units=units, lease=self._lease))
 
     def exchange(
-        self, hold: Hold, finished: Mapping[str, Any], wanted: Sequence[str], most: int, total: int
+        self,
+        assignment: Assignment,
+        finished: Mapping[str, Any],
+        wanted: Sequence[str],
+        most: int,
+        total: int,
     ) -> Exchange | None:
-        """Save units, fetch others', and claim up to `most`. None if the hold is void."""
+        """Save units, fetch others', and claim up to `most`. None if the assignment is void."""
         payload = [
             text for unit, outcome in finished.items() for text in (unit, json.dumps(outcome))
         ]
         reply = self._run(
             "exchange",
             *payload,
-            **vars(hold),
+            **vars(assignment),
             wanted=wanted,
             most=most,
             total=total,
@@ -73,36 +78,25 @@ class Ledger:
         outcomes = {unit: json.loads(text) for unit, text in as_fields(reply[0]).items()}
         return Exchange(outcomes, reply[1], bool(reply[2]))
 
-    def release_units(self, hold: Hold, units: Sequence[str]) -> None:
-        self._run("release_units", id=hold.id, units=units)
+    def release_units(self, assignment: Assignment, units: Sequence[str]) -> None:
+        self._run("release_units", id=assignment.id, units=units)
 
-    def hand_back(self, hold: Hold, queue: Queue) -> bool:
-        return bool(self._run("hand_back", **vars(hold), queue=queue))
+    def hand_back(self, assignment: Assignment, queue: Queue) -> bool:
+        return bool(self._run("hand_back", **vars(assignment), queue=queue))
 
-    def succeed(self, hold: Hold, payload: str, engine: str | None) -> bool:
-        return bool(
-            self._run(
-                "commit",
-                payload,
-                **vars(hold),
-                status="succeeded",
-                engine=engine,
-                buckets=JOB_BUCKETS_MS,
-            )
-        )
+    def succeed(self, assignment: Assignment, payload: str, engine: str | None) -> bool:
+        outcome = {"status": "succeeded", "engine": engine, "buckets": JOB_BUCKETS_MS}
+        return bool(self._run("commit", payload, **vars(assignment), **outcome))
 
-    def report_death(self, hold: Hold, problem: Problem) -> None:
+    def report_death(self, assignment: Assignment, problem: Problem) -> None:
         """The work runs again, or fails with this problem if its attempts are used up."""
-        self._run(
-            "report_death",
-            problem.model_dump_json(),
-            **vars(hold),
-            cause=problem.code,
-            most=self._settings.max_attempts,
-        )
+        retry = {"cause": problem.code, "most": self._settings.max_attempts}
+        self._run("report_death", problem.model_dump_json(), **vars(assignment), **retry)
 
-    def fail(self, hold: Hold, problem: Problem) -> bool:
-        return bool(self._run("commit", problem.model_dump_json(), **vars(hold), status="failed"))
+    def fail(self, assignment: Assignment, problem: Problem) -> bool:
+        return bool(
+            self._run("commit", problem.model_dump_json(), **vars(assignment), status="failed")
+        )
 
     def backlog(self) -> dict[Queue, tuple[int, int]]:
         """For each queue, how much work waits and how many messages do."""

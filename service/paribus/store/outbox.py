@@ -1,4 +1,4 @@
-"""What gateways owe to other systems. The step that ends a job enters its errands here."""
+"""What gateways owe to other systems. The step that ends a job enters its deliveries here."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +7,7 @@ from redis.asyncio import Redis
 
 from paribus.config.settings import Settings
 from paribus.schemas.problems import Problem
-from paribus.schemas.records import Errand, Fields
+from paribus.schemas.records import DeliveryKind, Fields
 from paribus.store.scripts import Scripts, as_fields
 
 # Who hears late of a job that has expired meanwhile still has time to fetch its result.
@@ -16,23 +16,23 @@ _GRACE_SECONDS = 24 * 3600
 
 @dataclass(frozen=True)
 class Attempt:
-    errand: Errand
+    kind: DeliveryKind
     fields: Fields
 
     @property
     def number(self) -> int:
-        return int(self.fields[f"{self.errand}_attempts"])
+        return int(self.fields[f"{self.kind}_attempts"])
 
 
 class Outbox:
     def __init__(self, redis: Redis, settings: Settings) -> None:
-        self._run = Scripts(redis)
+        self._run = Scripts(redis, "outbox")
         self.lease_seconds = settings.lease_seconds
         self._grace = min(_GRACE_SECONDS, settings.result_ttl_seconds) * 1000
 
-    async def claim(self, errand: Errand) -> Attempt | None:
-        reply = await self._run("claim_errand", errand=errand, lease=self.lease_seconds * 1000)
-        return None if reply is None else Attempt(errand, as_fields(reply))
+    async def claim(self, kind: DeliveryKind) -> Attempt | None:
+        reply = await self._run("claim_delivery", kind=kind, lease=self.lease_seconds * 1000)
+        return None if reply is None else Attempt(kind, as_fields(reply))
 
     async def renew(self, attempt: Attempt) -> bool:
         """False once the record is deleted, or another gateway has taken over."""
@@ -47,5 +47,5 @@ class Outbox:
         await self._settle(attempt, status=status, error=error, grace=self._grace)
 
     async def _settle(self, attempt: Attempt, **change: Any) -> bool:
-        which = {"id": attempt.fields["id"], "errand": attempt.errand, "attempt": attempt.number}
-        return bool(await self._run("settle_errand", **which, **change))
+        which = {"id": attempt.fields["id"], "kind": attempt.kind, "attempt": attempt.number}
+        return bool(await self._run("settle_delivery", **which, **change))

@@ -1,6 +1,6 @@
-"""Celery's part: waking workers.
+"""Waking workers, through Celery.
 
-The line of waiting work is in the store. A message only says that a queue has work, so a lost or
+The queues of waiting work are in the store. A message only says that a queue has work, so a lost or
 repeated one loses and repeats nothing.
 """
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
+_LUA = files("paribus.store") / "lua"
+
 # Raise it when an earlier release would misread what this one stores.
 FORMAT_VERSION = 1
 
@@ -16,8 +18,8 @@ CONNECTION_OPTIONS: dict[str, Any] = {
 }
 
 
-def key(*parts: str) -> str:
-    return ":".join(("paribus", *parts))
+def key(*words: str) -> str:
+    return ":".join(("paribus", *words))
 
 
 def as_fields(flat: Sequence[str]) -> dict[str, str]:
@@ -25,13 +27,14 @@ def as_fields(flat: Sequence[str]) -> dict[str, str]:
 
 
 class Scripts:
-    """Runs a script by its file's name. With an asyncio client, the reply must be awaited."""
+    """Runs the scripts of one folder by name. With an asyncio client, the reply must be awaited."""
 
-    def __init__(self, client: Any) -> None:
-        folder = files("paribus.store") / "lua"
-        sources = {file.name.removesuffix(".lua"): file.read_text() for file in folder.iterdir()}
-        common = sources.pop("common")
-        self._scripts = {name: client.register_script(common + s) for name, s in sources.items()}
+    def __init__(self, client: Any, folder: str) -> None:
+        common = (_LUA / "common.lua").read_text()
+        self._scripts = {
+            file.name.removesuffix(".lua"): client.register_script(common + file.read_text())
+            for file in (_LUA / folder).iterdir()
+        }
 
     def __call__(self, script: str, /, *payload: str, **arguments: Any) -> Any:
         given = {name: value for name, value in arguments.items() if value is not None}

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 JOB_BUCKETS_MS = (25, 100, 250, 1000, 2500, 10_000, 30_000, 120_000, 600_000, 3_600_000)
 
 
-class Figures(BaseModel):
+class Statistics(BaseModel):
     depth: dict[str, int]
     age: dict[str, float]
     pending: dict[str, int]

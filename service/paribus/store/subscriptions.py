@@ -1,4 +1,4 @@
-"""Storing subscriptions and their triggers. The catalogue reads, lists and deletes them."""
+"""Storing subscriptions and their triggers. `RecordStore` reads, lists and deletes them."""
 
 import json
 from typing import Any
@@ -7,24 +7,24 @@ from redis.asyncio import Redis
 
 from paribus.config.settings import Settings
 from paribus.schemas.records import Subscription, Trigger
+from paribus.store.records import RecordStore
 from paribus.store.scripts import as_fields, key
-from paribus.store.uploads import Catalogue
 
 _MOST_PER_TENANT = 1000
 # A trigger is what makes a repeated delivery harmless, so it must outlive the signature.
 _SHORTEST_TTL_SECONDS = 3600
 
 
-class Subscriptions:
-    def __init__(self, redis: Redis, catalogue: Catalogue, settings: Settings) -> None:
+class SubscriptionStore:
+    def __init__(self, redis: Redis, records: RecordStore, settings: Settings) -> None:
         self._redis: Any = redis
-        self._catalogue = catalogue
+        self._records = records
         self._ttl = max(settings.result_ttl_seconds, _SHORTEST_TTL_SECONDS) * 1000
 
     async def add(self, tenant: str, rule: dict[str, Any]) -> Subscription:
         """An equal rule gives the first subscription again."""
         record = json.dumps(rule)
-        reply = await self._catalogue.change(
+        reply = await self._records.change(
             "add_subscription",
             needs_room=True,
             most=_MOST_PER_TENANT,
@@ -48,7 +48,7 @@ class Subscriptions:
     ) -> Trigger:
         """The same occasion gives the first trigger again."""
         record = {"subscription": subscription.id, "version": version}
-        reply = await self._catalogue.change(
+        reply = await self._records.change(
             "add_trigger",
             needs_room=True,
             tenant=tenant,

@@ -1,225 +1,72 @@
-"""The gateway's side of the store. Every call is confined to one tenant."""
+"""Models and datasets: records that have bytes in the blob store."""
 
-import hashlib
+import asyncio
 import json
-from collections.abc import Callable
+import logging
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
+from anyio import to_thread
+from redis import RedisError
 from redis.asyncio import Redis
 
-from interpret_core.errors import InputError, listing
-from paribus.config.settings import Settings
-from paribus.schemas.records import ID_PREFIXES, Fields, Job, Record
-from paribus.store.blobs import blob_address
-from paribus.store.queues import QUEUES, Queue
-from paribus.store.refusals import refusals
-from paribus.store.scripts import CONNECTION_OPTIONS, Scripts, as_fields, key
-from paribus.store.statistics import Figures
+from interpret_core.errors import InputError
+from paribus.schemas.records import Upload
+from paribus.store.blobs import Blobs, blob_address, sha256_of
+from paribus.store.queues import Queue
+from paribus.store.records import RecordStore
+from paribus.store.scripts import as_fields, key
 
-R = TypeVar("R", bound=Record)
+log = logging.getLogger(__name__)
 
-_BLOB_HOLD_MS = 3600 * 1000
-_SCAN_SIZE = 200
-_DEADLINE_MS = CONNECTION_OPTIONS["socket_timeout"] * 1000 - 500
+U = TypeVar("U", bound=Upload)
+
+_RESERVATION_MS = 3600 * 1000
+_COLLECT_SECONDS, _PAUSE_AFTER_FAILURE_SECONDS = 1.0, 10.0
 
 
-class Catalogue:
-    def __init__(self, redis: Redis, settings: Settings) -> None:
-        self._redis: Any = redis
-        self._run = Scripts(redis)
-        self._settings = settings
+class UploadStore:
+    def __init__(self, redis: Redis, records: RecordStore, blobs: Blobs) -> None:
+        self._redis, self._records, self._blobs = redis, records, blobs
 
-    async def change(self, script: str, **arguments: Any) -> Any:
-        """Run a script, which does nothing if Redis gets to it after the caller has given up."""
-        seconds, microseconds = await self._redis.time()
-        deadline = seconds * 1000 + microseconds // 1000 + _DEADLINE_MS
-        with refusals(self._settings):
-            return await self._run(
-                script, deadline=deadline, max_bytes=self._settings.max_tenant_bytes, **arguments
-            )
-
-    async def fields(self, tenant: str, kind: type[Record], reference: str) -> Fields:
-        """By id, by `name` for its latest version, or by `name:version`."""
-        is_id = reference.startswith((*ID_PREFIXES, kind.prefix))
-        found = reference if is_id else await self._id_of(tenant, kind, reference)
-        fields: Fields = await self._redis.hgetall(key("item", found)) if found else {}
-        if fields.get("tenant") != tenant or fields["kind"] != kind.kind:
-            gone = "have expired or been deleted" if kind is Job else "have been deleted"
-            raise InputError(
-                "not_found",
-                f"There is no {kind.kind} {reference[:200]!r}. It may {gone}; "
-                f"GET /v1/{kind.kind}s lists those there are.",
-            )
-        return fields
-
-    async def get(self, tenant: str, kind: type[R], reference: str) -> R:
-        return kind.from_fields(await self.fields(tenant, kind, reference))
-
-    async def _id_of(self, tenant: str, kind: type[Record], reference: str) -> str | None:
-        name, colon, version = reference.partition(":")
-        if colon and not (version.isascii() and version.isdigit()):
-            return None
-        bounds = (version[:20], version[:20]) if colon else ("+inf", "-inf")
-        ids = await self._redis.zrevrangebyscore(
-            key("name", tenant, kind.kind, name), *bounds, 0, 1
-        )
-        return str(ids[0]) if ids else None
-
-    async def page(
+    async def add(
         self,
         tenant: str,
-        kind: type[R],
-        wanted: Callable[[R], bool],
-        limit: int,
-        cursor: str | None,
-    ) -> tuple[list[R], str | None]:
-        """Newest first. A cursor is a place in the order of creation, so no item repeats."""
-        found: list[tuple[R, str]] = []
-        while len(found) <= limit:
-            below = f"({cursor}" if cursor else "+inf"
-            entries = await self._redis.zrevrangebyscore(
-                key("list", tenant, kind.kind), below, "-inf", 0, _SCAN_SIZE, withscores=True
-            )
-            if not entries:
-                return [record for record, _ in found], None
-            pipeline = self._redis.pipeline(transaction=False)
-            for record_id, _ in entries:
-                pipeline.hgetall(key("item", record_id))
-            for fields, (_, order) in zip(await pipeline.execute(), entries, strict=True):
-                cursor = str(int(order))
-                if fields and len(found) <= limit and wanted(record := kind.from_fields(fields)):
-                    found.append((record, cursor))
-        return [record for record, _ in found[:limit]], found[limit - 1][1]
-
-    async def reserve_blob(self, tenant: str, record_id: str, sha256: str, size: int) -> str:
-        """The name under which to store these bytes. One tenant's equal files share a blob."""
-        return str(
-            await self.change(
-                "reserve_blob",
-                needs_room=True,
-                tenant=tenant,
-                id=record_id,
-                address=blob_address(tenant, sha256),
-                bytes=size,
-                hold=_BLOB_HOLD_MS,
-            )
-        )
-
-    async def add_upload(
-        self,
-        tenant: str,
-        kind: type[R],
-        record_id: str,
+        kind: type[U],
         name: str | None,
-        blob: str,
-        size: int,
-        record: dict[str, Any],
-        queue: Queue | None,
-    ) -> R:
-        reply = await self.change(
-            "add_upload",
-            tenant=tenant,
-            kind=kind.kind,
-            id=record_id,
-            name=name,
-            blob=blob,
-            bytes=size,
-            record=json.dumps(record),
-            queue=queue,
+        uploaded: Path,
+        stored: Path,
+        facts: dict[str, Any],
+        queue: Queue | None = None,
+    ) -> U:
+        """Keep `stored`, then record it. In that order, no record ever lacks its bytes."""
+        sha256 = await to_thread.run_sync(sha256_of, uploaded)
+        content = sha256 if stored == uploaded else await to_thread.run_sync(sha256_of, stored)
+        sizes = await to_thread.run_sync(lambda: [one.stat().st_size for one in (uploaded, stored)])
+        upload = {"tenant": tenant, "id": kind.new_id(), "bytes": max(sizes)}
+        address = blob_address(tenant, content)  # one tenant's equal files share a blob
+        blob = await self._records.change(
+            "reserve_blob", **upload, needs_room=True, address=address, hold=_RESERVATION_MS
+        )
+        await to_thread.run_sync(self._blobs.put, blob, stored)
+        record = json.dumps(facts | {"sha256": sha256, "size": sizes[0]})
+        reply = await self._records.change(
+            "add_upload", **upload, kind=kind.kind, name=name, blob=blob, record=record, queue=queue
         )
         return kind.from_fields(as_fields(reply))
 
-    async def earlier_job(self, tenant: str, idempotency_key: str, fingerprint: str) -> Job | None:
-        job_id = await self._redis.hget(key("idempotency", tenant), _digest(idempotency_key))
-        fields = await self._redis.hgetall(key("item", job_id)) if job_id else None
-        return _same_request(fields, fingerprint) if fields else None
-
-    async def has_job_for(self, tenant: str, idempotency_key: str) -> bool:
-        return bool(await self._redis.hexists(key("idempotency", tenant), _digest(idempotency_key)))
-
-    async def add_job(
-        self,
-        tenant: str,
-        record: dict[str, Any],
-        queue: Queue,
-        ttl_seconds: float,
-        idempotency_key: str | None,
-        fingerprint: str,
-    ) -> Job:
-        reply = await self.change(
-            "add_job",
-            needs_room=True,
-            max_jobs=self._settings.max_tenant_jobs,
-            method=record["method"],
-            tenant=tenant,
-            id=Job.new_id(),
-            record=json.dumps(record),
-            uses=[record[role] for role in ("model", "against", "dataset") if record.get(role)],
-            callback=bool(record.get("callback_url")),
-            write_back=bool(record.get("write_back")),
-            queue=queue,
-            ttl=int(ttl_seconds * 1000),
-            idempotency=idempotency_key and _digest(idempotency_key),
-            fingerprint=_digest(fingerprint),
-        )
-        if reply is None:
-            raise InputError(
-                "not_found", "The model or dataset has just been deleted. Upload it again."
-            )
-        return _same_request(as_fields(reply), fingerprint)
-
-    async def cancel(self, tenant: str, job_id: str) -> Job:
-        await self.change("cancel", id=(await self.fields(tenant, Job, job_id))["id"])
-        return await self.get(tenant, Job, job_id)
-
-    async def delete(self, tenant: str, kind: type[Record], reference: str) -> None:
-        record_id = (await self.fields(tenant, kind, reference))["id"]
-        if reference != record_id and ":" not in reference:
-            raise InputError(
-                "invalid_request",
-                "A name alone is not enough. Delete by id or name:version.",
-            )
-        if users := await self.change("delete", id=record_id):
-            raise InputError(
-                "in_use",
-                f"Unfinished jobs need this {kind.kind}: {listing(users)}. Cancel them or wait.",
-            )
-
-    async def result(self, job: Job) -> str:
-        text = await self._redis.get(key("result", job.id)) if job.status == "succeeded" else None
-        if text is not None:
-            return str(text)
-        if job.finished_at is None:
-            raise InputError(
-                "result_not_ready",
-                f"The job is {job.status}. Ask again later, or send 'Prefer: wait=30'.",
-            )
-        if job.error:
-            raise InputError("no_result", f"The job failed. {job.error.detail}")
-        raise InputError("no_result", "The job was cancelled or deleted. Submit it again.")
-
-    async def figures(self) -> Figures:
-        """Of the whole service, and naming no tenant."""
-        with refusals(self._settings):
-            return Figures.model_validate_json(await self._run("figures", queues=QUEUES))
-
-    async def unheld_blobs(self) -> list[str]:
-        """Each is given again until `forget_blob` says that it is deleted."""
-        return list(await self._run("unheld_blobs"))
-
-    async def forget_blob(self, blob: str) -> None:
-        await self._redis.zrem(key("blob_checks"), blob)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _same_request(fields: Fields, fingerprint: str) -> Job:
-    if fields["fingerprint"] != _digest(fingerprint):
-        raise InputError(
-            "idempotency_key_reused",
-            f"This Idempotency-Key started {fields['id']}, whose request was different. "
-            "Use a new key for a new request.",
-        )
-    return Job.from_fields(fields)
+    async def collect_blobs(self) -> None:
+        """Keep deleting those that nothing holds. Gateways do it, so that workers only read."""
+        while True:
+            await asyncio.sleep(_COLLECT_SECONDS)
+            try:
+                with suppress(RedisError, InputError):  # requests and probes report those
+                    # Each is given again until it is struck off.
+                    for blob in await self._records.run("unheld_blobs"):
+                        await to_thread.run_sync(self._blobs.delete, blob)
+                        await self._redis.zrem(key("blob_checks"), blob)
+                await to_thread.run_sync(self._blobs.clear_abandoned)
+            except OSError as error:
+                log.warning("Could not delete a blob: %s", error)
+                await asyncio.sleep(_PAUSE_AFTER_FAILURE_SECONDS)

@@ -20,9 +20,9 @@ from redis.asyncio import Redis
 from paribus.config.settings import Settings
 from paribus.local.supervisor import end_orphans, write_pids
 from paribus.store.blobs import FolderBlobs
-from paribus.store.jobs import Ledger
+from paribus.store.jobs import JobStore
+from paribus.store.records import RecordStore
 from paribus.store.scripts import CONNECTION_OPTIONS
-from paribus.store.uploads import Catalogue
 from support.stack import assert_problem, eventually
 from tests.helpers.stacks import SETTINGS
 
@@ -70,7 +70,7 @@ def test_a_frozen_redis_gives_503_writes_nothing_late_and_costs_no_attempt(
         async with FreezesAtTheWrite.from_url(
             f"unix://{service.socket}", **CONNECTION_OPTIONS
         ) as redis:
-            await Catalogue(redis, Settings()).add_job("ann", record, "quick", 60, None, "")
+            await RecordStore(redis, Settings()).add_job("ann", record, "quick", 60, None, "")
 
     with ThreadPoolExecutor(1) as pool, thawed_after(server):
         waiting = pool.submit(anns_script.start, hold="a", headers={"Prefer": "wait=60"})
@@ -94,7 +94,7 @@ def test_leases_outlast_a_gap_in_the_sweeps(service, ann, anns_script):
     steps = service.redis.pipeline()
     steps.set("paribus:swept", int(swept) - 3_600_000).zadd("paribus:leases", {job: 1}, xx=True)
     steps.hincrby(f"paribus:item:{job}", "claimed", -3_600_000)
-    Ledger(steps, Settings(**SETTINGS)).sweep("test")
+    JobStore(steps, Settings(**SETTINGS)).sweep("test")
     steps.zrem("paribus:workers", "test").hmget(f"paribus:item:{job}", "status", "lapses")
     assert steps.execute()[-1] == ["running", None]
     anns_script.release()

@@ -12,7 +12,7 @@ from redis import RedisError
 from interpret_core.errors import InputError
 from paribus.config import logs
 from paribus.schemas.problems import Problem
-from paribus.schemas.records import Errand, Fields
+from paribus.schemas.records import DeliveryKind, Fields
 from paribus.store.outbox import Attempt, Outbox
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ class PermanentFailure(InputError):
     """A failure that no later attempt would mend."""
 
 
-async def send_deliveries(outbox: Outbox, kind: Errand, action: Action, at_once: int) -> None:
+async def send_deliveries(outbox: Outbox, kind: DeliveryKind, action: Action, at_once: int) -> None:
     places = asyncio.Semaphore(at_once)
     async with asyncio.TaskGroup() as tasks:
         while True:
@@ -76,7 +76,7 @@ async def _settle(outbox: Outbox, attempt: Attempt, error: InputError | None) ->
     facts = logs.fields(
         **{f"{fields['kind']}_id": fields["id"]},
         tenant=fields["tenant"],
-        errand=attempt.errand,
+        errand=attempt.kind,  # the released name of this field
         attempt=attempt.number,
         code=problem and problem.code,
     )

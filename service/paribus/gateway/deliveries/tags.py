@@ -1,9 +1,10 @@
 """The tags of a model version: a few for each method, which tell of its latest job."""
 
+from collections import Counter
 from datetime import datetime
 from typing import Any
 
-from paribus.gateway.context import Parts
+from paribus.gateway.context import Services
 
 # `status` comes last, so that whoever waits for it finds the others.
 _TAGS = ("submitted_at", "job", "link", "features", "warnings", "against", "error", "status")
@@ -12,7 +13,7 @@ _LONGEST = 5000  # what every backend of MLflow takes
 
 
 async def set_tags(
-    parts: Parts,
+    services: Services,
     name: str,
     version: int,
     run_id: str | None,
@@ -22,7 +23,7 @@ async def set_tags(
 ) -> None:
     """Tags of the method that are not in `facts` are deleted."""
     facts = facts | {"submitted_at": submitted_at.isoformat(timespec="milliseconds")}
-    await parts.registry.ask(
+    await services.mlflow.ask(
         "set_tags",
         name=name,
         version=version,
@@ -43,8 +44,10 @@ def summary(result: dict[str, Any]) -> dict[str, str | None]:
 
 
 def _leading_features(result: dict[str, Any]) -> list[str]:
-    """By the first metric, for the methods that rank."""
-    rows = result.get("permutation_importance", result).get("importances", [])
-    size = "model" if result["method"] == "compare" else "mean"
-    used = [row for row in rows if row["metric"] == rows[0]["metric"] and row[size] > 0]
-    return [row["feature"] for row in sorted(used, key=lambda row: -row[size])[:_LEADING]]
+    """By the first metric, if the result has importances or holds another result that has."""
+    results = [result, *(one for one in result.values() if isinstance(one, dict))]
+    rows = next((one["importances"] for one in results if "importances" in one), [])
+    first = [row for row in rows if row["metric"] == rows[0]["metric"]]
+    # Of two models' importances, it is the candidate's that count.
+    sizes = {row["feature"]: row["model"] if "against" in row else row["mean"] for row in first}
+    return [name for name, size in Counter(sizes).most_common(_LEADING) if size > 0]

@@ -1,17 +1,14 @@
 """Acting on a trigger: import the version and submit its jobs. Every step can be repeated."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from anyio import to_thread
 
 from interpret_core.errors import InputError
-from paribus.gateway.context import Caller, Parts
+from interpret_core.methods import METHODS
+from paribus.gateway.context import Caller, Services
 from paribus.gateway.deliveries.sender import PermanentFailure
 from paribus.gateway.deliveries.tags import set_tags
 from paribus.gateway.mlflow.addresses import require_access
-from paribus.gateway.mlflow.importing import fetch_model
-from paribus.gateway.registration import register_model
+from paribus.gateway.registration import fetch_model, register_model
 from paribus.gateway.submission import submit
 from paribus.schemas.problems import Problem
 from paribus.schemas.records import Fields, Model, PlannedJob, Subscription, Trigger
@@ -21,18 +18,12 @@ from paribus.store.blobs import sha256_of
 _JOB_FIELDS = {"dataset", "target", "weight", "offset", "predictions", "callback_url", "write_back"}
 
 
-async def start_jobs(parts: Parts, fields: Fields) -> None:
-    call, trigger = Caller(parts, fields["tenant"]), Trigger.from_fields(fields)
-    with _refusals_end_it():
-        rule = await parts.catalogue.get(call.tenant, Subscription, trigger.subscription)
-        require_access(parts.settings, call.tenant, rule.registered_model)
-        await _Start(call, rule, trigger).run()
-
-
-@contextmanager
-def _refusals_end_it() -> Iterator[None]:
+async def start_jobs(services: Services, fields: Fields) -> None:
+    call, trigger = Caller(services, fields["tenant"]), Trigger.from_fields(fields)
     try:
-        yield
+        rule = await call.get(Subscription, trigger.subscription)
+        require_access(services.settings, call.tenant, rule.registered_model)
+        await _Start(call, rule, trigger).run()
     except InputError as error:
         if _may_pass(error):
             raise
@@ -74,18 +65,18 @@ class _Start:
     async def _submit(self, model: Model, job: PlannedJob) -> None:
         rule, trigger = self._rule, self._trigger
         key = f"{trigger.id}/{job.method}"
-        if await self._call.parts.catalogue.has_job_for(self._call.tenant, key):
+        if await self._call.services.records.has_job_for(self._call.tenant, key):
             return
         request = job.model_dump() | rule.model_dump(include=_JOB_FIELDS)
-        if job.method == "compare":
-            if not (against := await self._rival()):
+        if "against" in METHODS[job.method].models:
+            if not (against := await self._rival(job.method)):
                 return
             request["against"] = against.id
         parsed = REQUEST_TYPES[job.method].model_validate(request | {"model": model.id})
         labels = self._labels(trigger.version) | {"paribus.trigger": trigger.id}
         await submit(self._call, parsed.model_copy(update={"labels": labels}), key)
 
-    async def _rival(self) -> Model | None:
+    async def _rival(self, method: str) -> Model | None:
         """None if there is nothing to compare with, as for a model's first version."""
         alias = self._rule.against
         try:
@@ -93,18 +84,18 @@ class _Start:
         except InputError as error:
             if error.code != "unknown_alias":
                 raise InputError(error.code, f"@{alias} cannot be imported. {error}") from None
-            await self._tag("compare", "skipped", error.message)
+            await self._tag(method, "skipped", error.message)
             return None
         if against.source and against.source.version == self._trigger.version:
-            await self._tag("compare", "skipped", f"This version is itself @{alias}.")
+            await self._tag(method, "skipped", f"This version is itself @{alias}.")
             return None
         return against
 
     async def _import(self, which: str) -> Model:
         """A version that this subscription has imported before keeps its one record."""
-        parts, tenant = self._call
+        services, tenant = self._call
         name = self._rule.registered_model
-        with parts.blobs.scratch() as folder:
+        with services.blobs.scratch() as folder:
             file, source = await fetch_model(self._call, f"models:/{name}{which}", folder)
             source = source.model_copy(update={"uri": source.pinned_uri})
             labels, sha256 = self._labels(source.version), await to_thread.run_sync(sha256_of, file)
@@ -113,12 +104,12 @@ class _Start:
                 facts = (model.source, model.labels, model.sha256)
                 return facts == (source, labels, sha256) and model.status != "failed"
 
-            known, _ = await parts.catalogue.page(tenant, Model, is_it, 1, None)
+            known = (await services.records.page(tenant, Model, is_it, 1, None)).items
             if not known:
                 return await register_model(self._call, file, None, labels, source)
             # Stored anew, since triggering a version again is how its damaged blob is mended.
-            blob = (await parts.catalogue.fields(tenant, Model, known[0].id))["blob"]
-            await to_thread.run_sync(parts.blobs.put, blob, file)
+            blob = (await services.records.fields(tenant, Model, known[0].id))["blob"]
+            await to_thread.run_sync(services.blobs.put, blob, file)
             return known[0]
 
     def _labels(self, version: int | None) -> dict[str, str]:
@@ -132,4 +123,4 @@ class _Start:
         if self._rule.write_back:
             version = (self._rule.registered_model, self._trigger.version, None)
             facts: dict[str, str | None] = {"status": status, "error": reason}
-            await set_tags(self._call.parts, *version, method, self._trigger.created_at, facts)
+            await set_tags(self._call.services, *version, method, self._trigger.created_at, facts)

@@ -6,7 +6,7 @@ from pathlib import Path
 from anyio import to_thread
 
 from interpret_core.errors import InputError
-from paribus.gateway.context import Parts
+from paribus.gateway.context import Services
 from paribus.gateway.deliveries.sender import PermanentFailure
 from paribus.gateway.deliveries.tags import set_tags, summary
 from paribus.gateway.mlflow.addresses import require_access
@@ -15,10 +15,10 @@ from paribus.schemas.records import Fields, Job
 _FOLDER = "paribus"
 
 
-async def write_back(parts: Parts, fields: Fields) -> None:
+async def write_back(services: Services, fields: Fields) -> None:
     job, to = Job.from_fields(fields), json.loads(fields["record"])["destination"]
     name, run_id = to["registered_model"], to["run_id"]
-    require_access(parts.settings, fields["tenant"], name)
+    require_access(services.settings, fields["tenant"], name)
     facts = {
         "job": job.id,
         "status": job.status,
@@ -27,26 +27,26 @@ async def write_back(parts: Parts, fields: Fields) -> None:
     }
     try:
         if job.status == "succeeded":
-            facts |= await _store_result(parts, job, run_id)
+            facts |= await _store_result(services, job, run_id)
         if name:
-            await set_tags(parts, name, to["version"], run_id, job.method, job.created_at, facts)
+            await set_tags(services, name, to["version"], run_id, job.method, job.created_at, facts)
     except InputError as error:
         if error.code == "not_found":
             raise PermanentFailure(error.code, error.message) from None
         raise
 
 
-async def _store_result(parts: Parts, job: Job, run_id: str | None) -> dict[str, str | None]:
-    result = await parts.catalogue.result(job)
+async def _store_result(services: Services, job: Job, run_id: str | None) -> dict[str, str | None]:
+    result = await services.records.result(job)
     facts = await to_thread.run_sync(lambda: summary(json.loads(result)))
     if run_id is None:
         return facts
-    page = await parts.renderer.render("html", job, result)
+    page = await services.renderer.render("html", job, result)
     stem = f"{job.method}-{job.id}"
-    with parts.blobs.scratch() as folder:
+    with services.blobs.scratch() as folder:
         for suffix, content in (("html", page), ("json", result.encode())):
             await to_thread.run_sync(Path.write_bytes, folder / f"{stem}.{suffix}", content)
-        link = await parts.registry.ask(
+        link = await services.mlflow.ask(
             "store_files", run_id=run_id, folder=str(folder), path=_FOLDER
         )
     return facts | {"link": f"{link}/{stem}.html"}

@@ -1,5 +1,6 @@
-"""Who may call: API keys, and the checks that stand in for them on one machine."""
+"""Who may call: API keys, signatures, and the checks that stand in for keys on one machine."""
 
+import base64
 import hashlib
 import hmac
 import re
@@ -66,3 +67,9 @@ def header(scope: Scope, name: bytes) -> bytes | None:
 
 def _digest(key: bytes) -> bytes:
     return hashlib.sha256(key).digest()
+
+
+def signature(key: bytes, message_id: bytes, timestamp: bytes, body: bytes) -> bytes:
+    """That of Standard Webhooks, which MLflow's webhooks use too."""
+    digest = hmac.digest(key, b".".join((message_id, timestamp, body)), "sha256")
+    return b"v1," + base64.b64encode(digest)

@@ -1,4 +1,4 @@
-"""Reading request bodies within a bound: files to disk, JSON to memory."""
+"""Bodies of requests, read within a bound (files to disk, JSON to memory), and of replies."""
 
 import shutil
 from collections.abc import AsyncGenerator, Callable, Coroutine
@@ -8,6 +8,7 @@ from typing import IO, Any
 from anyio import to_thread
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
+from pydantic import BaseModel
 from pydantic_core import from_json
 from starlette.datastructures import MutableHeaders, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -94,9 +95,9 @@ class JsonRoute(APIRoute):
             return handler
 
         async def read_first(request: Request) -> Response:
-            parts = request.app.state.parts
-            parts.keys.tenant_of(request.scope)  # a stranger's body is not worth reading
-            body = await read_body(request, parts.settings)
+            services = request.app.state.services
+            services.keys.tenant_of(request.scope)  # a stranger's body is not worth reading
+            body = await read_body(request, services.settings)
             try:
                 # Stricter than the json module: no NaN, lone surrogates or endless nesting.
                 from_json(body, allow_inf_nan=False)
@@ -110,3 +111,9 @@ class JsonRoute(APIRoute):
             return await handler(Request(request.scope, replay))
 
         return read_first
+
+
+def json_reply(body: BaseModel, status: int = 200, location: str | None = None) -> Response:
+    """FastAPI would validate the body once more, which a poll should not pay for."""
+    headers = None if location is None else {"Location": location}
+    return Response(body.model_dump_json(), status, headers, "application/json")

@@ -27,7 +27,7 @@ _FAILED = Problem.of(
 )
 
 
-class Front:
+class RequestMiddleware:
     def __init__(self, app: ASGIApp, settings: Settings, metrics: Metrics) -> None:
         self._app, self._metrics = app, metrics
         self._has_keys, self._any_host = bool(settings.api_keys), settings.allow_anonymous

@@ -1,1 +1,1 @@
-"""MLflow: importing models, acting on subscriptions, and writing results back."""
+"""Calling MLflow's model registry and artifact stores."""

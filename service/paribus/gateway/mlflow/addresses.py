@@ -19,8 +19,8 @@ _FORMS = (
 def parse_uri(uri: str) -> dict[str, Any]:
     for form in _FORMS:
         if found := re.fullmatch(form, uri):
-            parts = found.groupdict()
-            return parts | ({"version": int(parts["version"])} if "version" in parts else {})
+            address = found.groupdict()
+            return address | ({"version": int(address["version"])} if "version" in address else {})
     raise InputError(
         "invalid_request",
         "uri must be models:/NAME/VERSION, models:/NAME@ALIAS, models:/MODEL_ID or "

@@ -19,7 +19,7 @@ _MOST_PROCESSES = 4
 _START_SECONDS = 60
 
 
-class Registry:
+class MlflowConnection:
     def __init__(self, settings: Settings) -> None:
         self._url, self._seconds = str(settings.mlflow_url), settings.mlflow_timeout_seconds
         self._places = asyncio.Semaphore(_MOST_PROCESSES)

@@ -12,24 +12,11 @@ from interpret_core.limits import Limits
 from interpret_core.tables import ColumnType, ReadOptions, preview, read_table
 from paribus.gateway.context import Call
 from paribus.gateway.dataset_sources import copy_table
+from paribus.gateway.http.bodies import json_reply
 from paribus.gateway.http.errors import problem_replies
-from paribus.gateway.registration import register
-from paribus.gateway.routes.uploads import (
-    DELETE_PROBLEMS,
-    NOT_FOUND,
-    UPLOAD_PROBLEMS,
-    receive,
-    upload_body,
-)
-from paribus.schemas.records import Dataset
-from paribus.schemas.requests import (
-    Page,
-    Reference,
-    Strict,
-    UploadPageQuery,
-    UploadQuery,
-    json_reply,
-)
+from paribus.gateway.routes import uploads
+from paribus.schemas.records import Dataset, Page
+from paribus.schemas.requests import Strict, UploadPageQuery, UploadQuery
 
 router = APIRouter(prefix="/v1/datasets", tags=["Datasets"])
 
@@ -56,8 +43,8 @@ class Rows(BaseModel):
     "",
     status_code=201,
     response_model=Dataset,
-    responses=UPLOAD_PROBLEMS,
-    openapi_extra=upload_body("s3://lake/churn/holdout.parquet"),
+    responses=uploads.CREATE_PROBLEMS,
+    openapi_extra=uploads.request_body("s3://lake/churn/holdout.parquet"),
 )
 async def create_dataset(
     call: Call, request: Request, query: Annotated[DatasetQuery, Query()]
@@ -66,60 +53,69 @@ async def create_dataset(
 
     Its format is told from its content, and `reading` says how it was read.
     """
-    parts = call.parts
-    with parts.blobs.scratch() as folder:
+    services = call.services
+    with services.blobs.scratch() as folder:
         uploaded, stored = folder / "upload", folder / "table"
-        name, labels, uri, options = await receive(call, request, query, uploaded)
+        name, labels, uri, options = await uploads.receive(call, request, query, uploaded)
         if options:
             raise InputError(
                 "invalid_request", f"Only a model takes {listing(options)}. Remove it."
             )
         if uri is not None:
             await to_thread.run_sync(
-                copy_table, parts.settings, call.tenant, uri, uploaded, limiter=parts.heavy_work
+                copy_table,
+                services.settings,
+                call.tenant,
+                uri,
+                uploaded,
+                limiter=services.heavy_work,
             )
         facts = await to_thread.run_sync(
-            _convert, uploaded, stored, query, parts.settings.file_limits, limiter=parts.heavy_work
+            _convert,
+            uploaded,
+            stored,
+            query,
+            services.settings.file_limits,
+            limiter=services.heavy_work,
         )
         facts |= {"labels": labels, "source": uri and {"uri": uri}}
-        dataset = await register(call, Dataset, name, uploaded, stored, facts)
-    return json_reply(dataset, 201, f"/v1/datasets/{dataset.id}")
+        dataset = await services.uploads.add(call.tenant, Dataset, name, uploaded, stored, facts)
+    return await call.created(dataset, 201)
 
 
 @router.get("")
 async def list_datasets(call: Call, query: Annotated[UploadPageQuery, Query()]) -> Page[Dataset]:
     """Newest first."""
-    items, cursor = await call.parts.catalogue.page(
-        call.tenant, Dataset, query.admits, query.limit, query.cursor
-    )
-    return Page(items=items, next_cursor=cursor)
+    return await call.page(Dataset, query)
 
 
-@router.get("/{id}", responses=NOT_FOUND)
-async def get_dataset(call: Call, id: Reference) -> Dataset:
-    return await call.parts.catalogue.get(call.tenant, Dataset, id)
+@router.get("/{id}", responses=uploads.NOT_FOUND)
+async def get_dataset(call: Call, id: uploads.Reference) -> Dataset:
+    return await call.get(Dataset, id)
 
 
 @router.get(
     "/{id}/rows",
     response_model=Rows,
-    responses=NOT_FOUND | problem_replies(_500="The stored table is damaged or missing."),
+    responses=uploads.NOT_FOUND | problem_replies(_500="The stored table is damaged or missing."),
 )
-async def get_rows(call: Call, id: Reference, query: Annotated[RowsQuery, Query()]) -> Response:
+async def get_rows(
+    call: Call, id: uploads.Reference, query: Annotated[RowsQuery, Query()]
+) -> Response:
     """The first rows, as the service read them."""
-    fields = await call.parts.catalogue.fields(call.tenant, Dataset, id)
+    fields = await call.services.records.fields(call.tenant, Dataset, id)
 
     def read() -> Response:
-        with call.parts.blobs.checked(fields) as file:
+        with call.services.blobs.checked(fields) as file:
             return json_reply(Rows(rows=preview(file, query.limit)))
 
     return await to_thread.run_sync(read)
 
 
-@router.delete("/{id}", status_code=204, responses=DELETE_PROBLEMS)
-async def delete_dataset(call: Call, id: Reference) -> None:
+@router.delete("/{id}", status_code=204, responses=uploads.DELETE_PROBLEMS)
+async def delete_dataset(call: Call, id: uploads.Reference) -> None:
     """The results of its finished jobs stay."""
-    await call.parts.catalogue.delete(call.tenant, Dataset, id)
+    await call.delete(Dataset, id)
 
 
 def _convert(uploaded: Path, stored: Path, options: ReadOptions, limits: Limits) -> dict[str, Any]:

@@ -28,7 +28,7 @@ async def is_alive() -> Health:
 @router.get("/readyz", responses=problem_replies(_503="Redis or the workers are missing."))
 async def is_ready(request: Request) -> Health:
     """Redis answers and a worker is alive."""
-    if not (await request.app.state.parts.catalogue.figures()).workers:
+    if not (await request.app.state.services.records.statistics()).workers:
         raise InputError("unavailable", "No worker is alive. Start one with `paribus worker`.")
     return Health(status="ok")
 
@@ -37,7 +37,9 @@ async def is_ready(request: Request) -> Health:
 async def get_metrics(call: Call, request: Request) -> Response:
     """For Prometheus: this gateway's requests, and the whole service's queues and jobs."""
     try:
-        figures = await call.parts.catalogue.figures()
-    except (RedisError, InputError):  # the requests' figures matter most in an outage
-        figures = None
-    return Response(request.app.state.metrics.render(figures), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        statistics = await call.services.records.statistics()
+    except (RedisError, InputError):  # the requests' statistics matter most in an outage
+        statistics = None
+    return Response(
+        request.app.state.metrics.render(statistics), media_type=CONTENT_TYPE_PLAIN_0_0_4
+    )

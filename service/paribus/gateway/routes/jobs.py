@@ -1,20 +1,20 @@
 """/v1/jobs"""
 
-from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, Body, Header, Query, Response
-from redis import RedisError
 
+from interpret_core.display.page import POLICY
 from paribus.gateway.context import Call
-from paribus.gateway.http.bodies import JsonRoute
+from paribus.gateway.http.bodies import JsonRoute, json_reply
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.http.examples import JOB_REQUESTS
 from paribus.gateway.submission import submit
 from paribus.gateway.waiting import Prefer
-from paribus.schemas.records import Job, JobStatus
-from paribus.schemas.requests import AnyJobRequest, AnyResult, Page, PageQuery, Strict, json_reply
+from paribus.gateway.web.rendering import Format
+from paribus.schemas.records import Job, JobStatus, Page
+from paribus.schemas.requests import AnyJobRequest, AnyResult, PageQuery, Strict
 from paribus.schemas.tidy_csv import result_as_csv
 
 router = APIRouter(prefix="/v1/jobs", tags=["Jobs"], route_class=JsonRoute)
@@ -27,11 +27,11 @@ _SUBMIT_PROBLEMS = problem_replies(
     _429="The tenant has too many unfinished jobs.",
     _507="The storage is full.",
 )
-_RESULT_REPLIES: dict[int | str, dict[str, Any]] = {
-    200: {"content": {"text/csv": {"schema": {"type": "string"}}}},
-    **_NOT_FOUND,
-    **problem_replies(_409="`result_not_ready` while the job runs; `no_result` if none will come."),
-}
+_RESULT_PROBLEMS = _NOT_FOUND | problem_replies(
+    _409="`result_not_ready` while the job runs; `no_result` if none will come."
+)
+_RESULT_REPLIES = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
+_MEDIA_TYPES = {"html": "text/html", "svg": "image/svg+xml", "png": "image/png"}
 
 IdempotencyKey = Annotated[
     str | None,
@@ -54,6 +54,14 @@ class ResultQuery(Strict):
     format: Literal["json", "csv"] = "json"
 
 
+class PlotQuery(Strict):
+    format: Literal["svg", "png"] = "svg"
+
+
+def _drawn_replies(*formats: Format) -> dict[int | str, dict[str, Any]]:
+    return {200: {"content": {_MEDIA_TYPES[format]: {} for format in formats}}, **_RESULT_PROBLEMS}
+
+
 @router.post("", status_code=202, response_model=Job, responses=_SUBMIT_PROBLEMS)
 async def create_job(
     call: Call,
@@ -62,36 +70,30 @@ async def create_job(
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Queue an explanation. `Location` is where to poll."""
-    job = await submit(call, request, idempotency_key)
-    with suppress(RedisError):  # the job is accepted, whatever happens during the wait
-        job = job if prefer is None else await _read(call, job.id, prefer)
-    return json_reply(job, 202, f"/v1/jobs/{job.id}")
+    return await call.created(await submit(call, request, idempotency_key), 202, prefer)
 
 
 @router.get("")
 async def list_jobs(call: Call, query: Annotated[JobPageQuery, Query()]) -> Page[Job]:
     """Newest first."""
-    items, cursor = await call.parts.catalogue.page(
-        call.tenant, Job, query.admits, query.limit, query.cursor
-    )
-    return Page(items=items, next_cursor=cursor)
+    return await call.page(Job, query)
 
 
 @router.get("/{id}", response_model=Job, responses=_NOT_FOUND)
 async def get_job(call: Call, id: str, prefer: Prefer = None) -> Response:
-    return json_reply(await _read(call, id, prefer))
+    return json_reply(await call.get(Job, id, prefer))
 
 
-@router.get("/{id}/result", response_model=AnyResult, responses=_RESULT_REPLIES)
+@router.get("/{id}/result", response_model=AnyResult, responses=_RESULT_REPLIES | _RESULT_PROBLEMS)
 async def get_result(
     call: Call, id: str, query: Annotated[ResultQuery, Query()], prefer: Prefer = None
 ) -> Response:
-    job = await _read(call, id, prefer)
-    result = await call.parts.catalogue.result(job)
+    job = await call.get(Job, id, prefer)
+    result = await call.services.records.result(job)
     if query.format == "json":
         return Response(result, media_type="application/json")
     table = await to_thread.run_sync(
-        result_as_csv, job.method, result, limiter=call.parts.heavy_work
+        result_as_csv, job.method, result, limiter=call.services.heavy_work
     )
     headers = {"Content-Disposition": f'attachment; filename="{job.id}.csv"'}
     return Response(table, headers=headers, media_type="text/csv")
@@ -100,22 +102,35 @@ async def get_result(
 @router.post("/{id}/cancel", responses=_NOT_FOUND)
 async def cancel_job(call: Call, id: str) -> Job:
     """A job that has ended stays as it is."""
-    return await call.parts.catalogue.cancel(call.tenant, id)
+    return await call.services.records.cancel(call.tenant, id)
 
 
 @router.delete("/{id}", status_code=204, responses=_NOT_FOUND)
 async def delete_job(call: Call, id: str) -> None:
     """Delete the job and its result, and stop it if it runs."""
-    await call.parts.catalogue.delete(call.tenant, Job, id)
+    await call.delete(Job, id)
 
 
-async def _read(call: Call, job_id: str, prefer: str | None) -> Job:
-    parts, tenant = call
-    if prefer is None:
-        return await parts.catalogue.get(tenant, Job, job_id)
-    return await parts.endings.wait(
-        prefer,
-        job_id,
-        lambda: parts.catalogue.get(tenant, Job, job_id),
-        lambda job: bool(job.finished_at),
-    )
+@router.get("/{id}/report", response_class=Response, responses=_drawn_replies("html"))
+async def get_report(call: Call, id: str, prefer: Prefer = None) -> Response:
+    """The result of any method as one page, which needs no other file and no network."""
+    return await _drawn(call, await call.get(Job, id, prefer), "html")
+
+
+@router.get("/{id}/plot", response_class=Response, responses=_drawn_replies("svg", "png"))
+async def get_plot(
+    call: Call, id: str, query: Annotated[PlotQuery, Query()], prefer: Prefer = None
+) -> Response:
+    """The charts of the result as one picture."""
+    return await _drawn(call, await call.get(Job, id, prefer), query.format)
+
+
+async def _drawn(call: Call, job: Job, format: Format) -> Response:
+    result = await call.services.records.result(job)
+    headers = {
+        "Content-Disposition": f'inline; filename="{job.id}.{format}"',
+        "Content-Security-Policy": POLICY,
+        "X-Content-Type-Options": "nosniff",
+    }
+    content = await call.services.renderer.render(format, job, result)
+    return Response(content, headers=headers, media_type=_MEDIA_TYPES[format])

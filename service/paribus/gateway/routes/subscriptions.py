@@ -12,25 +12,18 @@ from interpret_core.data.names import Header
 from interpret_core.errors import InputError
 from interpret_core.methods import METHODS
 from paribus.gateway.context import Call
-from paribus.gateway.deliveries.callbacks import checked_url
 from paribus.gateway.http.bodies import JsonRoute
+from paribus.gateway.http.callback_urls import checked_url
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.http.examples import SUBSCRIPTION_REQUESTS
 from paribus.gateway.mlflow.addresses import ALIAS, NAME, require_access
 from paribus.schemas.labels import Labels
-from paribus.schemas.records import Dataset, Subscription, Trigger
-from paribus.schemas.requests import (
-    CallbackUrl,
-    Page,
-    PageQuery,
-    Strict,
-    Target,
-    for_method,
-    json_reply,
-)
+from paribus.schemas.records import Dataset, Page, Subscription, Trigger
+from paribus.schemas.requests import CallbackUrl, PageQuery, Strict, Target, for_method
 
 router = APIRouter(prefix="/v1/subscriptions", tags=["Subscriptions"], route_class=JsonRoute)
 
+_DEFAULT_METHOD, _DEFAULT_COMPARISON = "report", "compare"
 _NOT_FOUND = problem_replies(_404="There is no such subscription.")
 _NO_ROOM = problem_replies(
     _403="The operator does not allow the registered model or the callback's host.",
@@ -43,6 +36,10 @@ AnyPlannedJob: Any = Annotated[
     reduce(operator.or_, (for_method(method, "Job", Strict) for method in METHODS)),
     Field(discriminator="method"),
 ]
+
+
+def _compares(method: str) -> bool:
+    return "against" in METHODS[method].models
 
 
 class SubscriptionRequest(Strict):
@@ -68,13 +65,11 @@ class SubscriptionRequest(Strict):
     """The imported models and the jobs get them too."""
 
     def planned_jobs(self) -> list[dict[str, Any]]:
-        jobs = (
-            [{"method": "report"}]
-            if self.jobs is None
-            else [job.model_dump(mode="json", exclude_unset=True) for job in self.jobs]
-        )
-        if self.against and not any(job["method"] == "compare" for job in jobs):
-            jobs.append({"method": "compare"})
+        jobs = [job.model_dump(mode="json", exclude_unset=True) for job in self.jobs or ()]
+        if self.jobs is None:
+            jobs.append({"method": _DEFAULT_METHOD})
+        if self.against and not any(_compares(job["method"]) for job in jobs):
+            jobs.append({"method": _DEFAULT_COMPARISON})
         return [job | {"params": job.get("params", {})} for job in jobs]
 
     @model_validator(mode="after")
@@ -84,8 +79,9 @@ class SubscriptionRequest(Strict):
             raise ValueError("there is nothing to run; give 'jobs' or 'against'")
         if len(set(methods)) < len(methods):
             raise ValueError("a version has one set of tags for each method, so list each once")
-        if "compare" in methods and self.against is None:
-            raise ValueError("'compare' needs the alias to compare with, in 'against'")
+        for method in methods:
+            if _compares(method) and self.against is None:
+                raise ValueError(f"{method!r} needs the alias to compare with, in 'against'")
         if self.against and self.against == self.alias:
             raise ValueError("a version would be compared with itself; change 'alias' or 'against'")
         return self
@@ -115,17 +111,17 @@ async def create_subscription(
     request: Annotated[SubscriptionRequest, Body(openapi_examples=SUBSCRIPTION_REQUESTS)],
 ) -> Response:
     """Explain a registered model's versions as they come. An equal rule is stored only once."""
-    parts, tenant = call
-    require_access(parts.settings, tenant, request.registered_model)
-    if not parts.settings.mlflow_webhook_secret:
+    services, tenant = call
+    require_access(services.settings, tenant, request.registered_model)
+    if not services.settings.mlflow_webhook_secret:
         raise InputError(
             "not_configured",
             "MLflow's events would be refused. Ask the operator to set "
             "PARIBUS_MLFLOW_WEBHOOK_SECRET, and to create the webhook in MLflow.",
         )
     if request.callback_url is not None:
-        checked_url(parts.settings, tenant, request.callback_url)
-    dataset = await parts.catalogue.get(tenant, Dataset, request.dataset)
+        checked_url(services.settings, tenant, request.callback_url)
+    dataset = await call.get(Dataset, request.dataset)
     names, jobs = [column.name for column in dataset.columns], request.planned_jobs()
     roles = (request.target, request.weight, request.offset, request.predictions)
     Header.of_table(names, dataset.n_rows, *roles)
@@ -135,8 +131,7 @@ async def create_subscription(
     # A rule's id is its hash, so fields that the first release lacked count only if they are used.
     unused = {name for name in ("offset", "predictions") if getattr(request, name) is None}
     rule = request.model_dump(mode="json", exclude={"jobs", *unused}) | {"jobs": jobs}
-    subscription = await parts.subscriptions.add(tenant, rule)
-    return json_reply(subscription, 201, f"/v1/subscriptions/{subscription.id}")
+    return await call.created(await services.subscriptions.add(tenant, rule), 201)
 
 
 @router.get("")
@@ -144,30 +139,27 @@ async def list_subscriptions(
     call: Call, query: Annotated[SubscriptionPageQuery, Query()]
 ) -> Page[Subscription]:
     """Newest first."""
-    items, cursor = await call.parts.catalogue.page(
-        call.tenant, Subscription, query.admits, query.limit, query.cursor
-    )
-    return Page(items=items, next_cursor=cursor)
+    return await call.page(Subscription, query)
 
 
 @router.get("/{id}", responses=_NOT_FOUND)
 async def get_subscription(call: Call, id: str) -> Subscription:
-    return await call.parts.catalogue.get(call.tenant, Subscription, id)
+    return await call.get(Subscription, id)
 
 
 @router.delete("/{id}", status_code=204, responses=_NOT_FOUND)
 async def delete_subscription(call: Call, id: str) -> None:
     """The jobs that it has started go on."""
-    await call.parts.catalogue.delete(call.tenant, Subscription, id)
+    await call.delete(Subscription, id)
 
 
 @router.post("/{id}/triggers", status_code=202, responses=_NOT_FOUND | _NO_ROOM)
 async def create_trigger(call: Call, id: str, request: TriggerRequest) -> Trigger:
     """Act on a version that is older than the subscription, or whose event was missed."""
-    parts, tenant = call
-    subscription = await parts.catalogue.get(tenant, Subscription, id)
-    require_access(parts.settings, tenant, subscription.registered_model)
-    return await parts.subscriptions.trigger(
+    services, tenant = call
+    subscription = await call.get(Subscription, id)
+    require_access(services.settings, tenant, subscription.registered_model)
+    return await services.subscriptions.trigger(
         tenant, subscription, request.version, occasion=secrets.token_hex()
     )
 
@@ -177,13 +169,5 @@ async def list_triggers(
     call: Call, id: str, query: Annotated[TriggerPageQuery, Query()]
 ) -> Page[Trigger]:
     """Each time that it was to act, and how that went. Newest first."""
-    catalogue = call.parts.catalogue
-    await catalogue.get(call.tenant, Subscription, id)
-    items, cursor = await catalogue.page(
-        call.tenant,
-        Trigger,
-        lambda trigger: trigger.subscription == id and query.admits(trigger),
-        query.limit,
-        query.cursor,
-    )
-    return Page(items=items, next_cursor=cursor)
+    await call.get(Subscription, id)
+    return await call.page(Trigger, query, subscription=id)

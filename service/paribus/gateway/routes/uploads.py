@@ -1,8 +1,9 @@
 """What the routes of models and datasets share."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+import fastapi
 from anyio import to_thread
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
@@ -16,7 +17,7 @@ from paribus.gateway.http.errors import problem_replies
 from paribus.schemas.labels import Labels, as_labels
 from paribus.schemas.requests import Name, UploadQuery
 
-UPLOAD_PROBLEMS = problem_replies(
+CREATE_PROBLEMS = problem_replies(
     _403="The operator does not allow the `uri`.",
     _404="There is nothing at the `uri`.",
     _413="The file is too large, or the tenant's quota is used up.",
@@ -24,6 +25,10 @@ UPLOAD_PROBLEMS = problem_replies(
 )
 NOT_FOUND = problem_replies(_404="There is none by that id or name.")
 DELETE_PROBLEMS = NOT_FOUND | problem_replies(_409="An unfinished job needs it.")
+
+Reference = Annotated[
+    str, fastapi.Path(description="An id, `name` for its latest version, or `name:version`.")
+]
 
 _LONGEST_IMPORT = 64 * 1024
 _BINARY = {"type": "string", "format": "binary"}
@@ -55,7 +60,7 @@ class Received(NamedTuple):
     model_options: dict[str, Any]
 
 
-def upload_body(*uris: str) -> dict[str, Any]:
+def request_body(*uris: str) -> dict[str, Any]:
     """For `openapi_extra`, with examples of what may be imported."""
     content = {
         "application/octet-stream": {"schema": _BINARY},
@@ -71,7 +76,7 @@ def upload_body(*uris: str) -> dict[str, Any]:
 
 async def receive(call: Call, request: Request, query: UploadQuery, file: Path) -> Received:
     """The body goes to `file`. If there is a `uri`, that is all that it held."""
-    await receive_file(request, call.parts.settings, file)
+    await receive_file(request, call.services.settings, file)
     asked = None if is_form(request) else await to_thread.run_sync(_as_import, file)
     labels = as_labels(query.label)
     if asked is None:

@@ -9,11 +9,10 @@ from fastapi.security import APIKeyHeader
 from pydantic import BaseModel, Field, ValidationError
 
 from interpret_core.errors import InputError, describe_violations
-from paribus.gateway.context import Parts
-from paribus.gateway.http.access import header
+from paribus.gateway.context import Services
+from paribus.gateway.http.access import header, signature
 from paribus.gateway.http.bodies import read_body
 from paribus.gateway.http.errors import problem_replies
-from paribus.gateway.http.signing import signature
 
 router = APIRouter(prefix="/v1/webhooks", tags=["Subscriptions"])
 
@@ -65,8 +64,8 @@ _BODY = {
 )
 async def receive_mlflow_event(request: Request) -> None:
     """For MLflow to call. The event is stored before the reply, and acted on after it."""
-    parts: Parts = request.app.state.parts
-    delivery, body = await _verified(parts, request)
+    services: Services = request.app.state.services
+    delivery, body = await _verified(services, request)
     try:
         event = _Event.model_validate_json(body)
         if (kind := (event.entity, event.action)) not in (_NEW_VERSION, _ALIAS_MOVED):
@@ -75,14 +74,14 @@ async def receive_mlflow_event(request: Request) -> None:
     except ValidationError as error:
         faults = describe_violations(error.errors(), {})
         raise InputError("invalid_request", f"The body is not MLflow's event. {faults}") from None
-    for tenant, rule in await parts.subscriptions.watching(about.name):
+    for tenant, rule in await services.subscriptions.watching(about.name):
         if (kind, rule.alias) == (_NEW_VERSION, None) or (
             kind == _ALIAS_MOVED and rule.alias and rule.alias == about.alias
         ):
-            await parts.subscriptions.trigger(tenant, rule, about.version, delivery)
+            await services.subscriptions.trigger(tenant, rule, about.version, delivery)
 
 
-async def _verified(parts: Parts, request: Request) -> tuple[str, bytes]:
+async def _verified(services: Services, request: Request) -> tuple[str, bytes]:
     given, delivery, sent = (
         header(request.scope, b"x-mlflow-" + name) or b""
         for name in (b"signature", b"delivery-id", b"timestamp")
@@ -92,10 +91,10 @@ async def _verified(parts: Parts, request: Request) -> tuple[str, bytes]:
         "The signature is missing or wrong. Give MLflow's webhook the secret in "
         "PARIBUS_MLFLOW_WEBHOOK_SECRET.",
     )
-    secret = parts.settings.mlflow_webhook_secret
+    secret = services.settings.mlflow_webhook_secret
     if not (secret and given and delivery and sent.isdigit() and len(sent) < 20):
         raise refusal
-    body = await read_body(request, parts.settings)
+    body = await read_body(request, services.settings)
     if not hmac.compare_digest(given, signature(secret.encode(), delivery, sent, body)):
         raise refusal
     if abs(time.time() - int(sent)) > _FRESH_SECONDS:

@@ -67,7 +67,7 @@ local function create(id, kind)
   redis.call('ZADD', key('list', args.tenant, kind), order, id)
 end
 
--- Work that comes back keeps its place in the line.
+-- Work that comes back keeps its place in the queue.
 local function enqueue(id, queue)
   set(id, 'status', 'queued', 'queue', queue)
   redis.call('ZREM', key('leases'), id)
@@ -75,13 +75,13 @@ local function enqueue(id, queue)
   redis.call('ZADD', key('waiting', queue), get(id, 'created'), id)
 end
 
-local errands = {'callback', 'write_back', 'start'}
+local deliveries = {'callback', 'write_back', 'start'}
 
-local function pending_errands(id)
+local function pending_deliveries(id)
   local found = {}
-  for _, errand in ipairs(errands) do
-    if get(id, errand) == 'pending' then
-      table.insert(found, errand)
+  for _, delivery in ipairs(deliveries) do
+    if get(id, delivery) == 'pending' then
+      table.insert(found, delivery)
     end
   end
   return found
@@ -99,8 +99,8 @@ local function finish(id, status)
     redis.call('ZADD', key('expiry'), whole(now + get(id, 'ttl')), id)
     redis.call('SREM', key('unfinished', get(id, 'tenant')), id)
     count(1, 'ended', get(id, 'method'), status)
-    for _, errand in ipairs(pending_errands(id)) do
-      redis.call('ZADD', key('outbox', errand), whole(now), id)
+    for _, delivery in ipairs(pending_deliveries(id)) do
+      redis.call('ZADD', key('outbox', delivery), whole(now), id)
     end
   end
   redis.call('PUBLISH', key('ended'), id)
@@ -141,8 +141,8 @@ local function remove(id)
   if get(id, 'watches') then
     redis.call('SREM', key('watchers', get(id, 'watches')), id)
   end
-  for _, errand in ipairs(pending_errands(id)) do
-    redis.call('ZREM', key('outbox', errand), id)
+  for _, delivery in ipairs(pending_deliveries(id)) do
+    redis.call('ZREM', key('outbox', delivery), id)
   end
   redis.call('ZREM', key('list', tenant, kind), id)
   redis.call('ZREM', key('expiry'), id)

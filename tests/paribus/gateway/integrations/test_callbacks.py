@@ -5,7 +5,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from paribus import Client
 from paribus.config.settings import Settings
-from paribus.gateway.deliveries.callbacks import checked_url
+from paribus.gateway.http.callback_urls import checked_url
 from support.stack import assert_problem, eventually
 from tests.helpers.steps import ROWS, SECRETS, delivery, fitted, submitted
 

@@ -3,12 +3,11 @@
 import gc
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
-if TYPE_CHECKING:  # `paribus --help` imports this module, and should not wait for these
+if TYPE_CHECKING:  # `paribus --help` imports this module, and should not wait for this
     from paribus.config.launch_settings import LaunchSettings
-    from paribus.config.settings import Settings
 
 S = TypeVar("S", bound="LaunchSettings")
 
@@ -55,20 +54,6 @@ def read_settings(kind: type[S]) -> S:
 def shared_redis(launch: "LaunchSettings") -> str:
     if not launch.redis_url:
         raise StartError(
-            "set PARIBUS_REDIS_URL to the Redis that the parts share, or run `paribus serve`."
+            "set PARIBUS_REDIS_URL to the Redis that all processes share, or run `paribus serve`."
         )
     return launch.redis_url
-
-
-def checked_settings(launch: "LaunchSettings") -> "Settings":
-    from paribus.store.checks import format_fault, warn_if_forgetful
-
-    if fault := format_fault(url := shared_redis(launch)):
-        raise StartError(fault)
-    from paribus.config.settings import Settings
-
-    settings = read_settings(Settings)
-    with suppress(OSError):  # a worker may have the folder read-only
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    warn_if_forgetful(url)
-    return settings

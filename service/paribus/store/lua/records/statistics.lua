@@ -4,8 +4,8 @@ for _, queue in ipairs(args.queues) do
   age[queue] = (now - (redis.call('ZRANGE', key('waiting', queue), 0, 0, 'WITHSCORES')[2] or now)) / 1000
 end
 local pending = {}
-for _, errand in ipairs(errands) do
-  pending[errand] = redis.call('ZCARD', key('outbox', errand))
+for _, delivery in ipairs(deliveries) do
+  pending[delivery] = redis.call('ZCARD', key('outbox', delivery))
 end
 local flat = redis.call('HGETALL', key('metrics'))
 for i = 1, #flat, 2 do

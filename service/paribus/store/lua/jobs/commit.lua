@@ -17,7 +17,7 @@ else
   while args.buckets[bucket + 1] and took > args.buckets[bucket + 1] do
     bucket = bucket + 1
   end
-  local engine = string.gsub(args.engine, ' ', '')  -- spaces part a count's labels
+  local engine = string.gsub(args.engine, ' ', '')  -- spaces separate a count's labels
   count(1, 'bucket', get(id, 'method'), engine, bucket)
   count(took, 'milliseconds', get(id, 'method'), engine)
 end

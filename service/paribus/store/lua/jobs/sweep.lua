@@ -3,7 +3,7 @@ redis.call('ZREMRANGEBYSCORE', key('workers'), '-inf', whole(now))
 redis.call('ZADD', key('workers'), whole(now + args.lease), args.worker)
 
 for _, id in ipairs(due('expiry')) do
-  if #pending_errands(id) == 0 then  -- else the end of the last one brings it back here
+  if #pending_deliveries(id) == 0 then  -- else the end of the last one brings it back here
     remove(id)
   else
     set(id, 'expired', 1)

@@ -25,9 +25,9 @@ if not get(id, 'id') then
     set(id, 'idempotency', args.idempotency)
     redis.call('HSET', key('idempotency', args.tenant), args.idempotency, id)
   end
-  for _, errand in ipairs(errands) do
-    if args[errand] then
-      set(id, errand, 'pending')
+  for _, delivery in ipairs(deliveries) do
+    if args[delivery] then
+      set(id, delivery, 'pending')
     end
   end
   enqueue(id, args.queue)

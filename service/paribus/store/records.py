@@ -1,0 +1,194 @@
+"""The gateway's side of the store. Every call is confined to one tenant."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from redis import ResponseError
+from redis.asyncio import Redis
+
+from interpret_core.errors import InputError, listing
+from paribus.config.settings import Settings
+from paribus.schemas.records import ID_PREFIXES, Fields, Job, Page, Record
+from paribus.store.queues import QUEUES, Queue
+from paribus.store.scripts import CONNECTION_OPTIONS, Scripts, as_fields, key
+from paribus.store.statistics import Statistics
+
+R = TypeVar("R", bound=Record)
+
+_SCAN_SIZE = 200
+_DEADLINE_MS = CONNECTION_OPTIONS["socket_timeout"] * 1000 - 500
+_REFUSALS = {
+    "unavailable": "The store took too long, and nothing was changed. Try again shortly.",
+    "newer_store_format": "A later release of Paribus has written to the store. The operator "
+    "must upgrade this one.",
+    "too_many_jobs": "You have {0.max_tenant_jobs:,} unfinished jobs, which is the most allowed. "
+    "Wait or cancel some, or ask the operator to raise PARIBUS_MAX_TENANT_JOBS.",
+    "limit_exceeded": "You have as many subscriptions as a tenant may. Delete some.",
+    "quota_exceeded": "Your models, datasets and results may take {0.max_tenant_bytes:,} bytes in "
+    "all. Delete some, or ask the operator to raise PARIBUS_MAX_TENANT_BYTES.",
+}
+
+
+class RecordStore:
+    def __init__(self, redis: Redis, settings: Settings) -> None:
+        self._redis: Any = redis
+        self._run = Scripts(redis, "records")
+        self._settings = settings
+
+    async def run(self, script: str, **arguments: Any) -> Any:
+        try:
+            return await self._run(script, **arguments)
+        except ResponseError as error:
+            code = str(error).removeprefix("REFUSED ")
+            if code not in _REFUSALS:
+                raise
+            raise InputError(code, _REFUSALS[code].format(self._settings)) from None
+
+    async def change(self, script: str, **arguments: Any) -> Any:
+        """Run a script, which does nothing if Redis gets to it after the caller has given up."""
+        seconds, microseconds = await self._redis.time()
+        deadline = seconds * 1000 + microseconds // 1000 + _DEADLINE_MS
+        most = self._settings.max_tenant_bytes
+        return await self.run(script, deadline=deadline, max_bytes=most, **arguments)
+
+    async def fields(self, tenant: str, kind: type[Record], reference: str) -> Fields:
+        """By id, by `name` for its latest version, or by `name:version`."""
+        is_id = reference.startswith((*ID_PREFIXES, kind.prefix))
+        found = reference if is_id else await self._id_of(tenant, kind, reference)
+        fields: Fields = await self._redis.hgetall(key("item", found)) if found else {}
+        if fields.get("tenant") != tenant or fields["kind"] != kind.kind:
+            gone = "have expired or been deleted" if kind is Job else "have been deleted"
+            raise InputError(
+                "not_found",
+                f"There is no {kind.kind} {reference[:200]!r}. It may {gone}; "
+                f"GET /v1/{kind.kind}s lists those there are.",
+            )
+        return fields
+
+    async def get(self, tenant: str, kind: type[R], reference: str) -> R:
+        return kind.from_fields(await self.fields(tenant, kind, reference))
+
+    async def _id_of(self, tenant: str, kind: type[Record], reference: str) -> str | None:
+        name, colon, version = reference.partition(":")
+        if colon and not (version.isascii() and version.isdigit()):
+            return None
+        bounds = (version[:20], version[:20]) if colon else ("+inf", "-inf")
+        ids = await self._redis.zrevrangebyscore(
+            key("name", tenant, kind.kind, name), *bounds, 0, 1
+        )
+        return str(ids[0]) if ids else None
+
+    async def page(
+        self,
+        tenant: str,
+        kind: type[R],
+        wanted: Callable[[R], bool],
+        limit: int,
+        cursor: str | None,
+    ) -> Page[R]:
+        """Newest first. A cursor is a place in the order of creation, so no item repeats."""
+        found: list[tuple[R, str]] = []
+        while len(found) <= limit:
+            below = f"({cursor}" if cursor else "+inf"
+            entries = await self._redis.zrevrangebyscore(
+                key("list", tenant, kind.kind), below, "-inf", 0, _SCAN_SIZE, withscores=True
+            )
+            if not entries:
+                break
+            pipeline = self._redis.pipeline(transaction=False)
+            for record_id, _ in entries:
+                pipeline.hgetall(key("item", record_id))
+            for fields, (_, order) in zip(await pipeline.execute(), entries, strict=True):
+                cursor = str(int(order))
+                if fields and len(found) <= limit and wanted(record := kind.from_fields(fields)):
+                    found.append((record, cursor))
+        next_cursor = found[limit - 1][1] if len(found) > limit else None
+        return Page(items=[record for record, _ in found[:limit]], next_cursor=next_cursor)
+
+    async def earlier_job(self, tenant: str, idempotency_key: str, fingerprint: str) -> Job | None:
+        job_id = await self._redis.hget(key("idempotency", tenant), _digest(idempotency_key))
+        fields = await self._redis.hgetall(key("item", job_id)) if job_id else None
+        return _same_request(fields, fingerprint) if fields else None
+
+    async def has_job_for(self, tenant: str, idempotency_key: str) -> bool:
+        return bool(await self._redis.hexists(key("idempotency", tenant), _digest(idempotency_key)))
+
+    async def add_job(
+        self,
+        tenant: str,
+        record: dict[str, Any],
+        queue: Queue,
+        ttl_seconds: float,
+        idempotency_key: str | None,
+        fingerprint: str,
+    ) -> Job:
+        reply = await self.change(
+            "add_job",
+            needs_room=True,
+            max_jobs=self._settings.max_tenant_jobs,
+            method=record["method"],
+            tenant=tenant,
+            id=Job.new_id(),
+            record=json.dumps(record),
+            uses=[record[role] for role in ("model", "against", "dataset") if record.get(role)],
+            callback=bool(record.get("callback_url")),
+            write_back=bool(record.get("write_back")),
+            queue=queue,
+            ttl=int(ttl_seconds * 1000),
+            idempotency=idempotency_key and _digest(idempotency_key),
+            fingerprint=_digest(fingerprint),
+        )
+        if reply is None:
+            raise InputError(
+                "not_found", "The model or dataset has just been deleted. Upload it again."
+            )
+        return _same_request(as_fields(reply), fingerprint)
+
+    async def cancel(self, tenant: str, job_id: str) -> Job:
+        await self.change("cancel", id=(await self.fields(tenant, Job, job_id))["id"])
+        return await self.get(tenant, Job, job_id)
+
+    async def delete(self, tenant: str, kind: type[Record], reference: str) -> None:
+        record_id = (await self.fields(tenant, kind, reference))["id"]
+        if reference != record_id and ":" not in reference:
+            raise InputError(
+                "invalid_request", "A name alone is not enough. Delete by id or name:version."
+            )
+        if users := await self.change("delete", id=record_id):
+            raise InputError(
+                "in_use",
+                f"Unfinished jobs need this {kind.kind}: {listing(users)}. Cancel them or wait.",
+            )
+
+    async def result(self, job: Job) -> str:
+        text = await self._redis.get(key("result", job.id)) if job.status == "succeeded" else None
+        if text is not None:
+            return str(text)
+        if job.finished_at is None:
+            raise InputError(
+                "result_not_ready",
+                f"The job is {job.status}. Ask again later, or send 'Prefer: wait=30'.",
+            )
+        if job.error:
+            raise InputError("no_result", f"The job failed. {job.error.detail}")
+        raise InputError("no_result", "The job was cancelled or deleted. Submit it again.")
+
+    async def statistics(self) -> Statistics:
+        """Of the whole service, and naming no tenant."""
+        return Statistics.model_validate_json(await self.run("statistics", queues=QUEUES))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _same_request(fields: Fields, fingerprint: str) -> Job:
+    if fields["fingerprint"] != _digest(fingerprint):
+        raise InputError(
+            "idempotency_key_reused",
+            f"This Idempotency-Key started {fields['id']}, whose request was different. "
+            "Use a new key for a new request.",
+        )
+    return Job.from_fields(fields)
