@@ -12,6 +12,12 @@ from interpret_core.types import Floats, Label
 
 # Warnings that put every other number in doubt.
 GRAVE = ("no_better_than_constant", "mean_mismatch", "unseen_levels", "no_scores")
+# What cannot be found in a result that has the finding `no_scores`.
+NEED_SCORES = (
+    *("score_worse", "score_better", "score_unclear", "importance_changed"),
+    *("no_better_than_constant", "possible_leak", "main_features"),
+    *("unused_features", "unclear_importance"),
+)
 
 
 def finding(

@@ -70,10 +70,8 @@ class Heartbeat:
         self._slot.beat = time.monotonic() + _GRACE_SECONDS
         self._void.set()
         if not self._ended.wait(_GRACE_SECONDS):
-            log.info(
-                "Ending a process that cannot be interrupted",
-                extra=fields(job_id=self.assignment.id),
-            )
+            facts = fields(job_id=self.assignment.id)
+            log.info("Ending a process that cannot be interrupted", extra=facts)
             self._slot.pid = 0
             os._exit(0)
 

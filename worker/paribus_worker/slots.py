@@ -44,11 +44,8 @@ class Slots:
         first = current_process_index(base=0) * _SLOTS_PER_CHILD % len(self._slots)
         own: list[Slot] = self._slots[first : first + _SLOTS_PER_CHILD]
         slot = next((slot for slot in own if not slot.pid), own[0])
-        slot.id, slot.attempt, slot.is_owner = (
-            assignment.id.encode(),
-            assignment.attempt,
-            assignment.is_owner,
-        )
+        slot.id, slot.attempt = assignment.id.encode(), assignment.attempt
+        slot.is_owner = assignment.is_owner
         slot.is_quick, slot.beat = queue == "quick", time.monotonic()
         slot.pid = os.getpid()  # last, so that a slot in use is whole
         return slot

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from redis import RedisError
 
-from paribus.store.queues import QUEUES
 from paribus_worker.context import Context
 
 log = logging.getLogger(__name__)
@@ -37,9 +36,7 @@ class Sweeper:
 
     def _replace_messages(self) -> None:
         """Work without a message was handed back, or its message was lost."""
-        backlog = self._context.jobs.backlog()
-        for queue in QUEUES:
-            n_waiting, n_messages = backlog[queue]
+        for queue, (n_waiting, n_messages) in self._context.jobs.backlog().items():
             for _ in range(min(n_waiting - n_messages, _MOST_WAKES)):
                 if not self._context.queues.wake(queue):
                     return

@@ -40,10 +40,8 @@ def take_work(context: Context, queue: Queue) -> None:
     fields = None if context.stopping.value else context.jobs.claim(queue)
     if fields is None:
         return
-    assignment, started = (
-        Assignment(fields["id"], int(fields["attempt"]), is_owner=True),
-        time.monotonic(),
-    )
+    assignment = Assignment(fields["id"], int(fields["attempt"]), is_owner=True)
+    started = time.monotonic()
     facts: dict[str, object] = {
         f"{fields['kind']}_id": assignment.id,
         "tenant": fields["tenant"],
@@ -95,24 +93,14 @@ def _work_through(
     context: Context, plan: Plan[Any, Any], heartbeat: Heartbeat
 ) -> dict[str, Outcome]:
     """Compute units beside any other processes, until all are done or a helper is not needed."""
-    assignment, done, unsaved, chunk = (
-        heartbeat.assignment,
-        dict[str, Outcome](),
-        dict[str, Outcome](),
-        1,
-    )
+    assignment, chunk = heartbeat.assignment, 1
+    done, unsaved = dict[str, Outcome](), dict[str, Outcome]()
     began = last_busy = time.monotonic()
     while (pending := plan.pending(done)) or unsaved:
         is_idle = time.monotonic() - last_busy > _HELPER_PATIENCE_SECONDS
         is_leaving = not assignment.is_owner and (is_idle or _others_wait(context))
-        trade = partial(
-            context.jobs.exchange,
-            assignment,
-            unsaved,
-            pending,
-            0 if is_leaving else chunk,
-            plan.total(done),
-        )
+        most, total = 0 if is_leaving else chunk, plan.total(done)
+        trade = partial(context.jobs.exchange, assignment, unsaved, pending, most, total)
         reply = _persist(trade, heartbeat)
         if reply is None:
             raise Interrupted
@@ -149,11 +137,8 @@ def _persist(call: Callable[[], T], heartbeat: Heartbeat) -> T:
         except (RedisError, BlobsUnavailable) as error:
             if not has_warned:
                 cause = error if isinstance(error, BlobsUnavailable) else type(error).__name__
-                log.warning(
-                    "Waiting for the store: %s",
-                    cause,
-                    extra=logs.fields(job_id=heartbeat.assignment.id),
-                )
+                facts = logs.fields(job_id=heartbeat.assignment.id)
+                log.warning("Waiting for the store: %s", cause, extra=facts)
             has_warned = True
             time.sleep(_RETRY_SECONDS)
 

@@ -50,11 +50,8 @@ class Watchdog:
                 slot.pid = 0
 
     def _check(self, slot: Slot) -> None:
-        pid, assignment, most = (
-            slot.pid,
-            slot.assignment,
-            self._context.settings.max_job_memory_bytes,
-        )
+        pid, assignment = slot.pid, slot.assignment
+        most = self._context.settings.max_job_memory_bytes
         if not pid:
             return
         if (memory := _memory(pid)) is None:
@@ -72,9 +69,8 @@ class Watchdog:
             return
         problem = self._out_of_memory() if pid in self._too_large else self._lost()
         self._context.jobs.report_death(slot.assignment, problem)
-        log.warning(
-            "A process ended at work", extra=fields(job_id=slot.assignment.id, code=problem.code)
-        )
+        facts = fields(job_id=slot.assignment.id, code=problem.code)
+        log.warning("A process ended at work", extra=facts)
         self._too_large.discard(pid)
         slot.pid = 0
 

@@ -40,6 +40,23 @@ class Ale(EffectPlan[AleParams, AleResult]):
     """A feature's effect, summed from small changes to the rows that really lie at each value."""
 
     example: ClassVar = {"features": ["bmi", "sex"], "bins": 20}
+    example_result: ClassVar = {
+        "params": {"features": ["bmi"], "bins": 2},
+        "scale": "prediction",
+        "effects": [
+            {
+                "features": ["bmi"],
+                "output": None,
+                "grid": [[18.0, 25.7, 42.2]],
+                "categorical": [False],
+                "values": [-40.0, -15.0, 70.0],
+                "band": {"low": [-43.0, -18.0, 66.0], "high": [-37.0, -12.0, 74.0]},
+                "counts": [221, 221],
+                "ice": None,
+                "missing": None,
+            }
+        ],
+    }
 
     def curve(self, columns: list[int]) -> Curve:
         features = [self.feature(column) for column in columns]

@@ -50,6 +50,14 @@ class PermutationImportance(GroupPlan[PermutationParams, PermutationResult]):
     """How far the model's score falls when a feature is shuffled."""
 
     example: ClassVar = {"metrics": ["r2"], "n_repeats": 10, "groups": "auto"}
+    example_result: ClassVar = {
+        "params": {"features": ["bmi"], "metrics": ["r2"], "n_repeats": 2},
+        "baseline": {"r2": 0.5},
+        "importances": [
+            {"feature": "bmi", "columns": ["bmi"], "metric": "r2"}
+            | {"mean": 0.2, "std": 0.01, "ci": [0.14, 0.26], "values": [0.19, 0.21]}
+        ],
+    }
 
     @classmethod
     def resolve(cls, params: PermutationParams, scope: Scope) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from interpret_core import InputError, Result
 from interpret_core.display.text import printable
 from interpret_core.errors import suggestion
 from interpret_core.methods import METHODS
+from interpret_core.methods.findings import NEED_SCORES
 from interpret_core.models.info import ModelOptions
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.params import Params
@@ -61,11 +62,11 @@ def explain(options: Namespace) -> int:
             result = compute(options, target, told, params, progress)
     terminal.show_result(result, options.json)
     _write(result, options.out, origin)
-    found = [
-        one.code
-        for one in getattr(result, "findings", ())
-        if {one.code, one.severity} & set(options.fail_on)
-    ]
+    fatal = set(options.fail_on)
+    if fatal & set(NEED_SCORES):  # else the gate would pass for want of a score
+        fatal.add("no_scores")
+    findings = getattr(result, "findings", ())
+    found = [one.code for one in findings if {one.code, one.severity} & fatal]
     if found:
         print(f"paribus: found {', '.join(dict.fromkeys(found))}.", file=sys.stderr)
     return _FOUND if found else 0

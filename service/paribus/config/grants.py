@@ -1,7 +1,7 @@
 """Settings by which the operator allows something tenant by tenant."""
 
 import re
-from typing import Any, Self
+from typing import Any
 
 from pydantic import PlainValidator
 
@@ -11,16 +11,6 @@ _ENTRY = re.compile(r"([A-Za-z0-9_.-]{1,64}|\*):(.+)")
 class Grants(tuple[tuple[str, str], ...]):
     """Written `tenant:value,tenant:value`. The tenant `*` is every tenant."""
 
-    @classmethod
-    def parse(cls, text: str, form: str, pattern: str) -> Self:
-        entries = []
-        for place, entry in enumerate(text.split(","), 1):
-            found = _ENTRY.fullmatch(entry.strip())
-            if not found or not re.fullmatch(pattern, found[2]):
-                raise ValueError(f"entry {place} must be tenant:{form}; the tenant * means all")
-            entries.append((found[1], found[2]))
-        return cls(entries)
-
     def of(self, tenant: str) -> list[str]:
         return [value for owner, value in self if owner in (tenant, "*")]
 
@@ -29,6 +19,14 @@ def each(form: str, pattern: str) -> PlainValidator:
     """Reads a setting whose values fit `pattern`. `form` describes them to one who erred."""
 
     def parse(given: Any) -> Grants:
-        return given if isinstance(given, Grants) else Grants.parse(given, form, pattern)
+        if isinstance(given, Grants):
+            return given
+        entries = []
+        for place, entry in enumerate(given.split(","), 1):
+            found = _ENTRY.fullmatch(entry.strip())
+            if not found or not re.fullmatch(pattern, found[2]):
+                raise ValueError(f"entry {place} must be tenant:{form}; the tenant * means all")
+            entries.append((found[1], found[2]))
+        return Grants(entries)
 
     return PlainValidator(parse)

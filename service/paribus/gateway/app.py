@@ -124,9 +124,7 @@ def _background_tasks(services: Services, outbox: Outbox) -> Iterator[Coroutine[
 
 def _report_end(task: asyncio.Task[None]) -> None:
     if not task.cancelled():
-        log.critical(
-            "A background task has stopped; restart the gateway", exc_info=task.exception()
-        )
+        log.critical("A task has stopped; restart the gateway", exc_info=task.exception())
 
 
 def _add_examples(app: FastAPI) -> None:

@@ -1,11 +1,12 @@
 """What routes work with, and who is calling."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, NamedTuple, TypeVar
 
-from anyio import CapacityLimiter
+from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request, Response
 from fastapi.security import HTTPBearer
 from redis import RedisError
@@ -24,6 +25,7 @@ from paribus.store.records import RecordStore
 from paribus.store.subscriptions import SubscriptionStore
 from paribus.store.uploads import UploadStore
 
+T = TypeVar("T")
 R = TypeVar("R", bound=Record)
 
 
@@ -42,6 +44,9 @@ class Services:
     mlflow: MlflowConnection
     subscriptions: SubscriptionStore
 
+    async def run_heavy(self, function: Callable[..., T], *arguments: object) -> T:
+        return await to_thread.run_sync(function, *arguments, limiter=self.heavy_work)
+
 
 class Caller(NamedTuple):
     """The services as one tenant sees them. `prefer` is the request's header of that name."""
@@ -56,7 +61,7 @@ class Caller(NamedTuple):
         return await self.services.endings.wait(prefer, record.id, partial(self.get, kind))
 
     async def page(self, kind: type[R], query: PageQuery, **filters: str) -> Page[R]:
-        wanted = partial(query.admits, **filters)
+        wanted = partial(query.admits, filters=filters)
         return await self.services.records.page(
             self.tenant, kind, wanted, query.limit, query.cursor
         )

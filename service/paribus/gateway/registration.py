@@ -26,9 +26,7 @@ async def register_model(
         "source": source and source.model_dump(),
         "options": options.model_dump() if options else {},
     }
-    model = await call.services.uploads.add(
-        call.tenant, Model, name, file, file, facts, queue="quick"
-    )
+    model = await call.services.uploads.add(call.tenant, Model, name, file, file, facts, "quick")
     await to_thread.run_sync(call.services.queues.wake, "quick")
     return model
 

@@ -48,9 +48,9 @@ class PageQuery(Strict):
     label: LabelPairs = []
     """`key=value`. If it is repeated, a record must have them all."""
 
-    def admits(self, record: Record, **filters: Any) -> bool:
+    def admits(self, record: Record, filters: dict[str, Any]) -> bool:
         """Every other field is a filter on the record's field of the same name."""
-        filters |= self.model_dump(exclude={"limit", "cursor", "label"}, exclude_none=True)
+        filters = filters | self.model_dump(exclude={"limit", "cursor", "label"}, exclude_none=True)
         has_labels = as_labels(self.label).items() <= record.labels.items()
         return has_labels and all(getattr(record, name) == value for name, value in filters.items())
 

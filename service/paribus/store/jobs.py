@@ -50,7 +50,7 @@ class JobStore:
         return None if reply is None else as_fields(reply)
 
     def renew(self, assignment: Assignment, units: Sequence[str]) -> bool:
-        return bool(self._run("renew", **vars(assignment), units=units, lease=self._lease))
+        return bool(self._run_for(assignment, "renew", units=units))
 
     def exchange(
         self,
@@ -61,42 +61,33 @@ class JobStore:
         total: int,
     ) -> Exchange | None:
         """Save units, fetch others', and claim up to `most`. None if the assignment is void."""
-        payload = [
-            text for unit, outcome in finished.items() for text in (unit, json.dumps(outcome))
-        ]
-        reply = self._run(
-            "exchange",
-            *payload,
-            **vars(assignment),
-            wanted=wanted,
-            most=most,
-            total=total,
-            lease=self._lease,
-        )
+        saved = [text for unit, outcome in finished.items() for text in (unit, json.dumps(outcome))]
+        reply = self._run_for(assignment, "exchange", *saved, wanted=wanted, most=most, total=total)
         if reply is None:
             return None
         outcomes = {unit: json.loads(text) for unit, text in as_fields(reply[0]).items()}
         return Exchange(outcomes, reply[1], bool(reply[2]))
 
     def release_units(self, assignment: Assignment, units: Sequence[str]) -> None:
-        self._run("release_units", id=assignment.id, units=units)
+        self._run_for(assignment, "release_units", units=units)
 
     def hand_back(self, assignment: Assignment, queue: Queue) -> bool:
-        return bool(self._run("hand_back", **vars(assignment), queue=queue))
+        return bool(self._run_for(assignment, "hand_back", queue=queue))
 
     def succeed(self, assignment: Assignment, payload: str, engine: str | None) -> bool:
         outcome = {"status": "succeeded", "engine": engine, "buckets": JOB_BUCKETS_MS}
-        return bool(self._run("commit", payload, **vars(assignment), **outcome))
+        return bool(self._run_for(assignment, "commit", payload, **outcome))
+
+    def fail(self, assignment: Assignment, problem: Problem) -> bool:
+        return bool(self._run_for(assignment, "commit", problem.model_dump_json(), status="failed"))
 
     def report_death(self, assignment: Assignment, problem: Problem) -> None:
         """The work runs again, or fails with this problem if its attempts are used up."""
         retry = {"cause": problem.code, "most": self._settings.max_attempts}
-        self._run("report_death", problem.model_dump_json(), **vars(assignment), **retry)
+        self._run_for(assignment, "report_death", problem.model_dump_json(), **retry)
 
-    def fail(self, assignment: Assignment, problem: Problem) -> bool:
-        return bool(
-            self._run("commit", problem.model_dump_json(), **vars(assignment), status="failed")
-        )
+    def _run_for(self, assignment: Assignment, script: str, *payload: str, **arguments: Any) -> Any:
+        return self._run(script, *payload, **vars(assignment), lease=self._lease, **arguments)
 
     def backlog(self) -> dict[Queue, tuple[int, int]]:
         """For each queue, how much work waits and how many messages do."""

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 import skops.io
+from sklearn.linear_model import QuantileRegressor
 
 from paribus.cli import main
+from support.samples import uniform
 from support.stack import free_port
 from tests.helpers.scripted import Script
 from tests.helpers.stacks import KEY
@@ -77,6 +79,20 @@ def test_a_gate(run):
     for wanted in ("score_worse", "warning"):
         code, _, err = run(f"compare old.skops new.skops {gate} {wanted}")
         assert (code, err.splitlines()[-1]) == (3, "paribus: found score_worse.")
+
+
+def test_a_gate_does_not_pass_for_want_of_a_score(run):
+    X = uniform(60)
+    y = X.a + X.b**2
+    X.assign(y=y).to_csv("rows.csv", index=False)
+    for name, quantile in (("high", 0.9), ("low", 0.1)):
+        skops.io.dump(QuantileRegressor(quantile=quantile, alpha=0).fit(X, y), f"{name}.skops")
+    gate = "compare high.skops low.skops rows.csv --target y --out a.csv"
+    code, _, err = run(f"{gate} --fail-on score_worse")
+    assert (code, err.splitlines()[-1]) == (3, "paribus: found no_scores.")
+    assert run(f"{gate} --fail-on features_removed")[0] == 0
+    metrics = 'metrics=["neg_mean_pinball_loss:0.9"]'
+    assert run(f"{gate} --fail-on score_worse --param {metrics}")[0] == 0
 
 
 def test_jobs(run, keyed, tmp_path, monkeypatch):

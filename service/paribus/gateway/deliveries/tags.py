@@ -23,15 +23,10 @@ async def set_tags(
 ) -> None:
     """Tags of the method that are not in `facts` are deleted."""
     facts = facts | {"submitted_at": submitted_at.isoformat(timespec="milliseconds")}
+    tags = {f"paribus.{method}.{tag}": (facts.get(tag) or "")[:_LONGEST] or None for tag in _TAGS}
+    age = f"paribus.{method}.submitted_at"
     await services.mlflow.ask(
-        "set_tags",
-        name=name,
-        version=version,
-        run_id=run_id,
-        tags={
-            f"paribus.{method}.{tag}": (facts.get(tag) or "")[:_LONGEST] or None for tag in _TAGS
-        },
-        age=f"paribus.{method}.submitted_at",
+        "set_tags", name=name, version=version, run_id=run_id, tags=tags, age=age
     )
 
 
@@ -46,7 +41,7 @@ def summary(result: dict[str, Any]) -> dict[str, str | None]:
 def _leading_features(result: dict[str, Any]) -> list[str]:
     """By the first metric, if the result has importances or holds another result that has."""
     results = [result, *(one for one in result.values() if isinstance(one, dict))]
-    rows = next((one["importances"] for one in results if "importances" in one), [])
+    rows: list[Any] = next((one["importances"] for one in results if "importances" in one), [])
     first = [row for row in rows if row["metric"] == rows[0]["metric"]]
     # Of two models' importances, it is the candidate's that count.
     sizes = {row["feature"]: row["model"] if "against" in row else row["mean"] for row in first}

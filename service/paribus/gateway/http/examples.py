@@ -26,9 +26,9 @@ SUBSCRIPTION_REQUESTS = {
     ),
 }
 
-_SUBSCRIPTION = Subscription.prefix + "5f0c2a9be4d17c3680ab91e2"
-_MODEL, _DATASET, _JOB = (
-    kind.prefix + "5f0c2a9be4d17c3680ab91e2" for kind in (Model, Dataset, Job)
+_DIGITS = "5f0c2a9be4d17c3680ab91e2"
+_MODEL, _DATASET, _JOB, _SUBSCRIPTION, _TRIGGER = (
+    kind.prefix + _DIGITS for kind in (Model, Dataset, Job, Subscription, Trigger)
 )
 _TIME = "2026-01-15T09:30:00Z"
 _UPLOAD = {"created_at": _TIME, "version": 1, "sha256": "9f86d081" * 8, "size": 21_504}
@@ -102,46 +102,14 @@ SCHEMAS: dict[str, dict[str, Any]] = {
         "write_back": True,
     },
     "Trigger": {
-        "id": Trigger.prefix + "5f0c2a9be4d17c3680ab91e2",
+        "id": _TRIGGER,
         "created_at": _TIME,
         "subscription": _SUBSCRIPTION,
         "version": 3,
         "start": {"status": "succeeded", "attempts": 1, "error": None, "next_attempt_at": None},
     },
-    "PermutationResult": _RESULT
-    | {
-        "method": "permutation_importance",
-        "params": {"features": ["bmi"], "metrics": ["r2"], "n_repeats": 2},
-        "baseline": {"r2": 0.5},
-        "importances": [
-            {
-                "feature": "bmi",
-                "columns": ["bmi"],
-                "metric": "r2",
-                "mean": 0.2,
-                "std": 0.01,
-                "ci": [0.14, 0.26],
-                "values": [0.19, 0.21],
-            }
-        ],
-    },
-    "AleResult": _RESULT
-    | {
-        "method": "ale",
-        "params": {"features": ["bmi"], "bins": 2},
-        "scale": "prediction",
-        "effects": [
-            {
-                "features": ["bmi"],
-                "output": None,
-                "grid": [[18.0, 25.7, 42.2]],
-                "categorical": [False],
-                "values": [-40.0, -15.0, 70.0],
-                "band": {"low": [-43.0, -18.0, 66.0], "high": [-37.0, -12.0, 74.0]},
-                "counts": [221, 221],
-                "ice": None,
-                "missing": None,
-            }
-        ],
-    },
+} | {
+    plan.result_type.__name__: _RESULT | {"method": method, **plan.example_result}
+    for method, plan in METHODS.items()
+    if plan.example_result
 }

@@ -62,22 +62,9 @@ async def create_dataset(
                 "invalid_request", f"Only a model takes {listing(options)}. Remove it."
             )
         if uri is not None:
-            await to_thread.run_sync(
-                copy_table,
-                services.settings,
-                call.tenant,
-                uri,
-                uploaded,
-                limiter=services.heavy_work,
-            )
-        facts = await to_thread.run_sync(
-            _convert,
-            uploaded,
-            stored,
-            query,
-            services.settings.file_limits,
-            limiter=services.heavy_work,
-        )
+            await services.run_heavy(copy_table, services.settings, call.tenant, uri, uploaded)
+        limits = services.settings.file_limits
+        facts = await services.run_heavy(_convert, uploaded, stored, query, limits)
         facts |= {"labels": labels, "source": uri and {"uri": uri}}
         dataset = await services.uploads.add(call.tenant, Dataset, name, uploaded, stored, facts)
     return await call.created(dataset, 201)

@@ -2,7 +2,6 @@
 
 from typing import Annotated, Any, Literal
 
-from anyio import to_thread
 from fastapi import APIRouter, Body, Header, Query, Response
 
 from interpret_core.display.page import POLICY
@@ -92,9 +91,7 @@ async def get_result(
     result = await call.services.records.result(job)
     if query.format == "json":
         return Response(result, media_type="application/json")
-    table = await to_thread.run_sync(
-        result_as_csv, job.method, result, limiter=call.services.heavy_work
-    )
+    table = await call.services.run_heavy(result_as_csv, job.method, result)
     headers = {"Content-Disposition": f'attachment; filename="{job.id}.csv"'}
     return Response(table, headers=headers, media_type="text/csv")
 

@@ -8,7 +8,7 @@ import time
 import uuid
 
 import pytest
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, QuantileRegressor
 
 from support.stack import ROOT, assert_problem, eventually
 from tests.helpers.mlflow_registry import WEBHOOK_SECRET
@@ -278,6 +278,8 @@ def test_the_manual_goes_from_an_empty_registry_to_a_gate(world, registry, monke
         assert "The model is worse by r2" in printed
         assert names["promote"](names["register"](names["Ridge"](alpha=0.11))) == "Promoted."
         assert names["promote"](names["second"]).startswith("The champion has changed")
+        unscored = names["register"](QuantileRegressor(quantile=0.9))
+        assert names["promote"](unscored).startswith("Not compared: no metric")
     finally:
         registry.disconnect()
         registry.connect()
