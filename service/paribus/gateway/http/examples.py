@@ -108,7 +108,8 @@ SCHEMAS: dict[str, dict[str, Any]] = {
         "version": 3,
         "start": {"status": "succeeded", "attempts": 1, "error": None, "next_attempt_at": None},
     },
-} | {
+}
+SCHEMAS |= {
     plan.result_type.__name__: _RESULT | {"method": method, **plan.example_result}
     for method, plan in METHODS.items()
     if plan.example_result
