@@ -1,4 +1,4 @@
-"""Write tests/interpret_core/models/files/versions/*.tar.xz, each in an environment with its own library's release.
+"""Write the archives in tests/interpret_core/models/files/versions, each with its own release.
 
     python -m tools.version_fixtures [--out DIR] [--every-option] [PREFIX ...]
 
