@@ -46,9 +46,9 @@ def submit_all(api, state):
 def nearly_finish(settings):
     """What a worker leaves that is killed just before the end of each waiting job."""
     from paribus.store.ledger import Hold
-    from paribus.store.records import Job
     from paribus_worker.parts import Parts
 
+    from paribus.store.records import Job
     from paribus_worker.starting import start_plan
 
     parts = Parts.of(settings, 1, False)

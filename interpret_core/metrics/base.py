@@ -68,6 +68,16 @@ def skill(metric: str, value: float, constant: float | None) -> float:
     return (value - constant) / (perfect - constant)
 
 
+def score_range(metric: str) -> tuple[float, float]:
+    """The least and the most that a metric can be."""
+    if metric.startswith("neg_"):
+        return -np.inf, 0.0
+    if metric in ("r2", "explained_variance") or metric.startswith("d2_"):
+        return -np.inf, 1.0
+    special = {"matthews_corrcoef": (-1.0, 1.0), "positive_likelihood_ratio": (0.0, np.inf)}
+    return special.get(metric, (0.0, 1.0))
+
+
 def mean_loss(truth: Truth, losses: Floats) -> Scores:
     return Scores(-truth.mean(losses), -losses)
 

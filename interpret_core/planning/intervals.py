@@ -1,14 +1,21 @@
 """95% intervals."""
 
 from functools import cache
+from math import inf
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from interpret_core.metrics import Scores
+from interpret_core.metrics.base import score_range
 from interpret_core.planning.results import Importance
 from interpret_core.types import Floats
+
+Z_95 = 1.959963984540054
+_SHARES_OF_ROWS = ("accuracy", "top_k_accuracy")
+# With fewer misses or hits than this, a symmetric interval is too narrow.
+_FEW_ROWS = 10
 
 
 @cache
@@ -41,11 +48,29 @@ def importance(
     )
 
 
-def score_interval(scores: Scores, shares: Floats) -> tuple[float, float] | None:
-    """95%, around the first set's score, from each row's influence on it."""
+def score_interval(
+    scores: Scores, shares: Floats, metric: str | None = None
+) -> tuple[float, float] | None:
+    """95%, around the first set's score, from each row's influence on it.
+
+    It stays within what `metric` can be. A difference of two scores names no metric.
+    """
     if scores.influence is None:
         return None
+    value, n_effective = float(scores.values[0]), 1 / (shares @ shares)
+    if metric in _SHARES_OF_ROWS and min(value, 1 - value) * n_effective < _FEW_ROWS:
+        low, high = share_interval(value, n_effective)
+        return float(low), float(high)
     n_rows, influence = max(int(np.count_nonzero(shares)), 2), scores.influence[0]
     terms = shares * (influence - influence @ shares)
     half_width = critical_value(n_rows) * float(np.sqrt(terms @ terms * n_rows / (n_rows - 1)))
-    return float(scores.values[0]) - half_width, float(scores.values[0]) + half_width
+    least, most = (-inf, inf) if metric is None else score_range(metric)
+    return max(value - half_width, min(least, value)), min(value + half_width, max(most, value))
+
+
+def share_interval(share: ArrayLike, n_rows: ArrayLike, z: float = Z_95) -> tuple[Floats, Floats]:
+    """Wilson's, which keeps a width at 0 and 1. With weights, give the effective number of rows."""
+    share, pull = np.clip(share, 0, 1), z**2 / np.asarray(n_rows)
+    middle = (share + pull / 2) / (1 + pull)
+    half_width = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return np.clip(middle - half_width, 0, share), np.clip(middle + half_width, share, 1)

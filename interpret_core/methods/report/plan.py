@@ -22,15 +22,15 @@ from interpret_core.methods.report.findings import (
     unmoved,
     widest,
 )
-from interpret_core.methods.report.result import ReportParams, ReportResult, Score
+from interpret_core.methods.report.result import ReportParams, ReportResult
 from interpret_core.methods.report.stages import Stage, by_stage
+from interpret_core.methods.scores import measure_scores, one_row_notices
 from interpret_core.methods.selection.plan import FeatureSelection
 from interpret_core.methods.summary import column_roles, drawn_outputs
 from interpret_core.metrics import no_default_metric
 from interpret_core.notices import Notice
 from interpret_core.planning.diagnostics import association_notices
 from interpret_core.planning.functions import as_function
-from interpret_core.planning.intervals import score_interval
 from interpret_core.planning.params import Params
 from interpret_core.planning.plan import Done, Outcome, Plan
 from interpret_core.planning.scope import Scope
@@ -127,7 +127,7 @@ class Report(Plan[ReportParams, ReportResult]):
             [],
             findings=[],
             estimator=self.scope.info.estimator,
-            scores=list(self._scores()),
+            scores=measure_scores(self._scoring),
             **column_roles(self.study),
             **results,
         )
@@ -247,15 +247,9 @@ class Report(Plan[ReportParams, ReportResult]):
                 points = as_points(feature.like(edges)) if feature.timeline else edges.tolist()
                 yield feature.name, points
 
-    def _scores(self) -> Iterator[Score]:
-        scoring = Scoring(self.study, self.params.metrics or ())
-        for metric, scores in zip(scoring.metrics, scoring.baseline, strict=True):
-            yield Score(
-                metric=metric,
-                value=scores.values[0],
-                ci=score_interval(scores, scoring.truth.shares),
-                constant=scoring.scorer.of_constant(scoring.truth, metric),
-            )
+    @cached_property
+    def _scoring(self) -> Scoring:
+        return Scoring(self.study, self.params.metrics or ())
 
     def _notices(self, stages: list[tuple[Stage, Done]]) -> Iterator[Notice]:
         for stage, own in stages:
@@ -264,6 +258,7 @@ class Report(Plan[ReportParams, ReportResult]):
                 yield from (Notice(**n) for outcome in own.values() for n in outcome["warnings"])
             elif stage.name not in ("interaction_strength", "pair_ale", "conditional_dependence"):
                 yield from (n for n in result.warnings if n.code not in _SAID_ELSEWHERE)
+        yield from one_row_notices(self._scoring)
         if not self.params.metrics:
             message = f"There are no scores or importances. {no_default_metric(self.scope.info)}"
             yield Notice(code="no_scores", message=message, features=[])

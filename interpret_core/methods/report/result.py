@@ -16,10 +16,11 @@ from interpret_core.methods.effects.partial_dependence import PartialDependenceR
 from interpret_core.methods.importance.drop_column import DropResult
 from interpret_core.methods.importance.permutation import PermutationResult
 from interpret_core.methods.report.sections import effect_sections, interaction_section
+from interpret_core.methods.scores import Score
 from interpret_core.methods.selection.result import SelectionResult
 from interpret_core.methods.summary import SCORES_NOTE, Summary, SummaryParams, bounds
 from interpret_core.planning.params import Features
-from interpret_core.planning.results import Result, Schema, tidy
+from interpret_core.planning.results import Result, tidy
 
 _LABELS = ["part", "feature", "at", "feature_2", "at_2", "output", "metric"]
 _RENAMED = dict.fromkeys(["mean", "h2", "score"], "value")
@@ -39,15 +40,6 @@ class ReportParams(SummaryParams):
     """How many of the strongest interactions among those features get a surface."""
     include: Sequence[Literal["drop_importance", "feature_selection"]] = ()
     """Methods that fit the model again, which run only if they are named here."""
-
-
-class Score(Schema):
-    metric: str
-    value: float
-    ci: tuple[float, float] | None
-    """A 95% interval, from the sampling of rows."""
-    constant: float | None
-    """The score of always predicting the target's mean or quantile, or the classes' shares."""
 
 
 class ReportResult(Summary):
