@@ -577,6 +577,143 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /v1/jobs/{id}/report:
+    get:
+      tags:
+      - Jobs
+      summary: Get Report
+      description: The result of any method as one page, which needs no other file and no network.
+      operationId: get_report
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+          examples:
+          - wait=30
+          title: Prefer
+        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            text/html: {}
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such job, or it has expired.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: '`result_not_ready` while the job runs; `no_result` if none will come.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/jobs/{id}/plot:
+    get:
+      tags:
+      - Jobs
+      summary: Get Plot
+      description: The charts of the result as one picture.
+      operationId: get_plot
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - svg
+          - png
+          type: string
+          default: svg
+          title: Format
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+          examples:
+          - wait=30
+          title: Prefer
+        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            image/svg+xml: {}
+            image/png: {}
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such job, or it has expired.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: '`result_not_ready` while the job runs; `no_result` if none will come.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /v1/models:
     post:
       tags:
@@ -1394,143 +1531,6 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '500':
           description: The stored table is damaged or missing.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /v1/jobs/{id}/report:
-    get:
-      tags:
-      - Jobs
-      summary: Get Report
-      description: The result of any method as one page, which needs no other file and no network.
-      operationId: get_report
-      security:
-      - ApiKey: []
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      - name: prefer
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
-          examples:
-          - wait=30
-          title: Prefer
-        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            text/html: {}
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: The request cannot be met.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: There is no such job, or it has expired.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: '`result_not_ready` while the job runs; `no_result` if none will come.'
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /v1/jobs/{id}/plot:
-    get:
-      tags:
-      - Jobs
-      summary: Get Plot
-      description: The charts of the result as one picture.
-      operationId: get_plot
-      security:
-      - ApiKey: []
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      - name: format
-        in: query
-        required: false
-        schema:
-          enum:
-          - svg
-          - png
-          type: string
-          default: svg
-          title: Format
-      - name: prefer
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
-          examples:
-          - wait=30
-          title: Prefer
-        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            image/svg+xml: {}
-            image/png: {}
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: The request cannot be met.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: There is no such job, or it has expired.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: '`result_not_ready` while the job runs; `no_result` if none will come.'
           content:
             application/problem+json:
               schema:
@@ -4432,6 +4432,19 @@ components:
           $ref: '#/components/schemas/ModelOptions'
           description: What the upload said of the model, besides its file.
           default: {}
+        execution:
+          type: string
+          enum:
+          - native
+          - converted
+          - sandbox
+          - endpoint
+          title: Execution
+          description: 'How it runs: `native` in the worker, `converted` from a pickle to a safe format
+            and then in
+
+            the worker, in a `sandbox`, or at an `endpoint`. It is final once the model is `ready`.'
+          default: native
         status:
           type: string
           enum:

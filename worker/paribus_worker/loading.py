@@ -1,7 +1,6 @@
 """Models and tables from the blob store, kept in memory for the next job."""
 
 import math
-import zipfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,12 +8,12 @@ from typing import Any, TypeVar
 
 from cachetools import LRUCache
 
-from interpret_core.models.files import open_model
 from interpret_core.models.model import Model
 from interpret_core.tables import Table
 from paribus.config.settings import Settings
 from paribus.schemas import records
 from paribus.store.blobs import Blobs
+from paribus_worker.runtimes.opening import Opened, open_stored
 from paribus_worker.signature import with_signed_names
 
 T = TypeVar("T")
@@ -32,10 +31,14 @@ class Loader:
         self._kept = LRUCache[str, tuple[Any, int]](math.inf, getsizeof=lambda entry: entry[1])
 
     def model(self, fields: records.Fields) -> Model:
+        return self.opened(fields).model
+
+    def opened(self, fields: records.Fields) -> Opened:
         record = records.Model.from_fields(fields)
         # Records that share a file may say different things of it.
         told = record.model_dump_json(include={"options": True, "source": {"signature"}})
-        return self._get(fields["blob"] + told, fields, partial(self._load_model, record=record))
+        load = partial(self._load_model, record=record, tenant=fields["tenant"])
+        return self._get(fields["blob"] + told, fields, load)
 
     def table(self, fields: records.Fields) -> Table:
         return self._get(fields["blob"], fields, _load_table)
@@ -53,19 +56,12 @@ class Loader:
             self._kept.popitem()
         return value
 
-    def _load_model(self, file: Path, record: records.Model) -> tuple[Model, int]:
-        types, limits = self._settings.trusted_types, self._settings.file_limits
-        model = open_model(file, record.options, trusted_types=types, limits=limits)
-        return with_signed_names(model, record), max(_unpacked_size(file), _SMALLEST_ENTRY)
+    def _load_model(self, file: Path, record: records.Model, tenant: str) -> tuple[Opened, int]:
+        opened = open_stored(file, record, tenant, self._settings)
+        model = with_signed_names(opened.model, record)
+        return opened._replace(model=model), max(opened.size, _SMALLEST_ENTRY)
 
 
 def _load_table(file: Path) -> tuple[Table, int]:
     table = Table.open(file)
     return table, max(int(table.frame.memory_usage(deep=True).sum()), _SMALLEST_ENTRY)
-
-
-def _unpacked_size(file: Path) -> int:
-    if not zipfile.is_zipfile(file):
-        return file.stat().st_size
-    with zipfile.ZipFile(file) as archive:
-        return sum(member.file_size for member in archive.infolist())

@@ -76,7 +76,8 @@ def help_with(context: Context, job_id: str) -> None:
 
 
 def _inspect(context: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[str, str | None]:
-    return context.loader.model(fields).info.model_dump_json(), None
+    opened = context.loader.opened(fields)
+    return opened.model.info.model_dump_json(), opened.execution
 
 
 def _compute(context: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[str, str | None]:

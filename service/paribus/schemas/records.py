@@ -18,6 +18,7 @@ from paribus.schemas.problems import Problem
 Fields: TypeAlias = dict[str, str]
 JobStatus: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ModelStatus: TypeAlias = Literal["inspecting", "ready", "failed"]
+Execution: TypeAlias = Literal["native", "converted", "sandbox", "endpoint"]
 
 # What gateways do in the background: two things for a job that has ended, and one for a trigger.
 DeliveryKind: TypeAlias = Literal["callback", "write_back", "start"]
@@ -144,6 +145,9 @@ class Model(Upload):
     source: ModelSource | None = None
     options: ModelOptions = ModelOptions()
     """What the upload said of the model, besides its file."""
+    execution: Execution = "native"
+    """How it runs: `native` in the worker, `converted` from a pickle to a safe format and then in
+    the worker, in a `sandbox`, or at an `endpoint`. It is final once the model is `ready`."""
     status: ModelStatus
     info: ModelInfo | None
     """What a worker found in the file, once it is `ready`."""
@@ -155,7 +159,10 @@ class Model(Upload):
 
     @classmethod
     def _state(cls, fields: Fields) -> dict[str, Any]:
+        # The gateway records what it expects, and the inspection what it found.
+        found = {"execution": fields["execution"]} if "execution" in fields else {}
         return super()._state(fields) | {
+            **found,
             "status": _MODEL_STATUS.get(fields["status"], "inspecting"),
             "info": json.loads(fields.get("info", "null")),
             "error": json.loads(fields.get("error", "null")),

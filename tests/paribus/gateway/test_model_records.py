@@ -46,3 +46,7 @@ def test_facts_that_the_first_release_recorded_neither_refuse_a_job_nor_set_its_
     assert_problem(api.submit(model, dataset, "ale", features=["d"]), 422, "unknown_feature", "'d'")
     job = api.ended(api.start(model, dataset, "tree_importance"))
     assert_problem(job["error"], 422, "unsupported_method", "permutation_importance")
+
+
+def test_a_file_in_a_safe_format_runs_in_the_worker(api):
+    assert api.inspected(api.add_model(MODEL))["execution"] == "native"

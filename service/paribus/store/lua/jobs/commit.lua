@@ -8,7 +8,7 @@ if args.status == 'failed' then
   return 1
 end
 if get(id, 'kind') == 'model' then
-  set(id, 'info', ARGV[2])
+  set(id, 'info', ARGV[2], 'execution', args.engine)  -- a model's engine is how it runs
 else
   redis.call('SET', key('result', id), ARGV[2])
   set(id, 'total', get(id, 'done') or 0)
