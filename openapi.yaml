@@ -53,6 +53,7 @@ paths:
               - $ref: '#/components/schemas/AleRequest'
               - $ref: '#/components/schemas/InteractionStrengthRequest'
               - $ref: '#/components/schemas/FeatureSelectionRequest'
+              - $ref: '#/components/schemas/ShapleyRequest'
               - $ref: '#/components/schemas/ReportRequest'
               - $ref: '#/components/schemas/CompareRequest'
               discriminator:
@@ -66,6 +67,7 @@ paths:
                   ale: '#/components/schemas/AleRequest'
                   interaction_strength: '#/components/schemas/InteractionStrengthRequest'
                   feature_selection: '#/components/schemas/FeatureSelectionRequest'
+                  shapley: '#/components/schemas/ShapleyRequest'
                   report: '#/components/schemas/ReportRequest'
                   compare: '#/components/schemas/CompareRequest'
               title: Request
@@ -145,6 +147,15 @@ paths:
                   params:
                     direction: backward
                     n_features: 4
+              shapley:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  method: shapley
+                  params:
+                    rows: 20
+                    reasons: 3
               report:
                 value:
                   model: diabetes
@@ -481,6 +492,7 @@ paths:
                 - $ref: '#/components/schemas/AleResult'
                 - $ref: '#/components/schemas/InteractionResult'
                 - $ref: '#/components/schemas/SelectionResult'
+                - $ref: '#/components/schemas/ShapleyResult'
                 - $ref: '#/components/schemas/ReportResult'
                 - $ref: '#/components/schemas/CompareResult'
                 discriminator:
@@ -494,6 +506,7 @@ paths:
                     ale: '#/components/schemas/AleResult'
                     interaction_strength: '#/components/schemas/InteractionResult'
                     feature_selection: '#/components/schemas/SelectionResult'
+                    shapley: '#/components/schemas/ShapleyResult'
                     report: '#/components/schemas/ReportResult'
                     compare: '#/components/schemas/CompareResult'
                 title: Response Get Result
@@ -2402,6 +2415,68 @@ components:
           - 221
           ice: null
           missing: null
+    Attribution:
+      properties:
+        output:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Output
+          description: The class or target; null for plain regression.
+        base:
+          type: number
+          title: Base
+          description: The mean prediction over the background. A row's values lead from it to its prediction.
+        rows:
+          items:
+            type: integer
+          type: array
+          title: Rows
+          description: Positions in the dataset, from 0.
+        predictions:
+          items:
+            type: number
+          type: array
+          title: Predictions
+        values:
+          items:
+            items:
+              type: number
+            type: array
+          type: array
+          title: Values
+          description: '`values[i][j]` belongs to `rows[i]` and `features[j]`.'
+        errors:
+          anyOf:
+          - items:
+              items:
+                type: number
+              type: array
+            type: array
+          - type: 'null'
+          title: Errors
+          description: The standard errors of `values`, or null if they are exact.
+        reasons:
+          items:
+            items:
+              $ref: '#/components/schemas/Reason'
+            type: array
+          type: array
+          title: Reasons
+          description: For each row, the features that raise this output most, from the largest down.
+      type: object
+      required:
+      - output
+      - base
+      - rows
+      - predictions
+      - values
+      - errors
+      - reasons
+      title: Attribution
     Band:
       properties:
         low:
@@ -5611,6 +5686,37 @@ components:
       - format
       title: Reading
       description: How a file was read. What does not apply is null.
+    Reason:
+      properties:
+        feature:
+          type: string
+          title: Feature
+        value:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - additionalProperties:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+              - type: 'null'
+            type: object
+          - type: 'null'
+          title: Value
+          description: The row's own value, or null for a gap. For a group of columns, each column's.
+        contribution:
+          type: number
+          title: Contribution
+      type: object
+      required:
+      - feature
+      - value
+      - contribution
+      title: Reason
     ReportJob:
       properties:
         method:
@@ -6283,6 +6389,376 @@ components:
       - path
       - holdout_score
       title: SelectionResult
+    ShapleyJob:
+      properties:
+        method:
+          type: string
+          const: shapley
+          title: Method
+        params:
+          $ref: '#/components/schemas/ShapleyParams'
+      additionalProperties: false
+      type: object
+      required:
+      - method
+      title: ShapleyJob
+      description: What each feature adds to each row's prediction, against the rows of `reference` or
+        X.
+    ShapleyParams:
+      properties:
+        categorical:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+          type: array
+          title: Categorical
+          description: Numeric columns to treat as categories, besides those that the model encodes.
+          default: []
+        seed:
+          type: integer
+          exclusiveMaximum: 4294967296.0
+          minimum: 0.0
+          title: Seed
+          description: Decides every random draw.
+          default: 0
+        max_rows:
+          anyOf:
+          - type: integer
+            minimum: 2.0
+          - type: 'null'
+          title: Max Rows
+          description: Use a random sample of at most this many rows.
+        positive_class:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Positive Class
+          description: The class that metrics such as `f1` and effects refer to. Of two, by default the
+            second.
+        engine:
+          type: string
+          enum:
+          - auto
+          - batched
+          title: Engine
+          description: '`batched` calls the model''s own `predict`; `auto` takes a faster engine if one
+            is exact.'
+          default: auto
+        rows:
+          type: integer
+          minimum: 0.0
+          title: Rows
+          description: How many of the first rows the result holds. `importances` cover all rows.
+          default: 1000
+        background_rows:
+          anyOf:
+          - type: integer
+            minimum: 1.0
+          - type: 'null'
+          title: Background Rows
+          description: 'Use a random sample of at most this many rows as the background. By default trees
+            and
+
+            linear models use all, sampling uses 100, and enumeration at least 100.'
+        groups:
+          anyOf:
+          - additionalProperties:
+              items:
+                anyOf:
+                - type: string
+                - type: integer
+              type: array
+              minItems: 1
+            type: object
+          - type: string
+            const: auto
+          - type: 'null'
+          title: Groups
+          description: 'Columns that get one value, as `{name: [columns]}`. `auto` groups associated columns.'
+        response:
+          type: string
+          enum:
+          - auto
+          - raw
+          - probability
+          - prediction
+          title: Response
+          description: '`auto` is the scale on which the model is a sum: `raw`, such as log-odds, for
+            boosting and
+
+            linear models with a link, and otherwise the probability or prediction.'
+          default: auto
+        outputs:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Outputs
+          description: The classes, or the positions of the targets, to explain. By default all that differ.
+        reasons:
+          type: integer
+          minimum: 0.0
+          title: Reasons
+          description: The most reasons to give for each row.
+          default: 4
+        tolerance:
+          type: number
+          exclusiveMinimum: 0.0
+          title: Tolerance
+          description: 'Sampling stops once a row''s standard errors are under this share of the standard
+            deviation
+
+            of the background''s predictions.'
+          default: 0.01
+      additionalProperties: false
+      type: object
+      title: ShapleyParams
+    ShapleyRequest:
+      properties:
+        model:
+          type: string
+          maxLength: 250
+          title: Model
+          description: An id, `name` for its latest version, or `name:version`.
+        dataset:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          title: Dataset
+          description: Likewise. Leave it out for a method that needs none.
+        method:
+          type: string
+          const: shapley
+          title: Method
+        target:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Target
+          description: The column of true values; a list for a model with several targets.
+        weight:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight
+          description: The column of the rows' weights.
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+          description: A column that is added on the link scale, as `base_margin` or `init_score` was.
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+          description: 'The column of your own predictions, which `model` must reproduce: for two classes
+            the
+
+            positive one''s probability, and else a list with one column for each class or target.'
+        prediction_samples:
+          items:
+            $ref: '#/components/schemas/PredictionSample'
+          type: array
+          maxItems: 2
+          title: Prediction Samples
+          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          default: []
+        params:
+          $ref: '#/components/schemas/ShapleyParams'
+        labels:
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              type: string
+              pattern: ^[^\x00-\x1f]{0,256}$
+          type: object
+          maxProperties: 32
+          title: Labels
+          default: {}
+        callback_url:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Callback Url
+          description: Gets a signed Standard Webhooks event when the job ends.
+        write_back:
+          type: boolean
+          title: Write Back
+          description: Put the result into MLflow, for a model that came from there.
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - method
+      title: ShapleyRequest
+      description: What each feature adds to each row's prediction, against the rows of `reference` or
+        X.
+    ShapleyResult:
+      properties:
+        method:
+          type: string
+          const: shapley
+          title: Method
+          default: shapley
+        engine:
+          type: string
+          title: Engine
+          description: What computed the numbers; an open set.
+        engine_fallback:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Engine Fallback
+          description: Why `auto` did not take a faster engine.
+        n_rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: N Rows
+          description: The rows used, or null if there was no dataset.
+        model_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model Sha256
+        dataset_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset Sha256
+        prediction_checks:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/PredictionCheck'
+            type: array
+          - type: 'null'
+          title: Prediction Checks
+          description: Null if no model was held against its owner's own predictions.
+        versions:
+          additionalProperties:
+            type: string
+          type: object
+          title: Versions
+        warnings:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Warnings
+        params:
+          $ref: '#/components/schemas/ShapleyParams'
+        reference_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reference Sha256
+        scale:
+          type: string
+          enum:
+          - prediction
+          - probability
+          - raw
+          title: Scale
+        exact:
+          type: boolean
+          title: Exact
+          description: False if the values were sampled.
+        background_rows:
+          type: integer
+          title: Background Rows
+          description: How many rows the background had.
+        features:
+          items:
+            type: string
+          type: array
+          title: Features
+          description: The names of the columns and groups that get a value.
+        categorical:
+          items:
+            type: string
+          type: array
+          title: Categorical
+          description: Those of `features` whose values have no order.
+        importances:
+          items:
+            $ref: '#/components/schemas/Importance'
+          type: array
+          title: Importances
+          description: 'The mean absolute value of each of `features`, over all rows. Its `values` are
+            those for
+
+            each output.'
+        attributions:
+          items:
+            $ref: '#/components/schemas/Attribution'
+          type: array
+          title: Attributions
+          description: One for each output.
+        data:
+          items:
+            items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+              - additionalProperties:
+                  anyOf:
+                  - type: boolean
+                  - type: integer
+                  - type: number
+                  - type: string
+                  - type: 'null'
+                type: object
+              - type: 'null'
+            type: array
+          type: array
+          title: Data
+          description: The rows' own values, laid out like an attribution's `values`, and given as in
+            a reason.
+      type: object
+      required:
+      - method
+      - engine
+      - engine_fallback
+      - n_rows
+      - model_sha256
+      - dataset_sha256
+      - prediction_checks
+      - versions
+      - warnings
+      - params
+      - reference_sha256
+      - scale
+      - exact
+      - background_rows
+      - features
+      - categorical
+      - importances
+      - attributions
+      - data
+      title: ShapleyResult
     SignatureColumn:
       properties:
         name:
@@ -6488,6 +6964,7 @@ components:
               - $ref: '#/components/schemas/AleJob'
               - $ref: '#/components/schemas/InteractionStrengthJob'
               - $ref: '#/components/schemas/FeatureSelectionJob'
+              - $ref: '#/components/schemas/ShapleyJob'
               - $ref: '#/components/schemas/ReportJob'
               - $ref: '#/components/schemas/CompareJob'
               discriminator:
@@ -6502,6 +6979,7 @@ components:
                   partial_dependence: '#/components/schemas/PartialDependenceJob'
                   permutation_importance: '#/components/schemas/PermutationImportanceJob'
                   report: '#/components/schemas/ReportJob'
+                  shapley: '#/components/schemas/ShapleyJob'
                   tree_importance: '#/components/schemas/TreeImportanceJob'
             type: array
           - type: 'null'

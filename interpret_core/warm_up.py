@@ -5,7 +5,11 @@ from sklearn.dummy import DummyRegressor
 
 import interpret_core
 from interpret_core.engines.network import add_and_rectify
-from interpret_core.engines.trees.bins import Bins
+from interpret_core.engines.shapley.mixers import mix_terms
+from interpret_core.engines.shapley.pairs import Pairs
+from interpret_core.engines.shapley.paths import find_paths
+from interpret_core.engines.shapley.tables import Tables
+from interpret_core.engines.trees.bins import Bins, Splits
 from interpret_core.engines.trees.small_trees import MOST_LEAVES
 from interpret_core.engines.trees.sums import Replacement, TreeSums
 from interpret_core.engines.trees.training_shares import training_means
@@ -19,6 +23,8 @@ def warm_up() -> None:
     for n_leaves in (2, MOST_LEAVES):  # small trees come in two widths
         _run_tree_kernels(np.array([2 * n_leaves - 1, 4 * MOST_LEAVES - 1]))
     add_and_rectify(*np.zeros((3, 2, 2)))
+    terms, rows = np.zeros((1, 1, 1)), np.zeros(1, int)
+    mix_terms(terms, terms, rows, rows, np.ones((1, 1), bool), terms[0])
     # The methods' own kernels, through a model that needs neither a compiled loop nor a thread.
     X = np.linspace(0, 1, 24).reshape(8, 3)
     constant = DummyRegressor().fit(X, X[:, 0])
@@ -52,6 +58,17 @@ def _run_tree_kernels(sizes: Indices) -> None:
         replaced = [Replacement(features, table, np.zeros((1, 2), int))]
         sums.by_row(replaced, 1, None, shifts=True)
         sums.grid_shifts((replaced, 1), None)
+        _run_shapley_kernels(bins.splits, table)
+
+
+def _run_shapley_kernels(splits: Splits, table: Indices) -> None:
+    paths, leaves = find_paths(splits, np.arange(len(table))), np.flatnonzero(splits.feature < 0)
+    shares, places, values = np.ones(table.shape[1]), np.zeros(1, int), np.zeros((1, *table.shape))
+    tables = Tables(splits, paths, leaves)
+    tables.count(table, shares, lambda: None)
+    tables.finish()
+    tables.add(table, places, values, lambda: None)
+    Pairs(splits, paths, leaves).add(table, table, shares, places, values, lambda: None)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ def align(
     *,
     categorical: Collection[int],
     needs_target: bool,
+    fewest_rows: int,
     max_rows: int | None,
     seed: int,
     fold_column: str | None,
@@ -41,7 +42,9 @@ def align(
 
     y = read_targets(source, model.info, notices)
     weights, offset = read_weights(source), read_offset(source)
-    rows = _choose_rows(len(frame), y if needs_target else None, max_rows, seed, notices)
+    rows = _choose_rows(
+        len(frame), y if needs_target else None, fewest_rows, max_rows, seed, notices
+    )
     if weights is not None and not weights[rows].any():
         raise InputError("invalid_weights", "Every weight is zero. Give some rows a positive one.")
     data = Data(
@@ -78,16 +81,22 @@ def _not_numbers(frame: pd.DataFrame) -> list[int]:
 
 
 def _choose_rows(
-    n_rows: int, y: Array | None, max_rows: int | None, seed: int, notices: list[Notice]
+    n_rows: int,
+    y: Array | None,
+    fewest: int,
+    max_rows: int | None,
+    seed: int,
+    notices: list[Notice],
 ) -> Indices:
     rows = np.arange(n_rows) if y is None else np.flatnonzero(has_target(y))
     if len(rows) < n_rows:
         message = f"{n_rows - len(rows):,} of {n_rows:,} rows have no target and were left out."
         notices.append(Notice(code="rows_without_target", message=message, features=[]))
-    if len(rows) < 2:
+    if len(rows) < fewest:
+        needed = "1 row is" if fewest == 1 else f"{fewest} rows are"
         raise InputError(
             "invalid_data",
-            f"At least 2 rows are needed{'' if y is None else ' that have a target'}, "
+            f"At least {needed} needed{'' if y is None else ' that have a target'}, "
             f"and there are {len(rows)}.",
         )
     if max_rows is not None and max_rows < len(rows):

@@ -22,6 +22,10 @@ class AdditiveEngine(Engine):
     encoding: Encoding
 
     @abstractmethod
+    def raw_of(self, table: Array) -> Floats:
+        """(rows, outputs), for any rows in the terms of `encoding`."""
+
+    @abstractmethod
     def _raw_unchanged(self) -> Floats:
         """(rows, outputs)"""
 
@@ -39,6 +43,13 @@ class AdditiveEngine(Engine):
 
     def predict(self, change: Change, responses: Collection[Response]) -> Predictions:
         return self._respond(self._raw(change), change, responses)
+
+    def respond_to(self, table: Array, response: Response) -> Floats:
+        return self.through_link(self.raw_of(table), response)
+
+    def through_link(self, raw: Floats, response: Response) -> Floats:
+        """Without the model's own rounding."""
+        return replace(self.link, dtype=np.float64).respond(raw, [response])[response]
 
     def _predict_unchanged(self, responses: Collection[Response]) -> Predictions:
         return {name: v[0] for name, v in self._respond(self.raw[None], None, responses).items()}

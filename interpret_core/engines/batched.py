@@ -65,12 +65,12 @@ class BatchedEngine(Engine):
     def _pool(self, swap: Swap, rows: Indices, shape: tuple[int, int]) -> _Distinct:
         column = self.data.feature(swap.column).values
         if swap.values is None:
-            own = _identity_codes(column)
+            own = identity_codes(column)
             holders = np.zeros(own.max() + 1, dtype=np.intp)
             holders[own] = np.arange(len(own))
             values, picks = column.take(holders), own[swap.picks]
         else:
-            codes = _identity_codes(pd.concat([swap.values, column], ignore_index=True))
+            codes = identity_codes(pd.concat([swap.values, column], ignore_index=True))
             position = np.full(codes.max() + 1, -1)
             position[codes[: len(swap.values)]] = np.arange(len(swap.values))
             values, picks, own = swap.values, swap.picks, position[codes[len(swap.values) :]]
@@ -121,7 +121,7 @@ class BatchedEngine(Engine):
         return max(1, min(BATCH_ROWS, BATCH_BYTES // row_bytes))
 
 
-def _identity_codes(column: "pd.Series[Any]") -> Indices:
+def identity_codes(column: "pd.Series[Any]") -> Indices:
     """Equal where no model could tell the values apart. Imputers do tell None from NaN."""
     codes = pd.factorize(column)[0] + 2
     if column.dtype == object:

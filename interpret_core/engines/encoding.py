@@ -33,26 +33,32 @@ class Encoding:
         n_cells = len(owners) * len(data) // (4 if to_bins else 1)
         if n_cells > max(_ALWAYS_AFFORDABLE_CELLS, 2 * data.frame.size):
             raise Unsupported("the transformed table would take too much memory")
-        self._model, self._data, self._steps, self._owners = model, data, steps, owners
+        self._model, self._data, self._steps, self.owners = model, data, steps, owners
         self._convert, self._to_bins = convert, to_bins
         # For each feature, a row where it is not finite. Models may refuse those.
         self.unusual_rows: dict[int, int] = {}
         size = max(1, _BATCH_CELLS // max(data.frame.shape[1], model.final.n_features or 0))
         for start in range(0, len(data), size):
             checkpoint()
-            batch = self._numbers(data.frame.iloc[start : start + size])
-            if len(batch) != len(owners):
-                raise Unsupported("the transformed table is not as wide as its steps say")
-            finite = np.isfinite(batch)
-            for feature in np.flatnonzero(~finite.all(axis=1)).tolist():
-                self.unusual_rows.setdefault(feature, start + int(finite[feature].argmin()))
-            batch = self._shorten(batch, np.arange(len(owners)))
+            batch, unusual = self.encode(data.frame.iloc[start : start + size])
+            for feature, row in unusual.items():
+                self.unusual_rows.setdefault(feature, start + row)
             if not start:
                 self.table = np.empty((len(batch), len(data)), batch.dtype)
             self.table[:, start : start + size] = batch
 
+    def encode(self, frame: pd.DataFrame) -> tuple[Array, dict[int, int]]:
+        """Any rows as `table` would hold them, and their `unusual_rows`."""
+        numbers = self._numbers(frame)
+        if len(numbers) != len(self.owners):
+            raise Unsupported("the transformed table is not as wide as its steps say")
+        finite = np.isfinite(numbers)
+        features = np.flatnonzero(~finite.all(axis=1)).tolist()
+        unusual = {feature: int(finite[feature].argmin()) for feature in features}
+        return self._shorten(numbers, np.arange(len(numbers))), unusual
+
     def features_of(self, column: int) -> Indices:
-        features: Indices = (self._owners == column).nonzero()[0]
+        features: Indices = (self.owners == column).nonzero()[0]
         return features
 
     def pool(self, column: int, values: "pd.Series[Any] | None") -> Array:

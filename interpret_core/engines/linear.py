@@ -46,7 +46,14 @@ class LinearEngine(AdditiveEngine):
         if np.isfinite(largest):  # otherwise the check against the model fails, and says why
             for term in terms:
                 term[:] = on_exact_grid(term, largest)
-        self._totals = terms.reshape(n_columns, self._n_outputs, -1).sum(axis=0).T
+        self._totals = self.terms(terms).sum(axis=0).T
+
+    def raw_of(self, table: Floats) -> Floats:
+        return np.asarray(self.terms(table).sum(axis=0).T + self._intercepts)
+
+    def terms(self, table: Floats) -> Floats:
+        """As (columns and then the constants, outputs, rows)."""
+        return table.reshape(-1, self._n_outputs, table.shape[1])
 
     def _raw_unchanged(self) -> Floats:
         return np.asarray(self._totals + self._intercepts)

@@ -30,9 +30,13 @@ class NetworkEngine(AdditiveEngine):
             model, data, checkpoint, model.steps, owners, lambda inputs: as_matrix(inputs, float)
         )
         layers, self._activation = model.final.network()
-        self._first, *self._later = layers
+        self.first_layer, *self._later = layers
         self._n_outputs = len(layers[-1].biases)
-        self._tile_rows = max(64, _TILE_VALUES // max(len(layer.biases) for layer in layers))
+        self.tile_rows = max(64, _TILE_VALUES // max(len(layer.biases) for layer in layers))
+
+    def raw_of(self, table: Floats) -> Floats:
+        weights, biases = self.first_layer
+        return self.through_later_layers(table.T @ weights, biases[None].astype(float))
 
     def _raw_unchanged(self) -> Floats:
         return np.asarray(self._forward([], 1, None)[0])
@@ -56,24 +60,25 @@ class NetworkEngine(AdditiveEngine):
     ) -> Floats:
         """`replaced` has each column's features, their values, and the picks among those."""
         rows = np.arange(len(self.data)) if rows is None else rows
-        weights, biases = self._first
+        weights, biases = self.first_layer
         staying = weights.astype(float)
         for features, _, _ in replaced:
             staying[features] = 0
         raw = np.empty((copies, len(rows), self._n_outputs))
-        for start in range(0, len(rows), self._tile_rows):
+        for start in range(0, len(rows), self.tile_rows):
             self.checkpoint()
-            tile = slice(start, start + self._tile_rows)
+            tile = slice(start, start + self.tile_rows)
             shared = self.encoding.table[:, rows[tile]].T @ staying + biases
             for copy in range(copies):
                 added = np.zeros((1, len(biases)))
                 for features, pool, picks in replaced:
                     chosen = picks[copy] if picks.shape[1] == 1 else picks[copy, tile]
                     added = added + np.dot(pool[chosen], weights[features])
-                raw[copy, tile] = self._through_later_layers(shared, added)
+                raw[copy, tile] = self.through_later_layers(shared, added)
         return raw
 
-    def _through_later_layers(self, values: Floats, added: Floats) -> Floats:
+    def through_later_layers(self, values: Floats, added: Floats) -> Floats:
+        """The raw scores, where the first layer gives `values + added`."""
         for weights, biases in self._later:
             if self._activation == "relu":  # several times as fast as numpy's two passes
                 add_and_rectify(values, added, hidden := np.empty_like(values))

@@ -39,14 +39,19 @@ class PipelineEngine(BatchedEngine):
         if any(not isinstance(dtype, np.dtype) or dtype.kind not in "biuf" for dtype in dtypes):
             raise Unsupported("the transformed table is not all numbers")
         dtype = np.result_type(*dtypes)
-        self._encoding = Encoding(
+        self.encoding = Encoding(
             model, data, checkpoint, steps, steps.owners(), lambda out: as_matrix(out, dtype)
         )
-        self._encoded_rows = np.ascontiguousarray(self._encoding.table.T)
-        self._encoding.table = self._encoded_rows.T
+        self._encoded_rows = np.ascontiguousarray(self.encoding.table.T)
+        self.encoding.table = self._encoded_rows.T
+
+    def respond_to(self, table: Floats, response: Response) -> Floats:
+        """(rows, outputs), for any rows in the terms of `encoding`."""
+        inputs = self._in_form(np.ascontiguousarray(table.T))
+        return self.model.respond(inputs, [response], self._n_done)[response]
 
     def _responder(self, pools: list[Pool], responses: Collection[Response]) -> Respond:
-        encoding = self._encoding
+        encoding = self.encoding
         replaced = [
             (encoding.features_of(column), encoding.pool(column, values).T)
             for column, values in pools

@@ -25,6 +25,7 @@ from interpret_core.types import Array, Estimator, Floats, Mask, Predictions, Re
 __all__ = ["Model", "Steps"]
 
 _PROBABILITY_ROUNDING = 1e-4
+_NOT_NUMBERS = (np.object_, pd.CategoricalDtype.type)
 
 
 class Model:
@@ -45,7 +46,8 @@ class Model:
         features, n_features = _columns_taken(transformers, self.final, sample)
         self._takes_names = features is not None
         self._takes_sparse = False
-        self._made_numbers: list[int] = []
+        # What engines have read from it that depends on no rows. `for_table` shares it.
+        self.kept: dict[str, Any] = {}
         self.steps = Steps(transformers, n_features, self.final.n_features)
         if sample is not None and self.final.needs_trial:
             self.final.try_out(self.steps.transform(_by_name(sample, features)))
@@ -91,19 +93,17 @@ class Model:
         twin.columns = known = copy.copy(self.columns)
         if known.place_levels:
             placed = known.place_levels(table)
+            known.place_levels = lambda table: placed  # for a second table, which may say less
             known.levels, known.typed = known.levels | placed, known.typed | placed.keys()
             known.categorical = known.categorical | placed.keys()
             known.markers = {c: marker for c, marker in known.markers.items() if c not in placed}
-        if table is not None and (plain := known.numbers - known.typed):
-            is_odd = [dtype.name in ("object", "category") for dtype in table.dtypes]
-            twin._made_numbers = [column for column in plain if is_odd[column]]
         return twin
 
     def inputs(self, frame: pd.DataFrame, kept: Mask | None = None) -> Any:
         """The table, or the `kept` columns of it, in the form that the model was fitted on."""
         known = self.columns
-        if self._made_numbers:
-            frame = _with_numbers(frame, self._made_numbers)
+        if plain := known.numbers - known.typed:
+            frame = _with_numbers(frame, plain)
         if known.markers:
             frame = _with_markers(frame, known.markers)
         if kept is not None:
@@ -178,10 +178,11 @@ class Model:
         return pd.DataFrame(columns)
 
 
-def _with_numbers(frame: pd.DataFrame, positions: list[int]) -> pd.DataFrame:
+def _with_numbers(frame: pd.DataFrame, positions: Collection[int]) -> pd.DataFrame:
     """Booleans with gaps are objects, and a booster would take a `category` for its codes."""
-    frame = frame.copy(deep=False)
-    for position in positions:
+    dtypes = frame.dtypes.tolist()
+    for position in (p for p in positions if dtypes[p].type in _NOT_NUMBERS):
+        frame = frame.copy(deep=False)
         with suppress(TypeError, ValueError):  # the model then says what it cannot take
             frame.isetitem(position, frame.iloc[:, position].to_numpy(float, na_value=np.nan))
     return frame

@@ -5,10 +5,12 @@ in any process, and kept across a crash.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from importlib.metadata import version
 from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar, get_args
+
+import pandas as pd
 
 from interpret_core.data.names import Header
 from interpret_core.data.source import Source
@@ -40,6 +42,9 @@ class Plan(ABC, Generic[P, R]):
     datasets: ClassVar[tuple[DatasetRole, ...]] = ("dataset",)
     needs_dataset: ClassVar[bool] = True
     needs_target: ClassVar[bool] = False
+    fewest_rows: ClassVar[int] = 2
+    # Whether it has `row_batches`.
+    has_row_values: ClassVar[bool] = False
     # A fit cannot be interrupted, which matters to whoever schedules the units.
     refits: ClassVar[bool] = False
     # The codes that its findings may have.
@@ -61,6 +66,8 @@ class Plan(ABC, Generic[P, R]):
         self.study = study
         self.scope = study.scope
         self.params = params
+        # If it is set, `compute` hands it each unit's name and batch; see `row_batches`.
+        self.keep_rows: Callable[[str, pd.DataFrame], None] | None = None
 
     @classmethod
     def check(
@@ -107,7 +114,8 @@ class Plan(ABC, Generic[P, R]):
         def study_of(role: str, model: Model, source: Source | None, scope: Scope) -> Study:
             # A further dataset may come without a target.
             scores = cls.needs_target and source is not None and source.targets is not None
-            return Study(model, source, scope, cls.study_params(params, role), scores, checkpoint)
+            own = cls.study_params(params, role)
+            return Study(model, source, scope, own, scores, checkpoint, cls.fewest_rows)
 
         study = study_of("model", models["model"], sources.get("dataset"), scope)
         for role, (model, source) in cls._others(models, sources).items():
@@ -154,6 +162,18 @@ class Plan(ABC, Generic[P, R]):
     def compute_all(self, units: list[str]) -> dict[str, Outcome]:
         """A method overrides this where units share work. The outcomes must not depend on it."""
         return {unit: self.compute(unit) for unit in units}
+
+    def row_batches(
+        self, kept: Callable[[str], pd.DataFrame | None] = lambda unit: None
+    ) -> Iterator[pd.DataFrame]:
+        """Values for all the dataset's rows, which are too many for a result or an outcome.
+
+        There is one batch of bounded size for each unit, in the rows' order, all with the same
+        columns and types. So that none is computed twice, store what `keep_rows` is handed, in
+        whichever process computes the unit, and give it back through `kept`. A batch that `kept`
+        lacks is computed again, and comes out the same.
+        """
+        raise NotImplementedError(f"{self.method} has no values for each row")
 
     def pending(self, done: Done) -> list[str]:
         return [unit for unit in self.units(done) if unit not in done]

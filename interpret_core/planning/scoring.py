@@ -77,7 +77,7 @@ class GroupPlan(ScorePlan[G, R]):
     def resolve(cls, params: G, scope: Scope) -> dict[str, Any]:
         resolved = super().resolve(params, scope)
         if isinstance(params.groups, Mapping):
-            resolved["groups"] = _named_groups(params.groups, scope)
+            resolved["groups"] = named_groups(params.groups, scope)
         return resolved
 
     @cached_property
@@ -114,7 +114,7 @@ class GroupPlan(ScorePlan[G, R]):
         return feature_notices(self.study, columns, advice, leaves_data, groups)
 
 
-def _named_groups(groups: Mapping[str, Sequence[FeatureRef]], scope: Scope) -> dict[str, list[str]]:
+def named_groups(groups: Mapping[str, Sequence[FeatureRef]], scope: Scope) -> dict[str, list[str]]:
     resolved = {name: scope.named(columns) for name, columns in groups.items()}
     for name, columns in resolved.items():
         if name in scope.names and name not in columns:

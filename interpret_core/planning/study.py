@@ -1,6 +1,7 @@
 """A model and its aligned rows, for the length of one request."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +30,7 @@ class Study:
         params: Params,
         needs_target: bool,
         checkpoint: Checkpoint,
+        fewest_rows: int = 2,
     ) -> None:
         self.model = model
         self._source = source
@@ -50,6 +52,7 @@ class Study:
                 scope.names,
                 categorical=scope.positions(params.categorical),
                 needs_target=needs_target,
+                fewest_rows=fewest_rows,
                 max_rows=params.max_rows,
                 seed=params.seed,
                 fold_column=scope.fold_column,
@@ -76,15 +79,28 @@ class Study:
 
     def start_engine(self, responses: Collection[Response]) -> Engine:
         """The study's one engine, known to give these responses for the rows as they are."""
-        try:
+        with self.naming_suspects():
             if self._engine is None:
                 self._engine, self.engine_fallback = choose_engine(
                     self.wanted_engine, self.model, self.data, self.checkpoint
                 )
             self._engine.baseline(responses)
-        except InputError as error:
-            raise InputError(error.code, f"{error.message} {self._suspects()}") from error
         return self._engine
+
+    @contextmanager
+    def naming_suspects(self) -> Iterator[None]:
+        """Have a model's refusal name the columns that may have caused it."""
+        try:
+            yield
+        except InputError as error:
+            tables = {"the dataset": self, "the reference": self.others.get("reference")}
+            found = [
+                f"In {name}, {suspects}."
+                for name, study in tables.items()
+                if study and (suspects := study._suspects())
+            ]
+            advice = "Give it rows like those that it was trained on."
+            raise InputError(error.code, " ".join([error.message, *found, advice])) from error
 
     def truth(self, rows: Indices | slice = slice(None)) -> Truth:
         assert self.data.y is not None
@@ -114,5 +130,4 @@ class Study:
             ],
         }
         found = [f"{listing(f.name for f in fs)} {what}" for what, fs in suspects.items() if fs]
-        advice = "Give it rows like those that it was trained on."
-        return f"In the dataset, {'; '.join(found)}. {advice}" if found else advice
+        return "; ".join(found)

@@ -8,6 +8,7 @@ from interpret_core.data.grids import count_below
 from interpret_core.kernel import kernel
 from interpret_core.models.forest import Forest
 from interpret_core.models.matrix import on_exact_grid
+from interpret_core.models.model import Model
 from interpret_core.types import Floats, Indices, Mask
 
 GAP = -1
@@ -76,6 +77,16 @@ class Bins:
                 out[:] = count_below(self._thresholds[feature], column)
             np.copyto(out, GAP, where=np.isnan(column))
         return bins
+
+
+def read_trees(model: Model) -> tuple[Forest, Bins]:
+    """Read once and kept with the model. Of all that a request says, only an offset matters."""
+    key = "trees at an offset of 0" if model.final.has_offset else "trees"
+    if key not in model.kept:
+        forest = model.final.forest()
+        model.kept[key] = forest, Bins(forest, len(model.steps_before_splits.origins))
+    reading: tuple[Forest, Bins] = model.kept[key]
+    return reading
 
 
 @kernel

@@ -9,7 +9,7 @@ from interpret_core.data.rows import Data
 from interpret_core.engines.additive import AdditiveEngine
 from interpret_core.engines.base import Change, Checkpoint
 from interpret_core.engines.encoding import Encoding
-from interpret_core.engines.trees.bins import Bins
+from interpret_core.engines.trees.bins import read_trees
 from interpret_core.engines.trees.sums import Replacement, TreeSums
 from interpret_core.models.model import Model
 from interpret_core.types import Floats, Indices, Response
@@ -22,16 +22,18 @@ class TreeEngine(AdditiveEngine):
         super().__init__(model, data, checkpoint)
         steps = model.steps_before_splits
         owners = steps.owners()
-        self._forest = model.final.forest()
-        self.link = self._forest.link
-        bins = Bins(self._forest, len(owners))
+        self.forest, self.bins = read_trees(model)
+        self.link = self.forest.link
         self.encoding = Encoding(
-            model, data, checkpoint, steps, owners, self._forest.matrix, bins.of
+            model, data, checkpoint, steps, owners, self.forest.matrix, self.bins.of
         )
-        self._sums = TreeSums(self._forest, bins, self.encoding.table, checkpoint)
+        self._sums = TreeSums(self.forest, self.bins, self.encoding.table, checkpoint)
 
     def shares_grids(self, response: Response) -> bool:
         return self.link.is_linear(response)
+
+    def raw_of(self, table: Indices) -> Floats:
+        return self._finish(self._sums.of(table).by_row([], 1, None, shifts=False)[0])
 
     def _raw_unchanged(self) -> Floats:
         return self._finish(self._totals.copy())
@@ -49,7 +51,7 @@ class TreeEngine(AdditiveEngine):
         return self._finish(sums)
 
     def _raw_shifts(self, changes: Sequence[Change]) -> list[Floats]:
-        data, divisor = self.data, self._forest.divisor
+        data, divisor = self.data, self.forest.divisor
         weights = None if data.weights is None else data.shares
         divisor *= len(data) if weights is None else 1
         return [
@@ -70,7 +72,7 @@ class TreeEngine(AdditiveEngine):
         ]
 
     def _finish(self, sums: Floats) -> Floats:
-        forest = self._forest
+        forest = self.forest
         if forest.divisor != 1:
             sums /= forest.divisor
         sums += forest.offset

@@ -1,7 +1,8 @@
 """Feeding the kernels: which trees, which rows at a time, and in what layout."""
 
+import copy
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -48,6 +49,12 @@ class TreeSums:
             self._is_small[:] = False
         small = np.flatnonzero(self._is_small)
         self._small = SmallTrees(bins.splits, small, bins.highest, self._splits_on)
+
+    def of(self, table: Indices) -> Self:
+        """The same trees, for other rows."""
+        twin = copy.copy(self)
+        twin._table = table
+        return twin
 
     def gains_by_shifts(self, replaced: Sequence[Replacement], copies: int) -> bool:
         """Shifts skip the trees that stay as they are, at the price of one more copy."""

@@ -81,6 +81,11 @@ def lowest_one(code: _Code, word: Any) -> Any:
     return code.builder.cttz(word, cgutils.true_bit)
 
 
+@_instruction(types.int64)
+def count_ones(code: _Code, word: Any) -> Any:
+    return code.builder.ctpop(word)
+
+
 @_instruction()
 def and_lines(code: _Code, out: Any, i: Any, first: Any, j: Any, second: Any, k: Any) -> None:
     lines = code.load(first, j, TREES_PER_LINE), code.load(second, k, TREES_PER_LINE)
@@ -141,7 +146,7 @@ def count_lanes(code: _Code, out: Any, i: Any, rows: Any, at: Any, n_blocks: Any
         ir.VectorType(_I16, LANES),
     )
     name = f"llvm.ctpop.v{2 * LANES}i8"
-    count_ones = cgutils.get_or_insert_function(
+    in_bytes = cgutils.get_or_insert_function(
         builder.module, ir.FunctionType(as_bytes, [as_bytes]), name
     )
     counts = cgutils.alloca_once_value(builder, as_bytes(None))
@@ -149,7 +154,7 @@ def count_lanes(code: _Code, out: Any, i: Any, rows: Any, at: Any, n_blocks: Any
         words = code.load(
             rows, builder.add(at, builder.mul(block.index, _I64(LANES))), 2 * LANES, _I8
         )
-        builder.store(builder.add(builder.load(counts), builder.call(count_ones, [words])), counts)
+        builder.store(builder.add(builder.load(counts), builder.call(in_bytes, [words])), counts)
     pairs = builder.bitcast(builder.load(counts), as_words)
     total = builder.add(builder.lshr(pairs, as_words(8)), builder.and_(pairs, as_words(255)))
     code.store(out, i, builder.sitofp(total, ir.VectorType(_F64, LANES)))

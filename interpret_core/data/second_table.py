@@ -1,0 +1,101 @@
+"""Two aligned tables of one model, whose rows are to be mixed: their columns must be alike."""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date, timedelta
+from numbers import Number
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_object_dtype
+
+from interpret_core.data.rows import Data
+from interpret_core.errors import InputError
+
+
+def like_reference(rows: Data, reference: Data) -> Data:
+    """The rows in the reference's types. A few rows cannot show what type a column has."""
+    frame = rows.frame.copy(deep=False)
+    for position, (own, wanted) in enumerate(
+        zip(frame.dtypes, reference.frame.dtypes, strict=True)
+    ):
+        if (own != wanted or is_object_dtype(wanted)) and not _are_numbers(own, wanted):
+            column = _converted(frame.iloc[:, position], reference.feature(position).values)
+            frame.isetitem(position, column)  # type: ignore[arg-type]
+    return replace(rows, frame=frame)
+
+
+def for_rows(reference: Data, rows: Data) -> Data:
+    """The reference under the rows' names, and with their type where it has only gaps."""
+    frame = reference.frame.set_axis(rows.frame.columns, axis=1)
+    for position, (own, wanted) in enumerate(zip(frame.dtypes, rows.frame.dtypes, strict=True)):
+        if own != wanted and (column := frame.iloc[:, position]).isna().all():
+            frame.isetitem(position, _gaps(column, wanted))  # type: ignore[arg-type]
+    return replace(reference, frame=frame)
+
+
+def _wrong_type(name: object, ours: Any, theirs: Any) -> InputError:
+    return InputError(
+        "invalid_data",
+        f"The column {name!r} holds {_kind(ours)} in the rows to explain, such as "
+        f"{repr(ours)[:80]}, but {_kind(theirs)} in the reference, such as {repr(theirs)[:80]}. "
+        "Give it the type that the model was trained on in both.",
+    )
+
+
+def _converted(column: "pd.Series[Any]", other: "pd.Series[Any]") -> "pd.Series[Any]":
+    if column.isna().all():
+        return _gaps(column, other.dtype)
+    ours, theirs = _examples(column), _examples(other.iloc[:1000]) or _examples(other)
+    if list(ours) == ["text"] and other.dtype.kind in "mM":  # JSON has no times
+        with suppress(TypeError, ValueError):
+            return _to_times(column, other)
+    if len(theirs) == 1 and (strange := [ours[kind] for kind in ours if kind not in theirs]):
+        raise _wrong_type(column.name, strange[0], *theirs.values())
+    if isinstance(other.dtype, pd.CategoricalDtype):
+        levels = other.dtype.categories
+        unseen = [value for value in column.dropna().unique() if value not in levels]
+        dtype = (
+            pd.CategoricalDtype([*levels, *unseen], other.dtype.ordered) if unseen else other.dtype
+        )
+        return column.astype(object).astype(dtype)
+    if other.dtype.kind in "iuf" and column.dtype == object:
+        return column.where(column.notna(), np.nan).astype(float)
+    return column
+
+
+def _to_times(column: "pd.Series[Any]", other: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A time without a zone is taken to be in the reference's."""
+    if other.dtype.kind == "m":
+        return pd.to_timedelta(column)
+    times, zone = pd.to_datetime(column, format="ISO8601"), other.dt.tz
+    if times.dt.tz is None:
+        return times.dt.tz_localize(zone)
+    if zone is None:
+        raise TypeError("the reference has no time zone")
+    return times.dt.tz_convert(zone)
+
+
+def _gaps(column: "pd.Series[Any]", dtype: Any) -> "pd.Series[Any]":
+    if column.dtype == dtype:  # None and NaN can differ to a model
+        return column
+    if isinstance(dtype, np.dtype) and dtype.kind in "iub":
+        dtype = object if dtype.kind == "b" else float
+    return pd.Series(np.nan, column.index, name=column.name).astype(object).astype(dtype)
+
+
+def _are_numbers(*dtypes: Any) -> bool:
+    return all(dtype.kind in "iuf" for dtype in dtypes)
+
+
+def _examples(column: "pd.Series[Any]") -> dict[str, Any]:
+    """A value of each kind that it holds."""
+    present = column.dropna()
+    return {_kind(v): v for v in present.iloc[: None if column.dtype == object else 1].tolist()}
+
+
+def _kind(value: Any) -> str:
+    if isinstance(value, Number | np.bool_):
+        return "numbers"
+    return "times" if isinstance(value, date | timedelta) else "text"

@@ -1,0 +1,93 @@
+"""Interventional Shapley values on the table's own columns, by the quickest exact way there is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from interpret_core.data.rows import Data
+from interpret_core.engines import choose_engine
+from interpret_core.engines.base import Checkpoint, Engine
+from interpret_core.engines.batched import BatchedEngine
+from interpret_core.engines.linear import LinearEngine
+from interpret_core.engines.shapley.base import Background, Explainer, Game
+from interpret_core.engines.shapley.enumerated import MOST_PLAYERS, EnumeratedExplainer
+from interpret_core.engines.shapley.linear import LinearExplainer
+from interpret_core.engines.shapley.mixers import active_players, choose_mixer
+from interpret_core.engines.shapley.sampled import SampledExplainer
+from interpret_core.engines.shapley.trees import TreeExplainer
+from interpret_core.engines.trees.engine import TreeEngine
+from interpret_core.errors import Unsupported
+from interpret_core.models.model import Model
+from interpret_core.types import Indices
+
+# By default: the background of a sampled model, and the predictions for one enumerated row.
+SAMPLED_BACKGROUND = 100
+ENUMERATED_PREDICTIONS = 2**15
+_CHECKED_ROWS = 64
+
+
+@dataclass(frozen=True)
+class Settings:
+    engine: str = "auto"
+    background_rows: int | None = None
+    tolerance: float = 0.01
+
+
+def prepare(
+    model: Model,
+    reference: Data,
+    game: Game,
+    settings: Settings,
+    checkpoint: Checkpoint,
+    rows: Data | None = None,
+) -> tuple[Explainer, str | None]:
+    """The explainer, and why a faster one was passed over. It keeps no hold on `checkpoint`.
+
+    `rows` are some that it will be asked about, if they are known: it is then verified on both.
+    """
+    tables = [reference] if rows is None or rows is reference else [reference, rows]
+    frame = pd.concat([data.frame.take(_telling_rows(data)) for data in tables], ignore_index=True)
+    checked = Data(frame, np.arange(len(frame)), reference.categorical, reference.seed)
+    engine, reason = choose_engine(settings.engine, model, checked, lambda: None)
+    if isinstance(engine, TreeEngine | LinearEngine) and engine.link.is_linear(game.response):
+        background = _background(reference, settings.background_rows)
+        try:
+            if isinstance(engine, TreeEngine):
+                return TreeExplainer(engine, game, background, checkpoint), reason
+            return LinearExplainer(engine, game, background, checkpoint), reason
+        except Unsupported as cause:
+            reason = str(cause)
+    try:
+        return _mixing(engine, game, reference, settings), reason
+    except Unsupported as cause:
+        engine = BatchedEngine(model, checked, lambda: None)
+        return _mixing(engine, game, reference, settings), str(cause)
+
+
+def _mixing(engine: Engine, game: Game, reference: Data, settings: Settings) -> Explainer:
+    n_active, most = len(active_players(engine, game)), SAMPLED_BACKGROUND
+    if n_active <= MOST_PLAYERS:
+        most = max(most, ENUMERATED_PREDICTIONS >> n_active)
+    frame, shares = _background(reference, settings.background_rows or most)
+    mixer = choose_mixer(engine, game, frame)
+    if n_active <= MOST_PLAYERS:
+        return EnumeratedExplainer(mixer, game, shares)
+    return SampledExplainer(mixer, game, shares, settings.tolerance, reference.seed)
+
+
+def _background(reference: Data, most: int | None) -> Background:
+    """The rows that have weight, or a random sample of them."""
+    shares = reference.shares
+    if shares.all() and (most is None or most >= len(shares)):
+        return Background(reference.frame, shares)
+    rows = np.sort(reference.shuffled[shares[reference.shuffled] > 0][:most])
+    frame = reference.frame.take(rows).reset_index(drop=True)
+    return Background(frame, shares[rows] / shares[rows].sum())
+
+
+def _telling_rows(data: Data) -> Indices:
+    """A sample, and the first gap of some columns."""
+    gaps = data.frame.isna().to_numpy()
+    first_gaps = np.unique(gaps.argmax(axis=0)[gaps.any(axis=0)])
+    return np.union1d(data.sample(_CHECKED_ROWS), first_gaps[:_CHECKED_ROWS])

@@ -1,0 +1,1 @@
+"""Shapley values: what each feature adds to each row's prediction."""

@@ -1,0 +1,114 @@
+"""All that depends on the model, the background and the parameters, but not on the rows."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from interpret_core.data.association import find_associations
+from interpret_core.data.rows import Data
+from interpret_core.engines.base import Checkpoint
+from interpret_core.engines.shapley import Settings, prepare
+from interpret_core.engines.shapley.base import Game, Values
+from interpret_core.errors import InputError, Unsupported, listing
+from interpret_core.methods.shapley.result import ShapleyParams
+from interpret_core.models.model import Model
+from interpret_core.notices import Notice
+from interpret_core.planning.outputs import Outputs
+from interpret_core.planning.params import FeatureRef
+from interpret_core.planning.scope import Scope
+from interpret_core.planning.scoring import named_groups
+
+
+class Prepared:
+    def __init__(
+        self,
+        model: Model,
+        scope: Scope,
+        params: ShapleyParams,
+        reference: Data,
+        rows: Data | None,
+        checkpoint: Checkpoint,
+    ) -> None:
+        """`rows` are those that will be explained, if they are known."""
+        self.reference = reference
+        self.players = _players(params, scope, reference)
+        raw = params.response == "raw" or (params.response == "auto" and _is_linked_sum(model))
+        self.outputs = outputs = choose_outputs(params, scope, raw)
+        # Two classes share one raw score, which favours the second.
+        is_shared = outputs.is_binary and outputs.scale == "raw"
+        self._signs = 2.0 * np.array(outputs.positions) - 1 if is_shared else None
+        game = Game(
+            list(self.players.values()), outputs.scale, [0] if is_shared else outputs.positions
+        )
+        settings = Settings(params.engine, params.background_rows, params.tolerance)
+        self.explainer, self.fallback = prepare(model, reference, game, settings, checkpoint, rows)
+        base = self.explainer.base
+        self.base = base if self._signs is None else base * self._signs
+
+    def explain(self, frame: pd.DataFrame, checkpoint: Checkpoint) -> Values:
+        try:
+            found = self.explainer.explain(frame, checkpoint)
+        except Unsupported as cause:
+            raise InputError(
+                "prediction_failed", f"On some rows, {cause}. Set 'engine' to 'batched'."
+            ) from cause
+        if (signs := self._signs) is None:
+            return found
+        errors = None if found.errors is None else found.errors * np.abs(signs)
+        # Adding 0 turns -0.0 into 0.0.
+        return Values(found.predictions * signs, found.values * signs + 0.0, errors, found.n_rough)
+
+    def notices(self) -> Iterator[Notice]:
+        n_used, n_all = self.explainer.n_background, np.count_nonzero(self.reference.shares)
+        if n_used < n_all:
+            message = (
+                f"The background is a random {n_used:,} of {n_all:,} rows, and the values and "
+                "their errors hold for those. Raise 'background_rows' to use more."
+            )
+            yield Notice(code="background_sampled", message=message, features=[])
+
+
+def choose_outputs(params: ShapleyParams, scope: Scope, raw: bool) -> Outputs:
+    outputs = Outputs.choose(scope, raw, params.outputs, params.positive_class)
+    if params.response not in ("auto", outputs.scale):
+        gives = {"raw": "scores", "prediction": "predictions", "probability": "probabilities"}
+        raise InputError(
+            "invalid_params",
+            f"This {scope.info.estimator} gives {gives[outputs.scale]}, so 'response' cannot be "
+            f"{params.response!r}. Use {outputs.scale!r}, or leave it out.",
+        )
+    return outputs
+
+
+def resolve_groups(
+    groups: Mapping[str, Sequence[FeatureRef]], scope: Scope
+) -> dict[str, list[str]]:
+    resolved = named_groups(groups, scope)
+    uses = Counter(column for columns in resolved.values() for column in columns)
+    if shared := [column for column, count in uses.items() if count > 1]:
+        raise InputError(
+            "invalid_params",
+            f"More than one group holds {listing(shared)}, so the values could not add up. "
+            "Put each column in one group only.",
+        )
+    return resolved
+
+
+def _is_linked_sum(model: Model) -> bool:
+    final = model.final
+    is_sum = (final.has_trees or final.is_linear) and "raw" in model.info.abilities
+    return is_sum and not (final.link and final.link.is_linear("prediction"))
+
+
+def _players(params: ShapleyParams, scope: Scope, reference: Data) -> dict[str, list[int]]:
+    """The columns that are in no group, and then the groups."""
+    names = scope.names
+    if params.groups == "auto":
+        found = find_associations(reference).groups if len(reference) > 1 else []
+        groups = {" + ".join(sorted(names[column] for column in g)): list(g) for g in found}
+    else:
+        groups = {name: scope.positions(g) for name, g in (params.groups or {}).items()}
+    grouped = {column for group in groups.values() for column in group}
+    return {name: [column] for column, name in enumerate(names) if column not in grouped} | groups
