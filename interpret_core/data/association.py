@@ -8,8 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import squareform
 
 from interpret_core.data.rows import Data, Feature
 from interpret_core.kernel import kernel
@@ -20,41 +22,98 @@ _SAMPLE_ROWS = 1_000
 _BLOCK_COLUMNS = 256
 # Rarer levels are pooled: two of them that met by chance would look like a perfect association.
 _RARE_SHARE, _RARE_ROWS = 0.02, 5
+# Without the tenth of the rows that adds most to an association, this much of it must be left.
+_BULK_SHARE, _IN_BULK = 0.9, 0.45
+# Grouping holds the strength of every pair, so a longer chain is taken in pieces.
+_LONGEST_CHAIN = 2_048
 
 
 @dataclass(frozen=True)
 class Associations:
-    # Sets of columns that a chain of strong associations joins, each with at least two members.
+    # Sets of at least two columns, of which every pair is strongly associated.
     groups: list[list[int]]
-    # For each column in a group, its closest partner and how close that is.
+    # For each column, its closest partner and how close that is; 0 where none is strong.
     partner: Indices
     strength: Floats
+    # False if no two columns come close, so that any rule would find no group.
+    has_candidates: bool
+
+    @property
+    def loose_pairs(self) -> list[list[int]]:
+        """Each column that fits in no group, with the member of one that it goes with."""
+        grouped = {column for group in self.groups for column in group}
+        tied = np.flatnonzero(self.strength).tolist()
+        return [[c, int(self.partner[c])] for c in tied if c not in grouped]
 
 
 def find_associations(data: Data) -> Associations:
     bases = encode(data, data.sample(_SAMPLE_ROWS), whiten=True)
-    widths = np.array([basis.shape[1] for basis in bases])
-    starts, stacked, n = np.cumsum(widths) - widths, np.hstack(bases), len(bases)
-    group, partner, strength = np.arange(n), np.zeros(n, dtype=np.intp), np.zeros(n)
+    n, table = len(bases), _Strengths(bases, data.categorical)
+    chain, partner, strength = np.arange(n), np.zeros(n, dtype=np.intp), np.zeros(n)
     for first in range(0, n, _BLOCK_COLUMNS):
-        block = slice(first, min(first + _BLOCK_COLUMNS, n))
-        squares = (np.hstack(bases[block]).T @ stacked) ** 2
-        by_row = np.add.reduceat(squares, starts[block] - starts[first], axis=0)
-        # The Frobenius norm: exact if either column is numeric, and otherwise an upper bound.
-        found = np.sqrt(np.add.reduceat(by_row, starts, axis=1))
-        np.fill_diagonal(found[:, first:], 0)
-        both_wide = np.outer(widths[block] > 1, widths > 1)
-        for i, j in np.argwhere(both_wide & (found >= STRONG)):
-            found[i, j] = np.linalg.norm(bases[first + i].T @ bases[j], ord=2)
-        by_chance = (np.sqrt(widths[block, None]) + np.sqrt(widths) + 2) / np.sqrt(len(stacked))
-        found[found < np.maximum(STRONG, by_chance)] = 0
-        partner[block], strength[block] = found.argmax(axis=1), found.max(axis=1).clip(max=1)
+        block = np.arange(first, min(first + _BLOCK_COLUMNS, n))
+        found = table.between(block, np.arange(n))
+        partner[block], strength[block] = found.argmax(axis=1), found.max(axis=1)
         if found.any():
             i, j = np.nonzero(found)
-            links = coo_array((np.ones(len(i), bool), (group[first + i], group[j])), shape=(n, n))
-            group = connected_components(links, directed=False)[1][group]
-    joined = dict.fromkeys(group[strength > 0].tolist())
-    return Associations([np.flatnonzero(group == g).tolist() for g in joined], partner, strength)
+            links = coo_array((np.ones(len(i), bool), (chain[first + i], chain[j])), shape=(n, n))
+            chain = connected_components(links, directed=False)[1][chain]
+    chains = [np.flatnonzero(chain == own) for own in np.unique(chain[strength > 0])]
+    groups = [
+        group
+        for columns in chains
+        for start in range(0, len(columns), _LONGEST_CHAIN)
+        for group in table.groups(columns[start : start + _LONGEST_CHAIN])
+    ]
+    return Associations(sorted(groups), partner, strength, bool(chains or table.exact))
+
+
+class _Strengths:
+    def __init__(self, bases: list[Floats], categorical: frozenset[int]) -> None:
+        self._bases = bases
+        self._widths = np.array([basis.shape[1] for basis in bases])
+        self._has_levels = np.isin(np.arange(len(bases)), list(categorical))
+        self.exact: dict[tuple[int, int], float] = {}
+
+    def between(self, some: Indices, others: Indices) -> Floats:
+        """For each pair; 0 where it is not strong."""
+        left, right = (np.hstack([self._bases[c] for c in own]) for own in (some, others))
+        found = (left.T @ right) ** 2
+        for axis, own in enumerate((self._widths[some], self._widths[others])):
+            found = np.add.reduceat(found, np.cumsum(own) - own, axis=axis)
+        # The Frobenius norm: exact if either column is numeric, and otherwise an upper bound.
+        found = np.sqrt(found) * (some[:, None] != others)
+        roots = np.sqrt(self._widths)
+        least = np.maximum(STRONG, (roots[some, None] + roots[others] + 2) / np.sqrt(len(left)))
+        has_levels = self._has_levels[some, None] | self._has_levels[others]
+        for i, j in np.argwhere(has_levels & (found >= least)):
+            pair = min(some[i], others[j]), max(some[i], others[j])
+            if pair not in self.exact:
+                self.exact[pair] = _over_the_bulk(self._bases[pair[0]], self._bases[pair[1]])
+            found[i, j] = self.exact[pair]
+        return np.where(found >= least, found.clip(max=1), 0)
+
+    def groups(self, chain: Indices) -> list[list[int]]:
+        """By complete linkage, so that the two ends of a chain are not taken for twins."""
+        if len(chain) < 2:
+            return []
+        distances = squareform(1 - self.between(chain, chain).round(9), checks=False)
+        labels = fcluster(linkage(distances, "complete"), 1 - STRONG / 2, "distance")
+        found = [chain[labels == label].tolist() for label in np.unique(labels)]
+        return [group for group in found if len(group) > 1]
+
+
+def _over_the_bulk(first: Floats, second: Floats) -> float:
+    """The first canonical correlation, or 0 if a few rows make it, such as a rare level's."""
+    left, sizes, right = np.linalg.svd(first.T @ second)
+    if sizes[0] < STRONG:
+        return 0
+    adds = ((first @ left[:, 0]) * (second @ right[0]) * len(first)).round(6)
+    bulk = adds <= np.quantile(adds, _BULK_SHARE, method="higher")
+    first, second = (_orthonormal(b[bulk] - b[bulk].mean(axis=0), 0.05) for b in (first, second))
+    if not first.any() and not second.any():  # both vary only in those rows, and so are twins
+        return float(sizes[0])
+    return float(sizes[0]) * (np.linalg.norm(first.T @ second, ord=2) >= _IN_BULK).item()
 
 
 def encode(data: Data, rows: Indices, whiten: bool = False) -> list[Floats]:
@@ -124,10 +183,10 @@ def _indicators(codes: Indices) -> Floats:
     return indicators
 
 
-def _orthonormal(columns: Floats) -> Floats:
+def _orthonormal(columns: Floats, least: float = _RARE_ROWS / 2) -> Floats:
+    """By default, the pool of rare levels counts only if it is not itself rare."""
     sizes, directions = np.linalg.eigh(columns.T @ columns)
-    # The pool of rare levels counts only if it is not itself rare.
-    real = sizes > _RARE_ROWS / 2
+    real = sizes > least
     if not real.any():
         return np.zeros((len(columns), 1))
     return np.asarray(columns @ (directions[:, real] / np.sqrt(sizes[real])))

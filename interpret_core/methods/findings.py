@@ -11,7 +11,7 @@ from interpret_core.planning.results import Finding, Scale
 from interpret_core.types import Floats, Label
 
 # Warnings that put every other number in doubt.
-GRAVE = ("no_better_than_constant", "mean_mismatch", "unseen_levels", "no_scores")
+GRAVE = ("no_better_than_constant", "miscalibrated", "mean_mismatch", "unseen_levels", "no_scores")
 # What cannot be found in a result that has the finding `no_scores`.
 NEED_SCORES = (
     *("score_worse", "score_better", "score_unclear", "importance_changed"),

@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
+from scipy.stats import rankdata
 
 from interpret_core.data.align import has_target
 from interpret_core.data.association import unseen_share
 from interpret_core.engines.base import Engine
 from interpret_core.errors import InputError, listing
 from interpret_core.metrics import Scorer, Truth, skill
+from interpret_core.metrics.words import as_read, metric_words
 from interpret_core.notices import Notice
 from interpret_core.planning.study import Study
 from interpret_core.rounding import shared_digits
@@ -17,6 +19,7 @@ from interpret_core.types import Array, Floats, Predictions
 _FAR_FROM_DATA = 0.25
 _FAR_FROM_MEAN = 0.2
 _NO_SKILL = 1e-9
+_CLEAR_ERRORS = 2.33
 
 
 def feature_notices(
@@ -66,20 +69,25 @@ def association_notices(
     for columns in changed:
         for column in columns:
             touching.setdefault(column, []).append(columns)
-    for group in found.groups:
+    for place, group in enumerate([*found.groups, *found.loose_pairs]):
         members = set(group)
         split = [c for c in group if any(not members.issubset(s) for s in touching.get(c, ()))]
         if not split:
             continue
-        first = max(split, key=lambda column: round(float(found.strength[column]), 9))
-        second = int(found.partner[first])
+        # The closest pair of a group is each other's partner, unless a closer one lies outside.
+        inner = [c for c in group if found.partner[c] in members]
+        first = max(inner or group, key=lambda c: (round(float(found.strength[c]), 9), c in split))
+        second = int(found.partner[first]) if inner else next(c for c in group if c != first)
         pair = f"{names[first]!r} and {names[second]!r}"
+        size = f" ({found.strength[first]:.2f})" if inner else ""
         others = [names[column] for column in group if column not in (first, second)]
-        linked = f", and linked to {listing(others)}" if others else ""
+        linked = f", and both with {listing(others)}" if others else ""
+        is_loose = place >= len(found.groups) and len(touching.get(second, [[]])[0]) > 1
+        apart = f"{names[first]!r} is not in the other's group, as it does not go with all of it."
         yield Notice(
             code="associated_features",
-            message=f"{pair} are strongly associated ({found.strength[first]:.2f}){linked}. "
-            + advice,
+            message=f"{pair} are strongly associated{size}{linked}. "
+            + (apart if is_loose else advice),
             features=[names[column] for column in group],
         )
         if leaves_data and (share := unseen_share(study.data, first, second)) >= _FAR_FROM_DATA:
@@ -113,13 +121,32 @@ def _no_skill(scorer: Scorer, truth: Truth, predictions: Predictions) -> Iterato
     except InputError:  # the default metric need not be defined on rows scored by another
         return
     null = scorer.of_constant(truth, metric)
-    if null is not None and skill(metric, own, null) <= _NO_SKILL:
-        yield Notice(
-            code="no_better_than_constant",
-            message=f"On these rows the model's {metric} is {own:.4g}, and a constant's "
-            f"is {null:.4g}. What is explained does not predict this target.",
-            features=[],
-        )
+    if null is None or skill(metric, own, null) > _NO_SKILL:
+        return
+    scores = (
+        f"On these rows the model's {metric_words(metric)} is {as_read(metric, own):.4g}, and a "
+        f"constant's is {as_read(metric, null):.4g}."
+    )
+    if _ranks_well(truth, predictions):
+        advice = "It puts the rows in a better order than chance, so its level or scale is off."
+        yield Notice(code="miscalibrated", message=f"{scores} {advice}", features=[])
+    else:
+        advice = "Nor does it clearly rank the rows, so it does not predict this target."
+        yield Notice(code="no_better_than_constant", message=f"{scores} {advice}", features=[])
+
+
+def _ranks_well(truth: Truth, predictions: Predictions) -> bool:
+    """Whether the ranks of predictions and of outcomes go together, beyond chance."""
+    response, (predicted,) = next(iter(predictions.items()))
+    if response == "label":
+        predicted = np.eye(truth.n_classes)[predicted[:, 0]]
+    outcomes = truth.outcomes[:, -1:] if truth.n_classes == 2 else truth.outcomes
+    ours, theirs = (rankdata(own, axis=0) for own in (predicted[:, -outcomes.shape[1] :], outcomes))
+    if not np.ptp(ours, axis=0).any() or not np.ptp(theirs, axis=0).any():
+        return False
+    ours, theirs = ours - truth.shares @ ours, theirs - truth.shares @ theirs
+    terms = truth.shares * (ours * theirs).sum(axis=1)
+    return bool(terms.sum() > _CLEAR_ERRORS * np.sqrt(terms @ terms))
 
 
 def _mean_mismatch(

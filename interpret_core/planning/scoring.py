@@ -98,6 +98,12 @@ class GroupPlan(ScorePlan[G, R]):
     def ordered_subjects(self) -> list[tuple[str, list[int]]]:
         return list(self.subjects.items())
 
+    @cached_property
+    def subject_units(self) -> list[str]:
+        """An earlier release found other groups, and its saved units must not pass for these."""
+        may_differ = self.params.groups == "auto" and self.study.associations.has_candidates
+        return ["+" * may_differ + str(number) for number in range(len(self.subjects))]
+
     def importances(
         self, drops: Callable[[int, int], tuple[ArrayLike, float | None]]
     ) -> list[Importance]:

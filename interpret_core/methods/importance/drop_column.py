@@ -43,7 +43,7 @@ class DropImportance(RefitPlan[DropParams, DropResult], GroupPlan[DropParams, Dr
     example: ClassVar = {"cv": 5}
 
     def units(self, done: Done) -> list[str]:
-        return [_ALL, *map(str, range(len(self.subjects)))]
+        return [_ALL, *self.subject_units]
 
     def compute(self, unit: str) -> Outcome:
         dropped = [] if unit == _ALL else self.ordered_subjects[int(unit)][1]
@@ -54,7 +54,7 @@ class DropImportance(RefitPlan[DropParams, DropResult], GroupPlan[DropParams, Dr
         baseline, n_folds = np.array(done[_ALL]), self.params.cv
 
         def drops(subject: int, metric: int) -> tuple[Floats, float]:
-            by_fold = baseline[metric] - done[str(subject)][metric]
+            by_fold = baseline[metric] - done[self.subject_units[subject]][metric]
             return by_fold, critical_value(n_folds) * by_fold.std(ddof=1) / np.sqrt(n_folds)
 
         return self.refit_result(

@@ -73,7 +73,7 @@ class PermutationImportance(GroupPlan[PermutationParams, PermutationResult]):
         return resolved
 
     def units(self, done: Done) -> list[str]:
-        return [str(number) for number in range(len(self.subjects))]
+        return self.subject_units
 
     def compute(self, unit: str) -> Outcome:
         columns = self.ordered_subjects[int(unit)][1]
@@ -90,7 +90,7 @@ class PermutationImportance(GroupPlan[PermutationParams, PermutationResult]):
 
     def combine(self, done: Done) -> PermutationResult:
         def drops(subject: int, metric: int) -> tuple[list[float], float | None]:
-            outcome = done[str(subject)][metric]
+            outcome = done[self.subject_units[subject]][metric]
             return outcome["values"], outcome["half_width"]
 
         scoring, advice = self.scoring, None if self.params.conditional else _ADVICE

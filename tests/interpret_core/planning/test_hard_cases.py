@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import average_precision_score, f1_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -251,3 +251,16 @@ def test_a_model_that_does_not_suit_the_rows(method):
     assert not method(model, X, X.a + X.b / 10 - 0.05).warnings
     assert list(warned(method(model, X, X.b))) == ["no_better_than_constant"]
     assert list(warned(method(model, X, X.a + 0.15))) == ["mean_mismatch"]
+
+
+@pytest.mark.parametrize("kind", ["probabilities", "labels", "numbers"])
+def test_a_model_that_only_ranks_well_is_not_said_to_predict_nothing(kind):
+    X = uniform(1000)
+    y = X.a + X.b > 1.6
+    model = {
+        "probabilities": LogisticRegression(class_weight="balanced").fit(X[["a"]], y),
+        "labels": RidgeClassifier(class_weight="balanced").fit(X[["a"]], y),
+        "numbers": formula(lambda X: 9 * X.a, X),
+    }[kind]
+    codes = set(warned(permutation_importance(model, X, y * 1.0 if kind == "numbers" else y)))
+    assert codes - {"mean_mismatch"} == {"miscalibrated"}
