@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from interpret_core.data.levels import Levels
 from interpret_core.data.source import Source
@@ -25,6 +26,7 @@ def restore_types(
 ) -> None:
     """In place. `spelt_as` are the source's names for the frame's columns."""
     special = {*known.levels, *known.typed, *known.objects, *known.text, *known.markers}
+    special |= known.spelt
     for position, dtype in enumerate(frame.dtypes):
         if position not in special and isinstance(dtype, np.dtype) and dtype.kind in "iuf":
             continue
@@ -39,6 +41,8 @@ def restore_types(
                 raise levels_unknown([column.name], "XGBoost records them only since 3.1, in ASCII")
         elif position in known.gapless_text and source.from_file:
             column = _as_text(column, text)
+        elif position in known.spelt:
+            column = _as_spelt(column, text)
         if position in known.objects and source.from_file and column.dtype.kind in "biuf":
             column = column.astype(object)
         if position in known.markers:
@@ -51,6 +55,14 @@ def restore_types(
 def _as_text(column: "pd.Series[Any]", text: "pd.Series[Any] | None") -> "pd.Series[Any]":
     """As the file spelt it. A reader takes an empty cell for a gap, and "7" for a number."""
     return (column.astype("str") if text is None else text).fillna("").rename(str(column.name))
+
+
+def _as_spelt(column: "pd.Series[Any]", text: "pd.Series[Any] | None") -> "pd.Series[Any]":
+    """What the file said outranks what a reader made of it: "None", "007". Empty is a gap."""
+    if text is None or infer_dtype(column) == "boolean":
+        return column
+    is_plain = column.dtype.kind in "iu" and (column.astype("str") == text).all()
+    return column if is_plain else text.mask(text == "").rename(str(column.name))
 
 
 def _marker_as_gap(column: "pd.Series[Any]", marker: Any) -> "pd.Series[Any]":

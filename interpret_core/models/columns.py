@@ -58,6 +58,8 @@ class Columns:
     # Free text, which a vectorizer reads; and the part of it in which the model takes no gap.
     text: set[int] = field(default_factory=set)
     gapless_text: set[int] = field(default_factory=set)
+    # Categories that the model knows by their text, without listing them.
+    spelt: set[int] = field(default_factory=set)
     # The value that stands for a gap.
     markers: dict[int, Any] = field(default_factory=dict)
     # For a model that lists levels but not whose they are: finds that out, with a table's help.

@@ -7,7 +7,7 @@ from interpret_core.models.scikit_learn.prune import weight_keyword
 from interpret_core.types import Estimator, Label, as_label
 
 _STATISTICS = {
-    **{name: name for name in ("quantile", "expectile", "rank", "survival")},
+    **{name: name for name in ("quantile", "expectile", "rank", "survival", "anomaly")},
     "median": "quantile",
     "hazard": "survival",
 }

@@ -1,7 +1,9 @@
 """The families of models besides scikit-learn's own, which may hold any of them."""
 
+from interpret_core.models.catboost.predictor import CatBoostPredictor
 from interpret_core.models.function import FunctionPredictor
 from interpret_core.models.lightgbm.predictor import LightGBMPredictor
+from interpret_core.models.onnx.predictor import OnnxPredictor
 from interpret_core.models.predictor import Predictor
 from interpret_core.models.xgboost.predictor import XGBoostPredictor
 from interpret_core.types import Estimator
@@ -10,6 +12,8 @@ from interpret_core.types import Estimator
 FAMILIES: list[type[Predictor]] = [
     LightGBMPredictor,
     XGBoostPredictor,
+    CatBoostPredictor,
+    OnnxPredictor,
     FunctionPredictor,
 ]
 FORMATS = {family.library: family.files for family in FAMILIES if family.files}

@@ -24,7 +24,8 @@ class ModelInfo(BaseModel):
     default_metrics: list[str]
     """Empty if no metric suits the model's own loss; a request must then name one."""
     statistic: str = "mean"
-    """What it predicts of the target: `mean`, `quantile`, `expectile`, `rank` or `survival`."""
+    """What it predicts of the target: `mean`, `quantile`, `expectile`, `rank` or `survival`.
+    A detector of outliers has no target, and says `anomaly`."""
     quantiles: list[float] | None = None
     """For each output, the quantile or expectile that it predicts."""
     tweedie_power: float | None = None

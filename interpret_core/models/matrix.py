@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from interpret_core.types import Floats
+from interpret_core.types import Array, Floats
 
 
 def as_matrix(inputs: Any, dtype: Any, absent: float = 0.0) -> Floats:
@@ -29,6 +29,13 @@ def as_numbers(frame: pd.DataFrame, dtype: Any) -> Floats:
             codes = frame.iloc[:, position].cat.codes.to_numpy()
             frame.isetitem(position, np.where(codes < 0, np.nan, codes))
     return frame.to_numpy(dtype=dtype, na_value=np.nan)
+
+
+def as_text(column: "pd.Series[Any]", gap: str = "") -> Array:
+    """As Python strings. A whole number has no decimals, whatever type holds it."""
+    codes, distinct = pd.factorize(column)
+    whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in distinct.tolist())
+    return np.array([*map(str, whole), gap], dtype=object)[codes]
 
 
 def on_exact_grid(values: Floats, largest_sum: float) -> Floats:

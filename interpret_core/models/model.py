@@ -17,14 +17,13 @@ from interpret_core.models.columns import Columns, table_origins
 from interpret_core.models.describe import describe
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.link import require_finite
-from interpret_core.models.predictor import calling_model, quiet
+from interpret_core.models.predictor import are_probabilities, calling_model, quiet
 from interpret_core.models.scikit_learn.steps import Steps
 from interpret_core.models.scikit_learn.wrappers import Chain
 from interpret_core.types import Array, Estimator, Floats, Mask, Predictions, Response
 
 __all__ = ["Model", "Steps"]
 
-_PROBABILITY_ROUNDING = 1e-4
 _NOT_NUMBERS = (np.object_, pd.CategoricalDtype.type)
 
 
@@ -61,7 +60,7 @@ class Model:
         if (marker := self.options.missing_value) is not None:
             found.markers = dict.fromkeys(range(self.info.n_features), marker) | found.markers
         # Where a level is the marker, or a gap a level, the model's levels say what it takes.
-        for column in found.typed | found.text | found.levels.keys():
+        for column in found.typed | found.text | found.spelt | found.levels.keys():
             found.markers.pop(column, None)
         return found
 
@@ -112,7 +111,8 @@ class Model:
             values = frame.to_numpy()
             present = ~np.isnan(values)
             return sparse.csr_matrix((values[present], present.nonzero()), values.shape)
-        return frame if self._takes_names or known.typed or known.place_levels else frame.to_numpy()
+        keeps_types = known.typed or known.spelt or known.place_levels
+        return frame if self._takes_names or keeps_types else frame.to_numpy()
 
     def respond(
         self,
@@ -156,7 +156,7 @@ class Model:
             fault = (
                 f"predicted a label that is none of its classes, {listing(self.info.classes or ())}"
             )
-        elif response == "probability" and not _are_probabilities(values):
+        elif response == "probability" and not are_probabilities(values):
             fault = (
                 f"gave probabilities from {values.min():.4g} to {values.max():.4g}, which must lie "
                 "between 0 and 1 and add up to 1. They may be scores, or the file may have been "
@@ -198,11 +198,6 @@ def _with_markers(frame: pd.DataFrame, markers: dict[int, Any]) -> pd.DataFrame:
             continue  # a number is no marker among dates or text
         frame.isetitem(position, column.where(column.notna(), marker))  # type: ignore[arg-type]
     return frame
-
-
-def _are_probabilities(values: Array) -> bool:
-    excess = values @ np.ones(values.shape[1], values.dtype) - 1
-    return bool(max(-values.min(), np.abs(excess).max()) <= _PROBABILITY_ROUNDING)
 
 
 def _columns_taken(

@@ -18,14 +18,22 @@ from interpret_core.models.info import ModelOptions
 from interpret_core.models.link import Link
 from interpret_core.models.loading.format import Format
 from interpret_core.notices import Notice
-from interpret_core.types import Array, Estimator, Floats, Predictions, Response
+from interpret_core.types import Array, Estimator, Floats, Mask, Predictions, Response
+
+ANOMALY_SCORE = Notice(
+    code="anomaly_score",
+    message="The prediction is the model's anomaly score, its decision_function. A lower score is "
+    "more abnormal, and a row below 0 is an outlier.",
+    features=[],
+)
+_PROBABILITY_ROUNDING = 1e-4
 
 
 @dataclass(frozen=True)
 class Loss:
     """What a regressor was trained on, where that is not a plain error."""
 
-    # poisson, gamma, tweedie, median, quantile, expectile, rank, survival or hazard.
+    # poisson, gamma, tweedie, median, quantile, expectile, rank, survival, hazard or anomaly.
     name: str = ""
     # Tweedie's power, or one quantile or expectile for each output.
     parameters: tuple[float, ...] = ()
@@ -163,6 +171,11 @@ class Predictor(ABC):
         """Arguments that the `fit` of such a clone needs as well."""
         return {}
 
+    @classmethod
+    def clone_for(cls, estimator: Estimator, kept: Mask) -> Estimator | None:
+        """An unfitted copy for the `kept` inputs, where scikit-learn's `clone` will not do."""
+        return None
+
     def lost_in_refits(self, has_weights: bool) -> Iterator[str]:
         """What `fit` was told, by the model's own record, that a refit cannot repeat."""
         yield from ()
@@ -209,6 +222,11 @@ def both_classes(probabilities: Any) -> Array:
     """One column for each class, where a model of two gives only the second's."""
     values = np.asarray(probabilities).reshape(len(probabilities), -1)
     return np.hstack([1 - values, values]) if values.shape[1] == 1 else values
+
+
+def are_probabilities(values: Array) -> bool:
+    excess = values @ np.ones(values.shape[1], values.dtype) - 1
+    return bool(max(-values.min(), np.abs(excess).max()) <= _PROBABILITY_ROUNDING)
 
 
 def _as_floats(values: Any) -> Array:

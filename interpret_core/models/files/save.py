@@ -6,13 +6,13 @@ from interpret_core.types import Estimator
 
 
 def save_model(estimator: Estimator) -> bytes:
-    if not hasattr(estimator, "predict"):
+    family = family_of(estimator)
+    if family is None and not hasattr(estimator, "predict"):
         raise InputError(
             "unsupported_model",
             f"A {type(estimator).__name__} cannot predict. "
             "Pass a fitted estimator, or a file's Path.",
         )
-    family = family_of(estimator)
     if family and family.files and (native := family.files.save(estimator)):
         return native
     import skops.io  # slow to import, and a client that only polls never needs it

@@ -27,7 +27,7 @@ def tame_settings(part: Any) -> None:
     attributes = vars(part)
     _override(attributes)
     if attributes.get("input", "content") != "content":
-        raise _refusal("input")
+        raise refuse_setting("input")
     if isinstance(part, BaseSearchCV):
         grids = attributes.get("param_grid", attributes.get("param_distributions", ()))
         for grid in [grids] if isinstance(grids, dict) else grids:
@@ -50,13 +50,13 @@ def tame_booster(attributes: dict[str, Any], extra: dict[str, Any]) -> None:
 
 def _check_stays_here(name: str, values: Any) -> None:
     if _REACHES_OUT.fullmatch(name) and any(value not in (None, "", False, 1) for value in values):
-        raise _refusal(name)
+        raise refuse_setting(name)
 
 
 def check_plain_text(name: str, values: Any) -> None:
     """Where parameters are pasted into one string, one could bring in another."""
     if not name.startswith("_") and "=" in f"{name}{_texts(values)}":
-        raise _refusal(name)
+        raise refuse_setting(name)
 
 
 def _texts(values: Any) -> str:
@@ -72,13 +72,13 @@ def _tame_grid(grid: dict[str, Any]) -> None:
         if name in _OVERRIDES:
             grid[path] = [_OVERRIDES[name]]
         elif name == "input" and list(values) != ["content"]:
-            raise _refusal(path)
+            raise refuse_setting(path)
         else:
             _check_stays_here(name, values)
             check_plain_text(name, values)
 
 
-def _refusal(setting: str) -> InputError:
+def refuse_setting(setting: str) -> InputError:
     return InputError(
         "unsafe_model",
         f"The model's setting {setting[:80]!r} could make it open files or connections on this "

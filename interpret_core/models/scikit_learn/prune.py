@@ -108,11 +108,14 @@ def _prune(step: Estimator, mask: Mask, at_source: bool = False) -> Estimator | 
     kept = _Kept(mask, list(getattr(step, "feature_names_in_", ())))
     if isinstance(step, ColumnTransformer) and hasattr(step, "transformers_"):
         return _prune_columns(step, kept, at_source)
+    family = family_of(step)
+    if family and (pruned := family.clone_for(step, mask)) is not None:
+        return pruned
     pruned = clone(step)
     if isinstance(step, FeatureUnion):
         pruned.transformer_list = _prune_named(step.transformer_list, mask, at_source)
         return pruned if pruned.transformer_list else None
-    params, family = step.get_params(deep=False), family_of(step)
+    params = step.get_params(deep=False)
     wanted = params | (family.recorded_params(step) if family else {})
     changes = {name: _adjust(step, name, value, kept) for name, value in wanted.items()}
     inner = _prune_members(step, mask, at_source)
@@ -133,7 +136,7 @@ def _prune_pipeline(pipeline: Estimator, mask: Mask, at_source: bool) -> Estimat
             return None
         if name != pipeline.steps[-1][0] and not is_skipped(step):
             mask, at_source = _remaining_outputs(step, mask), False
-    return clone(pipeline).set_params(steps=steps, memory=None)
+    return copy.copy(pipeline).set_params(steps=steps, memory=None)
 
 
 def _remaining_outputs(step: Estimator, mask: Mask) -> Mask:

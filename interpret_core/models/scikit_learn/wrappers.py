@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import is_classifier, is_outlier_detector, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,6 +16,7 @@ from interpret_core.models.info import ModelOptions
 from interpret_core.models.link import Link
 from interpret_core.models.predictor import Loss, Predictor
 from interpret_core.models.scikit_learn.lineage import conform
+from interpret_core.models.scikit_learn.outliers import OutlierPredictor
 from interpret_core.models.scikit_learn.predictor import ScikitLearnPredictor
 from interpret_core.models.scikit_learn.steps import find_columns
 from interpret_core.models.scikit_learn.structure import flatten, kind_of, members
@@ -34,10 +35,7 @@ class Chain(NamedTuple):
     @classmethod
     def of(cls, estimator: Estimator, options: ModelOptions) -> Self:
         *transformers, final = flatten(estimator)
-        family = family_of(final)
-        if family is None:
-            _require_fitted_predictor(final)
-            family = Wrapper if members(final) or kind_of(final) in _ALIKE else ScikitLearnPredictor
+        family = family_of(final) or _own_family(final)
         return cls(transformers, family(final, options))
 
     def respond(self, inputs: Any, responses: Collection[Response]) -> Predictions:
@@ -145,10 +143,11 @@ def _mirrored(calibrated: Estimator) -> Estimator:
     return twin
 
 
-def _require_fitted_predictor(estimator: Estimator) -> None:
+def _own_family(estimator: Estimator) -> type[Predictor]:
     name = type(estimator).__name__
     is_estimator = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
-    if not is_estimator or not (is_classifier(estimator) or is_regressor(estimator)):
+    kinds = (is_classifier, is_regressor, is_outlier_detector)
+    if not is_estimator or not any(is_kind(estimator) for is_kind in kinds):
         raise InputError(
             "unsupported_model",
             f"The model is a {name}, not a classifier or regressor. Give the fitted estimator "
@@ -161,7 +160,10 @@ def _require_fitted_predictor(estimator: Estimator) -> None:
         raise InputError(
             "unfitted_model", f"The {name} is not fitted. Call its fit method before saving it."
         ) from None
+    if is_outlier_detector(estimator):
+        return OutlierPredictor
     if not hasattr(estimator, "predict"):
         raise InputError(
             "unsupported_model", f"The {name} cannot predict. A search needs refit=True."
         )
+    return Wrapper if members(estimator) or kind_of(estimator) in _ALIKE else ScikitLearnPredictor
