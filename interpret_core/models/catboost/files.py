@@ -16,7 +16,7 @@ DESCRIPTION = 'a CatBoost file (save_model("model.cbm"))'
 TYPES = frozenset(
     f"catboost.core.CatBoost{kind}" for kind in ("", "Classifier", "Regressor", "Ranker")
 )
-PROVED = Proved("CatBoost", writers=((1, 0), (1, 1), (1, 2)), readers=((1, 2),))
+PROVED = Proved("CatBoost", writers=((1, 2),), readers=((1, 2),))
 
 
 def load(path: Path) -> Any:

@@ -92,7 +92,8 @@ class CatBoostPredictor(Predictor):
         if self._objective == "MultiClassOneVsAll":
             self.link = Link("other", inverse=_one_against_all) if self._width > 2 else None
         elif self._width == 1:
-            self.link = Link("logit", threshold=logit(self.estimator.get_probability_threshold()))
+            recorded = self.estimator.get_metadata().get("binclass_probability_threshold", "0.5")
+            self.link = Link("logit", threshold=logit(float(recorded)))
         else:
             self.link = Link("logit" if self._width == 2 else "softmax")
 
@@ -135,7 +136,7 @@ class CatBoostPredictor(Predictor):
             if position in self._categories and _holds_flags(column):
                 column = column.astype(int)
                 flags.append(position)
-            frame.isetitem(position, pd.Series(as_text(column), frame.index, dtype=object))
+            frame[frame.columns[position]] = pd.Series(as_text(column), frame.index, dtype=object)
         for position in flags:
             if self._knows_as_words(frame, position):
                 frame.isetitem(position, np.where(given.iloc[:, position], "True", "False"))
@@ -148,7 +149,7 @@ class CatBoostPredictor(Predictor):
             trial = frame.copy(deep=False)
             trial.isetitem(position, np.full(len(frame), word, dtype=object))
             answers.append(self._ask(trial))
-        return not np.array_equal(*answers)
+        return not np.array_equal(answers[0], answers[1])
 
     def ask_as_owner(self, whole: Estimator, inputs: Any, offset: Floats | None) -> OwnAnswer:
         """CatBoost leaves adding an offset to its caller."""
