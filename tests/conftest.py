@@ -5,6 +5,8 @@ import pytest
 # Test processes run side by side, and numerical libraries spin when their threads share a core.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+# Tests call no other machine.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 pytest_plugins = ["tests.helpers.browser", "tests.helpers.stacks"]
 

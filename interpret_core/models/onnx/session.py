@@ -1,5 +1,6 @@
 """Running an ONNX graph on the columns of a table."""
 
+import os
 import re
 from typing import Any, NamedTuple
 
@@ -107,6 +108,8 @@ def _whole(column: "pd.Series[Any]", wanted: Input) -> Array:
 
 
 def _start(model: Any) -> Any:
+    # It reports its use to its maker, unless it is told otherwise before it is imported.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     runtime = require_extra("onnxruntime", extra="onnx")
     options = runtime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
