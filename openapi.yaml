@@ -4315,6 +4315,11 @@ components:
           - failed
           - cancelled
           title: Status
+        waiting:
+          anyOf:
+          - $ref: '#/components/schemas/Waiting'
+          - type: 'null'
+          description: Why it is not running, while it is `queued`. A job that gives way is `queued` again.
         progress:
           $ref: '#/components/schemas/Progress'
         error:
@@ -4388,6 +4393,13 @@ components:
             format: date-time
           - type: 'null'
           title: Started At
+        expected_finish_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Expected Finish At
+          description: When it should end at its recent pace, once some units are done.
         finished_at:
           anyOf:
           - type: string
@@ -4527,6 +4539,11 @@ components:
           - ready
           - failed
           title: Status
+        waiting:
+          anyOf:
+          - $ref: '#/components/schemas/Waiting'
+          - type: 'null'
+          description: Why its inspection is not running.
         info:
           anyOf:
           - $ref: '#/components/schemas/ModelInfo'
@@ -4625,7 +4642,9 @@ components:
         statistic:
           type: string
           title: Statistic
-          description: 'What it predicts of the target: `mean`, `quantile`, `expectile`, `rank` or `survival`.'
+          description: 'What it predicts of the target: `mean`, `quantile`, `expectile`, `rank` or `survival`.
+
+            A detector of outliers has no target, and says `anomaly`.'
           default: mean
         quantiles:
           anyOf:
@@ -7328,6 +7347,42 @@ components:
       - pointer
       - detail
       title: Violation
+    Waiting:
+      properties:
+        reason:
+          type: string
+          enum:
+          - turn
+          - no_worker
+          - postponed
+          title: Reason
+          description: '`turn` while the workers are busy, `no_worker` if no live one can serve it, and
+            `postponed`
+
+            while something that it needs is away, such as its model''s server.'
+        detail:
+          type: string
+          title: Detail
+        position:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Position
+          description: 'Its place among your own work that waits for the same workers, from 1. Tenants
+            take turns,
+
+            so the length of another''s queue does not matter.'
+        next_attempt_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Next Attempt At
+      type: object
+      required:
+      - reason
+      - detail
+      title: Waiting
     ImportRequest:
       additionalProperties: false
       description: 'A file for the service to fetch.

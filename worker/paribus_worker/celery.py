@@ -20,7 +20,7 @@ from click import IntRange, Option
 from paribus.config import logs, startup
 from paribus.config.launch_settings import LaunchSettings
 from paribus.store.checks import allows_any_channel, checked_settings, connection_fault
-from paribus.store.queues import HELP, QUEUES, TAKE_WORK, Queue, Queues, broker_queue
+from paribus.store.queues import HELP, POOL_PREFIX, QUEUES, TAKE_WORK, Queue, Queues, broker_queue
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +51,11 @@ class Lifecycle(StartStopStep):  # type: ignore[misc]
         if not allows_any_channel(_redis_url):
             log.warning("Celery's remote control is off, as Redis's ACL denies its channels.")
             app.conf.worker_enable_remote_control = False
-        quick_only = broker_queue("long") not in app.amqp.queues.consume_from
-        shared = context.prepare(settings, quick_only)
+        consumed = app.amqp.queues.consume_from
+        served = [queue for queue in QUEUES if broker_queue(queue) in consumed]
+        shared = context.prepare(settings, served, worker.concurrency)
+        own = POOL_PREFIX + shared.pool.name
+        app.amqp.queues.select_add(own, exchange=own, routing_key=own)
         worker.sweeper, worker.watchdog = sweeper.Sweeper(shared), watchdog.Watchdog(shared)
         signals.worker_shutting_down.connect(worker.watchdog.ask_to_stop, weak=False)
 
@@ -62,7 +65,7 @@ class Lifecycle(StartStopStep):  # type: ignore[misc]
 
         @app.task(name=HELP)  # type: ignore[untyped-decorator]
         def help_with(job_id: str) -> None:
-            tasks.help_with(shared, job_id)
+            tasks.take_work(shared, "long")
 
     def stop(self, worker: Any) -> None:
         worker.watchdog.drain()

@@ -1,6 +1,7 @@
 """What a worker's processes work with. It is made before they fork, and connects after."""
 
 import ctypes
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from multiprocessing.sharedctypes import RawValue
 from typing import Any
@@ -10,9 +11,10 @@ from redis import Redis
 from interpret_core.models.files import preload
 from interpret_core.warm_up import warm_up
 from paribus.config.settings import Settings
+from paribus.store.abilities import Pool
 from paribus.store.blobs import Blobs, open_blobs
 from paribus.store.jobs import JobStore
-from paribus.store.queues import Queues
+from paribus.store.queues import Queue, Queues
 from paribus.store.scripts import CONNECTION_OPTIONS
 from paribus_worker.loading import Loader
 from paribus_worker.slots import Slots
@@ -21,7 +23,7 @@ from paribus_worker.slots import Slots
 @dataclass(frozen=True)
 class Context:
     settings: Settings
-    quick_only: bool
+    pool: Pool
     jobs: JobStore
     queues: Queues
     blobs: Blobs
@@ -30,13 +32,23 @@ class Context:
     # Shared memory, by which the main process tells its children to hand their work back.
     stopping: Any = field(default_factory=lambda: RawValue(ctypes.c_bool, False))
 
+    @property
+    def quick_only(self) -> bool:
+        return not self.pool.serves(["long"])
 
-def prepare(settings: Settings, quick_only: bool) -> Context:
+    def wake_pools(self) -> None:
+        """One process of each that has something to do. It wakes the next, if there is more."""
+        for name in self.jobs.unwoken_pools():
+            self.queues.wake_pool(name)
+
+
+def prepare(settings: Settings, served: Iterable[Queue], processes: int) -> Context:
     # No real model yet: one that has computed before a fork crashes or hangs after it.
     preload()
     warm_up()
     assert settings.redis_url
-    jobs = JobStore(Redis.from_url(settings.redis_url, **CONNECTION_OPTIONS), settings)
+    pool = Pool(frozenset([*served, *settings.worker_serves]), processes)
+    jobs = JobStore(Redis.from_url(settings.redis_url, **CONNECTION_OPTIONS), settings, pool)
     blobs = open_blobs(settings.data_dir, settings.blob_url)
     queues, loader = Queues(settings.redis_url), Loader(blobs, settings)
-    return Context(settings, quick_only, jobs, queues, blobs, loader, Slots())
+    return Context(settings, pool, jobs, queues, blobs, loader, Slots())

@@ -4,20 +4,22 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Self
+from typing import Self, TypeVar
 
 from redis import RedisError
 
 from paribus.config.logs import fields
+from paribus.store.blobs import BlobsUnavailable
 from paribus.store.jobs import Assignment
 from paribus.store.queues import Queue
 from paribus_worker.context import Context
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
-_BEAT_SECONDS = 0.25
+_BEAT_SECONDS, _RETRY_SECONDS = 0.25, 0.5
 # How long a fit or a prediction that is no longer wanted may go on before its process is ended.
 _GRACE_SECONDS = 2.0
 
@@ -26,12 +28,25 @@ class Interrupted(BaseException):
     """The assignment is over. Not an Exception, so that no handler of a model's errors takes it."""
 
 
+class Postponed(BaseException):
+    """Something that the work needs is away, so it should wait without a worker.
+
+    It keeps its saved units and loses no attempt. `reason` is a sentence for the user. The wait is
+    at least `seconds`, and grows for as long as the work does not advance.
+    """
+
+    def __init__(self, reason: str, seconds: float = 0) -> None:
+        super().__init__(reason)
+        self.reason, self.seconds = reason, seconds
+
+
 class Heartbeat:
     def __init__(self, context: Context, assignment: Assignment, queue: Queue) -> None:
         self.assignment = assignment
         # The units that this process is computing, and whether others wait for someone to.
         self.units: Sequence[str] = ()
         self.wants_help = False
+        self.began = time.monotonic()
         self._context, self._queue = context, queue
         self._ended, self._void = threading.Event(), threading.Event()
         self._deadline = float("inf")
@@ -55,6 +70,21 @@ class Heartbeat:
         if self._void.is_set():
             raise Interrupted
 
+    def persist(self, call: Callable[[], T]) -> T:
+        """Wait out an outage, which is no fault of the work's, while the assignment lasts."""
+        has_warned = False
+        while True:
+            self.checkpoint()
+            try:
+                return call()
+            except (RedisError, BlobsUnavailable) as error:
+                if not has_warned:
+                    cause = error if isinstance(error, BlobsUnavailable) else type(error).__name__
+                    facts = fields(job_id=self.assignment.id)
+                    log.warning("Waiting for the store: %s", cause, extra=facts)
+                has_warned = True
+                time.sleep(_RETRY_SECONDS)
+
     def hand_over_after(self, seconds: float) -> None:
         """Move the job to the long queue if it is still running then."""
         self._deadline = time.monotonic() + seconds
@@ -76,16 +106,15 @@ class Heartbeat:
             os._exit(0)
 
     def _keep(self) -> bool:
-        jobs, queues = self._context.jobs, self._context.queues
+        context = self._context
         is_overdue = time.monotonic() > self._deadline
-        if is_overdue or self._context.stopping.value:
+        if is_overdue or context.stopping.value:
             queue = "long" if is_overdue else self._queue
-            if self.assignment.is_owner and jobs.hand_back(self.assignment, queue):
-                queues.wake(queue)
+            if self.assignment.is_owner and context.jobs.hand_back(self.assignment, queue):
+                context.queues.wake(queue)
             return False
-        if not jobs.renew(self.assignment, self.units):
+        if not context.jobs.renew(self.assignment, self.units, self.wants_help):
             return False
-        # An idle worker takes a message at once, so one that waits means that all are busy.
-        if self.wants_help and not any(map(any, jobs.backlog().values())):
-            queues.invite(self.assignment.id)
+        if self.wants_help:
+            context.wake_pools()
         return True

@@ -29,7 +29,7 @@ class Slot(ctypes.Structure):
 
     @property
     def assignment(self) -> Assignment:
-        return Assignment(self.id.decode(), self.attempt, self.is_owner)
+        return Assignment(self.id.decode(), self.attempt, self.is_owner, self.pid)
 
     @property
     def queue(self) -> Queue:

@@ -6,73 +6,71 @@ units. A helper can only make a job faster, since the owner computes whatever a 
 
 import logging
 import time
-from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
-
-from redis import RedisError
 
 from interpret_core.errors import InputError
-from interpret_core.planning.plan import Outcome, Plan
 from paribus.config import logs
 from paribus.schemas.problems import Problem
 from paribus.schemas.records import Fields, Model
-from paribus.store.blobs import DISK_FULL, BlobsUnavailable
+from paribus.store.blobs import DISK_FULL
 from paribus.store.jobs import Assignment
 from paribus.store.queues import Queue
 from paribus_worker.context import Context
-from paribus_worker.heartbeat import Heartbeat, Interrupted
+from paribus_worker.heartbeat import Heartbeat, Postponed
 from paribus_worker.starting import LoadedJob
+from paribus_worker.units import work_through
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 _QUICK_SECONDS = 2.0
-# Quick units are claimed several at a time, so that they can share work and trips to Redis.
-# A chunk may take a share of the time spent so far, within these bounds.
-_CHUNK_SHARE, _SHORTEST_CHUNK_SECONDS, _LONGEST_CHUNK_SECONDS = 0.25, 0.1, 1.0
-_POLL_SECONDS = 0.02
-_HELPER_PATIENCE_SECONDS = 1.0
-_RETRY_SECONDS = 0.5
 
 
-def take_work(context: Context, queue: Queue) -> None:
-    fields = None if context.stopping.value else context.jobs.claim(queue)
-    if fields is None:
-        return
-    assignment = Assignment(fields["id"], int(fields["attempt"]), is_owner=True)
-    started = time.monotonic()
+def take_work(context: Context, prefer: Queue) -> None:
+    """Take one turn after another, until nothing is left that this worker can do."""
+    while not context.stopping.value:
+        turn = context.jobs.claim(prefer)
+        context.wake_pools()
+        if turn is None:
+            return
+        assignment, fields = turn
+        queue: Queue = "quick" if fields["queue"] == "quick" else "long"
+        with Heartbeat(context, assignment, queue) as heartbeat:
+            (_own if assignment.is_owner else _help)(context, fields, heartbeat)
+        prefer = "long" if queue == "quick" else "quick"
+    context.jobs.leave()
+
+
+def _own(context: Context, fields: Fields, heartbeat: Heartbeat) -> None:
+    assignment = heartbeat.assignment
     facts: dict[str, object] = {
         f"{fields['kind']}_id": assignment.id,
         "tenant": fields["tenant"],
         "attempt": assignment.attempt,
     }
     log.debug("Work started", extra=logs.fields(**facts))
-    with Heartbeat(context, assignment, queue) as heartbeat:
-        work = _inspect if fields["kind"] == Model.kind else _compute
-        try:
-            payload, engine = _persist(partial(work, context, fields, heartbeat), heartbeat)
-            commit = partial(context.jobs.succeed, assignment, payload, engine)
-            facts |= {"status": "succeeded", "engine": engine}
-        except Exception as error:
-            problem = _as_problem(context, assignment, error)
-            commit = partial(context.jobs.fail, assignment, problem)
-            facts |= {"status": "failed", "code": problem.code}
-        if _persist(commit, heartbeat):
-            seconds = round(time.monotonic() - started, 3)
-            log.info("Work ended", extra=logs.fields(**facts, seconds=seconds))
+    work = _inspect if fields["kind"] == Model.kind else _compute
+    try:
+        payload, engine = heartbeat.persist(partial(work, context, fields, heartbeat))
+        commit = partial(context.jobs.succeed, assignment, payload, engine)
+        facts |= {"status": "succeeded", "engine": engine}
+    except Postponed as wait:
+        commit = partial(context.jobs.postpone, assignment, wait.reason, wait.seconds)
+        facts |= {"status": "postponed"}
+    except Exception as error:
+        problem = _as_problem(context, assignment, error)
+        commit = partial(context.jobs.fail, assignment, problem)
+        facts |= {"status": "failed", "code": problem.code}
+    if heartbeat.persist(commit):
+        seconds = round(time.monotonic() - heartbeat.began, 3)
+        log.info("Work ended", extra=logs.fields(**facts, seconds=seconds))
 
 
-def help_with(context: Context, job_id: str) -> None:
-    fields = context.jobs.fields(job_id)
-    if fields.get("status") != "running" or context.stopping.value or _others_wait(context):
-        return
-    assignment = Assignment(job_id, int(fields["attempt"]), is_owner=False)
-    with Heartbeat(context, assignment, "long") as heartbeat:
-        try:
-            _work_through(context, LoadedJob(context, fields, heartbeat).start_plan(), heartbeat)
-        except Exception as error:  # the owner meets the same error, and reports it
-            log.info("Stopped helping: %s", type(error).__name__, extra=logs.fields(job_id=job_id))
+def _help(context: Context, fields: Fields, heartbeat: Heartbeat) -> None:
+    try:
+        work_through(context, LoadedJob(context, fields, heartbeat).start_plan(), heartbeat)
+    except (Exception, Postponed) as error:  # the owner meets the same error, and reports it
+        facts = logs.fields(job_id=fields["id"])
+        log.info("Stopped helping: %s", type(error).__name__, extra=facts)
 
 
 def _inspect(context: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[str, str | None]:
@@ -86,62 +84,8 @@ def _compute(context: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[st
     if context.quick_only:
         heartbeat.hand_over_after(_QUICK_SECONDS)
     provenance = job.hashes | {"prediction_checks": job.check_predictions()}
-    result = plan.combine(_work_through(context, plan, heartbeat))
+    result = plan.combine(work_through(context, plan, heartbeat))
     return result.model_copy(update=provenance).model_dump_json(), result.engine
-
-
-def _work_through(
-    context: Context, plan: Plan[Any, Any], heartbeat: Heartbeat
-) -> dict[str, Outcome]:
-    """Compute units beside any other processes, until all are done or a helper is not needed."""
-    assignment, chunk = heartbeat.assignment, 1
-    done, unsaved = dict[str, Outcome](), dict[str, Outcome]()
-    began = last_busy = time.monotonic()
-    while (pending := plan.pending(done)) or unsaved:
-        is_idle = time.monotonic() - last_busy > _HELPER_PATIENCE_SECONDS
-        is_leaving = not assignment.is_owner and (is_idle or _others_wait(context))
-        most, total = 0 if is_leaving else chunk, plan.total(done)
-        trade = partial(context.jobs.exchange, assignment, unsaved, pending, most, total)
-        reply = _persist(trade, heartbeat)
-        if reply is None:
-            raise Interrupted
-        heartbeat.units, unsaved = reply.claimed, {}
-        heartbeat.wants_help = reply.has_free_units and not context.quick_only
-        done |= reply.outcomes
-        if is_leaving:
-            break
-        if reply.claimed:
-            started = time.monotonic()
-            unsaved = plan.compute_all(reply.claimed)
-            done |= unsaved
-            last_busy = time.monotonic()
-            rate = len(unsaved) / max(last_busy - started, 1e-6)
-            seconds = max(_CHUNK_SHARE * (last_busy - began), _SHORTEST_CHUNK_SECONDS)
-            chunk = max(1, min(int(rate * min(seconds, _LONGEST_CHUNK_SECONDS)), 4 * chunk))
-        elif pending and not reply.outcomes:
-            time.sleep(_POLL_SECONDS)
-    heartbeat.wants_help = False
-    return done
-
-
-def _others_wait(context: Context) -> bool:
-    return any(n_waiting for n_waiting, _ in context.jobs.backlog().values())
-
-
-def _persist(call: Callable[[], T], heartbeat: Heartbeat) -> T:
-    """Wait out an outage, which is no fault of the work's, for as long as the assignment lasts."""
-    has_warned = False
-    while True:
-        heartbeat.checkpoint()
-        try:
-            return call()
-        except (RedisError, BlobsUnavailable) as error:
-            if not has_warned:
-                cause = error if isinstance(error, BlobsUnavailable) else type(error).__name__
-                facts = logs.fields(job_id=heartbeat.assignment.id)
-                log.warning("Waiting for the store: %s", cause, extra=facts)
-            has_warned = True
-            time.sleep(_RETRY_SECONDS)
 
 
 def _as_problem(context: Context, assignment: Assignment, error: Exception) -> Problem:

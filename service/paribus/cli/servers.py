@@ -44,6 +44,11 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     worker.add_argument(
         "--quick-only", action="store_true", help="take only inspections and short jobs"
     )
+    worker.add_argument(
+        "--serves",
+        metavar="KINDS",
+        help="which of files,sandboxes,endpoints it runs (default: PARIBUS_WORKER_SERVES, or all)",
+    )
     worker.add_argument("--threads", type=_positive, help="per process (default: cores / workers)")
     gateway.add_argument("--fd", type=int, help=argparse.SUPPRESS)
 
@@ -56,6 +61,8 @@ def _run(
 
     if options.data_dir:
         os.environ["PARIBUS_DATA_DIR"] = str(options.data_dir)
+    if getattr(options, "serves", None):
+        os.environ["PARIBUS_WORKER_SERVES"] = options.serves
     launch = startup.read_settings(LaunchSettings)
     set_up_logging(launch.log_level)
     command(launch, options)

@@ -32,6 +32,7 @@ _SECRETS = each(
     "whsec_ and at least 24 bytes in base64",
     r"whsec_([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?",
 )
+ABILITIES = ("files", "sandboxes", "endpoints")
 _KEY_ENTRY = re.compile(r"([A-Za-z0-9_.-]{1,64}):([!-~]+)")
 
 
@@ -47,6 +48,7 @@ class LaunchSettings(BaseSettings):
     api_keys: Annotated[dict[str, str], NoDecode] = Field(default={}, repr=False)
     allow_anonymous: bool = False
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    worker_serves: Annotated[tuple[str, ...], NoDecode] = ABILITIES
 
     mlflow_url: str | None = None
     mlflow_models: Annotated[Grants, NoDecode, _MODELS] = Grants()
@@ -59,6 +61,14 @@ class LaunchSettings(BaseSettings):
     @classmethod
     def _in_either_case(cls, level: Any) -> str:
         return str(level).lower()
+
+    @field_validator("worker_serves", mode="before")
+    @classmethod
+    def _are_abilities(cls, value: Any) -> Any:
+        named = value.replace(",", " ").split() if isinstance(value, str) else value
+        if not named or not set(named) <= set(ABILITIES):
+            raise ValueError(f"must be one or more of {','.join(ABILITIES)}")
+        return named
 
     @field_validator("api_keys", mode="before")
     @classmethod

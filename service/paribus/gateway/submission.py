@@ -15,6 +15,7 @@ from paribus.gateway.http.callback_urls import checked_url
 from paribus.gateway.mlflow.addresses import require_access
 from paribus.schemas.records import Dataset, Job, Model, ModelSource
 from paribus.schemas.requests import JobRequest
+from paribus.store.abilities import needs_of
 from paribus.store.queues import Queue
 
 # Above these sizes a job is sure to be long. A fit cannot be interrupted, hence the lower one.
@@ -59,7 +60,8 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
     if request.write_back:
         record["destination"] = _destination(call, model, against)
     queue, ttl = _queue(request, header), services.settings.result_ttl_seconds
-    job = await records.add_job(tenant, record, queue, ttl, idempotency_key, fingerprint)
+    needs = needs_of(*models.values())
+    job = await records.add_job(tenant, record, queue, ttl, idempotency_key, fingerprint, needs)
     await to_thread.run_sync(services.queues.wake, queue)
     return job
 

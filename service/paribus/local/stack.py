@@ -13,7 +13,7 @@ from pathlib import Path
 
 import httpx
 
-from paribus.config.launch_settings import GATEWAY_VARIABLES, LaunchSettings
+from paribus.config.launch_settings import ABILITIES, GATEWAY_VARIABLES, LaunchSettings
 from paribus.config.startup import StartError, threads_each
 from paribus.local.supervisor import Stopped, Supervisor
 from paribus.store.checks import connection_fault, format_fault
@@ -79,7 +79,8 @@ def _start_servers(
     supervisor: Supervisor, environment: dict[str, str], listener: int, workers: int
 ) -> None:
     command = [sys.executable, "-P", "-m", "paribus"]
-    worker = [*command, "worker", "--threads", str(threads_each(workers)), "--workers"]
+    worker = [*command, "worker", "--serves", ",".join(ABILITIES)]
+    worker += ["--threads", str(threads_each(workers)), "--workers"]
     keyless = {
         name: value for name, value in environment.items() if not name.startswith(GATEWAY_VARIABLES)
     }

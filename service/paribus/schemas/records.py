@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict
 from interpret_core.models.info import ModelInfo, ModelOptions
 from interpret_core.tables import Column, Reading
 from paribus.schemas.problems import Problem
+from paribus.schemas.waiting import Waiting
 
 Fields: TypeAlias = dict[str, str]
 JobStatus: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -149,6 +150,8 @@ class Model(Upload):
     """How it runs: `native` in the worker, `converted` from a pickle to a safe format and then in
     the worker, in a `sandbox`, or at an `endpoint`. It is final once the model is `ready`."""
     status: ModelStatus
+    waiting: Waiting | None = None
+    """Why its inspection is not running."""
     info: ModelInfo | None
     """What a worker found in the file, once it is `ready`."""
     error: Problem | None
@@ -164,6 +167,7 @@ class Model(Upload):
         return super()._state(fields) | {
             **found,
             "status": _MODEL_STATUS.get(fields["status"], "inspecting"),
+            "waiting": Waiting.of(fields),
             "info": json.loads(fields.get("info", "null")),
             "error": json.loads(fields.get("error", "null")),
         }
@@ -190,6 +194,8 @@ class Job(Record):
     prefix = "job_"
 
     status: JobStatus
+    waiting: Waiting | None = None
+    """Why it is not running, while it is `queued`. A job that gives way is `queued` again."""
     progress: Progress
     error: Problem | None
     method: str
@@ -207,6 +213,8 @@ class Job(Record):
     callback: Delivery | None = None
     write_back: Delivery | None = None
     started_at: datetime | None
+    expected_finish_at: datetime | None = None
+    """When it should end at its recent pace, once some units are done."""
     finished_at: datetime | None
     expires_at: datetime
     """When the job and its result are deleted, unless a delivery is pending. The time starts again
@@ -219,8 +227,11 @@ class Job(Record):
     @classmethod
     def _state(cls, fields: Fields) -> dict[str, Any]:
         since = int(fields.get("finished", fields["created"]))
+        ends = None if "finished" in fields else _time(fields.get("ends"))
         return {
             "status": fields["status"],
+            "waiting": Waiting.of(fields),
+            "expected_finish_at": ends and max(ends, datetime.now(UTC)),
             "progress": {"done": fields.get("done", 0), "total": fields.get("total", 0)},
             "error": json.loads(fields["error"]) if "error" in fields else None,
             "callback": Delivery.of(fields, "callback"),

@@ -1,8 +1,11 @@
 """The workers' side of the store: claims, leases, finished units and commits."""
 
 import json
+import os
+import secrets
+import socket
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -11,7 +14,8 @@ from redis import Redis
 from paribus.config.settings import Settings
 from paribus.schemas.problems import Problem
 from paribus.schemas.records import Fields
-from paribus.store.queues import QUEUES, Queue, broker_queue
+from paribus.store.abilities import Pool
+from paribus.store.queues import POOL_PREFIX, QUEUES, Queue, broker_queue
 from paribus.store.scripts import Scripts, as_fields, key
 from paribus.store.statistics import JOB_BUCKETS_MS
 
@@ -27,6 +31,7 @@ class Assignment:
     id: str
     attempt: int
     is_owner: bool
+    pid: int = field(default_factory=os.getpid)
 
 
 class Exchange(NamedTuple):
@@ -36,21 +41,32 @@ class Exchange(NamedTuple):
 
 
 class JobStore:
-    def __init__(self, redis: Redis, settings: Settings) -> None:
+    """One worker's, and made before it forks."""
+
+    def __init__(self, redis: Redis, settings: Settings, pool: Pool) -> None:
         self._redis: Any = redis
         self._run = Scripts(redis, "jobs")
         self._lease = int(settings.lease_seconds * 1000)
-        self._settings = settings
+        self._settings, self._pool = settings, pool
+        self._worker = f"{socket.gethostname()}-{secrets.token_hex(4)}"
 
     def fields(self, record_id: str) -> Fields:
         return dict(self._redis.hgetall(key("item", record_id)))
 
-    def claim(self, queue: Queue) -> Fields | None:
-        reply = self._run("claim", queue=queue, lease=self._lease, release=_RELEASE)
-        return None if reply is None else as_fields(reply)
+    def claim(self, prefer: Queue) -> tuple[Assignment, Fields] | None:
+        """End this process's turn, and start its next if there is anything that it can do."""
+        reply = self._run("claim", **self._caller(os.getpid()), prefer=prefer, release=_RELEASE)
+        if reply is None:
+            return None
+        fields = as_fields(reply[1])
+        return Assignment(fields["id"], int(fields["attempt"]), bool(reply[0])), fields
 
-    def renew(self, assignment: Assignment, units: Sequence[str]) -> bool:
-        return bool(self._run_for(assignment, "renew", units=units))
+    def leave(self) -> None:
+        """End this process's turn, and start no other."""
+        self._run("claim", **self._caller(os.getpid()), is_leaving=True)
+
+    def renew(self, assignment: Assignment, units: Sequence[str], wants_help: bool = False) -> bool:
+        return bool(self._run_for(assignment, "renew", units=units, wants_help=wants_help))
 
     def exchange(
         self,
@@ -59,10 +75,12 @@ class JobStore:
         wanted: Sequence[str],
         most: int,
         total: int,
+        may_give_way: bool,
     ) -> Exchange | None:
-        """Save units, fetch others', and claim up to `most`. None if the assignment is void."""
+        """Save units, fetch others', and claim up to `most`. None if the turn is over."""
         saved = [text for unit, outcome in finished.items() for text in (unit, json.dumps(outcome))]
-        reply = self._run_for(assignment, "exchange", *saved, wanted=wanted, most=most, total=total)
+        asked = {"wanted": wanted, "most": most, "total": total, "may_give_way": may_give_way}
+        reply = self._run_for(assignment, "exchange", *saved, **asked)
         if reply is None:
             return None
         outcomes = {unit: json.loads(text) for unit, text in as_fields(reply[0]).items()}
@@ -73,6 +91,16 @@ class JobStore:
 
     def hand_back(self, assignment: Assignment, queue: Queue) -> bool:
         return bool(self._run_for(assignment, "hand_back", queue=queue))
+
+    def postpone(self, assignment: Assignment, reason: str, seconds: float) -> bool:
+        most = self._settings.max_job_seconds
+        problem = Problem.of(
+            "time_limit",
+            f"The work could not go on for {most:g} seconds (PARIBUS_MAX_JOB_SECONDS). {reason} "
+            "Submit it again once that is mended.",
+        )
+        wait = {"reason": reason, "delay": seconds * 1000, "max_time": most * 1000}
+        return bool(self._run_for(assignment, "postpone", problem.model_dump_json(), **wait))
 
     def succeed(self, assignment: Assignment, payload: str, engine: str | None) -> bool:
         outcome = {"status": "succeeded", "engine": engine, "buckets": JOB_BUCKETS_MS}
@@ -87,17 +115,17 @@ class JobStore:
         self._run_for(assignment, "report_death", problem.model_dump_json(), **retry)
 
     def _run_for(self, assignment: Assignment, script: str, *payload: str, **arguments: Any) -> Any:
-        return self._run(script, *payload, **vars(assignment), lease=self._lease, **arguments)
+        caller = self._caller(assignment.pid)
+        return self._run(script, *payload, **vars(assignment), **caller, **arguments)
 
-    def backlog(self) -> dict[Queue, tuple[int, int]]:
-        """For each queue, how much work waits and how many messages do."""
-        pipeline = self._redis.pipeline(transaction=False)  # a full Redis refuses transactions
-        for queue in QUEUES:
-            pipeline.zcard(key("waiting", queue)).llen(broker_queue(queue))
-        counts = pipeline.execute()
-        return dict(zip(QUEUES, zip(counts[::2], counts[1::2], strict=True), strict=True))
+    def _caller(self, pid: int) -> dict[str, Any]:
+        return {"pool": self._pool.name, "process": f"{self._worker}-{pid}", "lease": self._lease}
 
-    def sweep(self, worker: str) -> None:
+    def unwoken_pools(self) -> list[str]:
+        """The names of those that have something to do, and no message that says so."""
+        return list(self._run("unwoken", prefix=POOL_PREFIX))
+
+    def sweep(self) -> None:
         """Also says that this worker is alive."""
         seconds = self._settings.max_job_seconds
         lapses = _LAPSES_PER_ATTEMPT * self._settings.max_attempts
@@ -113,7 +141,10 @@ class JobStore:
         )
         self._run(
             "sweep",
-            worker=worker,
+            worker=self._worker,
+            pool=self._pool.name,
+            processes=self._pool.processes,
+            broker_queues=[broker_queue(queue) for queue in QUEUES],
             lease=self._lease,
             max_lapses=lapses,
             max_time=seconds * 1000,
@@ -121,5 +152,5 @@ class JobStore:
             overdue=overdue.model_dump_json(),
         )
 
-    def sign_off(self, worker: str) -> None:
-        self._redis.zrem(key("workers"), worker)
+    def sign_off(self) -> None:
+        self._redis.zrem(key("workers"), self._worker)

@@ -1,11 +1,12 @@
 """Waking workers, through Celery.
 
-The queues of waiting work are in the store. A message only says that a queue has work, so a lost or
-repeated one loses and repeats nothing.
+The queues of waiting work are in the store. A message only says that there is work, so a lost or
+repeated one loses and repeats nothing. Gateways send theirs to any worker. One that gets a message
+for work that it cannot serve wakes a pool that can.
 """
 
 import logging
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from celery import Celery
 from kombu.exceptions import OperationalError
@@ -19,7 +20,10 @@ log = logging.getLogger(__name__)
 Queue: TypeAlias = Literal["quick", "long"]
 QUEUES: tuple[Queue, ...] = ("quick", "long")
 
-TAKE_WORK, HELP = "paribus.take_work", "paribus.help"
+TAKE_WORK = "paribus.take_work"
+# The first release asked for help with a message of its own.
+HELP = "paribus.help"
+POOL_PREFIX = "paribus.pool."
 
 
 def broker_queue(queue: Queue) -> str:
@@ -61,15 +65,14 @@ class Queues:
         )
 
     def wake(self, queue: Queue) -> bool:
-        return self._send(TAKE_WORK, queue, [queue])
+        return self._send(broker_queue(queue), queue)
 
-    def invite(self, job_id: str) -> None:
-        """Ask one idle worker to help with a running job."""
-        self._send(HELP, "long", [job_id])
+    def wake_pool(self, name: str) -> bool:
+        return self._send(POOL_PREFIX + name, "quick")
 
-    def _send(self, task: str, queue: Queue, args: list[Any]) -> bool:
+    def _send(self, destination: str, queue: Queue) -> bool:
         try:
-            self.celery.send_task(task, args, queue=broker_queue(queue), ignore_result=True)
+            self.celery.send_task(TAKE_WORK, [queue], queue=destination, ignore_result=True)
         except (OperationalError, RedisError, OSError) as error:
             log.warning(
                 "Could not wake a worker, which the sweeper will do: %s", type(error).__name__

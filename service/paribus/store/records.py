@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from redis import ResponseError
@@ -11,6 +11,7 @@ from redis.asyncio import Redis
 from interpret_core.errors import InputError, listing
 from paribus.config.settings import Settings
 from paribus.schemas.records import ID_PREFIXES, Fields, Job, Page, Record
+from paribus.store.abilities import Pool, joined
 from paribus.store.queues import QUEUES, Queue
 from paribus.store.scripts import CONNECTION_OPTIONS, Scripts, as_fields, key
 from paribus.store.statistics import Statistics
@@ -68,7 +69,15 @@ class RecordStore:
         return fields
 
     async def get(self, tenant: str, kind: type[R], reference: str) -> R:
-        return kind.from_fields(await self.fields(tenant, kind, reference))
+        (fields,) = await self._described([await self.fields(tenant, kind, reference)])
+        return kind.from_fields(fields)
+
+    async def _described(self, records: list[Fields]) -> list[Fields]:
+        """With what only a script can say of those that wait."""
+        ids = [fields["id"] for fields in records if fields.get("status") == "queued"]
+        replies = await self.run("read", ids=ids) if ids else []
+        newer = {fields["id"]: fields for fields in map(as_fields, replies) if fields}
+        return [newer.get(fields.get("id", ""), fields) for fields in records]
 
     async def _id_of(self, tenant: str, kind: type[Record], reference: str) -> str | None:
         name, colon, version = reference.partition(":")
@@ -100,7 +109,8 @@ class RecordStore:
             pipeline = self._redis.pipeline(transaction=False)
             for record_id, _ in entries:
                 pipeline.hgetall(key("item", record_id))
-            for fields, (_, order) in zip(await pipeline.execute(), entries, strict=True):
+            records = await self._described(await pipeline.execute())
+            for fields, (_, order) in zip(records, entries, strict=True):
                 cursor = str(int(order))
                 if fields and len(found) <= limit and wanted(record := kind.from_fields(fields)):
                     found.append((record, cursor))
@@ -123,6 +133,7 @@ class RecordStore:
         ttl_seconds: float,
         idempotency_key: str | None,
         fingerprint: str,
+        needs: Iterable[str] = ("files",),
     ) -> Job:
         reply = await self.change(
             "add_job",
@@ -136,6 +147,7 @@ class RecordStore:
             callback=bool(record.get("callback_url")),
             write_back=bool(record.get("write_back")),
             queue=queue,
+            needs=joined(needs),
             ttl=int(ttl_seconds * 1000),
             idempotency=idempotency_key and _digest(idempotency_key),
             fingerprint=_digest(fingerprint),
@@ -174,6 +186,10 @@ class RecordStore:
         if job.error:
             raise InputError("no_result", f"The job failed. {job.error.detail}")
         raise InputError("no_result", "The job was cancelled or deleted. Submit it again.")
+
+    async def pools(self) -> list[Pool]:
+        """The live workers, by what they serve."""
+        return [Pool.named(*pool) for pool in json.loads(await self.run("pools")).items()]
 
     async def statistics(self) -> Statistics:
         """Of the whole service, and naming no tenant."""

@@ -30,10 +30,13 @@ class Scripts:
     """Runs the scripts of one folder by name. With an asyncio client, the reply must be awaited."""
 
     def __init__(self, client: Any, folder: str) -> None:
-        common = (_LUA / "common.lua").read_text()
+        own = sorted((_LUA / folder).iterdir(), key=lambda file: file.name)
+        shared = [_LUA / "common.lua", *(file for file in own if file.name.startswith("_"))]
+        common = "".join(file.read_text() for file in shared)
         self._scripts = {
             file.name.removesuffix(".lua"): client.register_script(common + file.read_text())
-            for file in (_LUA / folder).iterdir()
+            for file in own
+            if file not in shared
         }
 
     def __call__(self, script: str, /, *payload: str, **arguments: Any) -> Any:

@@ -13,6 +13,7 @@ from redis.asyncio import Redis
 
 from interpret_core.errors import InputError
 from paribus.schemas.records import Upload
+from paribus.store.abilities import joined, recorded_needs
 from paribus.store.blobs import Blobs, blob_address, sha256_of
 from paribus.store.queues import Queue
 from paribus.store.records import RecordStore
@@ -51,8 +52,9 @@ class UploadStore:
         )
         await to_thread.run_sync(self._blobs.put, blob, stored)
         record = json.dumps(facts | {"sha256": sha256, "size": sizes[0]})
+        work = {"queue": queue, "needs": joined(recorded_needs(facts))} if queue else {}
         reply = await self._records.change(
-            "add_upload", **upload, kind=kind.kind, name=name, blob=blob, record=record, queue=queue
+            "add_upload", **upload, kind=kind.kind, name=name, blob=blob, record=record, **work
         )
         return kind.from_fields(as_fields(reply))
 

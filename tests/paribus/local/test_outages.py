@@ -19,6 +19,7 @@ from redis.asyncio import Redis
 
 from paribus.config.settings import Settings
 from paribus.local.supervisor import end_orphans, write_pids
+from paribus.store.abilities import Pool
 from paribus.store.blobs import FolderBlobs
 from paribus.store.jobs import JobStore
 from paribus.store.records import RecordStore
@@ -94,8 +95,10 @@ def test_leases_outlast_a_gap_in_the_sweeps(service, ann, anns_script):
     steps = service.redis.pipeline()
     steps.set("paribus:swept", int(swept) - 3_600_000).zadd("paribus:leases", {job: 1}, xx=True)
     steps.hincrby(f"paribus:item:{job}", "claimed", -3_600_000)
-    JobStore(steps, Settings(**SETTINGS)).sweep("test")
-    steps.zrem("paribus:workers", "test").hmget(f"paribus:item:{job}", "status", "lapses")
+    jobs = JobStore(steps, Settings(**SETTINGS), Pool.named("quick", 1))
+    jobs.sweep()
+    jobs.sign_off()
+    steps.hmget(f"paribus:item:{job}", "status", "lapses")
     assert steps.execute()[-1] == ["running", None]
     anns_script.release()
     assert ann.ended(job)["status"] == "succeeded"

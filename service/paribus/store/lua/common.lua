@@ -67,12 +67,91 @@ local function create(id, kind)
   redis.call('ZADD', key('list', args.tenant, kind), order, id)
 end
 
--- Work that comes back keeps its place in the queue.
-local function enqueue(id, queue)
-  set(id, 'status', 'queued', 'queue', queue)
+local queues = {'quick', 'long'}
+
+-- A lane is a queue and the abilities that its work needs, as in 'long+files'. A pool's name lists
+-- the queues and abilities of its workers in the same way. Each tenant waits in lanes of its own.
+local function lane_of(id, queue)
+  return (queue or get(id, 'queue')) .. '+' .. (get(id, 'needs') or 'files')
+end
+
+local function own_lane(id)
+  return lane_of(id) .. ' ' .. get(id, 'tenant')
+end
+
+local function serves(pool, lane)
+  for word in string.gmatch(lane, '[^+]+') do
+    if not string.find('+' .. pool .. '+', '+' .. word .. '+', 1, true) then
+      return false
+    end
+  end
+  return true
+end
+
+-- How many processes each has. A worker of the first release does not say what it serves.
+local function live_pools()
+  local found = {}
+  for _, worker in ipairs(redis.call('ZRANGE', key('workers'), whole(now), '+inf', 'BYSCORE')) do
+    local said = redis.call('HGET', key('worker_pools'), worker) or 'files+long+quick 1'
+    local pool, processes = string.match(said, '(%S+) (%d+)')
+    found[pool] = (found[pool] or 0) + processes
+  end
+  return found
+end
+
+-- Work that comes back keeps its place. Inspections go first, as submissions are checked by them.
+local function join_lane(id)
+  local place = (get(id, 'place') or get(id, 'created')) - (get(id, 'kind') == 'model' and 2^50 or 0)
+  redis.call('ZADD', key('lane', own_lane(id)), whole(place), id)
+  redis.call('SADD', key('lanes'), own_lane(id))
+end
+
+local function leave_lane(name, id)
+  redis.call('ZREM', key('lane', name), id)
+  if redis.call('EXISTS', key('lane', name)) == 0 then
+    redis.call('SREM', key('lanes'), name)
+  end
+end
+
+-- Takes work from wherever it waits or runs.
+local function withdraw(id)
+  redis.call('ZREM', key('waiting', get(id, 'queue')), id)
+  leave_lane(own_lane(id), id)
+  redis.call('ZREM', key('postponed'), id)
+  redis.call('HDEL', key('item', id), 'postponed', 'resumes')
   redis.call('ZREM', key('leases'), id)
+  redis.call('SREM', key('offers'), id)
   redis.call('DEL', key('claims', id))
+end
+
+local function enqueue(id, queue)
+  if get(id, 'queue') then
+    withdraw(id)
+  end
+  set(id, 'status', 'queued', 'queue', queue)
   redis.call('ZADD', key('waiting', queue), get(id, 'created'), id)
+  join_lane(id)
+end
+
+-- A record's fields, and for work that waits its place and whether any worker can serve it.
+local function describe(id)
+  local fields = redis.call('HGETALL', key('item', id))
+  if get(id, 'status') ~= 'queued' then
+    return fields
+  end
+  local ahead = redis.call('ZRANK', key('lane', own_lane(id)), id)
+  if ahead then
+    table.insert(fields, 'position')
+    table.insert(fields, whole(ahead + 1))
+  end
+  for pool in pairs(live_pools()) do
+    if serves(pool, lane_of(id)) then
+      return fields
+    end
+  end
+  table.insert(fields, 'unserved')
+  table.insert(fields, lane_of(id))
+  return fields
 end
 
 local deliveries = {'callback', 'write_back', 'start'}
@@ -89,9 +168,8 @@ end
 
 local function finish(id, status)
   set(id, 'status', status, 'finished', whole(now))
-  redis.call('ZREM', key('leases'), id)
-  redis.call('ZREM', key('waiting', get(id, 'queue')), id)
-  redis.call('DEL', key('units', id), key('claims', id))
+  withdraw(id)
+  redis.call('DEL', key('units', id))
   if get(id, 'kind') == 'job' then
     for _, used in ipairs(cjson.decode(get(id, 'uses'))) do
       redis.call('SREM', key('users', used), id)

@@ -1,16 +1,70 @@
--- Takes the oldest work in a queue. Only the holder of the newest attempt may end it.
-local id = redis.call('ZRANGE', key('waiting', args.queue), 0, 0)[1]
+-- Ends this process's turn, and starts its next: for the tenant that is furthest behind, the first
+-- work that waits, or else help with a running job. Gives whether it owns the work, and the record.
+
+local function first_waiting(lanes)
+  local best, best_place
+  for _, name in ipairs(lanes) do
+    local first = redis.call('ZRANGE', key('lane', name), 0, 0, 'WITHSCORES')
+    local place = tonumber(first[2]) or -math.huge
+    -- A process takes the two queues in turn, so that neither holds the other up.
+    if place > 0 and not serves(string.match(name, '%S+'), args.prefer) then
+      place = place + now
+    end
+    if not best or place < best_place then
+      best, best_place = {name, first[1]}, place
+    end
+  end
+  return best[1], best[2]
+end
+
+local function own(id)
+  -- Another release may have computed its units by other defaults, so they are not mixed with ours.
+  if get(id, 'release') ~= args.release then
+    redis.call('DEL', key('units', id))
+    redis.call('HDEL', key('item', id), 'pace', 'ends')
+    set(id, 'release', args.release)
+  end
+  redis.call('HINCRBY', key('item', id), 'attempt', 1)  -- only the newest attempt may end it
+  redis.call('HSETNX', key('item', id), 'started', whole(now))
+  withdraw(id)
+  set(id, 'status', 'running', 'claimed', whole(now))
+  redis.call('ZADD', key('leases'), whole(now + args.lease), id)
+end
+
+local function next_work()
+  local state, tenant = account(nil), nil
+  for other in pairs(state.wants) do
+    if not tenant or standing(state, other) < standing(state, tenant) then
+      tenant = other
+    end
+  end
+  if not tenant then
+    return nil
+  end
+  local wanted = state.wants[tenant]
+  if #wanted.lanes == 0 then
+    table.sort(wanted.offers, function(a, b) return on_job(state, a) < on_job(state, b) end)
+    redis.call('SREM', key('offers'), wanted.offers[1])
+    return wanted.offers[1], 0
+  end
+  local name, id = first_waiting(wanted.lanes)
+  if not id or get(id, 'status') ~= 'queued' or own_lane(id) ~= name then  -- see mend_lanes
+    leave_lane(name, id or '')
+    mend_lanes()
+    return next_work()
+  end
+  own(id)
+  return id, 1
+end
+
+if args.is_leaving then
+  account(nil)
+  return nil
+end
+mend_lanes()
+local id, is_owner = next_work()
 if not id then
   return nil
 end
--- Another release may have computed its units by other defaults, so they are not mixed with ours.
-if get(id, 'release') ~= args.release then
-  redis.call('DEL', key('units', id))
-  set(id, 'release', args.release)
-end
-redis.call('HINCRBY', key('item', id), 'attempt', 1)
-redis.call('HSETNX', key('item', id), 'started', whole(now))
-set(id, 'status', 'running', 'claimed', whole(now))
-redis.call('ZREM', key('waiting', args.queue), id)
-redis.call('ZADD', key('leases'), whole(now + args.lease), id)
-return redis.call('HGETALL', key('item', id))
+account(id)
+return {is_owner, redis.call('HGETALL', key('item', id))}

@@ -1,16 +1,76 @@
 -- Saves finished units (the arguments after the first, in pairs), then goes through those wanted:
 -- gives the outcomes that others have saved, and claims a few that nobody is working on.
-if not is_held(args.id, args.attempt) then
+-- Gives nil if this process's turn is over.
+
+local PACE_WINDOW = 60000
+-- A job that has this long to go lets its own tenant's other work by, after a turn of this length.
+local LONG_REMAINDER, OWN_TURN = 60000, 10000
+
+local id = args.id
+if not is_held(id, args.attempt) then
   return nil
 end
-local units, claims = key('units', args.id), key('claims', args.id)
-for i = 2, #ARGV, 2 do
-  if redis.call('HSETNX', units, ARGV[i], ARGV[i + 1]) == 1 then
-    set(args.id, 'deaths', 0, 'lapses', 0)  -- work that advances is not what keeps killing workers
+local units, claims = key('units', id), key('claims', id)
+
+-- By the clock, so that helpers and waits count. It looks back between one and two windows.
+local function forecast(done, total)
+  local here = {now, done}
+  local pace = cjson.decode(get(id, 'pace') or cjson.encode({here, here}))
+  if now - pace[2][1] > PACE_WINDOW then
+    pace = {pace[2], here}
+  end
+  set(id, 'pace', cjson.encode(pace))
+  if done > pace[1][2] then
+    set(id, 'ends', whole(now + (total - done) * (now - pace[1][1]) / (done - pace[1][2])))
   end
 end
+
+local function should_stop_helping(state, tenant, own)
+  for _, other in ipairs(own.offers) do
+    if other ~= id and on_job(state, other) < on_job(state, id) then
+      return true
+    end
+  end
+  return #own.lanes > 0 or is_owed_to_another(state, tenant)
+end
+
+local function gives_way(state)
+  local tenant = get(id, 'tenant')
+  local own = state.wants[tenant] or {lanes = {}, offers = {}}
+  if not args.is_owner then
+    return should_stop_helping(state, tenant, own)
+  end
+  if on_job(state, id) > 0 then  -- its helpers go first, or their units would be lost
+    return false
+  end
+  local is_long = (get(id, 'ends') or 0) - now > LONG_REMAINDER
+  if is_long and #own.lanes > 0 and now - get(id, 'claimed') > OWN_TURN then
+    set(id, 'place', whole(now))
+  elseif not is_owed_to_another(state, tenant) then
+    return false
+  end
+  count(1, 'retries', 'gave_way')
+  end_turn(id)
+  enqueue(id, get(id, 'queue'))
+  return true
+end
+
+local has_advanced = false
+for i = 2, #ARGV, 2 do
+  has_advanced = redis.call('HSETNX', units, ARGV[i], ARGV[i + 1]) == 1 or has_advanced
+end
 local done = redis.call('HLEN', units)
-set(args.id, 'done', done, 'total', math.max(done, args.total))
+local total = math.max(done, args.total)
+set(id, 'done', done, 'total', total)
+if has_advanced then
+  set(id, 'deaths', 0, 'lapses', 0)  -- work that advances is not what keeps killing workers
+  redis.call('HDEL', key('item', id), 'stalled')
+  forecast(done, total)
+end
+if args.may_give_way and #args.wanted > 0 and gives_way(account(id)) then
+  return nil
+end
+
 local found, claimed, free = {}, {}, 0
 for _, unit in ipairs(args.wanted) do
   local outcome = redis.call('HGET', units, unit)
@@ -25,5 +85,8 @@ for _, unit in ipairs(args.wanted) do
     redis.call('HSET', claims, unit, whole(now + args.lease))
     table.insert(claimed, unit)
   end
+end
+if free == 0 then
+  redis.call('SREM', key('offers'), id)
 end
 return {found, claimed, free}

@@ -8,4 +8,8 @@ end
 for _, unit in ipairs(args.units) do
   redis.call('HSET', key('claims', args.id), unit, whole(now + args.lease))
 end
+if args.wants_help then
+  redis.call('SADD', key('offers'), args.id)
+end
+account(args.id)
 return 1

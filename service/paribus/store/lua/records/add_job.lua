@@ -15,7 +15,7 @@ if not get(id, 'id') then
   end
   create(id, 'job')
   charge(id, #args.record)
-  set(id, 'method', args.method)
+  set(id, 'method', args.method, 'needs', args.needs)
   redis.call('SADD', key('unfinished', args.tenant), id)
   set(id, 'uses', cjson.encode(args.uses), 'ttl', whole(args.ttl), 'fingerprint', args.fingerprint)
   for _, used in ipairs(args.uses) do
@@ -32,4 +32,4 @@ if not get(id, 'id') then
   end
   enqueue(id, args.queue)
 end
-return redis.call('HGETALL', key('item', id))
+return describe(id)

@@ -18,7 +18,8 @@ if not get(id, 'id') then
     redis.call('ZADD', key('name', args.tenant, args.kind, args.name), version, id)
   end
   if args.queue then
+    set(id, 'needs', args.needs)
     enqueue(id, args.queue)
   end
 end
-return redis.call('HGETALL', key('item', id))
+return describe(id)

@@ -1,0 +1,52 @@
+"""What work needs of a worker, and which workers have it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Self
+
+from paribus.schemas.records import Model
+from paribus.schemas.waiting import RUNTIME, SEPARATOR
+
+_BY_EXECUTION = {
+    "native": "files",
+    "converted": "sandboxes",  # each worker converts the pickle for itself
+    "sandbox": "sandboxes",
+    "endpoint": "endpoints",
+}
+
+
+def needs_of(*models: Model) -> frozenset[str]:
+    """The abilities that one worker must have to run all these models."""
+    facts = (model.model_dump(include={"execution", "runtime"}) for model in models)
+    return frozenset(chain.from_iterable(map(recorded_needs, facts)))
+
+
+def recorded_needs(facts: Mapping[str, Any]) -> frozenset[str]:
+    ability, runtime = _BY_EXECUTION[facts.get("execution", "native")], facts.get("runtime")
+    is_named = ability == "sandboxes" and runtime not in (None, "default")
+    return frozenset([ability, f"{RUNTIME}{runtime}"] if is_named else [ability])
+
+
+def joined(words: Iterable[str]) -> str:
+    return SEPARATOR.join(sorted(words))
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The workers that serve the same queues and have the same abilities."""
+
+    words: frozenset[str]
+    processes: int
+
+    @classmethod
+    def named(cls, name: str, processes: int) -> Self:
+        return cls(frozenset(name.split(SEPARATOR)), processes)
+
+    @property
+    def name(self) -> str:
+        return joined(self.words)
+
+    def serves(self, needs: Iterable[str]) -> bool:
+        """`needs` may include a queue."""
+        return self.words.issuperset(needs)
