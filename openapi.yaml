@@ -36,9 +36,9 @@ paths:
           - type: string
             maxLength: 255
           - type: 'null'
-          description: A repeat with the same key and body gives the first job again.
+          description: A repeat with the same key and request gives the first record again.
           title: Idempotency-Key
-        description: A repeat with the same key and body gives the first job again.
+        description: A repeat with the same key and request gives the first record again.
       requestBody:
         required: true
         content:
@@ -820,6 +820,17 @@ paths:
           - wait=30
           title: Prefer
         description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: A repeat with the same key and request gives the first record again.
+          title: Idempotency-Key
+        description: A repeat with the same key and request gives the first record again.
       responses:
         '201':
           description: Successful Response
@@ -1227,6 +1238,17 @@ paths:
           - '{"zip": "text"}'
           title: Types
         description: The types of some columns, as a JSON object.
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: A repeat with the same key and request gives the first record again.
+          title: Idempotency-Key
+        description: A repeat with the same key and request gives the first record again.
       responses:
         '201':
           description: Successful Response
@@ -3209,6 +3231,14 @@ components:
           type: integer
           title: Size
           description: In bytes.
+        expires_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Expires At
+          description: When it is deleted, if a subscription imported it. Each job that uses it puts that
+            off.
         n_rows:
           type: integer
           title: N Rows
@@ -4508,6 +4538,14 @@ components:
           type: integer
           title: Size
           description: In bytes.
+        expires_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Expires At
+          description: When it is deleted, if a subscription imported it. Each job that uses it puts that
+            off.
         format:
           type: string
           title: Format

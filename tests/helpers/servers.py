@@ -83,6 +83,8 @@ class Proxy(_Handler):
                 self.wfile.write(bytes(2**20))
             return
         kind = {"content-type": self.headers.get("content-type", "application/json")}
+        if fault == "other host":
+            kind["host"] = "mlflow:5000"
         reply = self.server.target.request(self.command, self.path, content=body, headers=kind)
         content = reply.content
         if fault == "wrong sizes" and "/artifacts?" in self.path:

@@ -1,15 +1,12 @@
 """The service's routes as methods."""
 
-import hashlib
 import os
 import time
-import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, Self, TypeAlias, TypeVar, cast, overload
 from urllib.parse import quote
 
-from httpx import QueryParams
 from pydantic import BaseModel
 
 import interpret_core as core
@@ -19,7 +16,7 @@ from interpret_core.models.info import ModelOptions
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.results import Role
 from interpret_core.types import Label
-from paribus.client.connection import Connection, ServiceError
+from paribus.client.connection import Connection, ServiceError, idempotency_key
 from paribus.client.files import model_file, table_file
 from paribus.client.sampling import sample_predictions
 from paribus.schemas.records import (
@@ -149,9 +146,8 @@ class Client:
         samples = [sample_predictions(role, one, dataset, request) for role, one in judged.items()]
         request["prediction_samples"] = [one.model_dump() for one in samples if one] or None
         body = {name: value for name, value in request.items() if value is not None}
-        key = {"Idempotency-Key": str(uuid.uuid4())}
         try:
-            return self._ask(Job, "POST", "/v1/jobs", json=body, headers=key)
+            return self._ask(Job, "POST", "/v1/jobs", json=body)
         except ServiceError as error:
             if error.code == "not_found" and any(map(_names_a_file, (model, against, dataset))):
                 error.detail += " To upload a file, pass it as a Path; a str is an id or a name."
@@ -256,18 +252,11 @@ class Client:
     def _upload(
         self, kind: type[U], file: BinaryIO, query: dict[str, Any], options: dict[str, Any]
     ) -> U:
-        connection, path = self._connection, f"/v1/{kind.kind}s"
+        connection, path, key = self._connection, f"/v1/{kind.kind}s", idempotency_key()
 
-        def attempt(is_repeat: bool) -> U:
+        def attempt() -> U:
             file.seek(0)
-            # If only the reply was lost, sending the file again would make a second version.
-            if is_repeat and "name" in query:
-                reply = connection.once("GET", path, params=query | {"limit": "1"})
-                newest: list[U] = connection.read(Page[kind], reply).items  # type: ignore[valid-type]
-                if newest and newest[0].sha256 == _sha256(file) and _has(newest[0], options):
-                    return newest[0]
-                file.seek(0)
-            reply = connection.once("POST", path, params=query | options, content=file)
+            reply = connection.once("POST", path, params=query | options, content=file, headers=key)
             return connection.read(kind, reply)
 
         return connection.retrying(attempt)
@@ -280,12 +269,6 @@ def _query(labels: Labels, **others: str | None) -> dict[str, Any]:
 
 def _model_options(**given: Any) -> dict[str, Any]:
     return parse_params(ModelOptions, given).model_dump(exclude_none=True)
-
-
-def _has(upload: Upload, options: dict[str, Any]) -> bool:
-    """As a query spells them, in which `1` and `"1"` are the same."""
-    held = upload.options.model_dump(exclude_none=True) if isinstance(upload, Model) else {}
-    return QueryParams(held) == QueryParams(options)
 
 
 def _prediction_columns(names: Target) -> str | list[str] | None:
@@ -309,10 +292,6 @@ def _reference(given: Any, upload: Callable[[Any], Upload]) -> str | None:
 
 def _names_a_file(given: Any) -> bool:
     return isinstance(given, str) and Path(given).is_file()
-
-
-def _sha256(file: Any) -> str:
-    return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _path(job: Job | str) -> str:

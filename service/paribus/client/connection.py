@@ -1,5 +1,6 @@
 """Requests that are tried again, and failures as one kind of error."""
 
+import uuid
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
@@ -62,11 +63,12 @@ class Connection:
         self._http.close()
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        """Only for what is safe to repeat."""
-        return self.retrying(lambda _: self.once(method, path, **options))
+        """A POST carries a key, so that it is safe to repeat."""
+        if method == "POST":
+            options["headers"] = idempotency_key() | options.get("headers", {})
+        return self.retrying(lambda: self.once(method, path, **options))
 
-    def retrying(self, attempt: Callable[[bool], T]) -> T:
-        """`attempt` is told whether an earlier one may have arrived."""
+    def retrying(self, attempt: Callable[[], T]) -> T:
         tries = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_Passing),
             stop=tenacity.stop_after_attempt(self._retries + 1),
@@ -74,7 +76,7 @@ class Connection:
             reraise=True,
         )
         try:
-            return tries(lambda: attempt(tries.statistics["attempt_number"] > 1))
+            return tries(attempt)
         except _Passing as failure:
             raise failure.error from None
 
@@ -109,6 +111,10 @@ class Connection:
             "does. Check the address, and that client and service have the same version."
         )
         return ServiceError("unexpected_reply", detail, reply.status_code)
+
+
+def idempotency_key() -> dict[str, str]:
+    return {"Idempotency-Key": str(uuid.uuid4())}
 
 
 def _pause(state: Any) -> float:

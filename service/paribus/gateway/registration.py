@@ -10,6 +10,7 @@ from paribus.gateway.context import Caller
 from paribus.gateway.mlflow.addresses import parse_uri, require_access
 from paribus.schemas.records import Model, ModelSource
 from paribus.store.blobs import require_room
+from paribus.store.records import KeyedRequest
 
 
 async def register_model(
@@ -19,14 +20,29 @@ async def register_model(
     labels: dict[str, str],
     source: ModelSource | None,
     options: ModelOptions | None = None,
+    *,
+    request: KeyedRequest | None = None,
+    keep_seconds: float | None = None,
 ) -> Model:
+    """A version that was imported with the same name, labels and options keeps its one record."""
     facts = {
         "format": await to_thread.run_sync(detect_model_format, file),
         "labels": labels,
         "source": source and source.model_dump(),
         "options": options.model_dump() if options else {},
     }
-    model = await call.services.uploads.add(call.tenant, Model, name, file, file, facts, "quick")
+    model = await call.services.uploads.add(
+        call.tenant,
+        Model,
+        name,
+        file,
+        file,
+        facts,
+        "quick",
+        request=request,
+        origin=source and facts | {"source": source.model_dump() | {"uri": source.pinned_uri}},
+        keep_seconds=keep_seconds,
+    )
     await to_thread.run_sync(call.services.queues.wake, "quick")
     return model
 

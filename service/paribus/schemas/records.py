@@ -102,10 +102,16 @@ class Upload(Record):
     """Of the file as it was uploaded."""
     size: int
     """In bytes."""
+    expires_at: datetime | None = None
+    """When it is deleted, if a subscription imported it. Each job that uses it puts that off."""
 
     @classmethod
     def _state(cls, fields: Fields) -> dict[str, Any]:
-        return {"name": fields.get("name"), "version": fields.get("version")}
+        return {
+            "name": fields.get("name"),
+            "version": fields.get("version"),
+            "expires_at": _time(fields.get("kept_until")),
+        }
 
 
 class SignatureColumn(BaseModel):

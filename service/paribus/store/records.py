@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar
 
 from redis import ResponseError
 from redis.asyncio import Redis
@@ -19,6 +19,7 @@ from paribus.store.statistics import Statistics
 R = TypeVar("R", bound=Record)
 
 _SCAN_SIZE = 200
+_SHORTEST_KEY_SECONDS = 3600
 _DEADLINE_MS = CONNECTION_OPTIONS["socket_timeout"] * 1000 - 500
 _REFUSALS = {
     "unavailable": "The store took too long, and nothing was changed. Try again shortly.",
@@ -26,10 +27,20 @@ _REFUSALS = {
     "must upgrade this one.",
     "too_many_jobs": "You have {0.max_tenant_jobs:,} unfinished jobs, which is the most allowed. "
     "Wait or cancel some, or ask the operator to raise PARIBUS_MAX_TENANT_JOBS.",
+    "idempotency_key_reused": "This Idempotency-Key came with a different request before. Use a "
+    "new key for a new request.",
     "limit_exceeded": "You have as many subscriptions as a tenant may. Delete some.",
     "quota_exceeded": "Your models, datasets and results may take {0.max_tenant_bytes:,} bytes in "
     "all. Delete some, or ask the operator to raise PARIBUS_MAX_TENANT_BYTES.",
 }
+
+
+class KeyedRequest(TypedDict):
+    """A request for an upload or a subscription that has an `Idempotency-Key`."""
+
+    key: str
+    fingerprint: str
+    ttl: int
 
 
 class RecordStore:
@@ -117,8 +128,24 @@ class RecordStore:
         next_cursor = found[limit - 1][1] if len(found) > limit else None
         return Page(items=[record for record, _ in found[:limit]], next_cursor=next_cursor)
 
+    def keyed(
+        self, tenant: str, kind: type[Record], idempotency_key: str, fingerprint: str
+    ) -> KeyedRequest:
+        return KeyedRequest(
+            key=key("request", tenant, kind.kind, _digest(idempotency_key)),
+            fingerprint=_digest(fingerprint),
+            ttl=int(max(self._settings.result_ttl_seconds, _SHORTEST_KEY_SECONDS) * 1000),
+        )
+
+    async def earlier(self, kind: type[R], request: KeyedRequest | None) -> R | None:
+        reply = await self.run("earlier_record", request=request) if request else None
+        return kind.from_fields(as_fields(reply)) if reply else None
+
     async def earlier_job(self, tenant: str, idempotency_key: str, fingerprint: str) -> Job | None:
-        job_id = await self._redis.hget(key("idempotency", tenant), _digest(idempotency_key))
+        # The first release kept a key's quotes.
+        spellings = [_digest(one) for one in (idempotency_key, f'"{idempotency_key}"')]
+        bare, quoted = await self._redis.hmget(key("idempotency", tenant), spellings)
+        job_id = bare or quoted
         fields = await self._redis.hgetall(key("item", job_id)) if job_id else None
         return _same_request(fields, fingerprint) if fields else None
 

@@ -1,6 +1,7 @@
 """Models and datasets: records that have bytes in the blob store."""
 
 import asyncio
+import hashlib
 import json
 import logging
 from contextlib import suppress
@@ -16,7 +17,7 @@ from paribus.schemas.records import Upload
 from paribus.store.abilities import joined, recorded_needs
 from paribus.store.blobs import Blobs, blob_address, sha256_of
 from paribus.store.queues import Queue
-from paribus.store.records import RecordStore
+from paribus.store.records import KeyedRequest, RecordStore
 from paribus.store.scripts import as_fields, key
 
 log = logging.getLogger(__name__)
@@ -40,8 +41,16 @@ class UploadStore:
         stored: Path,
         facts: dict[str, Any],
         queue: Queue | None = None,
+        *,
+        request: KeyedRequest | None = None,
+        origin: object = None,
+        keep_seconds: float | None = None,
     ) -> U:
-        """Keep `stored`, then record it. In that order, no record ever lacks its bytes."""
+        """Keep `stored`, then record it. In that order, no record ever lacks its bytes.
+
+        The same bytes from the same `origin` give the first record again. With `keep_seconds`,
+        the record expires once nothing has used it for so long.
+        """
         sha256 = await to_thread.run_sync(sha256_of, uploaded)
         content = sha256 if stored == uploaded else await to_thread.run_sync(sha256_of, stored)
         sizes = await to_thread.run_sync(lambda: [one.stat().st_size for one in (uploaded, stored)])
@@ -53,8 +62,18 @@ class UploadStore:
         await to_thread.run_sync(self._blobs.put, blob, stored)
         record = json.dumps(facts | {"sha256": sha256, "size": sizes[0]})
         work = {"queue": queue, "needs": joined(recorded_needs(facts))} if queue else {}
+        identity = json.dumps([kind.kind, name, sha256, origin], sort_keys=True).encode()
         reply = await self._records.change(
-            "add_upload", **upload, kind=kind.kind, name=name, blob=blob, record=record, **work
+            "add_upload",
+            **upload,
+            kind=kind.kind,
+            name=name,
+            blob=blob,
+            record=record,
+            **work,
+            request=request,
+            origin=hashlib.sha256(identity).hexdigest() if origin else None,
+            keep=keep_seconds and int(keep_seconds * 1000),
         )
         return kind.from_fields(as_fields(reply))
 

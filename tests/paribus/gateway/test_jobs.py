@@ -89,11 +89,12 @@ def test_a_post_can_wait_and_names_resolve_at_submission(api, shop):
 
 
 def test_an_idempotency_key_starts_one_job(api, shop):
-    key = {"Idempotency-Key": "nightly-42"}
+    key, quoted = {"Idempotency-Key": "nightly-42"}, {"Idempotency-Key": '"nightly-42"'}
     with ThreadPoolExecutor(8) as pool:
         ids = set(pool.map(lambda _: api.start(*shop, "ale", headers=key), range(8)))
     assert len(ids) == 1
     assert api.start(*shop, "ale", headers=key, bins=40) in ids
+    assert api.start(*shop, "ale", headers=quoted) in ids
     assert_problem(
         api.submit(*shop, "ale", headers=key, bins=5), 422, "idempotency_key_reused", "new key"
     )

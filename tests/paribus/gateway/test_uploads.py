@@ -1,6 +1,7 @@
 import hashlib
 import io
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -229,3 +230,22 @@ def test_a_file_cut_short_fails_its_inspection(api):
     file = skops.io.dumps(LinearRegression().fit(X, X.a))
     reply = api.post("/v1/models", content=io.BytesIO(file[:-40]), headers={"Prefer": "wait=60"})
     assert_problem(reply.json().get("error", reply), 422, "unreadable_model", "damaged|cut short")
+
+
+@pytest.mark.parametrize("kind", ["models", "datasets"])
+def test_an_idempotency_key_stores_one_upload(api, kind):
+    files = {
+        "models": [skops.io.dumps(LinearRegression().fit(X, y)) for y in (X.a, X.b)],
+        "datasets": ["a\n1\n", "a\n2\n"],
+    }[kind]
+
+    def sent(key, file=files[0], name="keyed"):
+        return api.post(f"/v1/{kind}?name={name}", content=file, headers={"Idempotency-Key": key})
+
+    with ThreadPoolExecutor() as pool:
+        (first,) = {reply.json()["id"] for reply in pool.map(sent, ['a"b', r'"a\"b"'] * 2)}
+    assert api.get(f"/v1/{kind}/keyed").json()["version"] == 1
+    for other in (sent('a"b', files[1]), sent('a"b', name="other")):
+        assert_problem(other, 422, "idempotency_key_reused", "new key")
+    assert api.delete(f"/v1/{kind}/{first}").status_code == 204
+    assert sent('a"b', files[1]).json()["version"] == 2

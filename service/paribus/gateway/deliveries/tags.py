@@ -1,5 +1,6 @@
 """The tags of a model version: a few for each method, which tell of its latest job."""
 
+import re
 from collections import Counter
 from datetime import datetime
 from typing import Any
@@ -7,7 +8,10 @@ from typing import Any
 from paribus.gateway.context import Services
 
 # `status` comes last, so that whoever waits for it finds the others.
-_TAGS = ("submitted_at", "job", "link", "features", "warnings", "against", "error", "status")
+_TAGS = (
+    *("model", "submitted_at", "job", "link", "features", "scores"),
+    *("warnings", "against", "error", "status"),
+)
 _LEADING = 5
 _LONGEST = 5000  # what every backend of MLflow takes
 
@@ -21,13 +25,19 @@ async def set_tags(
     submitted_at: datetime,
     facts: dict[str, str | None],
 ) -> None:
-    """Tags of the method that are not in `facts` are deleted."""
-    facts = facts | {"submitted_at": submitted_at.isoformat(timespec="milliseconds")}
-    tags = {f"paribus.{method}.{tag}": (facts.get(tag) or "")[:_LONGEST] or None for tag in _TAGS}
-    age = f"paribus.{method}.submitted_at"
+    """Tags of the method that are not in `facts` are deleted, and without a status all are."""
+    facts = facts | {
+        "model": f"models:/{name}/{version}",
+        "submitted_at": submitted_at.isoformat(timespec="milliseconds"),
+    }
+    tags = {tag: (facts.get(tag) or "")[:_LONGEST] or None for tag in _TAGS}
     await services.mlflow.ask(
-        "set_tags", name=name, version=version, run_id=run_id, tags=tags, age=age
+        "set_tags", name=name, version=version, run_id=run_id, prefix=prefix_of(method), tags=tags
     )
+
+
+def prefix_of(method: str) -> str:
+    return f"paribus.{method}."
 
 
 def summary(result: dict[str, Any]) -> dict[str, str | None]:
@@ -35,7 +45,21 @@ def summary(result: dict[str, Any]) -> dict[str, str | None]:
     codes = dict.fromkeys(
         one["code"] for one in (findings if "findings" in result else result["warnings"])
     )
-    return {"features": ", ".join(_leading_features(result)), "warnings": ", ".join(codes)}
+    return {
+        "features": ", ".join(_leading_features(result)),
+        "scores": ", ".join(f"{name}={value:.6g}" for name, value in scores(result).items()),
+        "warnings": ", ".join(codes),
+    }
+
+
+def scores(result: dict[str, Any]) -> dict[str, float]:
+    """The model's own score by each metric, and any change, under names that MLflow takes."""
+    found = {}
+    for score in result.get("scores") or ():
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", score["metric"])
+        found[name] = score.get("value", score.get("model"))
+        found[f"{name}.change"] = score.get("change")
+    return {name: value for name, value in found.items() if value is not None}
 
 
 def _leading_features(result: dict[str, Any]) -> list[str]:

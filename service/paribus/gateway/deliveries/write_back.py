@@ -8,7 +8,7 @@ from anyio import to_thread
 from interpret_core.errors import InputError
 from paribus.gateway.context import Services
 from paribus.gateway.deliveries.sender import PermanentFailure
-from paribus.gateway.deliveries.tags import set_tags, summary
+from paribus.gateway.deliveries.tags import prefix_of, scores, set_tags, summary
 from paribus.gateway.mlflow.addresses import require_access
 from paribus.schemas.records import Fields, Job
 
@@ -27,7 +27,7 @@ async def write_back(services: Services, fields: Fields) -> None:
     }
     try:
         if job.status == "succeeded":
-            facts |= await _store_result(services, job, run_id)
+            facts |= await _store_result(services, job, run_id, is_registered=bool(name))
         if name:
             await set_tags(services, name, to["version"], run_id, job.method, job.created_at, facts)
     except InputError as error:
@@ -36,9 +36,12 @@ async def write_back(services: Services, fields: Fields) -> None:
         raise
 
 
-async def _store_result(services: Services, job: Job, run_id: str | None) -> dict[str, str | None]:
+async def _store_result(
+    services: Services, job: Job, run_id: str | None, is_registered: bool
+) -> dict[str, str | None]:
     result = await services.records.result(job)
-    facts = await to_thread.run_sync(lambda: summary(json.loads(result)))
+    parsed = await to_thread.run_sync(json.loads, result)
+    facts = summary(parsed)
     if run_id is None:
         return facts
     page = await services.renderer.render("html", job, result)
@@ -46,7 +49,17 @@ async def _store_result(services: Services, job: Job, run_id: str | None) -> dic
     with services.blobs.scratch() as folder:
         for suffix, content in (("html", page), ("json", result.encode())):
             await to_thread.run_sync(Path.write_bytes, folder / f"{stem}.{suffix}", content)
-        link = await services.mlflow.ask(
-            "store_files", run_id=run_id, folder=str(folder), path=_FOLDER
-        )
+        try:
+            link = await services.mlflow.ask(
+                "store_result",
+                run_id=run_id,
+                folder=str(folder),
+                path=_FOLDER,
+                metrics={prefix_of(job.method) + k: v for k, v in scores(parsed).items()},
+                time=int(job.created_at.timestamp() * 1000),
+            )
+        except InputError as error:
+            if is_registered and error.code == "not_found":  # a version can outlive its run
+                return facts
+            raise
     return facts | {"link": f"{link}/{stem}.html"}

@@ -17,6 +17,7 @@ from paribus.gateway.mlflow.refusal import Refusal
 
 _MLMODEL_BYTES = 4 * 1024**2
 _STORES = ("", "file", "s3", "r2", "b2", "gs", "wasbs", "abfss", "dbfs")
+_UNKNOWN = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "ENDPOINT_NOT_FOUND")
 
 
 class Calls:
@@ -36,28 +37,6 @@ class Calls:
             raise _missing(f"The model's artifacts lack {name!r}. Log the model again")
         _download(store, sizes, name, folder, most, advice)
         return origin | {"flavor": flavor, "signature": signature, "file": name}
-
-    def store_files(self, run_id: str, folder: str, path: str) -> str:
-        """Add the folder's files to a run's artifacts, and give the address of their page."""
-        run = self._run(run_id).info
-        self._store(run.artifact_uri).log_artifacts(folder, path)
-        return f"{self._url}/#/experiments/{run.experiment_id}/runs/{run_id}/artifacts/{path}"
-
-    def set_tags(
-        self, name: str, version: int, run_id: str | None, tags: dict[str, str | None], age: str
-    ) -> None:
-        """Unless the tag `age` holds a later time. The last tag is never there without the rest."""
-        found = self._version(name, version)
-        if run_id and found.run_id != run_id:
-            raise _missing(f"Version {version} of {name!r} is now another model. Import it again")
-        if found.tags.get(age, "") > (tags[age] or ""):
-            return
-        for tag in reversed(tags):
-            if tag in found.tags:
-                self._client.delete_model_version_tag(name, str(version), tag)
-        for tag, value in tags.items():
-            if value is not None:
-                self._client.set_model_version_tag(name, str(version), tag, value)
 
     def _locate(
         self,
@@ -85,12 +64,13 @@ class Calls:
 
     def _aliased(self, name: str, alias: str) -> int:
         with _if_unknown(f"MLflow has no registered model {name!r}. Check its name"):
-            aliases = self._client.get_registered_model(name).aliases
+            aliases = aliases_of(self._client.get_registered_model(name))
+        alias = "latest" if alias.lower() == "latest" else alias
         if alias not in aliases:
             close = difflib.get_close_matches(alias, aliases, n=1)
             advice = f"Did you mean {close[0]!r}?" if close else "Set it, or name a version."
             raise Refusal("unknown_alias", f"{name!r} has no alias {alias!r}. {advice}")
-        return int(aliases[alias])
+        return aliases[alias]
 
     def _version(self, name: str, version: int | None) -> Any:
         with _if_unknown(f"MLflow has no version {version} of a model {name!r}. Check both"):
@@ -106,17 +86,18 @@ class Calls:
         location = f"{run.artifact_uri}/{path}".rstrip("/")
         if "MLmodel" in self._sizes(location):
             return location
-        page = None
+        page, absent = None, f"The run {run_id} has no model at {path!r}. Check the path"
         while page is None or page.token:
-            page = self._client.search_logged_models(
-                [run.experiment_id],
-                f"source_run_id = '{run.run_id}'",
-                page_token=page and page.token,
-            )
+            with _if_unknown(absent):  # as MLflow 2 does not know the question
+                page = self._client.search_logged_models(
+                    [run.experiment_id],
+                    f"source_run_id = '{run.run_id}'",
+                    page_token=page and page.token,
+                )
             for logged in page:  # the newest comes first
                 if logged.name == path:
                     return str(logged.artifact_location)
-        raise _missing(f"The run {run_id} has no model at {path!r}. Check the path")
+        raise _missing(absent)
 
     def _sizes(self, location: str) -> dict[str, int]:
         files = self._store(location).list_artifacts()
@@ -133,6 +114,13 @@ class Calls:
                 "Keep them on that server, in an object store or in a shared folder.",
             )
         return get_artifact_repository(location, tracking_uri=self._url, registry_uri=self._url)
+
+
+def aliases_of(registered_model: Any) -> dict[str, int]:
+    """With `latest`, which MLflow reserves for the highest version and does not list."""
+    aliases = {alias: int(version) for alias, version in registered_model.aliases.items()}
+    newest = [int(one.version) for one in registered_model.latest_versions or ()]
+    return aliases | ({"latest": max(newest)} if newest else {})
 
 
 def _download(
@@ -163,6 +151,6 @@ def _if_unknown(detail: str) -> Iterator[None]:
     try:
         yield
     except MlflowException as error:
-        if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+        if error.error_code in _UNKNOWN:
             raise _missing(detail) from None
         raise

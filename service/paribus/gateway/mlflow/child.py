@@ -38,15 +38,20 @@ def answer(url: str, call: str, arguments: dict[str, Any]) -> Any:
 @cache
 def _calls(url: str) -> object:
     os.environ |= _VARIABLES | os.environ | {"MLFLOW_TRACKING_URI": url}
-    from paribus.gateway.mlflow.calls import Calls
+    from paribus.gateway.mlflow.registry_calls import RegistryCalls
 
-    return Calls(url)
+    return RegistryCalls(url)
 
 
 def _cause(error: BaseException) -> str:
     """Never the error's own text, which may hold credentials or a signed address."""
     if isinstance(error, ImportError):
         return f"MLflow needs {error.name!r} for this store. Ask the operator to install it."
+    if "Invalid Host header" in str(error):
+        return (
+            "MLflow does not accept the host name in PARIBUS_MLFLOW_URL. Ask the operator to add "
+            "it, with its port, to the server's --allowed-hosts."
+        )
     if _REFUSED.search(f"{getattr(error, 'error_code', '')} {error!r}"):
         return (
             "MLflow or its artifact store refuses the gateway. Ask the operator to check its "

@@ -25,7 +25,7 @@ class MlflowConnection:
         self._places = asyncio.Semaphore(_MOST_PROCESSES)
 
     async def ask(self, call: str, /, **arguments: Any) -> Any:
-        """Run one of the methods of `Calls`."""
+        """Run one of the methods of `RegistryCalls`."""
         try:
             reply = await self._in_turn(call, arguments)
         except TimeoutError:

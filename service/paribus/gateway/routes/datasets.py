@@ -14,6 +14,7 @@ from paribus.gateway.context import Call
 from paribus.gateway.dataset_sources import copy_table
 from paribus.gateway.http.bodies import json_reply
 from paribus.gateway.http.errors import problem_replies
+from paribus.gateway.http.idempotency import IdempotencyKey
 from paribus.gateway.routes import uploads
 from paribus.schemas.records import Dataset, Page
 from paribus.schemas.requests import Strict, UploadPageQuery, UploadQuery
@@ -47,7 +48,10 @@ class Rows(BaseModel):
     openapi_extra=uploads.request_body("s3://lake/churn/holdout.parquet"),
 )
 async def create_dataset(
-    call: Call, request: Request, query: Annotated[DatasetQuery, Query()]
+    call: Call,
+    request: Request,
+    query: Annotated[DatasetQuery, Query()],
+    idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Register a table, or copy one from storage that the operator lists.
 
@@ -61,12 +65,17 @@ async def create_dataset(
             raise InputError(
                 "invalid_request", f"Only a model takes {listing(options)}. Remove it."
             )
+        keyed = await uploads.keyed(call, Dataset, idempotency_key, query, uploaded)
+        if earlier := await services.records.earlier(Dataset, keyed):
+            return await call.created(earlier, 201)
         if uri is not None:
             await services.run_heavy(copy_table, services.settings, call.tenant, uri, uploaded)
         limits = services.settings.file_limits
         facts = await services.run_heavy(_convert, uploaded, stored, query, limits)
         facts |= {"labels": labels, "source": uri and {"uri": uri}}
-        dataset = await services.uploads.add(call.tenant, Dataset, name, uploaded, stored, facts)
+        dataset = await services.uploads.add(
+            call.tenant, Dataset, name, uploaded, stored, facts, request=keyed
+        )
     return await call.created(dataset, 201)
 
 

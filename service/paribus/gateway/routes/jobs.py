@@ -2,13 +2,14 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Body, Header, Query, Response
+from fastapi import APIRouter, Body, Query, Response
 
 from interpret_core.display.page import POLICY
 from paribus.gateway.context import Call
 from paribus.gateway.http.bodies import JsonRoute, json_reply
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.http.examples import JOB_REQUESTS
+from paribus.gateway.http.idempotency import IdempotencyKey
 from paribus.gateway.submission import submit
 from paribus.gateway.waiting import Prefer
 from paribus.gateway.web.rendering import Format
@@ -31,13 +32,6 @@ _RESULT_PROBLEMS = _NOT_FOUND | problem_replies(
 )
 _RESULT_REPLIES = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 _MEDIA_TYPES = {"html": "text/html", "svg": "image/svg+xml", "png": "image/png"}
-
-IdempotencyKey = Annotated[
-    str | None,
-    Header(
-        max_length=255, description="A repeat with the same key and body gives the first job again."
-    ),
-]
 
 
 class JobPageQuery(PageQuery):

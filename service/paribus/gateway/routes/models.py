@@ -8,6 +8,7 @@ from pydantic import field_validator
 from interpret_core.models.info import ModelOptions
 from interpret_core.types import Label
 from paribus.gateway.context import Call
+from paribus.gateway.http.idempotency import IdempotencyKey
 from paribus.gateway.registration import fetch_model, register_model
 from paribus.gateway.routes import uploads
 from paribus.gateway.waiting import Prefer
@@ -37,7 +38,11 @@ class ModelPageQuery(UploadPageQuery):
     openapi_extra=uploads.request_body("models:/churn/3", "models:/churn@champion"),
 )
 async def create_model(
-    call: Call, request: Request, query: Annotated[ModelQuery, Query()], prefer: Prefer = None
+    call: Call,
+    request: Request,
+    query: Annotated[ModelQuery, Query()],
+    prefer: Prefer = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Register a skops, LightGBM or XGBoost file, or import one from MLflow.
 
@@ -46,9 +51,14 @@ async def create_model(
     with call.services.blobs.scratch() as folder:
         file, source = folder / "upload", None
         name, labels, uri, options = await uploads.receive(call, request, query, file)
+        keyed = await uploads.keyed(call, Model, idempotency_key, query, file)
+        if earlier := await call.services.records.earlier(Model, keyed):
+            return await call.created(earlier, 201, prefer)
         if uri is not None:
             file, source = await fetch_model(call, uri, folder)
-        model = await register_model(call, file, name, labels, source, ModelOptions(**options))
+        model = await register_model(
+            call, file, name, labels, source, ModelOptions(**options), request=keyed
+        )
     return await call.created(model, 201, prefer)
 
 

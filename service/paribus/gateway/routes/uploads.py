@@ -15,7 +15,10 @@ from paribus.gateway.context import Call
 from paribus.gateway.http.bodies import is_form, receive_file
 from paribus.gateway.http.errors import problem_replies
 from paribus.schemas.labels import Labels, as_labels
+from paribus.schemas.records import Upload
 from paribus.schemas.requests import Name, UploadQuery
+from paribus.store.blobs import sha256_of
+from paribus.store.records import KeyedRequest
 
 CREATE_PROBLEMS = problem_replies(
     _403="The operator does not allow the `uri`.",
@@ -83,6 +86,16 @@ async def receive(call: Call, request: Request, query: UploadQuery, file: Path) 
         return Received(query.name, labels, None, _options_in(query))
     options = _options_in(query) | _options_in(asked)
     return Received(asked.name or query.name, labels | asked.labels, asked.uri, options)
+
+
+async def keyed(
+    call: Call, kind: type[Upload], key: str | None, query: UploadQuery, body: Path
+) -> KeyedRequest | None:
+    if not key:
+        return None
+    content = await to_thread.run_sync(sha256_of, body)
+    fingerprint = content + query.model_dump_json(exclude_defaults=True)
+    return call.services.records.keyed(call.tenant, kind, key, fingerprint)
 
 
 def _options_in(given: BaseModel) -> dict[str, Any]:

@@ -67,6 +67,14 @@ local function create(id, kind)
   redis.call('ZADD', key('list', args.tenant, kind), order, id)
 end
 
+-- What a subscription has imported expires once nothing has used it for `keep` milliseconds.
+local function keep_longer(id)
+  if get(id, 'keep') then
+    set(id, 'kept_until', whole(now + get(id, 'keep')))
+    redis.call('ZADD', key('expiry'), get(id, 'kept_until'), id)
+  end
+end
+
 local queues = {'quick', 'long'}
 
 -- A lane is a queue and the abilities that its work needs, as in 'long+files'. A pool's name lists
@@ -173,6 +181,7 @@ local function finish(id, status)
   if get(id, 'kind') == 'job' then
     for _, used in ipairs(cjson.decode(get(id, 'uses'))) do
       redis.call('SREM', key('users', used), id)
+      keep_longer(used)
     end
     redis.call('ZADD', key('expiry'), whole(now + get(id, 'ttl')), id)
     redis.call('SREM', key('unfinished', get(id, 'tenant')), id)
@@ -200,6 +209,14 @@ local function retry(id, tally, most, cause, problem)
   end
 end
 
+local function unwatch(id)
+  local name = get(id, 'watches')
+  redis.call('SREM', key('watchers', name), id)
+  if redis.call('EXISTS', key('watchers', name)) == 0 then
+    redis.call('SREM', key('watched'), name)
+  end
+end
+
 local function remove(id)
   local tenant, kind, name, blob = get(id, 'tenant'), get(id, 'kind'), get(id, 'name'), get(id, 'blob')
   if is_unfinished(id) then
@@ -216,8 +233,12 @@ local function remove(id)
   if get(id, 'idempotency') then
     redis.call('HDEL', key('idempotency', tenant), get(id, 'idempotency'))
   end
-  if get(id, 'watches') then
-    redis.call('SREM', key('watchers', get(id, 'watches')), id)
+  if get(id, 'origin') and redis.call('HGET', key('imports', tenant), get(id, 'origin')) == id then
+    redis.call('HDEL', key('imports', tenant), get(id, 'origin'))
+  end
+  if kind == 'subscription' then
+    unwatch(id)
+    redis.call('UNLINK', key('seen', id))
   end
   for _, delivery in ipairs(pending_deliveries(id)) do
     redis.call('ZREM', key('outbox', delivery), id)

@@ -68,6 +68,27 @@ def test_an_alias_is_resolved_once_and_the_record_keeps_the_origin(ann, registry
     assert imported(ann, "models:/line@champion")["source"]["version"] == 2
 
 
+def test_one_version_keeps_one_record_unless_more_is_asked_for(ann, registry):
+    for target in (ROWS.y, -ROWS.y):
+        registry.log(fitted(target), "once")
+    with ThreadPoolExecutor() as pool:
+        uris = ("models:/once/2", "models:/once@latest", "models:/once@Latest")
+        (same,) = {one["id"] for one in pool.map(partial(imported, ann), uris)}
+    for more in ({"labels": {"a": "b"}}, {"missing_value": -1}, {"name": "once"}):
+        assert imported(ann, "models:/once/2", **more)["id"] != same
+    # The name must stand for what was imported last.
+    named = [imported(ann, f"models:/once/{n}", name="once")["version"] for n in (2, 1, 2, 2)]
+    assert named == [1, 2, 3, 3]
+    assert ann.delete(f"/v1/models/{same}").status_code == 204
+    assert imported(ann, "models:/once/2")["status"] == "ready"
+
+    keyed = partial(ann.post, "/v1/models", headers={"Idempotency-Key": "import"})
+    first = keyed(json={"uri": "models:/once@latest"}).json()
+    registry.log(fitted(), "once")
+    assert keyed(json={"uri": "models:/once@latest"}).json()["id"] == first["id"]
+    assert imported(ann, "models:/once@latest")["source"]["version"] == 3
+
+
 def test_options_beside_the_uri_take_the_place_of_the_querys(ann, line):
     body = {"uri": "models:/line/1", "missing_value": -1}
     reply = ann.post("/v1/models?missing_value=9&features=a&features=b&features=c", json=body)
@@ -215,7 +236,11 @@ def test_an_oversized_artifact_is_refused_whatever_size_is_declared(world, ann, 
 
 
 def test_a_registry_that_is_down_slow_or_refuses_gives_503(world, ann, line, uploaded, rows):
-    for fault, cause in [("down", "is down"), ("other token", "MLFLOW_TRACKING_TOKEN")]:
+    for fault, cause in [
+        ("down", "is down"),
+        ("other token", "MLFLOW_TRACKING_TOKEN"),
+        ("other host", "host name.*--allowed-hosts"),
+    ]:
         with world.mlflow_fault(fault):
             assert_problem(asked(ann, "models:/line/1"), 503, "registry_unavailable", cause)
     before = len(world.proxy.requests)

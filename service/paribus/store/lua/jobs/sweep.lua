@@ -23,7 +23,9 @@ for _, id in ipairs(due('postponed')) do
 end
 
 for _, id in ipairs(due('expiry')) do
-  if #pending_deliveries(id) == 0 then  -- else the end of the last one brings it back here
+  if redis.call('EXISTS', key('users', id)) == 1 then
+    keep_longer(id)
+  elseif #pending_deliveries(id) == 0 then  -- else the end of the last one brings it back here
     remove(id)
   else
     set(id, 'expired', 1)

@@ -1,25 +1,57 @@
+-- Gives the new record; or the one of an earlier request with this key, or of an equal import.
 local id = args.id
+
+local function release_blob()
+  redis.call('ZREM', key('holders', args.blob), id)
+  redis.call('ZADD', key('blob_checks'), whole(now), args.blob)
+end
+
+-- An import must leave its name standing for it, and may succeed where an earlier one failed.
+local function equal_import()
+  local first = args.origin and redis.call('HGET', key('imports', args.tenant), args.origin)
+  if not first or get(first, 'status') == 'failed' then
+    return nil
+  end
+  local latest = args.name and redis.call('ZRANGE', key('name', args.tenant, args.kind, args.name), -1, -1)[1]
+  return (not latest or latest == first) and first
+end
+
 if not get(id, 'id') then
-  if not redis.call('ZSCORE', key('holders', args.blob), id) then
+  local earlier, equal = earlier_reply(), equal_import()
+  if earlier then
+    release_blob()
+    return earlier
+  elseif equal then
+    release_blob()
+    id = equal
+  elseif not redis.call('ZSCORE', key('holders', args.blob), id) then
     return redis.error_reply('REFUSED unavailable')
-  end
-  if not has_room(args.bytes) then
-    redis.call('ZREM', key('holders', args.blob), id)
-    redis.call('ZADD', key('blob_checks'), whole(now), args.blob)
+  elseif not has_room(args.bytes) then
+    release_blob()
     return redis.error_reply('REFUSED quota_exceeded')
+  else
+    create(id, args.kind)
+    charge(id, args.bytes)
+    set(id, 'blob', args.blob)
+    redis.call('ZADD', key('holders', args.blob), '+inf', id)
+    if args.name then
+      local version = redis.call('HINCRBY', key('counters', args.tenant), args.kind .. ':' .. args.name, 1)
+      set(id, 'name', args.name, 'version', version)
+      redis.call('ZADD', key('name', args.tenant, args.kind, args.name), version, id)
+    end
+    if args.origin then
+      set(id, 'origin', args.origin)
+      redis.call('HSET', key('imports', args.tenant), args.origin, id)
+    end
+    if args.keep then
+      set(id, 'keep', whole(args.keep))
+    end
+    if args.queue then
+      set(id, 'needs', args.needs)
+      enqueue(id, args.queue)
+    end
   end
-  create(id, args.kind)
-  charge(id, args.bytes)
-  set(id, 'blob', args.blob)
-  redis.call('ZADD', key('holders', args.blob), '+inf', id)
-  if args.name then
-    local version = redis.call('HINCRBY', key('counters', args.tenant), args.kind .. ':' .. args.name, 1)
-    set(id, 'name', args.name, 'version', version)
-    redis.call('ZADD', key('name', args.tenant, args.kind, args.name), version, id)
-  end
-  if args.queue then
-    set(id, 'needs', args.needs)
-    enqueue(id, args.queue)
-  end
+  remember_request(id)
+  keep_longer(id)
 end
 return describe(id)

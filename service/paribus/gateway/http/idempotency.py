@@ -1,0 +1,23 @@
+"""The `Idempotency-Key` header."""
+
+import re
+from typing import Annotated
+
+from fastapi import Header
+from pydantic import AfterValidator
+
+
+def _unquoted(key: str | None) -> str | None:
+    """The standard writes the key as a quoted string, and most clients send it bare."""
+    quoted = re.fullmatch(r'"((?:[^"\\]|\\["\\])*)"', key or "")
+    return re.sub(r"\\(.)", r"\1", quoted[1]) if quoted else key
+
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        max_length=255,
+        description="A repeat with the same key and request gives the first record again.",
+    ),
+    AfterValidator(_unquoted),
+]

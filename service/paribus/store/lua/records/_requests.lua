@@ -1,0 +1,17 @@
+-- What an earlier request with this Idempotency-Key gave, while that exists. Jobs keep their own keys.
+local function earlier_reply()
+  local first = args.request and redis.call('HMGET', args.request.key, 'id', 'fingerprint')
+  if not (first and first[1] and get(first[1], 'id')) then
+    return nil
+  elseif first[2] ~= args.request.fingerprint then
+    return redis.error_reply('REFUSED idempotency_key_reused')
+  end
+  return describe(first[1])
+end
+
+local function remember_request(id)
+  if args.request then
+    redis.call('HSET', args.request.key, 'id', id, 'fingerprint', args.request.fingerprint)
+    redis.call('PEXPIRE', args.request.key, whole(args.request.ttl))
+  end
+end

@@ -1,0 +1,1 @@
+return earlier_reply()
