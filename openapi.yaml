@@ -54,6 +54,7 @@ paths:
               - $ref: '#/components/schemas/InteractionStrengthRequest'
               - $ref: '#/components/schemas/FeatureSelectionRequest'
               - $ref: '#/components/schemas/ShapleyRequest'
+              - $ref: '#/components/schemas/PerformanceRequest'
               - $ref: '#/components/schemas/ReportRequest'
               - $ref: '#/components/schemas/CompareRequest'
               discriminator:
@@ -68,6 +69,7 @@ paths:
                   interaction_strength: '#/components/schemas/InteractionStrengthRequest'
                   feature_selection: '#/components/schemas/FeatureSelectionRequest'
                   shapley: '#/components/schemas/ShapleyRequest'
+                  performance: '#/components/schemas/PerformanceRequest'
                   report: '#/components/schemas/ReportRequest'
                   compare: '#/components/schemas/CompareRequest'
               title: Request
@@ -156,6 +158,19 @@ paths:
                   params:
                     rows: 20
                     reasons: 3
+              performance:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  method: performance
+                  params:
+                    by:
+                    - age
+                    - bmi
+                    protected:
+                    - sex
+                    threshold: 150
               report:
                 value:
                   model: diabetes
@@ -493,6 +508,7 @@ paths:
                 - $ref: '#/components/schemas/InteractionResult'
                 - $ref: '#/components/schemas/SelectionResult'
                 - $ref: '#/components/schemas/ShapleyResult'
+                - $ref: '#/components/schemas/PerformanceResult'
                 - $ref: '#/components/schemas/ReportResult'
                 - $ref: '#/components/schemas/CompareResult'
                 discriminator:
@@ -507,6 +523,7 @@ paths:
                     interaction_strength: '#/components/schemas/InteractionResult'
                     feature_selection: '#/components/schemas/SelectionResult'
                     shapley: '#/components/schemas/ShapleyResult'
+                    performance: '#/components/schemas/PerformanceResult'
                     report: '#/components/schemas/ReportResult'
                     compare: '#/components/schemas/CompareResult'
                 title: Response Get Result
@@ -2529,6 +2546,141 @@ components:
       - high
       title: Band
       description: A pointwise 95% interval, from the sampling of rows.
+    Calibration:
+      properties:
+        output:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Output
+          description: The class, or the position of the target. Null for plain regression.
+        kind:
+          type: string
+          enum:
+          - mean
+          - probability
+          - confidence
+          - coverage
+          - selection
+          title: Kind
+          description: '`mean`, `probability`, or for a quantile `coverage`: the share of rows up to it.'
+        predicted:
+          type: number
+          title: Predicted
+        observed:
+          type: number
+          title: Observed
+        ci:
+          prefixItems:
+          - type: number
+          - type: number
+          type: array
+          maxItems: 2
+          minItems: 2
+          title: Ci
+          description: A 95% interval for `observed`.
+        actual_over_expected:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Actual Over Expected
+          description: '`observed` over `predicted`. Null if a target is negative, or `predicted` is not
+            positive.'
+        bins:
+          items:
+            $ref: '#/components/schemas/CalibrationBin'
+          type: array
+          title: Bins
+          description: Up to ten of equal weight, from the lowest predictions up.
+        'off':
+          anyOf:
+          - type: string
+            enum:
+            - overall
+            - bins
+          - type: 'null'
+          title: 'Off'
+          description: What is off both clearly and by 5% or more, if anything.
+      type: object
+      required:
+      - output
+      - kind
+      - predicted
+      - observed
+      - ci
+      - actual_over_expected
+      - bins
+      - 'off'
+      title: Calibration
+    CalibrationBin:
+      properties:
+        rows:
+          type: integer
+          title: Rows
+        predicted:
+          type: number
+          title: Predicted
+        observed:
+          type: number
+          title: Observed
+        ci:
+          prefixItems:
+          - type: number
+          - type: number
+          type: array
+          maxItems: 2
+          minItems: 2
+          title: Ci
+          description: A 95% interval for `observed`.
+      type: object
+      required:
+      - rows
+      - predicted
+      - observed
+      - ci
+      title: CalibrationBin
+    ClassScore:
+      properties:
+        label:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          title: Label
+        rows:
+          type: integer
+          title: Rows
+        precision:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Precision
+          description: Null if the class is never predicted.
+        recall:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Recall
+          description: Null if no row has the class.
+        confusion:
+          items:
+            type: number
+          type: array
+          title: Confusion
+          description: How many of its rows, or how much weight, were predicted as each class, in their
+            order.
+      type: object
+      required:
+      - label
+      - rows
+      - precision
+      - recall
+      - confusion
+      title: ClassScore
     Column:
       properties:
         name:
@@ -2907,6 +3059,48 @@ components:
       - scale
       - effects
       title: CompareResult
+    Condition:
+      properties:
+        column:
+          type: string
+          title: Column
+        levels:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+              - type: 'null'
+            type: array
+          - type: 'null'
+          title: Levels
+          description: Null among them stands for a gap.
+        low:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Low
+        high:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: High
+      type: object
+      required:
+      - column
+      - levels
+      - low
+      - high
+      title: Condition
+      description: The column is one of `levels`, or else it is above `low` and at most `high`.
     ConditionalDependenceJob:
       properties:
         method:
@@ -3509,6 +3703,13 @@ components:
           - type: 'null'
           title: Cv Group
           description: A column whose equal values stay in one fold.
+        cv_order:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Cv Order
+          description: A column of numbers or dates. Each fold is then scored by a fit on the rows before
+            it.
         groups:
           anyOf:
           - additionalProperties:
@@ -3759,6 +3960,82 @@ components:
       - ci
       title: EffectChange
       description: Partial dependence on one grid. It is flat for a model that does not take the feature.
+    Fairness:
+      properties:
+        column:
+          type: string
+          title: Column
+        measure:
+          type: string
+          title: Measure
+          description: '`selection_ratio`, `true_positive_rate_difference` or `false_positive_rate_difference`.
+
+            A regressor without a threshold has `mean_prediction_ratio` or `mean_prediction_difference`.'
+        value:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Value
+          description: The least over the greatest, or the greatest less the least. Null without two groups.
+        ci:
+          anyOf:
+          - prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Ci
+          description: A 95% interval that allows for having picked the extremes.
+        groups:
+          additionalProperties:
+            anyOf:
+            - type: number
+            - type: 'null'
+          type: object
+          title: Groups
+          description: Each level's rate. Null if it has no row that counts for the measure.
+        intervals:
+          additionalProperties:
+            anyOf:
+            - prefixItems:
+              - type: number
+              - type: number
+              type: array
+              maxItems: 2
+              minItems: 2
+            - type: 'null'
+          type: object
+          title: Intervals
+        rows:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Rows
+          description: How many rows each rate rests on.
+        surest:
+          anyOf:
+          - prefixItems:
+            - type: string
+            - type: string
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Surest
+          description: The lower and the higher of the two groups whose gap is the surest.
+      type: object
+      required:
+      - column
+      - measure
+      - value
+      - ci
+      - groups
+      - intervals
+      - rows
+      - surest
+      title: Fairness
     FeatureSelectionJob:
       properties:
         method:
@@ -5207,6 +5484,364 @@ components:
       - effects
       - params
       title: PartialDependenceResult
+    PerformanceJob:
+      properties:
+        method:
+          type: string
+          const: performance
+          title: Method
+        params:
+          $ref: '#/components/schemas/PerformanceParams'
+      additionalProperties: false
+      type: object
+      required:
+      - method
+      title: PerformanceJob
+      description: Scores, calibration, segments, weak spots and fairness, with findings in plain words.
+    PerformanceParams:
+      properties:
+        categorical:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+          type: array
+          title: Categorical
+          description: Numeric columns to treat as categories, besides those that the model encodes.
+          default: []
+        seed:
+          type: integer
+          exclusiveMaximum: 4294967296.0
+          minimum: 0.0
+          title: Seed
+          description: Decides every random draw.
+          default: 0
+        max_rows:
+          anyOf:
+          - type: integer
+            minimum: 2.0
+          - type: 'null'
+          title: Max Rows
+          description: Use a random sample of at most this many rows.
+        positive_class:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Positive Class
+          description: The class that metrics such as `f1` and effects refer to. Of two, by default the
+            second.
+        engine:
+          type: string
+          enum:
+          - auto
+          - batched
+          title: Engine
+          description: '`batched` calls the model''s own `predict`; `auto` takes a faster engine if one
+            is exact.'
+          default: auto
+        features:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - type: integer
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Features
+          description: The columns to explain, by name or position. By default all.
+        metrics:
+          anyOf:
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Metrics
+          description: scikit-learn's scorer names. By default the model's own loss, then its `score`
+            metric.
+        by:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - type: integer
+            type: array
+          - type: 'null'
+          title: By
+          description: The columns to cut into segments. They need not be features. By default the features.
+        protected:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+          type: array
+          title: Protected
+          description: The columns whose groups to compare for fairness. They need not be features.
+          default: []
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: The probability or prediction from which a row is selected. By default the model's
+            labels.
+        min_rows:
+          type: integer
+          minimum: 2.0
+          title: Min Rows
+          description: The fewest rows of a segment or a weak spot. Smaller ones are pooled.
+          default: 30
+      additionalProperties: false
+      type: object
+      title: PerformanceParams
+    PerformanceRequest:
+      properties:
+        model:
+          type: string
+          maxLength: 250
+          title: Model
+          description: An id, `name` for its latest version, or `name:version`.
+        dataset:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          title: Dataset
+          description: Likewise. Leave it out for a method that needs none.
+        method:
+          type: string
+          const: performance
+          title: Method
+        target:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Target
+          description: The column of true values; a list for a model with several targets.
+        weight:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight
+          description: The column of the rows' weights.
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+          description: A column that is added on the link scale, as `base_margin` or `init_score` was.
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+          description: 'The column of your own predictions, which `model` must reproduce: for two classes
+            the
+
+            positive one''s probability, and else a list with one column for each class or target.'
+        prediction_samples:
+          items:
+            $ref: '#/components/schemas/PredictionSample'
+          type: array
+          maxItems: 2
+          title: Prediction Samples
+          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          default: []
+        params:
+          $ref: '#/components/schemas/PerformanceParams'
+        labels:
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              type: string
+              pattern: ^[^\x00-\x1f]{0,256}$
+          type: object
+          maxProperties: 32
+          title: Labels
+          default: {}
+        callback_url:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Callback Url
+          description: Gets a signed Standard Webhooks event when the job ends.
+        write_back:
+          type: boolean
+          title: Write Back
+          description: Put the result into MLflow, for a model that came from there.
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - method
+      title: PerformanceRequest
+      description: Scores, calibration, segments, weak spots and fairness, with findings in plain words.
+    PerformanceResult:
+      properties:
+        method:
+          type: string
+          const: performance
+          title: Method
+          default: performance
+        engine:
+          type: string
+          title: Engine
+          description: What computed the numbers; an open set.
+        engine_fallback:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Engine Fallback
+          description: Why `auto` did not take a faster engine.
+        n_rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: N Rows
+          description: The rows used, or null if there was no dataset.
+        model_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model Sha256
+        dataset_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset Sha256
+        prediction_checks:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/PredictionCheck'
+            type: array
+          - type: 'null'
+          title: Prediction Checks
+          description: Null if no model was held against its owner's own predictions.
+        versions:
+          additionalProperties:
+            type: string
+          type: object
+          title: Versions
+        warnings:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Warnings
+        findings:
+          items:
+            $ref: '#/components/schemas/Finding'
+          type: array
+          title: Findings
+          description: Warnings first.
+        target:
+          items:
+            type: string
+          type: array
+          title: Target
+        weight:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight
+        params:
+          $ref: '#/components/schemas/PerformanceParams'
+        scores:
+          items:
+            $ref: '#/components/schemas/Score'
+          type: array
+          title: Scores
+          description: Metrics of predicted classes follow `threshold`.
+        deviance_explained:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Deviance Explained
+          description: The share of a constant's log loss, or Poisson, gamma or Tweedie deviance, that
+            is gone.
+        calibration:
+          items:
+            $ref: '#/components/schemas/Calibration'
+          type: array
+          title: Calibration
+          description: One for each class or target. Of two classes, only the positive one.
+        classes:
+          items:
+            $ref: '#/components/schemas/ClassScore'
+          type: array
+          title: Classes
+        compared:
+          anyOf:
+          - type: string
+            enum:
+            - mean
+            - probability
+            - confidence
+            - coverage
+            - selection
+          - type: 'null'
+          title: Compared
+          description: 'What segments compare. `confidence` holds the predicted class''s probability against
+            accuracy,
+
+            and `selection` the share predicted as the positive class against the share that has it.'
+        segments:
+          items:
+            $ref: '#/components/schemas/Segment'
+          type: array
+          title: Segments
+        weak_spots:
+          items:
+            $ref: '#/components/schemas/WeakSpot'
+          type: array
+          title: Weak Spots
+        fairness:
+          items:
+            $ref: '#/components/schemas/Fairness'
+          type: array
+          title: Fairness
+        proxies:
+          items:
+            $ref: '#/components/schemas/Proxy'
+          type: array
+          title: Proxies
+      type: object
+      required:
+      - method
+      - engine
+      - engine_fallback
+      - n_rows
+      - model_sha256
+      - dataset_sha256
+      - prediction_checks
+      - versions
+      - warnings
+      - findings
+      - target
+      - weight
+      - params
+      - scores
+      - deviance_explained
+      - calibration
+      - classes
+      - compared
+      - segments
+      - weak_spots
+      - fairness
+      - proxies
+      title: PerformanceResult
     PermutationImportanceJob:
       properties:
         method:
@@ -5665,6 +6300,25 @@ components:
       - done
       - total
       title: Progress
+    Proxy:
+      properties:
+        column:
+          type: string
+          title: Column
+          description: The protected column.
+        feature:
+          type: string
+          title: Feature
+        strength:
+          type: number
+          title: Strength
+          description: How well the feature alone predicts the column, from 0 to 1, like a correlation.
+      type: object
+      required:
+      - column
+      - feature
+      - strength
+      title: Proxy
     Reading:
       properties:
         format:
@@ -6236,6 +6890,66 @@ components:
       - change
       - ci
       title: ScoreChange
+    Segment:
+      properties:
+        conditions:
+          items:
+            $ref: '#/components/schemas/Condition'
+          type: array
+          title: Conditions
+        rows:
+          type: integer
+          title: Rows
+        predicted:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Predicted
+        observed:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Observed
+          description: With `predicted`, what the result's `compared` says.
+        observed_ci:
+          anyOf:
+          - prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Observed Ci
+        scores:
+          additionalProperties:
+            anyOf:
+            - type: number
+            - type: 'null'
+          type: object
+          title: Scores
+          description: Null for a metric that is not defined on these rows.
+        ci:
+          anyOf:
+          - prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Ci
+          description: A 95% interval for the first of `scores`.
+      type: object
+      required:
+      - conditions
+      - rows
+      - predicted
+      - observed
+      - observed_ci
+      - scores
+      - ci
+      title: Segment
     SelectionParams:
       properties:
         categorical:
@@ -6318,6 +7032,13 @@ components:
           - type: 'null'
           title: Cv Group
           description: A column whose equal values stay in one fold.
+        cv_order:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Cv Order
+          description: A column of numbers or dates. Each fold is then scored by a fit on the rows before
+            it.
         direction:
           type: string
           enum:
@@ -7022,6 +7743,7 @@ components:
               - $ref: '#/components/schemas/InteractionStrengthJob'
               - $ref: '#/components/schemas/FeatureSelectionJob'
               - $ref: '#/components/schemas/ShapleyJob'
+              - $ref: '#/components/schemas/PerformanceJob'
               - $ref: '#/components/schemas/ReportJob'
               - $ref: '#/components/schemas/CompareJob'
               discriminator:
@@ -7034,6 +7756,7 @@ components:
                   feature_selection: '#/components/schemas/FeatureSelectionJob'
                   interaction_strength: '#/components/schemas/InteractionStrengthJob'
                   partial_dependence: '#/components/schemas/PartialDependenceJob'
+                  performance: '#/components/schemas/PerformanceJob'
                   permutation_importance: '#/components/schemas/PermutationImportanceJob'
                   report: '#/components/schemas/ReportJob'
                   shapley: '#/components/schemas/ShapleyJob'
@@ -7421,6 +8144,85 @@ components:
       - reason
       - detail
       title: Waiting
+    WeakSpot:
+      properties:
+        conditions:
+          items:
+            $ref: '#/components/schemas/Condition'
+          type: array
+          title: Conditions
+        rows:
+          type: integer
+          title: Rows
+        predicted:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Predicted
+        observed:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Observed
+          description: With `predicted`, what the result's `compared` says.
+        observed_ci:
+          anyOf:
+          - prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Observed Ci
+        scores:
+          additionalProperties:
+            anyOf:
+            - type: number
+            - type: 'null'
+          type: object
+          title: Scores
+          description: Null for a metric that is not defined on these rows.
+        ci:
+          anyOf:
+          - prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Ci
+          description: A 95% interval for the first of `scores`.
+        metric:
+          type: string
+          title: Metric
+          description: The metric whose loss was searched.
+        loss:
+          type: number
+          title: Loss
+          description: The mean loss of these rows. For `accuracy` it is the share of errors.
+        overall_loss:
+          type: number
+          title: Overall Loss
+        expected_loss:
+          type: number
+          title: Expected Loss
+          description: What is usual for rows with such predictions.
+      type: object
+      required:
+      - conditions
+      - rows
+      - predicted
+      - observed
+      - observed_ci
+      - scores
+      - ci
+      - metric
+      - loss
+      - overall_loss
+      - expected_loss
+      title: WeakSpot
     ImportRequest:
       additionalProperties: false
       description: 'A file for the service to fetch.

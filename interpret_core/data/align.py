@@ -29,7 +29,6 @@ def align(
     fewest_rows: int,
     max_rows: int | None,
     seed: int,
-    fold_column: str | None,
 ) -> tuple[Model, Data, list[Notice]]:
     """`columns` are the table's names for the features that the model calls `names`."""
     notices = _renamed(columns, names) if source.header.named else []
@@ -55,7 +54,6 @@ def align(
         y=None if y is None else y[rows],
         weights=None if weights is None else weights[rows],
         offset=None if offset is None else offset[rows],
-        fold_groups=None if fold_column is None else _groups(source.frame[fold_column])[rows],
     )
     return model, data, notices
 
@@ -70,14 +68,17 @@ def _renamed(columns: Sequence[str], names: Sequence[str]) -> list[Notice]:
 
 
 def _not_numbers(frame: pd.DataFrame) -> list[int]:
-    numeric = ("integer", "floating", "mixed-integer-float")
     return [
         position
         for position, dtype in enumerate(frame.dtypes)
-        if dtype.kind not in "iuf"
-        and infer_dtype(frame.iloc[:, position]) not in numeric
-        and not holds_times(frame.iloc[:, position])
+        if dtype.kind not in "iuf" and holds_levels(frame.iloc[:, position])
     ]
+
+
+def holds_levels(column: "pd.Series[Any]") -> bool:
+    """Whether it holds neither numbers nor times."""
+    numeric = ("integer", "floating", "mixed-integer-float")
+    return infer_dtype(column) not in numeric and not holds_times(column)
 
 
 def _choose_rows(
@@ -106,13 +107,3 @@ def _choose_rows(
 
 def has_target(y: Array) -> Array:
     return np.asarray(y >= 0 if y.ndim == 1 else ~np.isnan(y).any(axis=1))
-
-
-def _groups(column: "pd.Series[Any]") -> Indices:
-    if column.isna().any():
-        raise InputError(
-            "invalid_data",
-            f"'cv_group' column {column.name!r} has {column.isna().sum():,} gaps. "
-            "Give every row a group.",
-        )
-    return pd.factorize(column, sort=True)[0]

@@ -3,13 +3,16 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from interpret_core.errors import InputError, listing, suggestion
 from interpret_core.models.info import ModelInfo
+
+# The parameters that may name columns which are no features.
+_ANY_COLUMN = ("cv_group", "cv_order", "by", "protected")
 
 
 def loose(name: object) -> str:
@@ -100,8 +103,8 @@ class Header:
             )
         return self.columns[position]
 
-    def model_columns(self, info: ModelInfo, aside: str | None = None) -> list[str]:
-        """The column for each of the model's features. `aside` need not be one of them."""
+    def model_columns(self, info: ModelInfo, params: Mapping[str, Any] | None = None) -> list[str]:
+        """The column for each of the model's features. Those that `params` name need not be."""
         if repeated := [name for name, count in Counter(self.columns).items() if count > 1]:
             raise InputError(
                 "ambiguous_column",
@@ -110,8 +113,10 @@ class Header:
         if info.features and self.named:
             return self._by_name(info.features)
         others = [name for name in self.columns if name not in self.reserved]
-        if len(others) == info.n_features + 1 and aside in others:
-            others.remove(aside)
+        if len(others) > info.n_features:
+            aside = self._named_in(params or {})
+            if len(rest := [name for name in others if name not in aside]) == info.n_features:
+                return rest
         if len(others) != info.n_features:
             raise InputError(
                 "column_mismatch",
@@ -120,6 +125,15 @@ class Header:
                 f"{listing(others)}. Give exactly the model's columns, and name any target.",
             )
         return others
+
+    def _named_in(self, params: Mapping[str, Any]) -> set[str]:
+        values = (params.get(role) or () for role in _ANY_COLUMN)
+        given = [
+            name for value in values for name in ([value] if isinstance(value, str) else value)
+        ]
+        names = Names(self.columns)
+        found = (names.find(name) for name in given if isinstance(name, str))
+        return {self.columns[position] for position in found if position is not None}
 
     def _by_name(self, features: list[str]) -> list[str]:
         names = Names(self.columns)

@@ -114,7 +114,6 @@ class Data:
     # Targets as (rows, outputs) with NaN for none, or positions of classes with -1 for none.
     y: Array | None = None
     weights: Floats | None = None
-    fold_groups: Indices | None = None
     # Added to each row's prediction on the link scale.
     offset: Floats | None = None
 

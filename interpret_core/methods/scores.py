@@ -70,7 +70,7 @@ def _score_without(scoring: Scoring, row: int, metric: int) -> float | None:
     shares = np.where(np.arange(len(truth.shares)) == row, 0, truth.shares)
     if not shares.any():
         return None
-    answers = scoring.engine.scored(None, scorer.responses)
+    answers = scoring.answers(None)
     try:
         return float(
             scorer(replace(truth, shares=shares / shares.sum()), answers)[metric].values[0]

@@ -60,6 +60,8 @@ class FoldParams(ScoreParams):
     """Whether to shuffle the rows before cutting folds."""
     cv_group: str | None = None
     """A column whose equal values stay in one fold."""
+    cv_order: str | None = None
+    """A column of numbers or dates. Each fold is then scored by a fit on the rows before it."""
 
 
 class EffectParams(Params):

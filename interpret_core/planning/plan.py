@@ -79,9 +79,7 @@ class Plan(ABC, Generic[P, R]):
     ) -> tuple[P, Scope]:
         """Refuse what the recorded facts rule out, and fill in the defaults."""
         cls.check_models(infos)
-        scope = Scope(
-            infos["model"], headers.get("dataset"), limits, getattr(params, "cv_group", None)
-        )
+        scope = Scope(infos["model"], headers.get("dataset"), limits, params)
         if cls.needs_dataset:
             scope.require_dataset(cls.method)
         if cls.needs_target:
@@ -89,7 +87,7 @@ class Plan(ABC, Generic[P, R]):
         scope.check_columns()
         for role, (info, header) in cls._others(infos, headers).items():
             with about(role):
-                scope.others[role] = Scope(info, header, limits)
+                scope.others[role] = Scope(info, header, limits, params)
                 scope.others[role].check_columns()
         positive = scope.positive(params.positive_class)
         resolved = {

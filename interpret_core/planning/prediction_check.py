@@ -132,7 +132,7 @@ class _Trial:
         checkpoint: Checkpoint,
     ) -> None:
         self._source, self._claim, self._checkpoint = source, claim, checkpoint
-        scope = Scope(model.info, source.header, limits, getattr(params, "cv_group", None))
+        scope = Scope(model.info, source.header, limits, params)
         # All the rows, since the job's own may be a sample or lack those without a target.
         bare = replace(source, targets=None, weights=None)
         if not claim.with_offset:

@@ -9,7 +9,7 @@ from interpret_core.data.levels import Levels
 from interpret_core.data.names import Header, Names
 from interpret_core.errors import InputError, listing, suggestion
 from interpret_core.models.info import ModelInfo
-from interpret_core.planning.params import FeatureRef
+from interpret_core.planning.params import FeatureRef, Params
 from interpret_core.types import Label
 
 DatasetRole: TypeAlias = Literal["dataset", "reference"]
@@ -51,16 +51,13 @@ class Scope:
         info: ModelInfo,
         header: Header | None,
         limits: WorkLimits,
-        cv_group: str | None = None,
+        params: Params | None = None,
     ) -> None:
         self.info = info
         self.header = header
         self.limits = limits
-        self.fold_column = None
-        if header and cv_group is not None:
-            self.fold_column = header.column(cv_group, "cv_group")
         # The table's column for each feature, and the name under which results report it.
-        self.columns = header.model_columns(info, self.fold_column) if header else []
+        self.columns = header.model_columns(info, dict(params or ())) if header else []
         self.names = info.features or self.columns or info.names
         self._names = Names(self.names)
         # By role: a further model on this dataset, or this model on a further dataset.
@@ -85,6 +82,18 @@ class Scope:
 
     def named(self, features: Iterable[FeatureRef] | None) -> list[str]:
         return [self.names[position] for position in self.positions(features)]
+
+    def any_columns(self, columns: Iterable[FeatureRef], role: str) -> list[str]:
+        """Each once, by name: features, or other columns of the dataset."""
+        assert self.header
+        found = []
+        for column in columns:
+            if isinstance(column, str) and column not in self.names:
+                own = self.header.column(column, role)
+                found.append(dict(zip(self.columns, self.names, strict=True)).get(own, own))
+            else:
+                found += self.named([column])
+        return list(dict.fromkeys(found))
 
     def class_position(self, label: Label) -> int:
         classes: Sequence[Label] | None = self.info.classes

@@ -18,6 +18,7 @@ from interpret_core.planning.plan import Plan, R
 from interpret_core.planning.results import Importance
 from interpret_core.planning.scope import Scope
 from interpret_core.planning.study import Study
+from interpret_core.types import Predictions
 
 S = TypeVar("S", bound=ScoreParams)
 G = TypeVar("G", bound=GroupParams)
@@ -51,12 +52,13 @@ class Scoring:
     def baseline(self) -> list[Scores]:
         return self.scores(None) if self.metrics else []
 
+    def answers(self, change: Change | None) -> Predictions:
+        answers = self.engine.scored(change, self.scorer.responses)
+        return self.engine.settle_ties(change, answers) if self.scorer.ranks else answers
+
     def scores(self, change: Change | None) -> list[Scores]:
         """For each metric, of each copy of the change."""
-        truth, answers = self.truth, self.engine.scored(change, self.scorer.responses)
-        if self.scorer.ranks:
-            answers = self.engine.settle_ties(change, answers)
-        return self.scorer(truth, answers)
+        return self.scorer(self.truth, self.answers(change))
 
 
 class ScorePlan(Plan[S, R]):

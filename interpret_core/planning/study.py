@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from interpret_core.data.align import align
+from interpret_core.data.align import align, holds_levels
 from interpret_core.data.association import Associations, find_associations
-from interpret_core.data.rows import Data
+from interpret_core.data.rows import Data, Feature
 from interpret_core.data.source import Source
 from interpret_core.engines import choose_engine
 from interpret_core.engines.base import Checkpoint, Engine
@@ -55,7 +55,6 @@ class Study:
                 fewest_rows=fewest_rows,
                 max_rows=params.max_rows,
                 seed=params.seed,
-                fold_column=scope.fold_column,
             )
         self.notices += model.final.notices()
 
@@ -72,6 +71,13 @@ class Study:
     def data(self) -> Data:
         assert self._data is not None
         return self._data
+
+    def column(self, name: str) -> Feature:
+        """A feature or another column, as `Scope.any_columns` names it, for the study's rows."""
+        if name in self.scope.names:
+            return self.data.feature(self.scope.position(name))
+        values = self.source.frame[name].take(self.data.rows).reset_index(drop=True)
+        return Feature(-1, values, holds_levels(values))
 
     @cached_property
     def associations(self) -> Associations:

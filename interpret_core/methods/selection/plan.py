@@ -5,7 +5,6 @@ from statistics import fmean
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedShuffleSplit
 
 from interpret_core.engines.refits import Split
 from interpret_core.errors import InputError
@@ -98,19 +97,10 @@ class FeatureSelection(RefitPlan[SelectionParams, SelectionResult]):
 
     @cached_property
     def _outer_split(self) -> Split:
-        data, rows = self.study.data, np.arange(len(self.study.data))
         if self.params.holdout is None:
+            rows = super().folded_rows()
             return Split(rows, rows[:0])
-        splitter = StratifiedShuffleSplit if self.scope.info.classes else ShuffleSplit
-        splitter = splitter if data.fold_groups is None else GroupShuffleSplit
-        splits = splitter(1, test_size=self.params.holdout, random_state=data.seed)
-        try:
-            train, test = next(splits.split(rows, data.y, data.fold_groups))
-        except ValueError as error:
-            raise InputError(
-                "too_few_rows", f"No rows can be held out: {error} Leave 'holdout' out."
-            ) from error
-        return Split(np.sort(train), np.sort(test))
+        return self.folds.hold_out(self.params.holdout)
 
     def folded_rows(self) -> Indices:
         return self._outer_split.train

@@ -52,8 +52,7 @@ def _inputs(rows: pd.DataFrame, info: ModelInfo, request: dict[str, Any]) -> tup
     rows = rows.rename(columns=str).reset_index(drop=True)
     roles = (request[role] for role in ("target", "weight", "offset", "predictions"))
     header = Header.of_table(list(rows.columns), len(rows), *roles)
-    fold_columns = header.columns_for(request["params"].get("cv_group"), "cv_group")
-    inputs = rows[header.model_columns(info, *fold_columns)]
+    inputs = rows[header.model_columns(info, request["params"])]
     offsets = header.columns_for(request["offset"], "offset")
     offset = rows[offsets[0]].to_numpy(float) if offsets else None
     if info.features:

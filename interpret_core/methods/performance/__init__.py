@@ -1,0 +1,1 @@
+"""How good a model is: overall, by class, by segment and by protected group."""

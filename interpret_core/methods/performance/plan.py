@@ -1,0 +1,196 @@
+"""The method `performance`, which needs only the predictions for the rows as they are."""
+
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from interpret_core.errors import InputError, listing
+from interpret_core.methods.performance.agreement import (
+    Agreement,
+    calibrated_outputs,
+    for_segments,
+)
+from interpret_core.methods.performance.calibration import calibrate, deviance_explained
+from interpret_core.methods.performance.cuts import Cut, cut
+from interpret_core.methods.performance.decisions import Decisions, class_scores
+from interpret_core.methods.performance.fairness import fairness, proxies
+from interpret_core.methods.performance.findings import CODES, performance_findings
+from interpret_core.methods.performance.losses import row_losses
+from interpret_core.methods.performance.result import PerformanceResult
+from interpret_core.methods.performance.schemas import PerformanceParams
+from interpret_core.methods.performance.segments import Segments
+from interpret_core.methods.performance.weak_spots import weak_spots
+from interpret_core.methods.scores import measure_scores, one_row_notices
+from interpret_core.methods.summary import column_roles
+from interpret_core.planning.diagnostics import fit_notices
+from interpret_core.planning.functions import as_function
+from interpret_core.planning.plan import Done, Outcome
+from interpret_core.planning.scope import Scope
+from interpret_core.planning.scoring import ScorePlan
+from interpret_core.planning.study import Study
+from interpret_core.types import Indices
+
+_INTERVALS, _PROTECTED_INTERVALS, _MOST_LEVELS = 10, 4, 30
+_COLUMNS_PER_UNIT = 16
+
+
+class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
+    """Scores, calibration, segments, weak spots and fairness, with findings in plain words."""
+
+    finding_codes = CODES
+    example: ClassVar = {"by": ["age", "bmi"], "protected": ["sex"], "threshold": 150}
+
+    def __init__(self, study: Study, params: PerformanceParams) -> None:
+        super().__init__(study, params)
+        self._cuts: dict[str, Cut] = {}
+
+    @classmethod
+    def resolve(cls, params: PerformanceParams, scope: Scope) -> dict[str, Any]:
+        resolved = super().resolve(params, scope)
+        check_decisions(params, scope)
+        by = resolved["features"] if params.by is None else scope.any_columns(params.by, "by")
+        return resolved | {"by": by, "protected": scope.any_columns(params.protected, "protected")}
+
+    def units(self, done: Done) -> list[str]:
+        starts = range(0, len(self.params.by or ()), _COLUMNS_PER_UNIT)
+        return [
+            "overall",
+            "weak_spots",
+            *(f"segments:{start}" for start in starts),
+            *(f"fairness:{place}" for place in range(len(self.params.protected))),
+        ]
+
+    def compute(self, unit: str) -> Outcome:
+        """Some of the result's fields, or a part of their lists."""
+        match unit.split(":"):
+            case ["segments", start]:
+                names = list(self.params.by or ())[int(start) :][:_COLUMNS_PER_UNIT]
+                return {"segments": [one for name in names for one in self._segments_of(str(name))]}
+            case ["fairness", place]:
+                return self._fairness(str(self.params.protected[int(place)]))
+            case ["weak_spots"]:
+                return {"weak_spots": self._weak_spots()}
+        return self._overall()
+
+    def combine(self, done: Done) -> PerformanceResult:
+        fields: dict[str, Any] = {"segments": [], "fairness": [], "proxies": []}
+        for unit in self.units(done):
+            for name, value in done[unit].items():
+                fields[name] = fields[name] + value if name in fields else value
+        scoring = self.scoring
+        notices = [*fit_notices(self.study, scoring.engine), *one_row_notices(scoring)]
+        fields |= column_roles(self.study)
+        draft = self.result(scoring.engine.name, notices, findings=[], **fields)
+        return draft.model_copy(update={"findings": performance_findings(draft)})
+
+    @cached_property
+    def scoring(self) -> Decisions:
+        return Decisions(self.study, self.params.metrics or (), self.params.threshold)
+
+    @cached_property
+    def _outputs(self) -> list[Agreement]:
+        return calibrated_outputs(self.scope.info, self.scoring.truth, self.scoring.unchanged)
+
+    @cached_property
+    def _compared(self) -> Agreement | None:
+        scoring = self.scoring
+        return for_segments(self._outputs, self.scope.info, scoring.truth, scoring.unchanged)
+
+    @cached_property
+    def _segments(self) -> Segments:
+        return Segments(self.scoring, self._compared, self.params.min_rows)
+
+    def _cut(self, name: str) -> Cut:
+        if name not in self._cuts:
+            self.study.checkpoint()
+            column = self.study.column(name)
+            self._cuts[name] = cut(column, _INTERVALS, _MOST_LEVELS, self.params.min_rows)
+        return self._cuts[name]
+
+    def _overall(self) -> dict[str, Any]:
+        scoring, outputs = self.scoring, self._outputs
+        return {
+            "scores": _dumped(measure_scores(scoring)),
+            "deviance_explained": deviance_explained(self.study, scoring.truth, scoring.unchanged),
+            "calibration": _dumped(calibrate(one, len(outputs)) for one in outputs),
+            "classes": _dumped(class_scores(scoring)),
+            "compared": self._compared and self._compared.kind,
+        }
+
+    def _segments_of(self, name: str) -> list[dict[str, Any]]:
+        own = self._cut(name)
+        return self._segments.of(own.codes, [[condition] for condition in own.groups])
+
+    def _weak_spots(self) -> list[dict[str, Any]]:
+        if (losses := row_losses(self.scoring)) is None:
+            return []
+        params, data, targets = self.params, self.study.data, self.study.source.targets
+        # Rows that are picked by their outcome have an unusual loss under any model.
+        outcomes = {*(() if targets is None else targets)} - {*self.scope.names}
+        names = dict.fromkeys(map(str, [*(params.features or ()), *(params.by or ())]))
+        cuts = [self._cut(name) for name in names if name not in outcomes]
+        spots = weak_spots(cuts, losses, data.shares, data.shuffled, params.min_rows)
+        found = []
+        for conditions, inside in spots:
+            (segment,) = self._segments.of(np.where(inside, 0, 1), [conditions])
+            shares = data.shares * inside / (data.shares @ inside)
+            own = {
+                "metric": losses.metric,
+                "loss": float(shares @ losses.actual),
+                "overall_loss": float(data.shares @ losses.actual),
+                "expected_loss": float(shares @ losses.expected),
+            }
+            found.append(segment | own)
+        return found
+
+    def _fairness(self, name: str) -> dict[str, Any]:
+        column, limits = self.study.column(name), self.scope.limits
+        if column.categorical:
+            what = f"Levels of the protected column {name!r}"
+            limits.require("max_levels", len(column.levels), what, "Group them in a new column.")
+        groups = cut(column, _PROTECTED_INTERVALS, limits.max_levels, min_rows=1)
+        others = (str(one) for one in self.params.features or () if one != name)
+        features = ((one, self._finest_groups(one)) for one in others)
+        return {
+            "fairness": _dumped(fairness(groups, self.scoring)),
+            "proxies": _dumped(proxies(groups, features, self.study.data.shares)),
+        }
+
+    def _finest_groups(self, name: str) -> Indices:
+        """Many small levels, as postcodes are, can tell what their pool does not."""
+        column = self.study.column(name)
+        return column.codes if column.categorical else self._cut(name).codes
+
+
+def check_decisions(params: PerformanceParams, scope: Scope) -> None:
+    """Whether `threshold` and `protected` say which rows are selected."""
+    info, threshold = scope.info, params.threshold
+    asked = "'protected'" if threshold is None else "'threshold'"
+    if threshold is None and not params.protected:
+        return
+    if info.classes is None:
+        if info.n_outputs == 1:
+            return
+        fault = f"{asked} needs one prediction for each row, not {info.n_outputs}. Leave it out."
+    elif scope.positive(params.positive_class) is None:
+        fault = (
+            f"{asked} is about one class, and the model has {len(info.classes)}. "
+            f"Set 'positive_class' to one of {listing(info.classes)}."
+        )
+    elif threshold is not None and "probability" not in info.abilities:
+        fault = f"This {info.estimator} gives no probabilities. Leave 'threshold' out."
+    elif threshold is not None and not 0 <= threshold <= 1:
+        fault = f"A classifier's 'threshold' is a probability. Give 0 to 1, not {threshold:g}."
+    else:
+        return
+    raise InputError("invalid_params", fault)
+
+
+def _dumped(parts: Any) -> list[dict[str, Any]]:
+    return [one.model_dump(mode="json") for one in parts]
+
+
+performance = as_function(Performance, PerformanceParams)
+
+__all__ = ["PerformanceResult", "performance"]

@@ -1,0 +1,116 @@
+"""What `performance` gives and shows."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import pandas as pd
+
+from interpret_core.display.sections import Section
+from interpret_core.methods.performance import sections
+from interpret_core.methods.performance.cuts import where_text
+from interpret_core.methods.performance.schemas import (
+    Calibration,
+    ClassScore,
+    Fairness,
+    Kind,
+    PerformanceParams,
+    Proxy,
+    Segment,
+    WeakSpot,
+)
+from interpret_core.methods.scores import Score
+from interpret_core.methods.summary import Summary, bounds
+from interpret_core.planning.results import tidy
+
+_LABELS = ["part", "feature", "at", "output", "metric"]
+
+
+class PerformanceResult(Summary):
+    method: Literal["performance"] = "performance"
+    params: PerformanceParams
+    scores: list[Score]
+    """Metrics of predicted classes follow `threshold`."""
+    deviance_explained: float | None
+    """The share of a constant's log loss, or Poisson, gamma or Tweedie deviance, that is gone."""
+    calibration: list[Calibration]
+    """One for each class or target. Of two classes, only the positive one."""
+    classes: list[ClassScore]
+    compared: Kind | None
+    """What segments compare. `confidence` holds the predicted class's probability against accuracy,
+    and `selection` the share predicted as the positive class against the share that has it."""
+    segments: list[Segment]
+    weak_spots: list[WeakSpot]
+    fairness: list[Fairness]
+    proxies: list[Proxy]
+
+    def to_frame(self) -> pd.DataFrame:
+        rows = [dict(one, part="scores") | bounds(one.ci) for one in self.scores]
+        if self.deviance_explained is not None:
+            rows += _rows({"part": "scores"}, {"deviance_explained": self.deviance_explained})
+        for own in self.calibration:
+            rows += _calibration_rows(own)
+        for one in self.classes:
+            values = {"precision": one.precision, "recall": one.recall}
+            confusion = zip(self.classes, one.confusion, strict=True)
+            values |= {f"predicted_as:{other.label}": count for other, count in confusion}
+            rows += _rows({"part": "classes", "output": one.label, "rows": one.rows}, values)
+        for part in ("segments", "weak_spots"):
+            rows += [row for one in getattr(self, part) for row in _segment_rows(part, one)]
+        for entry in self.fairness:
+            rows += _fairness_rows(entry)
+        for proxy in self.proxies:
+            about = {"part": "proxies", "feature": proxy.feature, "at": proxy.column}
+            rows += _rows(about, {"strength": proxy.strength})
+        return tidy(rows, _LABELS, ["rows", "value", "low", "high"])
+
+    def sections(self) -> Iterator[Section]:
+        yield sections.score_section(self.scores, self.deviance_explained, self.params)
+        yield from self.details()
+
+    def details(self) -> Iterator[Section]:
+        """All but the scores, which a page that embeds this one has already."""
+        if self.calibration:
+            yield sections.calibration_section(self.calibration)
+        if self.classes:
+            yield sections.class_section(self.classes, self.params, self.weight is not None)
+        if self.weak_spots:
+            yield sections.weak_spot_section(self.weak_spots)
+        for column in self.params.protected:
+            measures = [one for one in self.fairness if one.column == column]
+            proxies = [one for one in self.proxies if one.column == column]
+            yield sections.fairness_section(measures, proxies, self.params)
+        if self.segments:
+            yield sections.segment_section(self.segments, self.compared, self.calibration)
+
+
+def _rows(about: dict[str, Any], values: dict[str, Any], **intervals: Any) -> list[dict[str, Any]]:
+    return [
+        about | {"metric": name, "value": value} | bounds(intervals.get(name))
+        for name, value in values.items()
+        if value is not None
+    ]
+
+
+def _calibration_rows(own: Calibration) -> Iterator[dict[str, Any]]:
+    about = {"part": "calibration", "output": own.output}
+    values = own.model_dump(include={"predicted", "observed", "actual_over_expected"})
+    yield from _rows(about, values, observed=own.ci)
+    for place, one in enumerate(own.bins, start=1):
+        values = {"predicted": one.predicted, "observed": one.observed}
+        yield from _rows(about | {"at": f"bin {place}", "rows": one.rows}, values, observed=one.ci)
+
+
+def _segment_rows(part: str, one: Segment) -> list[dict[str, Any]]:
+    columns = " + ".join(condition.column for condition in one.conditions)
+    about = {"part": part, "feature": columns, "at": where_text(one.conditions), "rows": one.rows}
+    values = {"predicted": one.predicted, "observed": one.observed} | one.scores
+    return _rows(about, values, observed=one.observed_ci, **{next(iter(one.scores)): one.ci})
+
+
+def _fairness_rows(one: Fairness) -> Iterator[dict[str, Any]]:
+    about = {"part": "fairness", "feature": one.column}
+    yield from _rows(about, {one.measure: one.value}, **{one.measure: one.ci})
+    name = one.measure.replace("selection", "selection_rate").rpartition("_")[0]
+    for level, rate in one.groups.items():
+        group = about | {"at": level, "rows": one.rows[level]}
+        yield from _rows(group, {name: rate}, **{name: one.intervals[level]})
