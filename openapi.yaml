@@ -7151,6 +7151,17 @@ components:
           - type: number
           - type: 'null'
           title: Holdout Score
+        all_features:
+          anyOf:
+          - $ref: '#/components/schemas/Step'
+          - type: 'null'
+          description: The cross-validated score of all the candidates together.
+        holdout_score_of_all:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Holdout Score Of All
+          description: Their score on the rows that were held out.
       type: object
       required:
       - method
@@ -7166,6 +7177,8 @@ components:
       - selected
       - path
       - holdout_score
+      - all_features
+      - holdout_score_of_all
       title: SelectionResult
     ShapleyJob:
       properties:

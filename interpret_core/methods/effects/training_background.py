@@ -8,6 +8,7 @@ import pandas as pd
 from interpret_core.data.grids import spread_points
 from interpret_core.engines.base import Change
 from interpret_core.engines.trees.bins import Bins
+from interpret_core.engines.trees.split_points import split_points
 from interpret_core.engines.trees.training_shares import training_means
 from interpret_core.errors import InputError, Unsupported
 from interpret_core.methods.effects.dependence_grid import Axis, chosen_levels, chosen_numbers
@@ -73,23 +74,13 @@ class TrainingBackground:
             raise InputError(
                 "invalid_params", "The model does not list its levels. Give 'grid_values'."
             )
-        splits = self._split_points(column)
+        splits = split_points(self._forest, self._steps, column)
         if not len(splits):
             name = self._names[column]
             message = f"No tree splits on the value of {name!r}, so its effect is flat everywhere."
             unused = Notice(code="unused_feature", message=message, features=[name])
             return Axis(column, pd.Series([1.0]), False, notices=[unused])
         return Axis(column, pd.Series(spread_points(_around(splits), size)), False)
-
-    def _split_points(self, column: int) -> Floats:
-        nodes = self._forest.nodes
-        found = [np.empty(0)]
-        for feature, origin in enumerate(self._origins):
-            if column in origin.columns:
-                thresholds = np.unique(nodes.threshold[nodes.feature == feature])
-                # A split of gaps from values has a threshold beyond every value.
-                found.append(self._steps.undo(feature, thresholds[np.abs(thresholds) < 1e38]))
-        return np.unique(np.concatenate(found))
 
 
 def _around(splits: Floats) -> Floats:

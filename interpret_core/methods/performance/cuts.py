@@ -79,6 +79,8 @@ def _by_interval(feature: Feature, n_intervals: int, min_rows: int) -> Cut:
     tops = tally(ordered)[0]
     if len(tops) > _FEW_VALUES:
         tops = interval_edges(ordered, n_intervals, "auto")
+        if ordered[len(ordered) // (2 * n_intervals)] > tops[0]:  # the least value, which is rare
+            tops = tops[1:]
         min_rows = max(min_rows, len(ordered) // (10 * n_intervals), 2)
     stops = [0]
     for stop in np.searchsorted(ordered, tops, side="right").tolist():

@@ -138,7 +138,9 @@ def _proxy(column: str, result: PerformanceResult) -> Iterator[Finding]:
     if not (own := [one for one in result.proxies if one.column == column]):
         return
     features = [one.feature for one in own]
-    verb, strength = ("predicts", "strength") if len(own) == 1 else ("each predict", "strength up to")
+    verb, strength = (
+        ("predicts", "strength") if len(own) == 1 else ("each predict", "strength up to")
+    )
     message = (
         f"{named(features)} {verb} {named([column])} well ({strength} {own[0].strength:.2f}, where "
         "1 is perfectly), so a model can treat its groups differently without that column."

@@ -67,7 +67,7 @@ def _threshold_note(params: PerformanceParams) -> str:
 def _axis(kind: Kind, output: Label | None) -> str:
     of = "" if output is None else f" of output {output}"
     return {
-        "mean": f"Mean{of}",
+        "mean": f"Mean target{of}",
         "probability": f"Share of {output}",
         "confidence": "Share of rows classed rightly",
         "coverage": f"Share of targets up to the prediction{of}",

@@ -37,27 +37,31 @@ def weak_spots(
         if not cuts or len(searched) < 2 * fewest or not losses.actual[searched].any():
             return
         rules = _Search(cuts, losses, shares, searched, fewest).best_rules()
-        inside = np.ones(len(shares), dtype=bool)
-        for column, groups in rules:
-            inside &= np.isin(cuts[column].codes, groups)
-        if not rules or not _is_confirmed(losses, shares, others[inside[others]]):
+        masks = [np.isin(cuts[column].codes, groups) for column, groups in rules]
+        # A second condition often fits only noise, so each is also tried by itself.
+        options = [([rule], mask) for rule, mask in zip(rules, masks, strict=True)]
+        options += [(rules, masks[0] & masks[1])] if len(rules) == 2 else []
+        gains = [_confirmed_gain(losses, shares, others[mask[others]]) for _, mask in options]
+        if not any(gains):
             return
+        rules, inside = options[int(np.argmax(gains))]
         if np.count_nonzero(inside) >= min_rows:
             yield [cuts[column].condition(groups) for column, groups in sorted(rules)], inside
         searched, others = searched[~inside[searched]], others[~inside[others]]
 
 
-def _is_confirmed(losses: Losses, shares: Floats, rows: Indices) -> bool:
-    """The loss must exceed both that of all rows, and what is usual for such predictions."""
+def _confirmed_gain(losses: Losses, shares: Floats, rows: Indices) -> float:
+    """0 unless the loss exceeds both that of all rows, and what is usual for such predictions."""
     if len(rows) < _FEWEST_ROWS:
-        return False
+        return 0
     own, actual = shares[rows] / shares[rows].sum(), losses.actual[rows]
     overall, loss = shares @ losses.actual, own @ actual
     usual = max(overall, own @ losses.expected[rows])
     error = np.sqrt(own**2 @ (actual - loss) ** 2)
     # The confirming rows are at least half of all.
     matters = shares[rows].sum() * (loss - usual) >= _LEAST_EXCESS / 2 * overall
-    return bool(matters and loss >= _RATIO * usual and loss - _SURE_Z * error > _SURE_RATIO * usual)
+    is_sure = loss >= _RATIO * usual and loss - _SURE_Z * error > _SURE_RATIO * usual
+    return float((loss - usual) / np.sqrt(own @ own)) if matters and is_sure else 0
 
 
 class _Search:

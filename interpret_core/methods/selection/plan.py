@@ -40,34 +40,45 @@ class FeatureSelection(RefitPlan[SelectionParams, SelectionResult]):
 
     def units(self, done: Done) -> list[str]:
         wanted = self._search.advance(lambda subset: _mean_score(done, subset))
-        if wanted or self.params.holdout is None:
+        if wanted:
             return [_key(subset) for subset in wanted]
-        return [_HOLDOUT + _key(self._choose(done))]
+        last = [_key(self._candidates)]
+        if self.params.holdout is not None:
+            last += [_HOLDOUT + _key(subset) for subset in (self._choose(done), self._candidates)]
+        return list(dict.fromkeys(last))
 
     def total(self, done: Done) -> int:
-        known = super().total(done)
+        known, params = super().total(done), self.params
         if not self.pending(done):
             return known
-        return max(known, self._search.plain_length + (self.params.holdout is not None))
+        stops_early = params.n_features not in ("auto", len(self._candidates))
+        n_last = (stops_early and params.direction == "forward") + 2 * (params.holdout is not None)
+        return max(known, self._search.plain_length + n_last)
 
     def compute(self, unit: str) -> Outcome:
         return self.compute_all([unit])[unit]
 
     def compute_all(self, units: list[str]) -> dict[str, Outcome]:
-        validation = self.validation
-        if units[0].startswith(_HOLDOUT):
-            validation = CrossValidation(self.scoring, [self._outer_split])
-        subsets = [[*map(int, unit.removeprefix(_HOLDOUT).split(","))] for unit in units]
-        return dict(zip(units, validation.scores(subsets).tolist(), strict=True))
+        held_out = [unit for unit in units if unit.startswith(_HOLDOUT)]
+        outcomes = _scores(self.validation, [unit for unit in units if unit not in held_out])
+        if held_out:
+            outcomes |= _scores(CrossValidation(self.scoring, [self._outer_split]), held_out)
+        return outcomes
 
     def combine(self, done: Done) -> SelectionResult:
         self.units(done)  # brings the search up to date in a process that did not run it
-        chosen, candidates = self._choose(done), self.scope.positions(self.params.features)
+        chosen, candidates = self._choose(done), self._candidates
+
+        def held_out(subset: Subset) -> float | None:
+            return done[_HOLDOUT + _key(subset)][0][0] if self.params.holdout else None
+
         return self.refit_result(
-            feature_notices(self.study, candidates, _ADVICE),
+            feature_notices(self.study, self.scope.positions(self.params.features), _ADVICE),
             selected=self.scope.named(sorted(chosen)),
             path=[self._step(subset, np.array(done[_key(subset)])) for subset in self._search.path],
-            holdout_score=done[_HOLDOUT + _key(chosen)][0][0] if self.params.holdout else None,
+            holdout_score=held_out(chosen),
+            all_features=self._step(candidates, np.array(done[_key(candidates)])),
+            holdout_score_of_all=held_out(candidates),
         )
 
     def _step(self, subset: Subset, scores: Any) -> Step:
@@ -85,10 +96,14 @@ class FeatureSelection(RefitPlan[SelectionParams, SelectionResult]):
         return path[int(np.argmax(means >= means.max() - standard_error))]
 
     @cached_property
+    def _candidates(self) -> Subset:
+        return frozenset(self.scope.positions(self.params.features))
+
+    @cached_property
     def _search(self) -> Search:
         params = self.params
         return Search(
-            candidates=frozenset(self.scope.positions(params.features)),
+            candidates=self._candidates,
             keep=frozenset(self.scope.positions(params.keep)),
             forward=params.direction == "forward",
             floating=params.floating,
@@ -104,6 +119,11 @@ class FeatureSelection(RefitPlan[SelectionParams, SelectionResult]):
 
     def folded_rows(self) -> Indices:
         return self._outer_split.train
+
+
+def _scores(validation: CrossValidation, units: list[str]) -> dict[str, Outcome]:
+    subsets = [[*map(int, unit.removeprefix(_HOLDOUT).split(","))] for unit in units]
+    return dict(zip(units, validation.scores(subsets).tolist(), strict=True)) if units else {}
 
 
 def _key(subset: Subset) -> str:

@@ -12,6 +12,7 @@ from interpret_core.display.numbers import number
 from interpret_core.display.sections import MOST_PANELS, Section, Table, left_out
 from interpret_core.display.style import layer, quantity
 from interpret_core.display.text import named
+from interpret_core.metrics.words import as_read, metric_words
 from interpret_core.planning.params import FeatureRef, FoldParams
 from interpret_core.planning.results import Result, Schema
 
@@ -46,6 +47,10 @@ class SelectionResult(Result):
     path: list[Step]
     """The best set found of each size, in the direction of the search."""
     holdout_score: float | None
+    all_features: Step | None = None
+    """The cross-validated score of all the candidates together."""
+    holdout_score_of_all: float | None = None
+    """Their score on the rows that were held out."""
 
     def to_frame(self) -> pd.DataFrame:
         rows = [
@@ -55,41 +60,76 @@ class SelectionResult(Result):
         return pd.DataFrame(rows, columns=["n_features", "features", "score", "std", "selected"])
 
     def sections(self) -> Iterator[Section]:
-        held_out = (
-            "Its cross-validated score is optimistic, since the same folds chose it."
-            if self.holdout_score is None
-            else f"On rows kept out of the search it scores {self.holdout_score:.4g}."
+        yield self._choice()
+        rows = [[name, str(place)] for place, name in enumerate(self._by_entry(), start=1)]
+        note = "From the one that the search kept in the smallest set, down."
+        yield Section("Selected features", note, table=Table(["Feature", "Rank"], rows))
+        yield self._steps()
+
+    @property
+    def _metric(self) -> str:
+        return (self.params.metrics or ["score"])[0]
+
+    def _text(self, score: float) -> str:
+        return number(as_read(self._metric, score), digits=4)
+
+    def _choice(self) -> Section:
+        chosen = next(step for step in self.path if step.features == self.selected)
+        sets = [("Selected", chosen, self.holdout_score)]
+        if self.all_features:
+            sets.append(("All features", self.all_features, self.holdout_score_of_all))
+        header = ["Set", "Features", f"Cross-validated {metric_words(self._metric)}"]
+        rows = [
+            [name, f"{len(step.features):,}", self._text(step.score)]
+            + ([] if held_out is None else [self._text(held_out)])
+            for name, step, held_out in sets
+        ]
+        note = (
+            f"The search selects {', '.join(map(repr, self.selected))}. Its cross-validated score "
+            "is optimistic, since the same folds chose it."
         )
+        if self.holdout_score is None:
+            note += " Set 'holdout' for a score that is not."
+        else:
+            header.append("On held-out rows")
+            note += " The held-out rows took no part in the search."
+        return Section("Feature selection", note, [_path_chart(self)], Table(header, rows))
+
+    def _by_entry(self) -> list[str]:
+        steps = sorted(self.path, key=lambda step: len(step.features))
+        chosen, order = set(self.selected), (name for step in steps for name in step.features)
+        return [name for name in dict.fromkeys(order) if name in chosen]
+
+    def _steps(self) -> Section:
         rows, before = [], set[str]()
         for step in self.path:
             added, removed = set(step.features) - before, before - set(step.features)
             moves = [f"{w} {named(sorted(s))}" for w, s in (("Add", added), ("Drop", removed)) if s]
-            rows.append(["; ".join(moves), str(len(step.features)), f"{step.score:.4g}"])
+            move = "Start" if len(added) > 1 and not before else "; ".join(moves)
+            rows.append([move, str(len(step.features)), self._text(step.score)])
             before = set(step.features)
-        yield Section(
-            "Feature selection",
-            f"The search selects {named(self.selected)}. {held_out}"
-            + left_out(MOST_PANELS, len(rows), "first steps"),
-            [_path_chart(self)],
-            Table(["Step", "Features", "Score"], rows[:MOST_PANELS]),
-        )
+        header = ["Step", "Features", metric_words(self._metric, capital=True)]
+        note = "The best set of each size." + left_out(MOST_PANELS, len(rows), "first steps")
+        return Section("Steps of the search", note, table=Table(header, rows[:MOST_PANELS]))
 
 
 def _path_chart(result: SelectionResult) -> Spec:
     metric = (result.params.metrics or ["score"])[0]
+    scores = [as_read(metric, step.score) for step in result.path]
     rows = [
         {
             "size": len(step.features),
-            "score": step.score,
-            "low": step.score - step.std,
-            "high": step.score + step.std,
-            "tip": f"{named(step.features) if step.features else 'None'}: {number(step.score)}",
+            "score": score,
+            "low": score - step.std,
+            "high": score + step.std,
+            "tip": f"{named(step.features) if step.features else 'None'}: {number(score)}",
         }
-        for step in result.path
+        for step, score in zip(result.path, scores, strict=True)
     ]
     x = quantity("size", "Number of features", zero=False, nice=False, padding=10)
     x["axis"]["tickMinStep"] = 1
-    y, low = (quantity(field, metric, zero=False) for field in ("score", "low"))
+    axis = metric_words(metric, capital=True)
+    y, low = (quantity(field, axis, zero=False) for field in ("score", "low"))
     blue = {"color": style.COLOURS[0]}
     ring = {"type": "point", "size": 220, "color": style.COLOURS[1], "strokeWidth": 2}
     layers = [
