@@ -455,6 +455,53 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /v1/jobs/{id}/cancel:
+    post:
+      tags:
+      - Jobs
+      summary: Cancel Job
+      description: A job that has ended stays as it is.
+      operationId: cancel_job
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such job, or it has expired.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /v1/jobs/{id}/result:
     get:
       tags:
@@ -560,49 +607,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-  /v1/jobs/{id}/cancel:
-    post:
-      tags:
-      - Jobs
-      summary: Cancel Job
-      description: A job that has ended stays as it is.
-      operationId: cancel_job
-      security:
-      - ApiKey: []
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Job'
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: The request cannot be met.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: There is no such job, or it has expired.
+        '500':
+          description: The stored result is damaged or missing, or cannot be drawn.
           content:
             application/problem+json:
               schema:
@@ -666,6 +672,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '409':
           description: '`result_not_ready` while the job runs; `no_result` if none will come.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored result is damaged or missing, or cannot be drawn.
           content:
             application/problem+json:
               schema:
@@ -740,6 +752,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '409':
           description: '`result_not_ready` while the job runs; `no_result` if none will come.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored result is damaged or missing, or cannot be drawn.
           content:
             application/problem+json:
               schema:
@@ -4651,6 +4669,12 @@ components:
           - type: string
           - type: 'null'
           title: Dataset
+        reference:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reference
+          description: The id of the second dataset, for a method that takes one.
         target:
           anyOf:
           - type: string
@@ -7619,6 +7643,11 @@ components:
         dataset:
           type: string
           title: Dataset
+        reference:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reference
         target:
           anyOf:
           - type: string

@@ -74,8 +74,11 @@ def fill(cluster, receiver):
     tree = DecisionTreeRegressor(max_depth=3, random_state=0).fit(X, y)
     api.inspected(api.add_model(tree, name="tree"))
     api.add_table(X.assign(y=y), name="points")
-    for job in list(submit_all(api, "finished")):
-        api.result(job)
+    tables = {
+        api.result(job)["method"]: api.get(f"/v1/jobs/{job}/result?format=csv").text
+        for job in list(submit_all(api, "finished"))
+    }
+    (TARGET / "tables.json").write_text(json.dumps(tables, indent=0))
     caller = submitted(api, "line", "points", callback_url=receiver.url, labels={"state": "owed"})
     eventually(lambda: delivery(api, caller, "callback", "pending")["error"])
     worker.terminate()

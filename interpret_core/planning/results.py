@@ -63,6 +63,10 @@ class Result(Schema):
     def to_frame(self) -> pd.DataFrame:
         """The numbers as a tidy table."""
 
+    def frame_chunks(self) -> Iterator[pd.DataFrame]:
+        """The rows of `to_frame` in one or more pieces, so that a long table needs less memory."""
+        yield self.to_frame()
+
     def sections(self) -> Iterator[Section]:
         """What the page, the picture and the terminal show."""
         yield frame_section("Result", self.to_frame())

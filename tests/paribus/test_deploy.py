@@ -140,6 +140,14 @@ def test_the_probes_pass_and_the_scaler_finds_its_metrics(deployed):
     assert {metric["external"]["metric"]["name"] for metric in wanted} < offered
 
 
+def test_a_worker_that_may_only_read_leaves_a_large_result_in_redis(deployed):
+    api, X = deployed.api, uniform(2000)
+    model, dataset = api.add_model(LinearRegression().fit(X, X.sum(axis=1))), api.add_table(X)
+    job = api.start(model, dataset, "partial_dependence", ice=2000, grid_size=45)
+    assert [len(one["ice"]["values"]) for one in api.result(job)["effects"]] == [2000] * 3
+    assert not [path for path in deployed.s3.objects() if "results/" in path]
+
+
 def test_a_job_runs_from_the_bucket_and_deleted_blobs_leave_it(deployed):
     api, s3, before = deployed.api, deployed.s3, deployed.s3.objects()
     large = uniform(80_000, "abcdefghijklmnop")  # it moves in several parts

@@ -9,6 +9,7 @@ import pytest
 import redis
 from standardwebhooks import Webhook
 
+from paribus.client import Client
 from support.stack import eventually, redis_server, serve
 from tests.helpers.servers import Receiver, listening
 from tests.helpers.steps import SECRETS, delivery, listed
@@ -72,6 +73,23 @@ def test_every_method_ends_with_the_releases_result(opened, state):
         assert opened.get(f"/v1/jobs/{job}/result?format=csv").is_success
     for found, slope in zip(slopes(opened.result(these["ale"])), (2, 1, 0), strict=True):
         assert found == pytest.approx(slope, abs=1e-9)
+
+
+def test_saved_results_are_served_unchanged(opened):
+    tables = json.loads((SAVED / "tables.json").read_text())
+    with Client(str(opened.base_url)) as client:
+        for method, job in jobs(opened, "finished").items():
+            saved, path = opened.saved_results[job], f"/v1/jobs/{job}/result"
+            assert opened.get(path).text == saved
+            assert opened.get(path, params={"format": "csv"}).text == tables[method]
+            assert_holds(client.result(job).model_dump(mode="json"), json.loads(saved), method)
+
+
+def test_every_saved_record_is_listed(opened):
+    kinds = [opened.store.hget(key, "kind") for key in opened.store.keys("paribus:item:*")]
+    for kind in ("model", "dataset", "job"):
+        page = opened.get(f"/v1/{kind}s", params={"limit": 1000}).json()
+        assert len(page["items"]) == kinds.count(kind) > 0
 
 
 def test_saved_results_are_drawn(opened):

@@ -15,6 +15,7 @@ from paribus.store.abilities import Pool
 from paribus.store.blobs import Blobs, open_blobs
 from paribus.store.jobs import JobStore
 from paribus.store.queues import Queue, Queues
+from paribus.store.results.writer import ResultWriter
 from paribus.store.scripts import CONNECTION_OPTIONS
 from paribus_worker.loading import Loader
 from paribus_worker.slots import Slots
@@ -25,6 +26,7 @@ class Context:
     settings: Settings
     pool: Pool
     jobs: JobStore
+    results: ResultWriter
     queues: Queues
     blobs: Blobs
     loader: Loader
@@ -48,7 +50,8 @@ def prepare(settings: Settings, served: Iterable[Queue], processes: int) -> Cont
     warm_up()
     assert settings.redis_url
     pool = Pool(frozenset([*served, *settings.worker_serves]), processes)
-    jobs = JobStore(Redis.from_url(settings.redis_url, **CONNECTION_OPTIONS), settings, pool)
+    redis = Redis.from_url(settings.redis_url, **CONNECTION_OPTIONS)
     blobs = open_blobs(settings.data_dir, settings.blob_url)
+    jobs, results = JobStore(redis, settings, pool), ResultWriter(redis, blobs)
     queues, loader = Queues(settings.redis_url), Loader(blobs, settings)
-    return Context(settings, pool, jobs, queues, blobs, loader, Slots())
+    return Context(settings, pool, jobs, results, queues, blobs, loader, Slots())

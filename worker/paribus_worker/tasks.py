@@ -13,11 +13,12 @@ from paribus.config import logs
 from paribus.schemas.problems import Problem
 from paribus.schemas.records import Fields, Model
 from paribus.store.blobs import DISK_FULL
-from paribus.store.jobs import Assignment
+from paribus.store.jobs import Assignment, Payload
 from paribus.store.queues import Queue
 from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat, Postponed
 from paribus_worker.starting import LoadedJob
+from paribus_worker.storing import JobOutput
 from paribus_worker.units import work_through
 
 log = logging.getLogger(__name__)
@@ -73,19 +74,20 @@ def _help(context: Context, fields: Fields, heartbeat: Heartbeat) -> None:
         log.info("Stopped helping: %s", type(error).__name__, extra=facts)
 
 
-def _inspect(context: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[str, str | None]:
+def _inspect(context: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[Payload, str | None]:
     opened = context.loader.opened(fields)
-    return opened.model.info.model_dump_json(), opened.execution
+    return Payload(opened.model.info.model_dump_json()), opened.execution
 
 
-def _compute(context: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[str, str | None]:
+def _compute(context: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[Payload, str | None]:
     job = LoadedJob(context, fields, heartbeat)
     plan = job.start_plan()
     if context.quick_only:
         heartbeat.hand_over_after(_QUICK_SECONDS)
     provenance = job.hashes | {"prediction_checks": job.check_predictions()}
     result = plan.combine(work_through(context, plan, heartbeat))
-    return result.model_copy(update=provenance).model_dump_json(), result.engine
+    output = JobOutput(context, fields["tenant"], heartbeat)
+    return output.store(result.model_copy(update=provenance)), result.engine
 
 
 def _as_problem(context: Context, assignment: Assignment, error: Exception) -> Problem:

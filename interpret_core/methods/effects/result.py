@@ -1,8 +1,8 @@
 """What the results of the effect methods share."""
 
 from collections.abc import Iterator
-from itertools import product
-from typing import Any, ClassVar
+from math import prod
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from interpret_core.methods.effects.effect import (
 )
 from interpret_core.planning.results import Result, Scale, scale_title, tidy
 
+_LABELS, _NUMBERS = ["feature", "at", "feature_2", "at_2", "output"], ["value", "low", "high"]
 _LEGEND = " Bands are 95% intervals; grey bars show where the rows lie; crosses mark no rows."
 
 
@@ -35,10 +36,11 @@ class EffectResult(Result):
     effects: list[Effect]
 
     def to_frame(self) -> pd.DataFrame:
-        rows = [row for effect in self.effects for row in _points(effect)]
-        return tidy(
-            rows, ["feature", "at", "feature_2", "at_2", "output"], ["value", "low", "high"]
-        )
+        return pd.concat(self.frame_chunks(), ignore_index=True)
+
+    def frame_chunks(self) -> Iterator[pd.DataFrame]:
+        yield tidy([], _LABELS, _NUMBERS)
+        yield from map(_points, self.effects)
 
     def sections(self) -> Iterator[Section]:
         subjects = by_subject(self.effects)
@@ -70,14 +72,18 @@ def _extremes(effects: list[Effect]) -> list[str]:
     return [effects[0].features[0], *ends]
 
 
-def _points(effect: Effect) -> Iterator[dict[str, Any]]:
-    subject = dict(
-        zip(("feature", "feature_2"), effect.features, strict=False), output=effect.output
-    )
-    surfaces = {"value": effect.values} | dict(effect.band or {})
-    numbers = zip(*map(np.ravel, surfaces.values()), strict=True)
-    for point, own in zip(product(*effect.grid), numbers, strict=True):
-        at = dict(zip(("at", "at_2"), point, strict=False))
-        yield subject | at | dict(zip(surfaces, own, strict=True))
-    if effect.missing and effect.missing.value is not None:
-        yield subject | {"value": effect.missing.value}
+def _points(effect: Effect) -> pd.DataFrame:
+    """A row for each point of the grid, and a last one for gaps."""
+    shape, gap = tuple(map(len, effect.grid)), effect.missing and effect.missing.value
+    n_points = prod(shape)
+    labels = np.full((len(_LABELS), n_points + (gap is not None)), None, object)
+    numbers = np.full((len(_NUMBERS), labels.shape[1]), np.nan)
+    for axis, places in enumerate(np.indices(shape).reshape(len(shape), -1)):
+        labels[2 * axis].fill(effect.features[axis])
+        labels[2 * axis + 1, :n_points] = np.array(effect.grid[axis], object)[places]
+    labels[-1].fill(effect.output)
+    surfaces = [effect.values, *dict(effect.band or {}).values()]
+    numbers[: len(surfaces), :n_points] = np.reshape(surfaces, (len(surfaces), -1))
+    numbers[0, n_points:] = gap
+    frame = pd.DataFrame(labels.T, columns=_LABELS, dtype=object)
+    return pd.concat([frame, pd.DataFrame(numbers.T, columns=_NUMBERS)], axis=1)

@@ -8,7 +8,6 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
-from anyio import CapacityLimiter
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from redis.asyncio import BlockingConnectionPool, Redis
@@ -27,6 +26,7 @@ from paribus.gateway.http.access import Keys
 from paribus.gateway.http.errors import UNAUTHORIZED, install_handlers, problem_replies
 from paribus.gateway.http.metrics import Metrics
 from paribus.gateway.http.middleware import RequestMiddleware
+from paribus.gateway.lanes import Lanes
 from paribus.gateway.mlflow.connection import MlflowConnection
 from paribus.gateway.routes import API_ROUTERS, health
 from paribus.gateway.routes.uploads import ImportRequest
@@ -36,6 +36,7 @@ from paribus.store.blobs import open_blobs
 from paribus.store.outbox import Outbox
 from paribus.store.queues import Queues
 from paribus.store.records import RecordStore
+from paribus.store.results.reader import ResultReader
 from paribus.store.scripts import CONNECTION_OPTIONS
 from paribus.store.subscriptions import SubscriptionStore
 from paribus.store.uploads import UploadStore
@@ -88,16 +89,18 @@ async def _connect(settings: Settings) -> AsyncIterator[Services]:
     async with Redis.from_pool(pool) as redis:
         records = RecordStore(redis, settings)
         blobs = open_blobs(settings.data_dir, settings.blob_url)
+        results = ResultReader(redis, blobs)
         services = Services(
             settings=settings,
             records=records,
             uploads=UploadStore(redis, records, blobs),
+            results=results,
             blobs=blobs,
             queues=Queues(settings.redis_url),
             endings=Endings(redis, settings.max_wait_seconds),
-            heavy_work=CapacityLimiter(2),
+            lanes=Lanes(),
             keys=Keys(settings.api_keys),
-            renderer=Renderer(),
+            renderer=Renderer(results),
             mlflow=MlflowConnection(settings),
             subscriptions=SubscriptionStore(redis, records, settings),
         )

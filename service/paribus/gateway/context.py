@@ -1,12 +1,10 @@
 """What routes work with, and who is calling."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, NamedTuple, TypeVar
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request, Response
 from fastapi.security import HTTPBearer
 from redis import RedisError
@@ -14,6 +12,7 @@ from redis import RedisError
 from paribus.config.settings import Settings
 from paribus.gateway.http.access import Keys
 from paribus.gateway.http.bodies import json_reply
+from paribus.gateway.lanes import Lanes
 from paribus.gateway.mlflow.connection import MlflowConnection
 from paribus.gateway.waiting import Endings
 from paribus.gateway.web.rendering import Renderer
@@ -22,10 +21,10 @@ from paribus.schemas.requests import PageQuery
 from paribus.store.blobs import Blobs
 from paribus.store.queues import Queues
 from paribus.store.records import RecordStore
+from paribus.store.results.reader import ResultReader
 from paribus.store.subscriptions import SubscriptionStore
 from paribus.store.uploads import UploadStore
 
-T = TypeVar("T")
 R = TypeVar("R", bound=Record)
 
 
@@ -34,18 +33,15 @@ class Services:
     settings: Settings
     records: RecordStore
     uploads: UploadStore
+    results: ResultReader
     blobs: Blobs
     queues: Queues
     endings: Endings
-    # Bounds the memory of parsing, and leaves threads for everything else.
-    heavy_work: CapacityLimiter
+    lanes: Lanes
     keys: Keys
     renderer: Renderer
     mlflow: MlflowConnection
     subscriptions: SubscriptionStore
-
-    async def run_heavy(self, function: Callable[..., T], *arguments: object) -> T:
-        return await to_thread.run_sync(function, *arguments, limiter=self.heavy_work)
 
 
 class Caller(NamedTuple):

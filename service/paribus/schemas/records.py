@@ -210,6 +210,8 @@ class Job(Record):
     against: str | None = None
     """The id of the second model of a comparison."""
     dataset: str | None
+    reference: str | None = None
+    """The id of the second dataset, for a method that takes one."""
     target: str | list[str] | None
     weight: str | None
     offset: str | None = None
@@ -261,6 +263,7 @@ class Subscription(Record):
     alias: str | None
     """The alias whose moves start the jobs; null for every new version."""
     dataset: str
+    reference: str | None = None
     target: str | list[str] | None
     weight: str | None
     offset: str | None = None

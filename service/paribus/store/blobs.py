@@ -1,4 +1,4 @@
-"""The bytes of models and datasets: immutable files, in a folder or a bucket."""
+"""The bytes of models, datasets and large results: immutable files, in a folder or a bucket."""
 
 import errno
 import hashlib
@@ -21,6 +21,8 @@ _ABANDONED_SECONDS = 24 * 3600
 # A private Redis shares the disk, and ends when it cannot write. Uploads leave it this much.
 _RESERVE_BYTES = 64 * 1024**2
 
+# The names of jobs' files start with this folder, the only one to which workers write.
+RESULTS = "results"
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -30,7 +32,7 @@ class BlobsUnavailable(OSError):
 
 class Blobs(ABC):
     def __init__(self, data_dir: Path) -> None:
-        self._incoming = data_dir / "incoming"
+        self._incoming = self._incoming_results = data_dir / "incoming"
 
     @abstractmethod
     def put(self, blob: str, file: Path) -> None:
@@ -48,7 +50,7 @@ class Blobs(ABC):
 
     @contextmanager
     def checked(self, upload: Fields) -> Iterator[Path]:
-        """The file of a model or dataset, known to hold the bytes that were stored."""
+        """The file of a model, dataset or job, known to hold the bytes that were stored."""
         with ExitStack() as opened:
             try:
                 file = opened.enter_context(self._local(upload["blob"]))
@@ -60,20 +62,21 @@ class Blobs(ABC):
                 if error.errno != errno.EIO:
                     raise
                 raise _lost(upload, "damaged_blob", "damaged: the disk cannot read it") from None
-            if address != upload["blob"].partition("-")[0]:
+            if address != upload["blob"].removeprefix(f"{RESULTS}/").partition("-")[0]:
                 raise _lost(upload, "damaged_blob", "damaged: it does not match its hash")
             yield file
 
     @contextmanager
-    def scratch(self) -> Iterator[Path]:
+    def scratch(self, for_results: bool = False) -> Iterator[Path]:
         """A folder for a transfer in progress."""
-        self._incoming.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self._incoming) as folder:
+        incoming = self._incoming_results if for_results else self._incoming
+        incoming.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=incoming) as folder:
             yield Path(folder)
 
     def clear_abandoned(self) -> None:
         """Remove what a process that was killed during a transfer left behind."""
-        for folder in self._incoming.glob("*"):
+        for folder in {*self._incoming.glob("*"), *self._incoming_results.glob("*")}:
             with suppress(OSError):
                 if folder.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
                     shutil.rmtree(folder)
@@ -83,13 +86,15 @@ class FolderBlobs(Blobs):
     def __init__(self, data_dir: Path) -> None:
         super().__init__(data_dir)
         self._folder = data_dir / "blobs"
+        # That folder may be a volume of its own, and a file is moved within one.
+        self._incoming_results = self._folder / RESULTS / "incoming"
 
     def put(self, blob: str, file: Path) -> None:
         require_room(file)
-        self._folder.mkdir(exist_ok=True)
+        (target := self._folder / blob).parent.mkdir(exist_ok=True)
         _flush(file)
-        file.replace(self._folder / blob)
-        _flush(self._folder)
+        file.replace(target)
+        _flush(target.parent)
 
     @contextmanager
     def _local(self, blob: str) -> Iterator[Path]:
@@ -124,10 +129,12 @@ def open_blobs(data_dir: Path, url: str | None) -> Blobs:
 
 def _lost(upload: Fields, code: str, cause: str) -> InputError:
     log.error("The blob %s is %s", upload["blob"], cause)
+    is_job = upload["kind"] == "job"
+    remedy = "Submit the job again" if is_job else "Upload the file again and use the new record"
     return InputError(
         code,
-        f"The stored file of the {upload['kind']} {upload['id']} is {cause}. Upload the file "
-        "again and use the new record, or ask the operator to restore it from a backup.",
+        f"The stored file of the {upload['kind']} {upload['id']} is {cause}. {remedy}, "
+        "or ask the operator to restore it from a backup.",
     )
 
 

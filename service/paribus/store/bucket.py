@@ -1,5 +1,6 @@
 """Blobs in S3-compatible storage. The endpoint and credentials are the usual AWS_* variables."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from obstore.exceptions import BaseError
+from obstore.exceptions import BaseError, PermissionDeniedError
 from obstore.store import S3Store
 
 from paribus.store.blobs import Blobs, BlobsUnavailable
@@ -33,7 +34,10 @@ class BucketBlobs(Blobs):
 
     def put(self, blob: str, file: Path) -> None:
         with _reaching(FileNotFoundError):  # here it is the bucket that is not found
-            self._store.put(blob, file, chunk_size=_CHUNK_BYTES, max_concurrency=2)
+            try:
+                self._store.put(blob, file, chunk_size=_CHUNK_BYTES, max_concurrency=2)
+            except PermissionDeniedError:
+                raise PermissionError(errno.EACCES, "The bucket refuses the write") from None
 
     @contextmanager
     def _local(self, blob: str) -> Iterator[Path]:

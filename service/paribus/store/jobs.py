@@ -34,6 +34,13 @@ class Assignment:
     pid: int = field(default_factory=os.getpid)
 
 
+class Payload(NamedTuple):
+    """What a commit puts into Redis, and how many bytes count against the tenant's quota."""
+
+    content: str | bytes
+    size: int = 0
+
+
 class Exchange(NamedTuple):
     outcomes: dict[str, Any]
     claimed: list[str]
@@ -102,9 +109,11 @@ class JobStore:
         wait = {"reason": reason, "delay": seconds * 1000, "max_time": most * 1000}
         return bool(self._run_for(assignment, "postpone", problem.model_dump_json(), **wait))
 
-    def succeed(self, assignment: Assignment, payload: str, engine: str | None) -> bool:
+    def succeed(self, assignment: Assignment, payload: Payload, engine: str | None) -> bool:
         outcome = {"status": "succeeded", "engine": engine, "buckets": JOB_BUCKETS_MS}
-        return bool(self._run_for(assignment, "commit", payload, **outcome))
+        return bool(
+            self._run_for(assignment, "commit", payload.content, size=payload.size, **outcome)
+        )
 
     def fail(self, assignment: Assignment, problem: Problem) -> bool:
         return bool(self._run_for(assignment, "commit", problem.model_dump_json(), status="failed"))
@@ -114,7 +123,9 @@ class JobStore:
         retry = {"cause": problem.code, "most": self._settings.max_attempts}
         self._run_for(assignment, "report_death", problem.model_dump_json(), **retry)
 
-    def _run_for(self, assignment: Assignment, script: str, *payload: str, **arguments: Any) -> Any:
+    def _run_for(
+        self, assignment: Assignment, script: str, *payload: str | bytes, **arguments: Any
+    ) -> Any:
         caller = self._caller(assignment.pid)
         return self._run(script, *payload, **vars(assignment), **caller, **arguments)
 

@@ -19,6 +19,7 @@ from paribus.store.statistics import Statistics
 R = TypeVar("R", bound=Record)
 
 _SCAN_SIZE = 200
+_ROLES = ("model", "against", "dataset", "reference")
 _SHORTEST_KEY_SECONDS = 3600
 _DEADLINE_MS = CONNECTION_OPTIONS["socket_timeout"] * 1000 - 500
 _REFUSALS = {
@@ -170,7 +171,7 @@ class RecordStore:
             tenant=tenant,
             id=Job.new_id(),
             record=json.dumps(record),
-            uses=[record[role] for role in ("model", "against", "dataset") if record.get(role)],
+            uses=[record[role] for role in _ROLES if record.get(role)],
             callback=bool(record.get("callback_url")),
             write_back=bool(record.get("write_back")),
             queue=queue,
@@ -200,19 +201,6 @@ class RecordStore:
                 "in_use",
                 f"Unfinished jobs need this {kind.kind}: {listing(users)}. Cancel them or wait.",
             )
-
-    async def result(self, job: Job) -> str:
-        text = await self._redis.get(key("result", job.id)) if job.status == "succeeded" else None
-        if text is not None:
-            return str(text)
-        if job.finished_at is None:
-            raise InputError(
-                "result_not_ready",
-                f"The job is {job.status}. Ask again later, or send 'Prefer: wait=30'.",
-            )
-        if job.error:
-            raise InputError("no_result", f"The job failed. {job.error.detail}")
-        raise InputError("no_result", "The job was cancelled or deleted. Submit it again.")
 
     async def pools(self) -> list[Pool]:
         """The live workers, by what they serve."""

@@ -8,7 +8,7 @@ from typing import Any
 _LUA = files("paribus.store") / "lua"
 
 # Raise it when an earlier release would misread what this one stores.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # Without these, a frozen Redis would hold every caller for ever.
 CONNECTION_OPTIONS: dict[str, Any] = {
@@ -39,7 +39,7 @@ class Scripts:
             if file not in shared
         }
 
-    def __call__(self, script: str, /, *payload: str, **arguments: Any) -> Any:
+    def __call__(self, script: str, /, *payload: str | bytes, **arguments: Any) -> Any:
         given = {name: value for name, value in arguments.items() if value is not None}
         return self._scripts[script](
             args=[json.dumps(given | {"format": FORMAT_VERSION}), *payload]

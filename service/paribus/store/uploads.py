@@ -78,7 +78,7 @@ class UploadStore:
         return kind.from_fields(as_fields(reply))
 
     async def collect_blobs(self) -> None:
-        """Keep deleting those that nothing holds. Gateways do it, so that workers only read."""
+        """Keep deleting those that nothing holds. Gateways do it, so that workers need not."""
         while True:
             await asyncio.sleep(_COLLECT_SECONDS)
             try:

@@ -3,6 +3,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
+import httpx
 import psutil
 import pytest
 from sklearn.linear_model import LogisticRegression
@@ -58,6 +59,26 @@ def test_polls_go_on_while_drawing_is_stuck_and_a_dead_renderer_is_replaced(api,
             os.kill(pid, signal.SIGKILL)
     assert sorted(reply.result().status_code for reply in replies) == [200] * 44 + [500]
     assert eventually(lambda: drawing_process(api)) != pid
+
+
+def test_a_page_is_drawn_once_and_an_abandoned_one_never(api, shop):
+    kept, stuck, abandoned, last = jobs = [
+        api.start(*shop, "ale", features=["age"]) for _ in "1234"
+    ]
+    assert all(map(api.ended, jobs))
+    page = api.get(f"/v1/jobs/{kept}/report").text
+    os.kill(pid := drawing_process(api), signal.SIGSTOP)
+    try:
+        assert api.get(f"/v1/jobs/{kept}/report").text == page
+        for job in (stuck, abandoned):
+            with pytest.raises(httpx.ReadTimeout):
+                api.get(f"/v1/jobs/{job}/report", timeout=httpx.Timeout(30, read=1))
+        api.job(kept)  # by now the gateway has seen them leave
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    assert api.get(f"/v1/jobs/{last}/report").is_success
+    assert api.redis.exists(f"paribus:files:{last}")
+    assert not api.redis.exists(f"paribus:files:{abandoned}")
 
 
 def test_the_second_model_is_checked_at_submission(api, shop):

@@ -41,7 +41,7 @@ def test_a_store_of_every_format_so_far_opens(service, version):
     shutil.copytree(saved / "blobs", service.data_dir / "blobs", dirs_exist_ok=True)
     steps = service.redis.pipeline().flushall()
     for line in (saved / "redis.jsonl").read_text().splitlines():
-        steps.execute_command(*json.loads(line))
+        steps.execute_command(*json.loads(line, object_hook=lambda one: bytes.fromhex(one["hex"])))
     steps.execute()
     queued, cancelled, succeeded, failed = api.get("/v1/jobs").json()["items"]
     assert cancelled["status"] == "cancelled"

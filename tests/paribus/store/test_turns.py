@@ -11,7 +11,7 @@ import redis.asyncio
 from paribus.config.settings import Settings
 from paribus.schemas.records import Job
 from paribus.store.abilities import Pool
-from paribus.store.jobs import JobStore
+from paribus.store.jobs import JobStore, Payload
 from paribus.store.records import RecordStore
 from support.stack import redis_server
 
@@ -118,7 +118,7 @@ def test_a_backlog_does_not_hold_up_another_tenant_and_keeps_its_own_order(world
     taken = []
     for _ in range(4):
         world.pass_time(0.1)
-        process.jobs.succeed(process.assignment, "{}", "batched")
+        process.jobs.succeed(process.assignment, Payload("{}"), "batched")
         taken.append(process.claim())
     assert taken == [small, *backlog[1:4]]
 
@@ -131,7 +131,7 @@ def test_tenants_get_equal_time_however_long_their_jobs_are(world):
         process.claim()
         world.pass_time(lengths[process.tenant])
         served[process.tenant] += lengths[process.tenant]
-        process.jobs.succeed(process.assignment, "{}", "batched")
+        process.jobs.succeed(process.assignment, Payload("{}"), "batched")
     assert max(served.values()) - min(served.values()) <= 8
 
 

@@ -7,6 +7,7 @@ a release of Redis, so it is saved as commands.
 import json
 import shutil
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import redis
@@ -23,7 +24,8 @@ def commands(store: redis.Redis):
     for key in sorted(set(store.keys()) - {"paribus:workers"}):
         match store.type(key):
             case "string":
-                yield ["SET", key, store.get(key)]
+                value = store.execute_command("GET", key, NEVER_DECODE=True)
+                yield ["SET", key, value.decode() if value.isascii() else {"hex": value.hex()}]
             case "list":
                 yield ["RPUSH", key, *store.lrange(key, 0, -1)]
             case "set":
@@ -41,10 +43,13 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         cluster = Cluster(Path(folder), result_ttl_seconds=A_CENTURY)
         api, worker = cluster.gateways[0].api, cluster.workers[0]
-        with up([cluster.redis, cluster.gateways[0], worker]):
+        with up([cluster.redis, cluster.gateways[0]]), ExitStack() as stack:
             api.add_model(LinearRegression().fit(X, 2 * X.a), name="line")
             api.add_table(X, name="points")
-            api.ended(api.start("line", "points", "ale", features=["aa"]))
+            # Once the model is inspected, this would be refused instead of failing.
+            failing = api.start("line", "points", "ale", features=["aa"])
+            stack.enter_context(up([worker]))
+            api.ended(failing)
             api.explain("line", "points", "ale")
             worker.terminate()
             api.post(f"/v1/jobs/{api.start('line', 'points', 'ale')}/cancel")

@@ -27,7 +27,9 @@ async def write_back(services: Services, fields: Fields) -> None:
     }
     try:
         if job.status == "succeeded":
-            facts |= await _store_result(services, job, run_id, is_registered=bool(name))
+            facts |= await _store_result(
+                services, fields["tenant"], job, run_id, is_registered=bool(name)
+            )
         if name:
             await set_tags(services, name, to["version"], run_id, job.method, job.created_at, facts)
     except InputError as error:
@@ -37,17 +39,17 @@ async def write_back(services: Services, fields: Fields) -> None:
 
 
 async def _store_result(
-    services: Services, job: Job, run_id: str | None, is_registered: bool
+    services: Services, tenant: str, job: Job, run_id: str | None, is_registered: bool
 ) -> dict[str, str | None]:
-    result = await services.records.result(job)
+    result = await services.results.json(tenant, job)
     parsed = await to_thread.run_sync(json.loads, result)
     facts = summary(parsed)
     if run_id is None:
         return facts
-    page = await services.renderer.render("html", job, result)
+    page = await services.renderer.render(tenant, job, "html")
     stem = f"{job.method}-{job.id}"
     with services.blobs.scratch() as folder:
-        for suffix, content in (("html", page), ("json", result.encode())):
+        for suffix, content in (("html", page), ("json", result)):
             await to_thread.run_sync(Path.write_bytes, folder / f"{stem}.{suffix}", content)
         try:
             link = await services.mlflow.ask(

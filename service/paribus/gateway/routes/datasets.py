@@ -1,5 +1,7 @@
 """/v1/datasets"""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,6 +22,8 @@ from paribus.schemas.records import Dataset, Page
 from paribus.schemas.requests import Strict, UploadPageQuery, UploadQuery
 
 router = APIRouter(prefix="/v1/datasets", tags=["Datasets"])
+
+_SMALL_FILE_BYTES, _SMALL_BYTES = 2 * 2**20, 16 * 2**20
 
 
 class DatasetQuery(ReadOptions, UploadQuery):
@@ -69,9 +73,10 @@ async def create_dataset(
         if earlier := await services.records.earlier(Dataset, keyed):
             return await call.created(earlier, 201)
         if uri is not None:
-            await services.run_heavy(copy_table, services.settings, call.tenant, uri, uploaded)
-        limits = services.settings.file_limits
-        facts = await services.run_heavy(_convert, uploaded, stored, query, limits)
+            await services.lanes.imports.run(
+                call.tenant, copy_table, services.settings, call.tenant, uri, uploaded
+            )
+        facts = await _convert_in_turn(call, uploaded, stored, query)
         facts |= {"labels": labels, "source": uri and {"uri": uri}}
         dataset = await services.uploads.add(
             call.tenant, Dataset, name, uploaded, stored, facts, request=keyed
@@ -112,6 +117,22 @@ async def get_rows(
 async def delete_dataset(call: Call, id: uploads.Reference) -> None:
     """The results of its finished jobs stay."""
     await call.delete(Dataset, id)
+
+
+async def _convert_in_turn(
+    call: Call, uploaded: Path, stored: Path, options: ReadOptions
+) -> dict[str, Any]:
+    """A small table does not wait for large ones. A small file may turn out to hold a large one."""
+    lanes, limits = call.services.lanes, call.services.settings.file_limits
+    convert = partial(_convert, uploaded, stored, options)
+    if (await to_thread.run_sync(uploaded.stat)).st_size <= _SMALL_FILE_BYTES:
+        tight = replace(limits, max_unpacked_bytes=min(limits.max_unpacked_bytes, _SMALL_BYTES))
+        try:
+            return await lanes.small_tables.run(call.tenant, convert, tight)
+        except InputError as error:
+            if error.code != "limit_exceeded":
+                raise
+    return await lanes.large_tables.run(call.tenant, convert, limits)
 
 
 def _convert(uploaded: Path, stored: Path, options: ReadOptions, limits: Limits) -> dict[str, Any]:

@@ -60,6 +60,26 @@ local function charge(id, bytes)
   redis.call('HINCRBY', key('counters', get(id, 'tenant')), 'bytes', whole(bytes))
 end
 
+local function release_blob(blob, id)
+  redis.call('ZREM', key('holders', blob), id)
+  redis.call('ZADD', key('blob_checks'), whole(now), blob)
+end
+
+local function drop_file(id, name)
+  local file = cjson.decode(redis.call('HGET', key('files', id), name))
+  redis.call('HDEL', key('files', id), name)
+  release_blob(file.blob, id)
+  charge(id, -file.bytes)
+end
+
+local function drop_files(id, prefix)
+  for _, name in ipairs(redis.call('HKEYS', key('files', id))) do
+    if string.sub(name, 1, #prefix) == prefix then
+      drop_file(id, name)
+    end
+  end
+end
+
 local function create(id, kind)
   redis.call('SETNX', key('format'), args.format)
   set(id, 'id', id, 'kind', kind, 'tenant', args.tenant, 'record', args.record, 'created', whole(now))
@@ -178,6 +198,7 @@ local function finish(id, status)
   set(id, 'status', status, 'finished', whole(now))
   withdraw(id)
   redis.call('DEL', key('units', id))
+  drop_files(id, status == 'succeeded' and 'unit ' or '')
   if get(id, 'kind') == 'job' then
     for _, used in ipairs(cjson.decode(get(id, 'uses'))) do
       redis.call('SREM', key('users', used), id)
@@ -222,13 +243,13 @@ local function remove(id)
   if is_unfinished(id) then
     finish(id, 'cancelled')
   end
+  drop_files(id, '')
   charge(id, -(get(id, 'bytes') or 0))
   if name then
     redis.call('ZREM', key('name', tenant, kind, name), id)
   end
   if blob then
-    redis.call('ZREM', key('holders', blob), id)
-    redis.call('ZADD', key('blob_checks'), whole(now), blob)
+    release_blob(blob, id)
   end
   if get(id, 'idempotency') then
     redis.call('HDEL', key('idempotency', tenant), get(id, 'idempotency'))

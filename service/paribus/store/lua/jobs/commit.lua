@@ -10,9 +10,10 @@ end
 if get(id, 'kind') == 'model' then
   set(id, 'info', ARGV[2], 'execution', args.engine)  -- a model's engine is how it runs
 else
-  redis.call('SET', key('result', id), ARGV[2])
+  redis.call('SET', key('result', id), ARGV[2])  -- compressed, or empty if it is among its files
+  redis.call('SET', key('format'), args.format)
   set(id, 'total', get(id, 'done') or 0)
-  charge(id, #ARGV[2])
+  charge(id, args.size)
   local took, bucket = math.max(now - get(id, 'started'), 0), 0
   while args.buckets[bucket + 1] and took > args.buckets[bucket + 1] do
     bucket = bucket + 1

@@ -1,11 +1,6 @@
 -- Gives the new record; or the one of an earlier request with this key, or of an equal import.
 local id = args.id
 
-local function release_blob()
-  redis.call('ZREM', key('holders', args.blob), id)
-  redis.call('ZADD', key('blob_checks'), whole(now), args.blob)
-end
-
 -- An import must leave its name standing for it, and may succeed where an earlier one failed.
 local function equal_import()
   local first = args.origin and redis.call('HGET', key('imports', args.tenant), args.origin)
@@ -19,15 +14,15 @@ end
 if not get(id, 'id') then
   local earlier, equal = earlier_reply(), equal_import()
   if earlier then
-    release_blob()
+    release_blob(args.blob, id)
     return earlier
   elseif equal then
-    release_blob()
+    release_blob(args.blob, id)
     id = equal
   elseif not redis.call('ZSCORE', key('holders', args.blob), id) then
     return redis.error_reply('REFUSED unavailable')
   elseif not has_room(args.bytes) then
-    release_blob()
+    release_blob(args.blob, id)
     return redis.error_reply('REFUSED quota_exceeded')
   else
     create(id, args.kind)

@@ -1,0 +1,46 @@
+"""Long tables as Parquet files, written and read a batch at a time."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+_GROUP_CELLS, _BATCH_CELLS, _PAGE_BYTES = 2**21, 2**16, 2**16
+
+
+def write_table(path: Path, frames: Iterable[pd.DataFrame]) -> None:
+    """There is at least one frame, and all have the same columns and types."""
+    groups = _groups(frames)
+    first = next(groups)
+    with pq.ParquetWriter(
+        path,
+        first.schema,
+        compression="zstd",
+        data_page_size=_PAGE_BYTES,
+        dictionary_pagesize_limit=_PAGE_BYTES,
+    ) as writer:
+        for group in chain([first], groups):
+            writer.write_table(group, max(_GROUP_CELLS // group.num_columns, 1))
+
+
+def read_batches(path: Path) -> tuple[list[str], Iterator[pa.RecordBatch]]:
+    """The names of its columns, and its rows. The file may be deleted while they are read."""
+    file = pq.ParquetFile(path, pre_buffer=False, buffer_size=_PAGE_BYTES)
+    names = file.schema_arrow.names
+    return names, file.iter_batches(max(_BATCH_CELLS // len(names), 64), use_threads=False)
+
+
+def _groups(frames: Iterable[pd.DataFrame]) -> Iterator[pa.Table]:
+    held, n_cells = [], 0
+    for frame in frames:
+        table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+        held.append(table.replace_schema_metadata())
+        n_cells += frame.size
+        if n_cells >= _GROUP_CELLS // 2:
+            yield pa.concat_tables(held)
+            held, n_cells = [], 0
+    if held:
+        yield pa.concat_tables(held)

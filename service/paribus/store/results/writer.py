@@ -1,0 +1,38 @@
+"""The workers' side: storing the files of a job at which they work."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from redis import Redis
+
+from paribus.store.blobs import Blobs
+from paribus.store.jobs import Assignment
+from paribus.store.results.packing import RESERVATION_MS, blob_fields, new_blob
+from paribus.store.scripts import Scripts, key
+
+
+class ResultWriter:
+    def __init__(self, redis: Redis, blobs: Blobs) -> None:
+        self._redis: Any = redis
+        self._run = Scripts(redis, "files")
+        self._blobs = blobs
+
+    @contextmanager
+    def new_file(self, tenant: str, assignment: Assignment, name: str) -> Iterator[Path]:
+        """A path to write to. The job then has the file, unless the assignment is void."""
+        with self._blobs.scratch(for_results=True) as folder:
+            yield (file := folder / "file")
+            blob = new_blob(tenant, file) | {"id": assignment.id}
+            self._run("reserve", **blob, hold=RESERVATION_MS)
+            self._blobs.put(blob["blob"], file)
+            self._run("add", **blob, name=name, attempt=assignment.attempt)
+
+    @contextmanager
+    def file(self, tenant: str, job_id: str, name: str) -> Iterator[Path | None]:
+        if (entry := self._redis.hget(key("files", job_id), name)) is None:
+            yield None
+            return
+        with self._blobs.checked(blob_fields(tenant, job_id, entry)) as file:
+            yield file

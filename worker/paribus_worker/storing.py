@@ -1,0 +1,65 @@
+"""Where a job's result goes: an ordinary one to Redis, and a large one to the blob store."""
+
+import errno
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from interpret_core import Result
+from paribus.config import logs
+from paribus.schemas.tidy_csv import with_safe_text
+from paribus.store.jobs import Payload
+from paribus.store.results.packing import RESULT, SMALL_BYTES, TABLE, pack
+from paribus.store.results.tables import write_table
+from paribus_worker.context import Context
+from paribus_worker.heartbeat import Heartbeat
+
+log = logging.getLogger(__name__)
+
+_MOST_BYTES_IN_REDIS = 64 * 1024
+_READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
+
+
+class JobOutput:
+    def __init__(self, context: Context, tenant: str, heartbeat: Heartbeat) -> None:
+        self._results, self._tenant = context.results, tenant
+        self._assignment, self._checkpoint = heartbeat.assignment, heartbeat.checkpoint
+        self._may_write = True
+
+    def store(self, result: Result) -> Payload:
+        """The payload is empty if a file has the result."""
+        text = result.__pydantic_serializer__.to_json(result)
+        if is_large := len(text) > SMALL_BYTES:
+            # So that no gateway has to parse the result for its CSV.
+            self._add_table(TABLE, map(with_safe_text, result.frame_chunks()))
+        packed = pack(text)
+        is_large = is_large or len(packed) > _MOST_BYTES_IN_REDIS
+        is_filed = is_large and self._add(RESULT, lambda file: file.write_bytes(packed))
+        return Payload(b"" if is_filed else packed, len(text))
+
+    def _add_table(self, name: str, frames: Iterable[pd.DataFrame]) -> None:
+        def while_wanted() -> Iterator[pd.DataFrame]:
+            for frame in frames:
+                self._checkpoint()
+                yield frame
+
+        self._add(name, lambda file: write_table(file, while_wanted()))
+
+    def _add(self, name: str, write: Callable[[Path], object]) -> bool:
+        """False where workers may only read, which was enough for the first release."""
+        try:
+            if self._may_write:
+                with self._results.new_file(self._tenant, self._assignment, name) as file:
+                    write(file)
+        except OSError as error:
+            if error.errno not in _READ_ONLY:
+                raise
+            self._may_write = False
+            log.warning(
+                "This worker may not write to results/ in the blob store, so large results stay "
+                "in Redis, and the values of all rows are not kept.",
+                extra=logs.fields(job_id=self._assignment.id),
+            )
+        return self._may_write
