@@ -2254,6 +2254,16 @@ components:
           description: '`auto` keeps a very common value from swallowing the intervals; `quantile` does
             not.'
           default: auto
+        pair_bins:
+          anyOf:
+          - type: integer
+            minimum: 1.0
+          - type: 'null'
+          title: Pair Bins
+          description: 'The most intervals for each feature of a pair: by default `bins` if that is given,
+            or else
+
+            as many as leave about ten rows in a cell.'
       additionalProperties: false
       type: object
       title: AleParams
@@ -3534,6 +3544,51 @@ components:
       - next_attempt_at
       title: Delivery
       description: Something that is tried until it succeeds.
+    Distribution:
+      properties:
+        shares:
+          items:
+            type: number
+          type: array
+          title: Shares
+          description: 'Of all rows, or of their weight: at each level of the grid, or between two `edges`.'
+        edges:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Edges
+          description: Equal steps over the grid's range; null for levels.
+        log_scale:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Log Scale
+          description: Set for a long tail. The steps are then equal in log(1 + value / log_scale).
+        order:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Order
+          description: The levels of an ordered category, from the least up.
+      type: object
+      required:
+      - shares
+      - edges
+      - log_scale
+      - order
+      title: Distribution
     DropImportanceJob:
       properties:
         method:
@@ -3888,6 +3943,11 @@ components:
           - type: 'null'
           title: Counts
           description: Rows per interval, level or cell for ALE; otherwise rows nearest to each grid point.
+        distribution:
+          anyOf:
+          - $ref: '#/components/schemas/Distribution'
+          - type: 'null'
+          description: Where the rows lie; null for a pair, or without a dataset.
         ice:
           anyOf:
           - $ref: '#/components/schemas/Ice'
@@ -3905,6 +3965,7 @@ components:
       - values
       - band
       - counts
+      - distribution
       - ice
       - missing
       title: Effect
@@ -3939,6 +4000,10 @@ components:
           type: array
           title: Counts
           description: Rows nearest to each grid point.
+        distribution:
+          anyOf:
+          - $ref: '#/components/schemas/Distribution'
+          - type: 'null'
         model:
           items:
             type: number
@@ -3972,6 +4037,7 @@ components:
       - grid
       - categorical
       - counts
+      - distribution
       - model
       - against
       - change

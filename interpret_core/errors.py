@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import Any, cast
+from typing import Any, SupportsInt, cast
 
 
 class InputError(ValueError):
@@ -26,6 +26,13 @@ def listing(items: Iterable[object], most: int = 10) -> str:
     shown = [repr(item)[:80] for item in items]
     rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
+
+
+def counted(count: SupportsInt, noun: str, verb: str = "") -> str:
+    """As in "1 row has" and "2 rows have". `verb` is given in the plural."""
+    if count == 1:
+        verb = {"have": "has", "are": "is", "were": "was", "": ""}.get(verb, f"{verb}s")
+    return f"{int(count):,} {noun}{'' if count == 1 else 's'} {verb}".strip()
 
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:

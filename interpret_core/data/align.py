@@ -91,7 +91,8 @@ def _choose_rows(
 ) -> Indices:
     rows = np.arange(n_rows) if y is None else np.flatnonzero(has_target(y))
     if len(rows) < n_rows:
-        message = f"{n_rows - len(rows):,} of {n_rows:,} rows have no target and were left out."
+        fault = "has no target and was" if n_rows - len(rows) == 1 else "have no target and were"
+        message = f"{n_rows - len(rows):,} of {n_rows:,} rows {fault} left out."
         notices.append(Notice(code="rows_without_target", message=message, features=[]))
     if len(rows) < fewest:
         needed = "1 row is" if fewest == 1 else f"{fewest} rows are"

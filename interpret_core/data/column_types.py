@@ -9,7 +9,7 @@ from pandas.api.types import infer_dtype
 
 from interpret_core.data.levels import Levels
 from interpret_core.data.source import Source
-from interpret_core.errors import listing
+from interpret_core.errors import counted, listing
 from interpret_core.models.columns import Columns, levels_unknown
 from interpret_core.notices import Notice
 
@@ -88,7 +88,8 @@ def _with_levels(
         notices.append(Notice(code="level_matched", message=message, features=[name]))
     if unseen.any():
         message = (
-            f"{unseen.sum():,} rows of {name!r} hold levels that the model was not trained on: "
+            f"{counted(unseen.sum(), 'row')} of {name!r} hold{'s' * int(unseen.sum() == 1)} "
+            "levels that the model was not trained on: "
             f"{listing(column[unseen].drop_duplicates().tolist())}."
         )
         notices.append(Notice(code="unseen_levels", message=message, features=[name]))

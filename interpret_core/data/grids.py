@@ -38,6 +38,47 @@ def spread_points(ordered: Array, size: int) -> Array:
     return values[chosen]
 
 
+def curve_points(ordered: Array, size: int) -> Array:
+    """As `spread_points`, but up to a third go where a thin tail would leave a long step."""
+    points = spread_points(ordered, size)
+    if len(points) < size or size < 9:
+        return points
+    wanted = even_points(ordered[0], ordered[-1], size // 3 + 2, log_scale(ordered))
+    # The stretches around the inner ones that hold no point yet.
+    bounds = points.searchsorted(_halfway(wanted))
+    wanted = wanted[1:-1][bounds[1:] == bounds[:-1]]
+    above = ordered.searchsorted(wanted).clip(1, len(ordered) - 1)
+    closest = ordered[above - (wanted - ordered[above - 1] < ordered[above] - wanted)]
+    extra = set(closest.tolist()).difference(points.tolist())
+    if not extra:
+        return points
+    chosen = extra.union(spread_points(ordered, size - len(extra)).tolist())
+    return np.array(sorted(chosen), dtype=ordered.dtype)
+
+
+def log_scale(ordered: Array) -> float | None:
+    """For a long tail, the c for which log(1 + value / c) spreads the values out."""
+    low, high = float(ordered[0]), float(ordered[-1])
+    rest = ordered[ordered.searchsorted(ordered[0], side="right") :]
+    if low < 0 or len(rest) < 5 or rest[len(rest) * 4 // 5] - low >= 0.15 * (high - low):
+        return None
+    small = float(rest[len(rest) // 50])
+    return small if high > 30 * small else None
+
+
+def even_points(low: float, high: float, count: int, scale: float | None = None) -> Array:
+    """Equal steps, or with a `log_scale` equal on that."""
+    shares = np.arange(count) / (count - 1)
+    if scale:
+        points = scale * np.expm1(
+            math.log1p(low / scale) * (1 - shares) + math.log1p(high / scale) * shares
+        )
+    else:
+        points = low * (1 - shares) + high * shares
+    points[0], points[-1] = low, high
+    return np.maximum.accumulate(points)  # rounding may have undone the order
+
+
 def mass_points(ordered: Array, bins: int) -> Array:
     """The values that hold a tenth of the rows and enough of them for two intervals."""
     run = math.ceil(len(ordered) * max(_MASS_SHARE, 2 / bins))

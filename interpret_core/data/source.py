@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from interpret_core.data.names import Header
-from interpret_core.errors import InputError
+from interpret_core.errors import InputError, counted
 from interpret_core.tables import Table
 from interpret_core.types import Array
 
@@ -122,5 +122,7 @@ def _as_frame(values: Any, name: str, n_rows: int | None = None) -> pd.DataFrame
     is_pandas = isinstance(values, pd.DataFrame | pd.Series)
     frame = pd.DataFrame(values, copy=False).reset_index(drop=True)
     if n_rows not in (None, len(frame)):
-        raise InputError("invalid_data", f"{name} has {len(frame):,} rows, but X has {n_rows:,}.")
+        raise InputError(
+            "invalid_data", f"{name} has {counted(len(frame), 'row')}, but X has {n_rows:,}."
+        )
     return frame if is_pandas else frame.infer_objects()

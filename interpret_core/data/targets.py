@@ -7,7 +7,7 @@ import pandas as pd
 
 from interpret_core.data.levels import Levels
 from interpret_core.data.source import Source
-from interpret_core.errors import InputError, listing
+from interpret_core.errors import InputError, counted, listing
 from interpret_core.models.info import ModelInfo
 from interpret_core.notices import Notice
 from interpret_core.types import Array, Floats
@@ -30,7 +30,7 @@ def read_targets(source: Source, info: ModelInfo, notices: list[Notice]) -> Arra
     if len(unknown):
         raise InputError(
             "unknown_labels",
-            f"{len(unknown):,} rows have labels that the model does not know: "
+            f"{counted(len(unknown), 'row', 'have')} labels that the model does not know: "
             f"{listing(unknown.drop_duplicates().tolist())}. Its classes are "
             f"{listing(info.classes)}. Relabel the target, or choose another column.",
         )
@@ -47,7 +47,8 @@ def read_weights(source: Source) -> Floats | None:
     if n_bad := np.count_nonzero(~(weights >= 0)):
         raise InputError(
             "invalid_weights",
-            f"{n_bad:,} rows have a negative or missing weight. Mend or remove those rows.",
+            f"{counted(n_bad, 'row', 'have')} a negative or missing weight. "
+            "Mend or remove those rows.",
         )
     return weights
 
@@ -65,7 +66,7 @@ def read_offset(source: Source) -> Floats | None:
     if n_gaps := np.count_nonzero(np.isnan(offset).any(axis=1)):
         raise InputError(
             "invalid_data",
-            f"{n_gaps:,} rows have no offset. Give every row one; 0 adds nothing.",
+            f"{counted(n_gaps, 'row', 'have')} no offset. Give every row one; 0 adds nothing.",
         )
     return offset
 
@@ -76,7 +77,7 @@ def finite_numbers(column: "pd.Series[Any]", code: str, role: str) -> Floats:
     if bad.any():
         raise InputError(
             code,
-            f"{role} must be finite numbers, but {bad.sum():,} rows hold "
+            f"{role} must be finite numbers, but {counted(bad.sum(), 'row', 'hold')} "
             f"{listing(column[bad].drop_duplicates().tolist(), 5)}. "
             "Mend those rows, or choose another column.",
         )

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from interpret_core.data.grids import log_scale
 from interpret_core.display.chart import Spec
 from interpret_core.display.numbers import grid_text
 from interpret_core.display.style import quantity
@@ -21,10 +22,17 @@ _TIME_LABELS = {"month": "%b %Y", "week": "%d %b", "date": "%d %b", "hours": "%H
 _TIME_LABELS |= {"quarter": "%b %Y", "minutes": "%H:%M"}
 
 
-def feature_axis(grid: Sequence[Label], notes: list[str]) -> tuple[Spec, Place]:
-    """A grid that is not categorical holds text only for times, as ISO 8601."""
+def feature_axis(
+    grid: Sequence[Label], notes: list[str], scale: float | None = None
+) -> tuple[Spec, Place]:
+    """A grid that is not categorical holds text only for times, as ISO 8601.
+
+    `scale` is that of a logarithmic axis, or 0 for a plain one. By default the grid decides.
+    """
     if not isinstance(grid[0], str):
-        return _number_axis(np.array(grid, dtype=float), notes), lambda at: np.array(at, float)
+        numbers = np.sort(np.array(grid, dtype=float))
+        scale = log_scale(numbers) if scale is None else scale
+        return _number_axis(numbers, notes, scale), lambda at: np.array(at, float)
     return _duration_axis(grid, notes) if "P" in grid[0] else _time_axis(grid, notes)
 
 
@@ -70,17 +78,16 @@ def _in_unit(durations: Sequence[Any], unit: str) -> Floats:
     return np.array([pd.Timedelta(one) / pd.Timedelta(f"1 {unit}") for one in durations])
 
 
-def _number_axis(grid: Floats, notes: list[str]) -> Spec:
-    """Logarithmic where a long tail would squeeze most of the points into a corner."""
+def _number_axis(grid: Floats, notes: list[str], scale: float | None = None) -> Spec:
     low, high = float(grid.min()), float(grid.max())
     x = quantity("at", domain=[low, high], nice=False, zero=False, padding=4)
     if (grid == grid.round()).all():
         x["axis"]["tickMinStep"] = 1
-    has_tail = len(grid) > 5 and low >= 0 and np.quantile(grid, 0.8) - low < 0.15 * (high - low)
-    if has_tail and high > 30 * (smallest := float(grid[grid > 0].min())):
-        powers = 10.0 ** np.arange(np.floor(np.log10(smallest)), np.log10(high) + 1e-9)
-        ticks = np.outer(powers, [1, 3] if len(powers) < 5 else [1]).ravel()
-        x["scale"] |= {"type": "symlog", "constant": smallest}
-        x["axis"]["values"] = [0] * (low == 0) + ticks[ticks >= smallest / 2].tolist()
+    if scale:
+        least = max(scale, low)
+        powers = 10.0 ** np.arange(np.floor(np.log10(least)), np.log10(max(high, least)) + 1e-9)
+        ticks = np.outer(powers, [1, 3] if len(powers) < 4 else [1]).ravel()
+        x["scale"] |= {"type": "symlog", "constant": scale}
+        x["axis"]["values"] = [0] * (low == 0) + ticks[ticks >= least / 2].tolist()
         notes.append("Logarithmic axis")
     return x

@@ -9,7 +9,7 @@ from interpret_core.display.numbers import estimate_text
 from interpret_core.display.style import layer, quantity
 from interpret_core.display.text import shorten
 
-_ROW_HEIGHT = 32
+_ROW_HEIGHT = 30
 
 
 class Bar(NamedTuple):
@@ -23,7 +23,7 @@ def bar_chart(heading: str, axis: str, bars: Sequence[Bar]) -> Spec:
     rows = [
         {
             "row": i,
-            "label": shorten(bar.label, 46),
+            "label": shorten(bar.label, 52),
             "value": bar.value,
             "low": (bar.ci or (None, None))[0],
             "high": (bar.ci or (None, None))[1],

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from math import isqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +10,17 @@ import numpy as np
 from interpret_core.display import style
 from interpret_core.display.axes import axis_text
 from interpret_core.display.chart import Spec
+from interpret_core.display.levels import own_order
 from interpret_core.display.numbers import digits_for, grid_text, number
 from interpret_core.display.style import category, key, layer
 from interpret_core.display.text import shorten
-from interpret_core.types import Floats, Label
+from interpret_core.errors import counted
+from interpret_core.types import Floats, Indices, Label
 
+_WIDTH = style.WIDTH - 105
 _MOST_LEVELS, _MOST_POINTS = 24, 50
+# A grid that is too fine for its rows is drawn coarser, unless it has only a few points.
+_ROWS_PER_CELL, _FEW_POINTS = 4, 12
 
 
 class Surface(NamedTuple):
@@ -30,17 +36,29 @@ class Surface(NamedTuple):
 
 def heat_map(surface: Surface, axis: str, is_centred: bool, notes: Sequence[str] = ()) -> Spec:
     """Values that are centred on zero get a colour for each sign."""
-    values, (first, second) = np.array(surface.values), surface.features
+    first, second = surface.features
+    values = np.array(surface.values)
     counts = np.ones(values.shape, int) if surface.counts is None else np.array(surface.counts)
-    kinds = zip(surface.grid, surface.categorical, strict=True)
-    labels = [grid_text(grid) if are_levels else axis_text(grid) for grid, are_levels in kinds]
-    for side in (0, 1):
-        if counts.shape[side] < values.shape[side]:
-            values = (np.delete(values, 0, side) + np.delete(values, -1, side)) / 2
-            labels[side] = [f"{low} to {high}" for low, high in pairwise(labels[side])]
+    are_counted, labels = bool(surface.counts), []
+    n_cells = max(counts.sum() // _ROWS_PER_CELL, 9) if surface.counts else _MOST_POINTS**2
+    for side, grid in enumerate(surface.grid):
+        texts = grid_text(grid) if surface.categorical[side] else axis_text(grid)
+        values, counts = values.swapaxes(0, side), counts.swapaxes(0, side)
+        if len(counts) < len(values) == 2:
+            # The mean of an only interval's two ends would hide all that happens along it.
+            counts, are_counted = counts[[0, 0]], False
+        elif len(counts) < len(values):
+            values = (values[:-1] + values[1:]) / 2
+            texts = [f"{low} to {high}" for low, high in pairwise(texts)]
+        elif not surface.categorical[side]:
+            across = min(counts.shape[1], isqrt(n_cells))
+            kept, counts = _coarser(counts, min(n_cells // across, _MOST_POINTS))
+            values, texts = values[kept], [texts[i] for i in kept]
+        values, counts = values.swapaxes(0, side), counts.swapaxes(0, side)
+        labels.append(texts)
     shown = [_shown(surface, side, counts.sum(axis=1 - side)) for side in (0, 1)]
     # A number that was cut would read as another number.
-    most = [18 if is_level else 60 for is_level in surface.categorical]
+    most = [24 if is_level else 60 for is_level in surface.categorical]
     digits = digits_for(values)
     cells = [
         {
@@ -50,7 +68,7 @@ def heat_map(surface: Surface, axis: str, is_centred: bool, notes: Sequence[str]
             "rows": int(counts[i, j]),
             "tip": f"{first} = {labels[0][i]}, {second} = {labels[1][j]}: "
             + (number(values[i, j], digits=digits) if counts[i, j] else "no rows")
-            + (f" ({counts[i, j]:,} rows)" if surface.counts and counts[i, j] else ""),
+            + (f" ({counted(counts[i, j], 'row')})" if are_counted and counts[i, j] else ""),
         }
         for a, i in enumerate(shown[0])
         for b, j in enumerate(shown[1])
@@ -59,11 +77,12 @@ def heat_map(surface: Surface, axis: str, is_centred: bool, notes: Sequence[str]
     n_rows, n_columns = map(len, shown)
     # A number's labels may be thinned out, but every level needs its own.
     y = category("y", title=shorten(first, 30), labelOverlap=not surface.categorical[0])
+    fit_upright = 7 * n_columns * max(map(len, labels[1])) < _WIDTH
     x = category(
         "x",
         title=shorten(second, 36),
         labelOverlap=n_columns > _MOST_LEVELS,
-        labelAngle=-45 if n_columns < 8 else -90,
+        labelAngle=0 if fit_upright else -45 if n_columns < 8 else -90,
         labelFontSize=11 if n_columns < 18 else 9,
     )
     if not surface.categorical[0]:
@@ -75,13 +94,22 @@ def heat_map(surface: Surface, axis: str, is_centred: bool, notes: Sequence[str]
     if empty:
         layers.append(layer(empty, cross | {"color": style.PALE}, x=x, y=y))
     is_cut = [len(one) for one in shown] != list(counts.shape)
-    heading = " and ".join(shorten(name, 19) for name in surface.features)
+    heading = " and ".join(shorten(name, 38) for name in surface.features)
     return {
         "title": style.title(heading, [*notes, "Not all rows and columns are shown" * is_cut]),
         "layer": layers,
-        "width": style.WIDTH - 105,
+        "width": _WIDTH,
         "height": int(np.clip(14 * n_rows, 170, 340)),
     }
+
+
+def _coarser(counts: Indices, most: int) -> tuple[list[int], Indices]:
+    """Some of the points, each with the rows of those that it stands for."""
+    if len(counts) <= max(most, _FEW_POINTS):
+        return list(range(len(counts))), counts
+    kept = np.linspace(0, len(counts) - 1, most).round().astype(int)
+    starts = np.concatenate([[0], (kept[:-1] + kept[1:]) // 2 + 1])
+    return kept.tolist(), np.add.reduceat(counts, starts)
 
 
 def _shown(surface: Surface, side: int, counts: Floats) -> list[int]:
@@ -89,9 +117,7 @@ def _shown(surface: Surface, side: int, counts: Floats) -> list[int]:
         spaced = np.linspace(0, len(counts) - 1, min(len(counts), _MOST_POINTS))
         return [round(position) for position in spaced]
     common: list[int] = np.argsort(-counts, kind="stable")[:_MOST_LEVELS].tolist()
-    grid = surface.grid[side]
-    words = any(isinstance(level, str) for level in grid)
-    return sorted(common, key=lambda j: j if words else float(grid[j]))
+    return [j for j in own_order(surface.grid[side]) or range(len(counts)) if j in common]
 
 
 def _colour(values: Floats, axis: str, is_centred: bool) -> Spec:
@@ -102,8 +128,8 @@ def _colour(values: Floats, axis: str, is_centred: bool) -> Spec:
         "type": "quantitative",
         "scale": diverging | {"interpolate": "lab"} if is_centred else {"scheme": "viridis"},
         "legend": {
-            "title": shorten(axis, 44),
-            "titleLimit": 240,
+            "title": shorten(axis, 60),
+            "titleLimit": 300,
             "gradientLength": 200,
             "gradientThickness": 8,
             "tickCount": 4,

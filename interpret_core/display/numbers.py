@@ -1,6 +1,7 @@
 """Numbers as text."""
 
 from collections.abc import Sequence
+from math import floor, log10
 
 from numpy.typing import ArrayLike
 
@@ -11,6 +12,8 @@ def number(value: float, sign: str = "", digits: int = 3) -> str:
     """With this many significant digits, or all before the point."""
     if 10**digits - 0.5 <= abs(value) < 1e12:
         return f"{value:{sign},.0f}"
+    if 1e-6 <= abs(value) < 1e-3:  # where Python would soon turn to an exponent
+        return f"{value:{sign}.{digits - 1 - floor(log10(abs(value)))}f}"
     return f"{value:{sign}#,.{digits}g}".rstrip(".") if value else "0"
 
 
@@ -26,8 +29,17 @@ def percent(share: float) -> str:
     return f"{share:.1%}".replace(".0%", "%")
 
 
-def interval_text(ci: Sequence[float] | None, digits: int = 3) -> str:
-    return "" if ci is None else " to ".join(number(end, digits=digits) for end in ci)
+def column_text(values: Sequence[float], digits: int = 3, among: Sequence[float] = ()) -> list[str]:
+    """Numbers in one notation, with the decimals that give the largest this many digits."""
+    largest = max(map(abs, [*values, *among]), default=0)
+    if largest and not 1e-6 <= largest < 1e12:
+        return [f"{value:.{digits - 1}e}" if value else "0" for value in values]
+    decimals = max(0, digits - 1 - floor(log10(largest))) if largest else 0
+    return [f"{value:,.{decimals}f}" if value else "0" for value in values]
+
+
+def interval_text(ci: Sequence[float] | None, digits: int = 3, among: Sequence[float] = ()) -> str:
+    return "" if ci is None else " to ".join(column_text(ci, digits, among))
 
 
 def estimate_text(value: float, ci: Sequence[float] | None, digits: int = 3) -> str:

@@ -1,6 +1,6 @@
 """What a result has to show. A page, a picture and a terminal are all drawn from its sections."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from math import isfinite
 from typing import Any
@@ -9,7 +9,7 @@ import pandas as pd
 
 from interpret_core.display.bars import Bar, bar_chart
 from interpret_core.display.chart import Chart, Spec
-from interpret_core.display.numbers import number
+from interpret_core.display.numbers import column_text, interval_text, number
 from interpret_core.display.style import CONFIG
 
 MOST_BARS, MOST_PANELS = 15, 24
@@ -38,6 +38,17 @@ def left_out(n_shown: int, n_all: int, what: str) -> str:
     if n_shown >= n_all:
         return ""
     return f" Shown: the {n_shown} {what}, of {n_all:,}. The JSON and CSV results hold them all."
+
+
+def bar_table(axis: str, bars: Sequence[Bar]) -> Table:
+    """The bars' numbers, all with the same decimals."""
+    values = [bar.value for bar in bars]
+    width = 2 + any(bar.ci for bar in bars)
+    rows = [
+        [bar.label, text, interval_text(bar.ci, 4, values)][:width]
+        for bar, text in zip(bars, column_text(values, 4), strict=True)
+    ]
+    return Table(["Feature", axis, "95% interval"][:width], rows)
 
 
 def frame_section(heading: str, frame: pd.DataFrame) -> Section:

@@ -4,13 +4,15 @@ Users' text enters a chart only as data or as a title, never as a field's name o
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from textwrap import wrap
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from interpret_core.display.chart import Spec
 from interpret_core.display.numbers import digits_for
-from interpret_core.display.text import printable, shorten
+from interpret_core.display.text import printable, shorten, width
 
 # Every chart fits a phone at its own size.
 WIDTH = 330
@@ -58,10 +60,20 @@ CONFIG: Spec = {
 _KEY_DIGITS = 5
 # Shows a key without its number.
 KEY_LABEL = f"slice(datum.value, {_KEY_DIGITS})"
+# For an axis of keys that may have two lines. Users' own line breaks are spelt out by then.
+WRAPPED: Spec = {
+    "labelExpr": f"split({KEY_LABEL}, '\\n')",
+    "labelLineHeight": 11,
+    "labelOffset": {"expr": "indexof(datum.value, '\\n') < 0 ? 0 : -5.5"},
+    "labelLimit": 160,
+}
+_LABEL_LINE = 24
 
 
 def number_label(values: ArrayLike) -> str:
     """Enough digits to tell ticks among these values apart, without noise or trailing zeros."""
+    if np.size(values) and 100 < np.abs(values).max() < 1e4:  # they may be years
+        return f"format(datum.value, '.{max(7, digits_for(values) + 1)}~g')"
     if (digits := digits_for(values)) > 6:
         return f"format(datum.value, ',.{digits + 1}~g')"
     return "format(datum.value, abs(datum.value) >= 1e5 ? '~s' : ',.7~g')"
@@ -72,14 +84,33 @@ def key(position: int, label: object, most: int) -> str:
     return f"{position:0{_KEY_DIGITS}}{shorten(label, most)}"
 
 
+def wrapped_key(position: int, label: object) -> str:
+    return key(position, "", 1) + "\n".join(_lines(label, _LABEL_LINE))
+
+
+def label_size(keys: Sequence[str]) -> tuple[int, int]:
+    """About how many pixels wide these keys are shown, and on how many lines."""
+    texts = [one[_KEY_DIGITS:].split("\n") for one in keys]
+    return min(6 * max(width(line) for text in texts for line in text), 150), max(map(len, texts))
+
+
+def _lines(text: object, most: int, n_lines: int = 2) -> list[str]:
+    """Broken between words, and cut only if it still does not fit."""
+    whole = printable(text)
+    lines = [whole] if width(whole) <= most else wrap(whole, most) or [""]
+    last = " ".join(lines[n_lines - 1 :])
+    return [shorten(line, most) for line in [*lines[: n_lines - 1], last] if line] or [""]
+
+
 def title(text: object, subtitle: Sequence[str] = ()) -> Spec:
-    lines = [shorten(line, 64) for line in subtitle if line]
-    return {"text": shorten(text, 44)} | ({"subtitle": lines} if lines else {})
+    notes = [line for note in subtitle if note for line in _lines(note, 62, 3)]
+    return {"text": _lines(text, 44)} | ({"subtitle": notes} if notes else {})
 
 
 def quantity(field: str, name: str | None = None, **scale: Any) -> Spec:
     label = number_label(scale.get("domain", ()))
-    axis = {"title": name and shorten(name, 60), "tickCount": 5, "labelExpr": label}
+    axis = {"title": name and _lines(name, 36), "tickCount": 5, "labelExpr": label}
+    axis |= {"labelSeparation": 6}
     return {"field": field, "type": "quantitative", "axis": axis, "scale": scale}
 
 
@@ -113,10 +144,12 @@ def series(labels: Sequence[object], by: str) -> Spec:
     }
 
 
-def layer(rows: Iterable[Mapping[str, Any]], mark: Spec, **encoding: Any) -> Spec:
+def layer(
+    rows: Iterable[Mapping[str, Any]], mark: Spec, *, tips: bool = True, **encoding: Any
+) -> Spec:
     """Rows with a `tip` get it as their description, which pages show as a tooltip."""
     values = [dict(row) for row in rows]
-    if values and "tip" in values[0] and mark["type"] in ("bar", "point", "rect"):
+    if tips and values and "tip" in values[0] and mark["type"] in ("bar", "point", "rect"):
         values = [row | {"tip": printable(row["tip"])} for row in values]
         encoding["description"] = {"field": "tip"}
     else:

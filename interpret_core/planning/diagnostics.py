@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 from interpret_core.data.align import has_target
 from interpret_core.data.association import unseen_share
 from interpret_core.engines.base import Engine
-from interpret_core.errors import InputError, listing
+from interpret_core.errors import InputError, counted, listing
 from interpret_core.metrics import Scorer, Truth, skill
 from interpret_core.metrics.words import as_read, metric_words
 from interpret_core.notices import Notice
@@ -56,7 +56,8 @@ def _column_notices(study: Study, columns: Collection[int]) -> Iterator[Notice]:
         yield Notice(code="constant_column", message=message, features=constant)
     if infinite:
         n_cells = sum(infinite.values())
-        message = f"{n_cells:,} cells of {listing(infinite)} are infinite. Grids leave them out."
+        cells = counted(n_cells, "cell", "are")
+        message = f"In {listing(infinite)}, {cells} infinite. Grids leave infinities out."
         yield Notice(code="infinite_values", message=message, features=list(infinite))
 
 

@@ -7,17 +7,19 @@ from html import escape
 from typing import Any, ClassVar, Literal, TypeAlias
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from interpret_core.display.chart import Chart
 from interpret_core.display.page import page
 from interpret_core.display.sections import Section, frame_section, picture
 from interpret_core.display.text import shorten
+from interpret_core.errors import counted
 from interpret_core.notices import Notice
 from interpret_core.types import Label
 
 Role: TypeAlias = Literal["model", "against"]
 Scale: TypeAlias = Literal["prediction", "probability", "raw"]
+_INPUTS = ("Model", "Against", "Dataset", "Reference")
 
 
 class Schema(BaseModel):
@@ -44,6 +46,8 @@ class PredictionCheck(Schema):
 class Result(Schema):
     # The page's title, if it is not the method's name.
     _title: ClassVar[str | None] = None
+    # While a page is drawn: what its maker calls the job's models and datasets.
+    _origin: Mapping[str, str] = PrivateAttr(default_factory=dict)
 
     method: str
     engine: str
@@ -82,23 +86,25 @@ class Result(Schema):
         """
         findings: list[Finding] = getattr(self, "findings", [])
         said = {one.message for one in findings}
-        subtitles = [" · ".join(self._subject())]
-        if (
-            self.model_sha256
-        ):  # only a model that was loaded from a file can differ from its owner's
+        named = self.model_copy()
+        named._origin = origin = origin or {}
+        inputs = [f"{role}: {shorten(origin[role], 80)}" for role in _INPUTS if origin.get(role)]
+        subtitles = [" · ".join(facts) for facts in (inputs, self._subject()) if facts]
+        # Only a model that was loaded from a file can differ from its owner's.
+        if self.model_sha256:
             subtitles.append(_checked(self.prediction_checks))
         return page(
             self._title or self.method.replace("_", " ").capitalize(),
             subtitles,
             [(one.severity, one.message) for one in findings],
-            list(self.sections()),
+            list(named.sections()),
             [one.message for one in self.warnings if one.message not in said],
-            {**(origin or {}), **self._provenance()},
+            {**origin, **self._provenance()},
         )
 
     def _subject(self) -> list[str]:
         """What was explained, in a few words under the title."""
-        return ["No dataset" if self.n_rows is None else f"{self.n_rows:,} rows"]
+        return ["No dataset" if self.n_rows is None else counted(self.n_rows, "row")]
 
     def _provenance(self) -> dict[str, str | None]:
         params = self.model_dump(mode="json", include={"params"})["params"]
@@ -165,5 +171,5 @@ def _checked(checks: list[PredictionCheck] | None) -> str:
         judge = "the predictions of its owner's live object"
         if check.columns:
             judge = f"its owner's predictions in {shorten(', '.join(check.columns), 80)}"
-        clauses.append(f"{which} reproduces {judge} on {check.n_rows:,} rows")
+        clauses.append(f"{which} reproduces {judge} on {counted(check.n_rows, 'row')}")
     return f"Checked: {'; '.join(clauses)}."

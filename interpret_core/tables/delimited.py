@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from interpret_core.errors import counted
 from interpret_core.limits import Limits
 from interpret_core.tables.header import Row, find_header, looks_numeric
 from interpret_core.tables.schema import (
@@ -199,7 +200,7 @@ def _without_filler_rows(cells: pa.Table, reading: Reading) -> pa.Table:
     empty = _rows_equal_to(cells, [""] * cells.num_columns)
     headers = _rows_equal_to(cells, cells.column_names) if cells.num_columns > 1 else []
     if headers:
-        reading.note(f"{len(headers):,} rows that repeat the header were skipped.")
+        reading.note(f"{counted(len(headers), 'row', 'were')} skipped for repeating the header.")
     keep = np.ones(cells.num_rows, dtype=bool)
     keep[empty + headers] = False
     reading.skipped_rows += int((~keep).sum())

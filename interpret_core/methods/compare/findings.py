@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from interpret_core.display.numbers import number, percent
+from interpret_core.display.numbers import interval_text, number, percent
 from interpret_core.display.text import named
 from interpret_core.methods.compare.result import CompareResult, ImportanceChange, ScoreChange
 from interpret_core.methods.findings import GRAVE, finding, in_order, largest_alike, size, spread
+from interpret_core.metrics.words import as_read, interval_as_read, metric_words
 from interpret_core.planning.results import Finding
 from interpret_core.rounding import rounding
 
@@ -49,10 +50,14 @@ def _direction(one: ScoreChange | ImportanceChange) -> int:
 
 
 def _score(score: ScoreChange) -> Finding:
-    ci = f"95% interval {' to '.join(number(x, '+') for x in score.ci)}" if score.ci else None
+    ends = interval_as_read(score.metric, score.ci)
+    ci = f"95% interval {interval_text(ends)}" if ends else "this metric has no interval"
+    new, old, change = (
+        as_read(score.metric, x) for x in (score.model, score.against, score.change)
+    )
     numbers = (
-        f"{score.metric}: {score.model:.4g} against {score.against:.4g}, a change of "
-        f"{number(score.change, '+')} ({ci or 'this metric has no interval'})."
+        f"{metric_words(score.metric)}: {new:.4g} against {old:.4g}, a change of "
+        f"{number(change, '+')} ({ci})."
     )
     if _direction(score) < 0:
         return finding("score_worse", "warning", f"The model is worse by {numbers}")

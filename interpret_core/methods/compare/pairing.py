@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from interpret_core.data.grids import count_nearest, spread_points
+from interpret_core.data.grids import count_nearest, curve_points
 from interpret_core.data.rows import Feature
 from interpret_core.engines.base import Change, Engine, Swap
 from interpret_core.methods.compare.result import Flips
+from interpret_core.methods.effects.distribution import distribution_of
 from interpret_core.methods.importance.shuffling import Tally, draw_shuffles
 from interpret_core.metrics import Scores
 from interpret_core.planning.intervals import mean_of_parts
@@ -98,12 +99,15 @@ def effect_changes(
     holders, counts = _grid(feature, grid_size)
     first, second = (side.part_sums(column, holders) for side in (new, old))
     change, half_width = mean_of_parts(first - second, new.study.data.part_shares)
+    grid = feature.values.take(holders)
+    distribution = distribution_of(feature, grid, new.study.data.weights)
     for i, label in enumerate(new.outputs.labels):
         yield {
             "output": label,
-            "grid": as_points(feature.values.take(holders)),
+            "grid": as_points(grid),
             "categorical": feature.categorical,
             "counts": counts.tolist(),
+            "distribution": distribution,
             "model": first.sum(axis=1)[:, i].tolist(),
             "against": second.sum(axis=1)[:, i].tolist(),
             "change": change[:, i].tolist(),
@@ -117,7 +121,7 @@ def _grid(feature: Feature, size: int) -> tuple[Indices, Indices]:
     if feature.categorical:
         _, first, counts = np.unique(feature.codes[rows], return_index=True, return_counts=True)
         return rows[first], counts
-    points = spread_points(feature.ordered, size)
+    points = curve_points(feature.ordered, size)
     distinct, first = np.unique(feature.numbers[rows], return_index=True)
     return rows[first[np.searchsorted(distinct, points)]], count_nearest(feature.ordered, points)
 

@@ -8,16 +8,19 @@ import pandas as pd
 from pydantic import Field
 
 from interpret_core.display.bars import Bar, bar_chart
-from interpret_core.display.curves import Curves, Line
-from interpret_core.display.numbers import interval_text, number
+from interpret_core.display.lines import Curves, Line
+from interpret_core.display.numbers import column_text, interval_text
 from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
+from interpret_core.display.text import shorten
+from interpret_core.methods.effects.distribution import Distribution
+from interpret_core.methods.effects.effect import feature_chart
 from interpret_core.methods.findings import spread
-from interpret_core.methods.summary import SCORES_NOTE, Summary, SummaryParams, bounds
+from interpret_core.methods.summary import Summary, SummaryParams, bounds
+from interpret_core.metrics.words import as_read, interval_as_read, is_loss, metric_words, worsening
 from interpret_core.planning.results import Scale, Schema, scale_title, tidy
 from interpret_core.types import Label
 
 _NUMBERS = ["model", "against", "change", "low", "high"]
-_HEADER = ["Model", "Against", "Change", "95% interval"]
 _MOST_CURVES = 9
 
 
@@ -56,6 +59,7 @@ class EffectChange(Schema):
     categorical: bool
     counts: list[int]
     """Rows nearest to each grid point."""
+    distribution: Distribution | None = None
     model: list[float]
     against: list[float]
     change: list[float]
@@ -108,43 +112,60 @@ class CompareResult(Summary):
         return tidy(rows, ["part", "feature", "at", "output", "metric"], _NUMBERS)
 
     def sections(self) -> Iterator[Section]:
+        names = [self._origin.get(role, role) for role in ("Model", "Against")]
+        header = [*(shorten(name, 40) for name in names), "Change", "95% interval"]
         if self.scores:
-            note = " Both models were scored on the same rows, and intervals are paired by row."
-            rows = [_row(one.metric, one, digits=4) for one in self.scores]
-            yield Section("Score", SCORES_NOTE + note, table=Table(["Metric", *_HEADER], rows))
-            yield _importance_section(self.importances, self.scores[0].metric)
+            rows = [_score_row(one) for one in self.scores]
+            note = (
+                "Both models were scored on the same rows. The change is the first minus the "
+                "second, and its interval is paired by row."
+            )
+            yield Section("Score", note, table=Table(["Metric", *header], rows))
+            yield _importance_section(self.importances, self.scores[0].metric, header)
         if self.scale and self.effects:
-            yield _effect_section(self.effects, self.scale)
+            yield _effect_section(self.effects, self.scale, names)
 
 
-def _row(name: str, one: ScoreChange | ImportanceChange, digits: int = 3) -> list[str]:
-    both = [number(value, digits=digits) for value in (one.model, one.against)]
-    return [name, *both, number(one.change, "+"), interval_text(one.ci)]
+def _score_row(one: ScoreChange) -> list[str]:
+    name = metric_words(one.metric, capital=True) + " (less is better)" * is_loss(one.metric)
+    numbers = [as_read(one.metric, value) for value in (one.model, one.against, one.change)]
+    return _row(name, numbers, interval_as_read(one.metric, one.ci), numbers)
 
 
-def _importance_section(importances: list[ImportanceChange], metric: str) -> Section:
+def _row(
+    name: str, numbers: list[float], ci: tuple[float, float] | None, among: list[float]
+) -> list[str]:
+    *both, change = column_text(numbers, 4, among)
+    return [name, *both, "+" * (numbers[2] > 0) + change, interval_text(ci, 4, among)]
+
+
+def _importance_section(
+    importances: list[ImportanceChange], metric: str, header: list[str]
+) -> Section:
     own = [one for one in importances if one.metric == metric]
     shown = sorted(own, key=lambda one: -abs(one.change))[:MOST_BARS]
     bars = [Bar(one.feature, one.change, one.ci) for one in shown]
+    among = [value for one in shown for value in (one.model, one.against)]
+    rows = [_row(one.feature, [one.model, one.against, one.change], one.ci, among) for one in shown]
     return Section(
         "Importance",
-        f"The fall in {metric} when a feature is shuffled, with the same shuffles for both models."
+        f"{worsening(metric)} when a feature is shuffled, with the same shuffles for both models."
         + left_out(len(shown), len(own), "largest changes"),
-        [bar_chart("Change in importance", "Model minus against, with its 95% interval", bars)],
-        Table(["Feature", *_HEADER], [_row(one.feature, one) for one in shown]),
+        [bar_chart("Change in importance", f"{header[0]} minus {header[1]}", bars)],
+        Table(["Feature", *header], rows),
     )
 
 
-def _effect_section(effects: list[EffectChange], scale: Scale) -> Section:
+def _effect_section(effects: list[EffectChange], scale: Scale, names: list[str]) -> Section:
     charts = []
     for one in sorted(effects, key=lambda one: -spread(one.change, one.counts))[:_MOST_CURVES]:
         against = np.array(one.against)
         lines = [
-            Line("Model", one.grid, np.array(one.model), against[:, None] + np.array(one.ci)),
-            Line("Against", one.grid, against),
+            Line(names[0], one.grid, np.array(one.model), against[:, None] + np.array(one.ci)),
+            Line(names[1], one.grid, against),
         ]
-        axis = scale_title(scale, one.output)
-        charts.append(Curves(one.feature, one.categorical, axis, lines, one.counts).chart())
+        drawn = Curves(one.feature, scale_title(scale, one.output), lines)
+        charts.append(feature_chart(drawn, one.categorical, one.distribution))
     note = (
         "Partial dependence on the same grids. Where the other curve leaves the band, the "
         "models differ by more than the paired 95% interval. Grey bars show where the rows lie."

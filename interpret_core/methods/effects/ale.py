@@ -1,9 +1,11 @@
 """Accumulated local effects (Apley and Zhu, 2020)."""
 
 from itertools import product
-from typing import ClassVar, Literal
+from math import isqrt
+from typing import Any, ClassVar, Literal
 
 import numpy as np
+from pydantic import Field
 from scipy.spatial import KDTree
 
 from interpret_core.data.rows import Feature
@@ -16,11 +18,16 @@ from interpret_core.methods.effects.result import EffectResult
 from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import critical_value
 from interpret_core.planning.params import IntervalParams
+from interpret_core.planning.scope import Scope
 from interpret_core.types import Floats, Indices, Mask
+
+_ROWS_PER_CELL = 10
 
 
 class AleParams(IntervalParams):
-    pass
+    pair_bins: int | None = Field(default=None, ge=1)
+    """The most intervals for each feature of a pair: by default `bins` if that is given, or else
+    as many as leave about ten rows in a cell."""
 
 
 class AleResult(EffectResult):
@@ -58,13 +65,27 @@ class Ale(EffectPlan[AleParams, AleResult]):
         ],
     }
 
+    @classmethod
+    def resolve(cls, params: AleParams, scope: Scope) -> dict[str, Any]:
+        resolved = super().resolve(params, scope)
+        if not any(isinstance(entry, tuple) for entry in resolved["features"]):
+            return resolved
+        bins = params.pair_bins or params.bins
+        if not params.pair_bins and "bins" not in params.model_fields_set:
+            assert scope.header
+            n_rows = min(scope.header.n_rows, params.max_rows or scope.header.n_rows)
+            bins = min(bins, max(2, isqrt(n_rows // _ROWS_PER_CELL)))
+        scope.limits.require("max_grid_cells", bins, "Intervals", "Lower 'pair_bins'.")
+        return resolved | {"pair_bins": bins}
+
     def curve(self, columns: list[int]) -> Curve:
         features = [self.feature(column) for column in columns]
         rows = np.flatnonzero(np.logical_and.reduce([feature.present for feature in features]))
         if not len(rows):
             raise InputError("invalid_data", "No row has a value for both.")
         data, params = self.study.data, self.params
-        axes = [lay_axis(data, feature, rows, params.bins, params.binning) for feature in features]
+        bins = (len(columns) > 1 and params.pair_bins) or params.bins
+        axes = [lay_axis(data, feature, rows, bins, params.binning) for feature in features]
         shape, bins_shape = [len(a.points) for a in axes], [a.n_bins for a in axes]
         self.require_room(shape)
         cells = axes[0].bins if len(axes) == 1 else axes[0].bins * bins_shape[1] + axes[1].bins
@@ -76,7 +97,7 @@ class Ale(EffectPlan[AleParams, AleResult]):
         curve = Curve([a.points for a in axes], [a.categorical for a in axes], flat, counts=counts)
         curve.n_gaps = int(np.logical_or.reduce([feature.gaps for feature in features]).sum())
         if len(axes) == 1:
-            curve.half_width = flat
+            curve.half_width, curve.feature = flat, features[0]
             if axes[0].n_steps:
                 curve.values, curve.half_width = self._single(
                     axes[0], rows, shares, counts, weights

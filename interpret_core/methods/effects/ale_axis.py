@@ -64,7 +64,8 @@ def _between(values: Array, axis: int) -> Floats:
 def lay_axis(data: Data, feature: Feature, rows: Indices, bins: int, binning: str) -> Axis:
     if not feature.categorical:
         values = feature.numbers if len(rows) == len(data) else feature.numbers[rows]
-        edges = interval_edges(np.sort(values), bins, binning)
+        ordered = feature.ordered if len(rows) == feature.present.sum() else np.sort(values)
+        edges = interval_edges(ordered, bins, binning)
         return Axis(feature.position, False, feature.like(edges), interval_of(values, edges))
     present, codes = np.unique(feature.codes[rows], return_inverse=True)
     order = _similarity_order(data, feature.position, rows, codes)

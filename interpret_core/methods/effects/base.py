@@ -12,6 +12,7 @@ import pandas as pd
 
 from interpret_core.data.rows import Feature
 from interpret_core.errors import InputError
+from interpret_core.methods.effects.distribution import distribution_of
 from interpret_core.methods.effects.result import EffectResult
 from interpret_core.notices import Notice
 from interpret_core.planning.diagnostics import feature_notices, fit_notices
@@ -41,11 +42,14 @@ class Curve:
     n_gaps: int = 0
     gap_value: Floats | None = None
     notices: list[Notice] = field(default_factory=list)
+    # The dataset's column, for a single feature.
+    feature: Feature | None = None
 
     def effects(
-        self, features: list[str], labels: Sequence[Label | None]
+        self, features: list[str], labels: Sequence[Label | None], weights: Floats | None
     ) -> Iterator[dict[str, Any]]:
         grid = [as_points(axis) for axis in self.grid]
+        distribution = self.feature and distribution_of(self.feature, self.grid[0], weights)
         for i, label in enumerate(labels):
             values = self.values[..., i]
             band = ice = missing = None
@@ -65,6 +69,7 @@ class Curve:
                 "values": values.tolist(),
                 "band": band,
                 "counts": None if self.counts is None else self.counts.tolist(),
+                "distribution": distribution,
                 "ice": ice,
                 "missing": missing,
             }
@@ -122,7 +127,8 @@ class EffectPlan(OutputPlan[E, R]):
             message = f"{' and '.join(map(repr, names))} cannot be explained. {error}"
             skipped = {"code": "feature_skipped", "message": message, "features": names}
             return {"effects": [], "warnings": [skipped], "refusal": error.code}
-        effects = list(curve.effects(names, self.outputs.labels))
+        weights = self.study.data.weights if self.study.has_data else None
+        effects = list(curve.effects(names, self.outputs.labels, weights))
         return {"effects": effects, "warnings": [notice.model_dump() for notice in curve.notices]}
 
     def combine(self, done: Done) -> R:
@@ -190,13 +196,14 @@ def _outputs(params: EffectParams, scope: Scope) -> Outputs:
 
 
 def sparse_notices(names: list[str], counts: Indices, what: str) -> list[Notice]:
-    n_empty, n_sparse = np.count_nonzero(counts == 0), np.count_nonzero(counts < _FEW_ROWS)
+    n_empty, n_sparse = int((counts == 0).sum()), int((counts < _FEW_ROWS).sum())
     if not n_sparse:
         return []
-    empty = f", and {n_empty} hold none" if n_empty else ""
+    empty = f", and {n_empty} hold{'s' * (n_empty == 1)} none" if n_empty else ""
     message = (
-        f"{n_sparse} of the {counts.size} {what} of {' and '.join(map(repr, names))} hold fewer "
-        f"than {_FEW_ROWS} rows{empty}. The effect there is uncertain, whatever its band shows."
+        f"{n_sparse} of the {counts.size} {what} of {' and '.join(map(repr, names))} "
+        f"hold{'s' * (n_sparse == 1)} fewer than {_FEW_ROWS} rows{empty}. "
+        "The effect there is uncertain, whatever its band shows."
     )
     return [Notice(code="sparse_bins", message=message, features=names)]
 

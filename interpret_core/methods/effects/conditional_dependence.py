@@ -50,7 +50,7 @@ class ConditionalDependence(EffectPlan[ConditionalDependenceParams, ConditionalD
             predictions = self.predict(change)[0]
         self.require_room([len(grid)])
         values = weighted_means(point, predictions, self.shares[rows], len(grid))
-        curve = Curve([grid], [feature.categorical], values, counts=counts)
+        curve = Curve([grid], [feature.categorical], values, counts=counts, feature=feature)
         curve.half_width = _half_width(point, predictions - values[point], self.shares[rows])
         curve.notices = sparse_notices([feature.name], np.bincount(point), "points")
         if n_gaps := int(feature.gaps.sum()):

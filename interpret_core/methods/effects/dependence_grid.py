@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from interpret_core.data.grids import count_nearest, nearest, spread_points
+from interpret_core.data.grids import count_nearest, curve_points, nearest, spread_points
 from interpret_core.data.levels import Levels
 from interpret_core.data.rows import Feature
 from interpret_core.data.times import Timeline, holds_times
@@ -27,12 +27,12 @@ class Axis:
     notices: list[Notice] = field(default_factory=list)
 
 
-def default_axis(feature: Feature, size: int) -> Axis:
+def default_axis(feature: Feature, size: int, is_alone: bool) -> Axis:
     if feature.categorical:
         return Axis(feature.position, feature.levels, True, feature)
-    return Axis(
-        feature.position, feature.like(spread_points(feature.ordered, size)), False, feature
-    )
+    # In a pair, points along a thin tail would only add empty cells.
+    points = (curve_points if is_alone else spread_points)(feature.ordered, size)
+    return Axis(feature.position, feature.like(points), False, feature)
 
 
 def custom_axis(feature: Feature, given: Sequence[Label], known: list[Any] | None) -> Axis:

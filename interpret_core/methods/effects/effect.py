@@ -5,9 +5,12 @@ from typing import TypeAlias
 
 import numpy as np
 
+from interpret_core.display import curves
 from interpret_core.display.chart import Spec
-from interpret_core.display.curves import Curves, Line
 from interpret_core.display.heat import Surface, heat_map
+from interpret_core.display.levels import level_chart
+from interpret_core.display.lines import Curves, Histogram, Line
+from interpret_core.methods.effects.distribution import Distribution
 from interpret_core.planning.results import Scale, Schema, scale_title
 from interpret_core.types import Label
 
@@ -48,6 +51,8 @@ class Effect(Schema):
     band: Band | None
     counts: list[int] | list[list[int]] | None
     """Rows per interval, level or cell for ALE; otherwise rows nearest to each grid point."""
+    distribution: Distribution | None = None
+    """Where the rows lie; null for a pair, or without a dataset."""
     ice: Ice | None
     missing: Missing | None
 
@@ -81,14 +86,27 @@ def curve_chart(
     effect: Effect, axis: str, lines: list[Line], notes: list[str], with_ice: bool = True
 ) -> Spec:
     """The lines, over the effect's feature and beside its rows."""
-    feature, n_gaps = effect.features[0], effect.missing.rows if effect.missing else 0
+    n_gaps = effect.missing.rows if effect.missing else 0
     ice = effect.ice.values if effect.ice and with_ice else ()
-    curves = Curves(feature, effect.categorical[0], axis, lines, effect.counts, n_gaps, ice, notes)
-    return curves.chart()
+    drawn = Curves(effect.features[0], axis, lines, None, n_gaps, ice, notes)
+    return feature_chart(drawn, effect.categorical[0], effect.distribution)
 
 
-def pair_chart(effects: list[Effect], scale: Scale, is_local: bool, *notes: str) -> Spec:
+def feature_chart(drawn: Curves, categorical: bool, distribution: Distribution | None) -> Spec:
+    drawn.histogram = Histogram(**dict(distribution)) if distribution else None
+    if not categorical and len(drawn.lines[0].grid) > 2:
+        return curves.curve_chart(drawn)
+    if not categorical and distribution:  # a flag, with nothing between its two values
+        halves = np.array_split(distribution.shares, 2)
+        drawn.histogram = Histogram([float(half.sum()) for half in halves])
+    return level_chart(drawn)
+
+
+def pair_chart(
+    effects: list[Effect], scale: Scale, is_local: bool, *notes: str, axis: str | None = None
+) -> Spec:
     one = max(effects, key=reach)
     choice = f"The output that moves most, of {len(effects)}" * (len(effects) > 1)
     surface = Surface(one.features, one.grid, one.categorical, one.values, one.counts)
-    return heat_map(surface, scale_title(scale, one.output, is_local), is_local, [*notes, choice])
+    axis = axis or scale_title(scale, one.output, is_local)
+    return heat_map(surface, axis, is_local, [*notes, choice])

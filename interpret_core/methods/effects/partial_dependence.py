@@ -28,8 +28,9 @@ from interpret_core.planning.intervals import mean_of_parts
 from interpret_core.planning.outputs import Outputs
 from interpret_core.planning.params import EffectParams, Point
 from interpret_core.planning.plan import Outcome
+from interpret_core.planning.results import scale_title
 from interpret_core.planning.scope import Scope
-from interpret_core.types import Floats
+from interpret_core.types import Floats, Label
 
 _Grid = tuple[list[Axis], Change]
 # A grid holds on to its sorted column until its curve is made.
@@ -55,6 +56,12 @@ class PartialDependenceResult(EffectResult):
 
     method: Literal["partial_dependence"] = "partial_dependence"
     params: PartialDependenceParams
+
+    def _sentences(self) -> str:
+        return self._note + " Each curve is shifted to start at zero." * self.params.centered
+
+    def _axis(self, output: Label | None) -> str:
+        return scale_title(self.scale, output, is_change=self.params.centered)
 
 
 class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceResult]):
@@ -104,7 +111,7 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
         self._ahead.update(zip(map(tuple, subjects), zip(grids, sums, strict=True), strict=True))
 
     def _grid(self, columns: list[int]) -> _Grid:
-        axes = [self._axis(column) for column in columns]
+        axes = [self._axis(column, len(columns) == 1) for column in columns]
         shape = [len(axis.points) for axis in axes]
         n_ice = self.params.ice and min(self.params.ice, len(self.study.data))
         self.require_room(shape, 4 + n_ice)
@@ -130,6 +137,7 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
         if self.study.has_data:
             curve.counts, empty_cells = count_cells(axes)
             curve.notices += empty_cells
+            curve.feature = axes[0].feature if len(axes) == 1 else None
             gaps = reduce(np.logical_or, [axis.feature.gaps for axis in axes if axis.feature])
             curve.n_gaps = int(np.count_nonzero(gaps))
         return curve
@@ -152,13 +160,13 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
         curve.ice = values.swapaxes(0, 1).reshape(len(rows), *shape, -1)
         curve.ice_rows = self.study.data.rows[rows]
 
-    def _axis(self, column: int) -> Axis:
+    def _axis(self, column: int, is_alone: bool) -> Axis:
         given = (self.params.grid_values or {}).get(self.scope.names[column])
         if not self.study.has_data:
             assert self._training
             return self._training.axis(column, given, self.params.grid_size)
         if given is None:
-            return default_axis(self.feature(column), self.params.grid_size)
+            return default_axis(self.feature(column), self.params.grid_size, is_alone)
         known = self.study.model.columns.levels.get(column)
         return custom_axis(self.study.data.feature(column), given, known)
 

@@ -7,10 +7,12 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
+from interpret_core.display.axes import axis_text
 from interpret_core.display.chart import Spec
-from interpret_core.display.numbers import digits_for, number
+from interpret_core.display.numbers import column_text, digits_for, grid_text
 from interpret_core.display.sections import MOST_PANELS, Section, Table, left_out
 from interpret_core.display.style import COLOURS
+from interpret_core.display.text import shorten
 from interpret_core.methods.effects.effect import (
     Effect,
     by_subject,
@@ -21,9 +23,15 @@ from interpret_core.methods.effects.effect import (
     reach,
 )
 from interpret_core.planning.results import Result, Scale, scale_title, tidy
+from interpret_core.types import Label
 
 _LABELS, _NUMBERS = ["feature", "at", "feature_2", "at_2", "output"], ["value", "low", "high"]
-_LEGEND = " Bands are 95% intervals; grey bars show where the rows lie; crosses mark no rows."
+CURVES_LEGEND = (
+    " Bands are 95% intervals, and grey bars show where the rows lie, by weight if there is one. "
+    "A line is faint between two points that are far apart, where nothing was measured."
+)
+_ICE_LEGEND = " The thin grey marks are single rows (ICE), whose mean over all rows is the curve."
+_PAIR_LEGEND = " Crosses mark cells without rows."
 
 
 class EffectResult(Result):
@@ -45,31 +53,54 @@ class EffectResult(Result):
     def sections(self) -> Iterator[Section]:
         subjects = by_subject(self.effects)
         shown = sorted(subjects, key=lambda own: -max(map(reach, own)))[:MOST_PANELS]
-        # A pair's extremes may lie in cells without rows.
-        rows = [_extremes(own) for own in shown if len(own[0].features) == 1]
-        header = ["Feature", f"Lowest {self._label}", f"Highest {self._label}"]
+        singles = [one for own in shown for one in own if len(one.features) == 1]
+        note = self._sentences() + CURVES_LEGEND * bool(singles)
+        note += _ICE_LEGEND * any(one.ice for one in singles)
+        note += _PAIR_LEGEND * any(len(own[0].features) == 2 for own in shown)
         yield Section(
             "Effects",
-            self._note + _LEGEND + left_out(len(shown), len(subjects), "widest effects"),
-            list(map(self._chart, shown)),
-            Table(header, rows) if rows else None,
+            note + left_out(len(shown), len(subjects), "widest effects"),
+            [chart for own in shown for chart in self._charts(own)],
+            # A pair's extremes may lie in cells without rows.
+            self._extremes([own for own in shown if len(own[0].features) == 1]),
         )
 
-    def _chart(self, effects: list[Effect]) -> Spec:
-        first, is_alone = effects[0], len(effects) == 1
+    def _sentences(self) -> str:
+        return self._note
+
+    def _axis(self, output: Label | None) -> str:
+        return scale_title(self.scale, output, self._is_local)
+
+    def _charts(self, effects: list[Effect]) -> Iterator[Spec]:
+        first = effects[0]
         if len(first.features) == 2:
-            return pair_chart(effects, self.scale, self._is_local)
+            axis = self._axis(max(effects, key=reach).output)
+            yield pair_chart(effects, self.scale, self._is_local, axis=axis)
+            return
         shown = most_moved(effects, len(COLOURS))
-        axis = scale_title(self.scale, first.output if is_alone else None, self._is_local)
-        lines = [line(self._label if is_alone else str(one.output), one) for one in shown]
         notes = [f"The {len(shown)} outputs that move most, of {len(effects)}"] * (shown != effects)
-        return curve_chart(first, axis, lines, notes, with_ice=is_alone)
+        if len(effects) == 1 or first.ice:  # several outputs' single rows could not be told apart
+            for one in shown:
+                yield curve_chart(one, self._axis(one.output), [line(self._label, one)], notes)
+        else:
+            lines = [line(str(one.output), one) for one in shown]
+            yield curve_chart(first, self._axis(None), lines, notes)
+
+    def _extremes(self, subjects: list[list[Effect]]) -> Table | None:
+        lowest, highest = f"Lowest {self._label}", f"Highest {self._label}"
+        header = ["Feature", "Output", lowest, "at", highest, "at"]
+        rows = [_ends(one) for own in subjects for one in most_moved(own, len(COLOURS))]
+        if all(len(own) == 1 for own in subjects):
+            header, *rows = (row[:1] + row[2:] for row in [header, *rows])
+        return Table(header, rows) if rows else None
 
 
-def _extremes(effects: list[Effect]) -> list[str]:
-    values = np.array([one.values for one in effects])
-    ends = [number(end, digits=digits_for(values)) for end in (values.min(), values.max())]
-    return [effects[0].features[0], *ends]
+def _ends(effect: Effect) -> list[str]:
+    values, grid = np.array(effect.values), effect.grid[0]
+    points = grid_text(grid) if effect.categorical[0] else axis_text(grid)
+    low, high = column_text([values.min(), values.max()], digits_for(values))
+    where = [shorten(points[i], 40) for i in (values.argmin(), values.argmax())]
+    return [effect.features[0], shorten(effect.output, 40), low, where[0], high, where[1]]
 
 
 def _points(effect: Effect) -> pd.DataFrame:

@@ -35,15 +35,21 @@ class PermutationParams(GroupParams):
 
 class PermutationResult(ImportanceResult):
     _heading = "Permutation importance"
-    _note = (
-        "How far the score falls when a feature is shuffled, with its 95% interval. Features "
-        "joined by + are shuffled together."
-    )
 
     method: Literal["permutation_importance"] = "permutation_importance"
     params: PermutationParams
     baseline: dict[str, float]
     """Each metric's score with nothing shuffled."""
+
+    def _sentences(self) -> str:
+        how = "shuffled"
+        if self.params.conditional:
+            how += " among rows that are alike in the other features, so only what it adds to them"
+            how += " counts"
+        has_groups = any(len(one.columns) > 1 for one in self.importances)
+        return f"How much worse the score gets when a feature is {how}." + (
+            " Features joined by + or in a named group are shuffled together." * has_groups
+        )
 
 
 class PermutationImportance(GroupPlan[PermutationParams, PermutationResult]):

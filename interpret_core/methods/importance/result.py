@@ -6,11 +6,10 @@ from typing import ClassVar
 import pandas as pd
 
 from interpret_core.display.bars import Bar, bar_chart
-from interpret_core.display.numbers import interval_text, number
-from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
+from interpret_core.display.numbers import number
+from interpret_core.display.sections import MOST_BARS, Section, bar_table, left_out
+from interpret_core.metrics.words import as_read, metric_words, worsening
 from interpret_core.planning.results import Importance, Result
-
-_MOST_METRICS = 4
 
 
 class ImportanceResult(Result):
@@ -28,20 +27,23 @@ class ImportanceResult(Result):
 
     def sections(self) -> Iterator[Section]:
         metrics = list(dict.fromkeys(one.metric for one in self.importances))
-        for metric in metrics[:_MOST_METRICS]:
-            own = ranked(self, metric)
+        for metric in metrics:
+            own, words = ranked(self, metric), metric_words(metric)
             bars = [Bar(one.feature, one.mean, one.ci) for one in own[:MOST_BARS]]
-            axis = "Share of gain" if metric == "impurity" else f"Fall in {metric}"
-            width = 2 + any(bar.ci for bar in bars)
-            rows = [[bar.label, number(bar.value), interval_text(bar.ci)][:width] for bar in bars]
-            baseline = getattr(self, "baseline", {}).get(metric)
-            score = "" if baseline is None else f" With every feature, {metric} is {baseline:.4g}."
+            axis = "Share of gain" if metric == "impurity" else worsening(metric)
+            note = self._sentences()
+            if (baseline := getattr(self, "baseline", {}).get(metric)) is not None:
+                score = number(as_read(metric, baseline), digits=4)
+                note += f" With every feature, the {words} is {score}."
             yield Section(
-                self._heading if metric == metrics[0] else f"{self._heading} by {metric}",
-                self._note + score + left_out(len(bars), len(own), "largest"),
+                self._heading if metric == metrics[0] else f"{self._heading} by {words}",
+                note + left_out(len(bars), len(own), "largest"),
                 [bar_chart(self._heading, axis, bars)],
-                Table(["Feature", axis, "95% interval"][:width], rows),
+                bar_table(axis, bars),
             )
+
+    def _sentences(self) -> str:
+        return self._note
 
 
 def ranked(result: ImportanceResult, metric: str | None = None) -> list[Importance]:

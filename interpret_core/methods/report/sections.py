@@ -37,7 +37,7 @@ def effect_sections(
             lines = [line("PD", dependence), line("ALE", local, level_shift(dependence, local))]
             for _, effect in matched([dependence], conditional.effects if conditional else []):
                 # Its band is wide wherever rows are few, and would hide the other two.
-                lines.append(replace(line("M-plot", effect), band=None))
+                lines.append(replace(line("M-plot", effect), band=None, is_optional=True))
             notes = [f"The output that moves most, of {len(effects)}"] * (len(shown) < len(effects))
             if ale.scale == "probability" and leaves_range(dependence, local):
                 notes.append("ALE is a sum of steps, which here leaves the range 0 to 1")
