@@ -16,6 +16,8 @@ from interpret_core.notices import Notice
 # scikit-learn reads text as Python objects; Arrow storage would rebuild them for every batch.
 _PYTHON_TEXT = pd.StringDtype("python", na_value=np.nan)
 
+_NOT_RECORDED = "XGBoost records them only since 3.1, and garbles characters beyond ASCII"
+
 
 def restore_types(
     frame: pd.DataFrame,
@@ -38,7 +40,7 @@ def restore_types(
             column = _with_levels(column, text, levels, position in known.typed, notices)
         elif position in known.typed:
             if not isinstance(dtype, pd.CategoricalDtype):
-                raise levels_unknown([column.name], "XGBoost records them only since 3.1, in ASCII")
+                raise levels_unknown([column.name], _NOT_RECORDED)
         elif position in known.gapless_text and source.from_file:
             column = _as_text(column, text)
         elif position in known.spelt:

@@ -12,7 +12,7 @@ from interpret_core.models.info import ModelOptions
 from interpret_core.models.link import require_finite
 from interpret_core.models.model import Model
 from interpret_core.models.predictor import calling_model, quiet
-from interpret_core.models.scikit_learn.prune import prune, weight_keyword
+from interpret_core.models.scikit_learn.prune import fit_prefix, prune
 from interpret_core.models.scikit_learn.steps import Steps
 from interpret_core.models.scikit_learn.structure import contains_search, flatten
 from interpret_core.models.scikit_learn.wrappers import Chain
@@ -58,7 +58,7 @@ class Refit:
             raise InputError(
                 "refit_failed",
                 f"The model could not be fitted again{lost}: "
-                f"{type(error).__name__}: {str(error)[:300]} "
+                f"{type(error).__name__}: {str(error)[:300].rstrip('. ')}. "
                 "permutation_importance needs no refit.",
             ) from error
 
@@ -85,8 +85,7 @@ class Refit:
             y, weights = _without_offset(self._model, y, weights, offset)
         if weights is not None:
             keywords["sample_weight"] = weights
-        # A pipeline hands an argument on to the step that its prefix names.
-        prefix = (weight_keyword(estimator) or "").removesuffix("sample_weight")
+        prefix = fit_prefix(estimator)
         estimator.fit(inputs, y, **{prefix + name: value for name, value in keywords.items()})
 
     def respond(

@@ -17,8 +17,8 @@ from examples.diabetes import write_files
 from support.stack import ROOT, environment
 
 _BLOCK = re.compile(r"^( *)```(python|sh)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
-# Their examples need a stack of their own.
-_TESTED_APART = {"operations.md", "registries.md"}
+# Their examples need a stack of their own, or are files of the library.
+_TESTED_APART = {"operations.md", "registries.md", "architecture.md"}
 _PAGES = [
     str(page.relative_to(ROOT))
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -44,6 +44,7 @@ def test_the_examples_run(api, files, page, tmp_path, monkeypatch):
     namespace, url = {"__name__": "__main__"}, str(api.base_url).rstrip("/")
     for indent, language, block in _BLOCK.findall((ROOT / page).read_text("utf-8")):
         code = re.sub(f"(?m)^{indent}", "", block).replace("http://127.0.0.1:8000", url)
+        assert "localhost" not in code, "only the test's own stack may be called"
         if language == "python":
             exec(compile(code, page, "exec"), namespace)
             continue

@@ -31,6 +31,7 @@ class LetterCount(Plan[LetterCountParams, LetterCountResult]):
     method = "letter_count"
     params_type = LetterCountParams
     result_type = LetterCountResult
+    needs_dataset = False
     example: ClassVar = {"letter": "b"}
 
     @classmethod

@@ -79,7 +79,8 @@ class LightGBMPredictor(BoosterPredictor):
         self, whole: Estimator, inputs: Any, offset: Floats | None, *, raw: bool
     ) -> tuple[Array, bool]:
         """LightGBM leaves adding an offset to its caller."""
-        scores = np.asarray(getattr(whole, "predict_proba", whole.predict)(inputs, raw_score=raw))
+        call = getattr(whole, "predict_proba", whole.predict)
+        scores = np.asarray(call(inputs, raw_score=True) if raw else call(inputs))
         return scores / self._divisor if raw else scores, False
 
     def find_columns(self, origins: list[Origin], found: Columns) -> None:

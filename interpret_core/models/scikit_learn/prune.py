@@ -97,6 +97,14 @@ def weight_keyword(estimator: Estimator) -> str | None:
     return "sample_weight" if takes else None
 
 
+def fit_prefix(clone: Estimator) -> str:
+    """What an argument of `fit` must start with to reach the step that predicts."""
+    if isinstance(clone, Pipeline):
+        name, last = clone.steps[-1]
+        return f"{name}__{fit_prefix(last)}"
+    return fit_prefix(clone.regressor) if kind_of(clone) == "TransformedTargetRegressor" else ""
+
+
 def _prune(step: Estimator, mask: Mask, at_source: bool = False) -> Estimator | None:
     if not mask.any():
         return None

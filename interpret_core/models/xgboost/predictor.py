@@ -108,13 +108,14 @@ class XGBoostPredictor(BoosterPredictor):
         self, whole: Estimator, inputs: Any, offset: Floats | None, *, raw: bool
     ) -> tuple[Array, bool]:
         told = {} if offset is None or self._n_scores > 1 else {"base_margin": offset}
+        scale = {"output_margin": True} if raw else {}
         if self.is_bare:
             matrix = sys.modules["xgboost"].DMatrix(inputs, enable_categorical=True, **told)
-            scores = whole.predict(matrix, output_margin=raw)
+            scores = whole.predict(matrix, **scale)
         elif self.classes and not raw:
             scores = whole.predict_proba(inputs, **told)
         else:
-            scores = whole.predict(inputs, output_margin=raw, **told)
+            scores = whole.predict(inputs, **scale, **told)
         return np.asarray(scores), bool(told)
 
     def find_columns(self, origins: list[Origin], found: Columns) -> None:

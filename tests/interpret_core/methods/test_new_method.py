@@ -30,7 +30,7 @@ def test_a_result_without_sections_of_its_own_shows_its_table(swing):
     result = swing(formula(lambda X: 3 * X.a, X), X)
     page = result.to_html()
     assert "<h1>Swing</h1>" in page
-    assert f"<bdi>a</bdi></th><td>{result.swings['a']:#.4g}</td>" in page
-    assert "<bdi>&lt;b&gt;</bdi></th><td>0</td>" in page
+    assert f'<bdi>a</bdi></th><td class="short">{result.swings["a"]:#.4g}</td>' in page
+    assert '<bdi>&lt;b&gt;</bdi></th><td class="short">0</td>' in page
     bars = ElementTree.fromstring(result.plot().to_svg()).findall(".//{*}path[@aria-label]")
     assert [bar.get("aria-label") for bar in bars] == [f"a: {result.swings['a']:#.3g}", "<b>: 0"]

@@ -85,7 +85,7 @@ def test_the_check_leaves_the_dataset_as_it_is_and_the_page_tells_of_it(client, 
         client.upload_dataset(table).sha256
     )
     client.wait(job)
-    sentence = "the model reproduces the predictions of its owner&#x27;s live object on 200 rows"
+    sentence = "the model reproduces the predictions of its owner&#39;s live object on 200 rows"
     assert sentence in keyed.get(f"/v1/jobs/{job.id}/report").text
 
 
