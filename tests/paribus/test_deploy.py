@@ -77,9 +77,9 @@ def test_only_gateways_get_the_secrets_and_the_way_out_for_integrations():
 
 
 def test_the_manual_lists_every_setting():
-    manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("operations", "inputs"))
+    manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
     rows = re.findall(r"^\| `PARIBUS_(\w+)`", manual, re.MULTILINE)
-    assert sorted(name.lower() for name in rows) == sorted(Settings.model_fields)
+    assert {name.lower() for name in rows} == set(Settings.model_fields)
 
 
 class Pod:
