@@ -23,7 +23,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from threadpoolctl import threadpool_limits
 
-from interpret_core import Finding, report
+from interpret_core import Finding, performance, report
 
 FAMILIES = ("linear", "forest", "boosting")
 LEAST_FOUND, MOST_CLAIMED = 0.9, 0.05
@@ -114,8 +114,83 @@ def disagreement(run: Run) -> bool:
     return claims(result.findings, "effects_disagree", run)
 
 
+def _own_outcomes(run: Run, bend: Callable[[Any], Any]) -> list[Finding]:
+    """Outcomes follow the model's own probabilities, or with the truth a bent form of them."""
+    X = run.table()
+    model = run.fit(X, X.a + 0.5 * X.b + run.noise() > 0.5)
+    own = model.predict_proba(X)[:, 1]
+    y = run.random.random(len(X)) < (bend(own) if run.is_planted else own)
+    return performance(model, X, y, by=[]).findings
+
+
+def miscalibration(run: Run) -> bool:
+    """A fifth fewer events than predicted."""
+    return claims(_own_outcomes(run, lambda p: 0.8 * p), "miscalibrated", run)
+
+
+def overconfidence(run: Run) -> bool:
+    """Right on average, but the true probabilities lie 30% closer to their mean."""
+    return claims(_own_outcomes(run, lambda p: 0.7 * p + 0.3 * p.mean()), "miscalibrated", run)
+
+
+def unpredicted_class(run: Run) -> bool:
+    """At a high threshold: a rare class that no feature tells, or else one that a feature does."""
+    X = run.table()
+    y = run.noise() > 1.3 if run.is_planted else X.a + 0.3 * run.noise() > 1.3
+    result = performance(run.fit(X, y), X[TEST], y[TEST], by=[], threshold=0.8)
+    return claims(result.findings, "class_never_predicted", run)
+
+
+def weak_spot(run: Run) -> bool:
+    """Three times the noise in a sixth of the rows, which two conditions pick out."""
+    X = run.table()
+    y = X.a + X.b + run.noise() * np.where(run.is_planted & (X.c > 0.5) & (X.d < 0), 3, 1)
+    result = performance(run.fit(X, y), X[TEST], y[TEST], by=[])
+    return claims(result.findings, "weak_spot", run, "c d")
+
+
+def weak_spot_of_classes(run: Run) -> bool:
+    """In a quarter of the explained rows, the classes have become a coin's toss."""
+    X = run.table()
+    y = X.a + 0.5 * X.b + 0.7 * run.noise() > 0
+    model = run.fit(X, y)
+    y = y.mask(run.is_planted & (X.c > 0.7), run.noise() > 0)
+    return claims(performance(model, X[TEST], y[TEST], by=[]).findings, "weak_spot", run, "c")
+
+
+def _two_groups(run: Run, follows: str) -> list[Finding]:
+    """A column that is no feature, and that goes with one feature or with none."""
+    X = run.table()
+    y = X.a + 0.5 * X.b + run.noise() > 0.5
+    group = run.is_planted * X[follows] + run.noise() > 0
+    rows = X.assign(group=group)[TEST]
+    return performance(run.fit(X, y), rows, y[TEST], by=[], protected=["group"]).findings
+
+
+def unequal_selection(run: Run) -> bool:
+    return claims(_two_groups(run, "b"), "unequal_selection", run, "group")
+
+
+def proxy(run: Run) -> bool:
+    return claims(_two_groups(run, "c"), "proxy", run, "c group")
+
+
 CASES: dict[str, Callable[[Run], bool]] = {
-    case.__name__: case for case in (leak, partial_leak, identifier, interaction, disagreement)
+    case.__name__: case
+    for case in (
+        leak,
+        partial_leak,
+        identifier,
+        interaction,
+        disagreement,
+        miscalibration,
+        overconfidence,
+        unpredicted_class,
+        weak_spot,
+        weak_spot_of_classes,
+        unequal_selection,
+        proxy,
+    )
 }
 
 

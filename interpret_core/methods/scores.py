@@ -9,6 +9,7 @@ from interpret_core.display.numbers import interval_text, number
 from interpret_core.display.sections import Table
 from interpret_core.errors import InputError
 from interpret_core.metrics import skill
+from interpret_core.metrics.base import within_range
 from interpret_core.metrics.words import as_read, interval_as_read, is_loss, metric_words
 from interpret_core.notices import Notice
 from interpret_core.planning.intervals import score_interval
@@ -33,7 +34,7 @@ def measure_scores(scoring: Scoring) -> list[Score]:
     return [
         Score(
             metric=metric,
-            value=scores.values[0],
+            value=within_range(metric, scores.values[0]),
             ci=score_interval(scores, scoring.truth.shares, metric),
             constant=scoring.scorer.of_constant(scoring.truth, metric),
         )

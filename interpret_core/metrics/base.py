@@ -68,8 +68,13 @@ def skill(metric: str, value: float, constant: float | None) -> float:
     return (value - constant) / (perfect - constant)
 
 
-def score_range(metric: str) -> tuple[float, float]:
-    """The least and the most that a metric can be."""
+def within_range(metric: str, score: float) -> float:
+    """The nearest that the metric can be. Rounding alone can take an accuracy beyond 1."""
+    least, most = _range(metric)
+    return float(min(max(score, least), most))
+
+
+def _range(metric: str) -> tuple[float, float]:
     if metric.startswith("neg_"):
         return -np.inf, 0.0
     if metric in ("r2", "explained_variance") or metric.startswith("d2_"):

@@ -1,14 +1,13 @@
 """95% intervals."""
 
 from functools import cache
-from math import inf
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from interpret_core.metrics import Scores
-from interpret_core.metrics.base import score_range
+from interpret_core.metrics.base import within_range
 from interpret_core.planning.results import Importance
 from interpret_core.types import Floats
 
@@ -64,8 +63,8 @@ def score_interval(
     n_rows, influence = max(int(np.count_nonzero(shares)), 2), scores.influence[0]
     terms = shares * (influence - influence @ shares)
     half_width = critical_value(n_rows) * float(np.sqrt(terms @ terms * n_rows / (n_rows - 1)))
-    least, most = (-inf, inf) if metric is None else score_range(metric)
-    return max(value - half_width, min(least, value)), min(value + half_width, max(most, value))
+    ends = value - half_width, value + half_width
+    return (within_range(metric, ends[0]), within_range(metric, ends[1])) if metric else ends
 
 
 def share_interval(share: ArrayLike, n_rows: ArrayLike, z: float = Z_95) -> tuple[Floats, Floats]:

@@ -11,6 +11,7 @@ from interpret_core.methods.performance.agreement import Agreement
 from interpret_core.methods.performance.decisions import Decisions
 from interpret_core.methods.performance.schemas import Condition
 from interpret_core.metrics import Scorer
+from interpret_core.metrics.base import within_range
 from interpret_core.planning.intervals import score_interval
 from interpret_core.types import Indices
 
@@ -55,7 +56,7 @@ class Segments:
                 (scores,) = scorer(truth, answers)
             except InputError:
                 continue
-            values[metric] = float(scores.values[0])
+            values[metric] = within_range(metric, scores.values[0])
             if not place:
                 ci = score_interval(scores, truth.shares, metric)
         return {"scores": values, "ci": ci and list(ci)}

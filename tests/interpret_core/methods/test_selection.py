@@ -157,3 +157,18 @@ def test_a_pipeline_that_names_its_columns():
     )
     assert result.selected == ["checking_status", second]
     assert result.path[-1].score == pytest.approx(score(result.selected))
+
+
+def test_the_tables_show_every_selected_feature_and_both_scores():
+    X = uniform(120, "abcdefghij")
+    y = X.to_numpy()[:, :9] @ np.arange(1, 10) + uniform(120, "e", seed=1).e
+    model, metric = LinearRegression().fit(X, y), "neg_mean_squared_error"
+    result = feature_selection(model, X, y, n_features=9, holdout=0.25, metrics=[metric])
+    choice, chosen, _ = (section.table for section in result.sections())
+    assert sorted(row[0] for row in chosen.rows) == list("abcdefghi")
+    assert choice.header[2:] == ["Cross-validated mean squared error", "On held-out rows"]
+    assert [row[:2] for row in choice.rows] == [["Selected", "9"], ["All features", "10"]]
+    shown = [float(cell) for row in choice.rows for cell in row[2:]]
+    scores = [result.path[-1].score, result.holdout_score]
+    scores += [result.all_features.score, result.holdout_score_of_all]
+    assert shown == pytest.approx(-np.array(scores), rel=1e-3)
