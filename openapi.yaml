@@ -154,6 +154,7 @@ paths:
                   model: diabetes
                   dataset: patients
                   target: progression
+                  reference: patients:1
                   method: shapley
                   params:
                     rows: 20
@@ -502,6 +503,85 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /v1/explanations:
+    post:
+      tags:
+      - Explanations
+      summary: Explain Rows
+      description: 'The Shapley values and reasons of a few rows, at once. Nothing is stored.
+
+
+        It does not wait behind jobs. The first call for a model, reference and `params` prepares what
+
+        later ones reuse.'
+      operationId: explain_rows
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ExplanationRequest'
+            examples:
+              one row:
+                value:
+                  model: diabetes
+                  reference: patients
+                  rows:
+                  - age: 59
+                    sex: 2
+                    bmi: 32.1
+                    bp: 101
+                    s1: 157
+                    s2: 93.2
+                    s3: 38
+                    s4: 4
+                    s5: 4.86
+                    s6: 87
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ShapleyResult'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such model or dataset.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is too large.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The explanation took too long, or a stored file is damaged.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
   /v1/jobs/{id}/result:
     get:
       tags:
@@ -577,6 +657,86 @@ paths:
             text/csv:
               schema:
                 type: string
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such job, or it has expired.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: '`result_not_ready` while the job runs; `no_result` if none will come.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored result is damaged or missing, or cannot be drawn.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/jobs/{id}/rows:
+    get:
+      tags:
+      - Jobs
+      summary: Get Row Values
+      description: The Shapley values of all the dataset's rows, with one line for each row and output.
+      operationId: get_row_values
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - parquet
+          - csv
+          type: string
+          default: parquet
+          title: Format
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+          examples:
+          - wait=30
+          title: Prefer
+        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/vnd.apache.parquet: {}
+            text/csv: {}
         '401':
           description: The API key is missing or wrong.
           content:
@@ -4044,6 +4204,58 @@ components:
       - ci
       title: EffectChange
       description: Partial dependence on one grid. It is flat for a model that does not take the feature.
+    ExplanationRequest:
+      properties:
+        model:
+          type: string
+          maxLength: 250
+          title: Model
+          description: An id, `name` for its latest version, or `name:version`.
+        reference:
+          type: string
+          maxLength: 250
+          title: Reference
+          description: Likewise the dataset that the rows are compared with, such as the training rows.
+        rows:
+          items:
+            additionalProperties:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+              - type: 'null'
+            type: object
+          type: array
+          minItems: 1
+          title: Rows
+          description: Each holds a value for every feature, or null for a gap. Other columns are ignored.
+        params:
+          $ref: '#/components/schemas/ShapleyParams'
+        target:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Target
+          description: A column of the reference that is no feature. Only a model without names needs
+            it.
+        weight:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight
+          description: The column of the reference's weights.
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - reference
+      - rows
+      title: ExplanationRequest
     Fairness:
       properties:
         column:
@@ -7488,6 +7700,14 @@ components:
           title: Write Back
           description: Put the result into MLflow, for a model that came from there.
           default: false
+        reference:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          title: Reference
+          description: 'A second dataset: the background of Shapley values, or the earlier rows. The job''s
+            `target`, `weight` and `offset` count in it too, if it has those columns.'
       additionalProperties: false
       type: object
       required:

@@ -58,7 +58,11 @@ class Part:
         return self.process.wait(60)
 
     def children(self):
-        return psutil.Process(self.process.pid).children()
+        """Those that run jobs."""
+        family = psutil.Process(self.process.pid).children()
+        with suppress(psutil.NoSuchProcess):
+            return [child for child in family if child.name() != "explainer"]
+        return []
 
 
 def gateway(folder, command, env):

@@ -20,6 +20,7 @@ SETTINGS = {
     "lease_seconds": 3,
     "max_attempts": 2,
     "max_job_seconds": 8,
+    "max_explanation_seconds": 3,
     "max_job_memory_bytes": 700 * 2**20,
     "max_tenant_jobs": 3,
     "max_tenant_bytes": 1_000_000,

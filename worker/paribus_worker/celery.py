@@ -47,6 +47,7 @@ class Lifecycle(StartStopStep):  # type: ignore[misc]
         with startup.importing():
             settings = checked_settings(_launch)
             from paribus_worker import context, sweeper, tasks, watchdog
+            from paribus_worker.explaining.group import Explainers
 
         if not allows_any_channel(_redis_url):
             log.warning("Celery's remote control is off, as Redis's ACL denies its channels.")
@@ -57,6 +58,7 @@ class Lifecycle(StartStopStep):  # type: ignore[misc]
         own = POOL_PREFIX + shared.pool.name
         app.amqp.queues.select_add(own, exchange=own, routing_key=own)
         worker.sweeper, worker.watchdog = sweeper.Sweeper(shared), watchdog.Watchdog(shared)
+        worker.explainers = Explainers(shared, _prepare_child)
         signals.worker_shutting_down.connect(worker.watchdog.ask_to_stop, weak=False)
 
         @app.task(name=TAKE_WORK)  # type: ignore[untyped-decorator]
@@ -68,6 +70,7 @@ class Lifecycle(StartStopStep):  # type: ignore[misc]
             tasks.take_work(shared, "long")
 
     def stop(self, worker: Any) -> None:
+        worker.explainers.stop()
         worker.watchdog.drain()
         worker.sweeper.sign_off()
 
@@ -84,8 +87,10 @@ class Timers(StartStopStep):  # type: ignore[misc]
         worker, repeat = consumer.controller, consumer.timer.call_repeatedly
         self._timers = (
             repeat(_SWEEP_SECONDS, worker.sweeper.sweep),
+            repeat(worker.explainers.period, worker.explainers.tend),
             repeat(_WATCH_SECONDS, lambda: worker.watchdog.watch(worker.pool.info["processes"])),
         )
+        worker.explainers.tend()
         worker.sweeper.sweep()
 
     def stop(self, consumer: Any) -> None:

@@ -25,6 +25,7 @@ from paribus_worker.slots import Slots
 class Context:
     settings: Settings
     pool: Pool
+    redis: Redis
     jobs: JobStore
     results: ResultWriter
     queues: Queues
@@ -54,4 +55,4 @@ def prepare(settings: Settings, served: Iterable[Queue], processes: int) -> Cont
     blobs = open_blobs(settings.data_dir, settings.blob_url)
     jobs, results = JobStore(redis, settings, pool), ResultWriter(redis, blobs)
     queues, loader = Queues(settings.redis_url), Loader(blobs, settings)
-    return Context(settings, pool, jobs, results, queues, blobs, loader, Slots())
+    return Context(settings, pool, redis, jobs, results, queues, blobs, loader, Slots())

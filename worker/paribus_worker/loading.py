@@ -27,7 +27,7 @@ class Loader:
 
     def __init__(self, blobs: Blobs, settings: Settings) -> None:
         self._blobs, self._settings = blobs, settings
-        # Trimmed in `_get`, as the cache's own bound would refuse an entry that exceeds it.
+        # Trimmed in `kept`, as the cache's own bound would refuse an entry that exceeds it.
         self._kept = LRUCache[str, tuple[Any, int]](math.inf, getsizeof=lambda entry: entry[1])
 
     def model(self, fields: records.Fields) -> Model:
@@ -47,9 +47,16 @@ class Loader:
         self._kept.clear()
 
     def _get(self, key: str, fields: records.Fields, load: Callable[[Path], tuple[T, int]]) -> T:
-        if key not in self._kept:
+        def from_file() -> tuple[T, int]:
             with self._blobs.checked(fields) as file:
-                self._kept[key] = load(file)
+                return load(file)
+
+        return self.kept(key, from_file)
+
+    def kept(self, key: str, make: Callable[[], tuple[T, int]]) -> T:
+        """`make` gives the value and its size, and is called only if the key has none."""
+        if key not in self._kept:
+            self._kept[key] = make()
         value: T = self._kept[key][0]
         # The two newest are the running job's model and table.
         while len(self._kept) > 2 and self._kept.currsize > self._settings.cache_bytes:

@@ -8,11 +8,13 @@ from interpret_core.methods import METHODS
 from interpret_core.planning.plan import Plan
 from interpret_core.planning.prediction_check import PredictionSample, check_predictions
 from interpret_core.planning.results import PredictionCheck
-from interpret_core.planning.scope import DatasetRole
+from interpret_core.planning.scope import DatasetRole, about
 from paribus.schemas.records import Dataset, Fields, Job, Model
+from paribus.schemas.reference import reference_roles
 from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat, Interrupted
 from paribus_worker.signature import with_signed_text
+from paribus_worker.storing import JobOutput
 
 
 class LoadedJob:
@@ -37,15 +39,28 @@ class LoadedJob:
             models = [(self._models[role], one) for role, one in records.items()]
             self._source = with_signed_text(source, models)
             self.hashes["dataset_sha256"] = Dataset.from_fields(dataset).sha256
+        self._reference = None
+        if job.dataset and job.reference:
+            with about("reference"):
+                table = context.loader.table(dataset := record(job.reference))
+                roles = (job.target, job.weight, job.offset, job.predictions)
+                source = Source.of_table(table, *reference_roles(list(table.frame), roles))
+            self._reference = with_signed_text(source, models)
+            self.hashes["reference_sha256"] = Dataset.from_fields(dataset).sha256
+        self.output = JobOutput(context, fields["tenant"], heartbeat)
         self._samples = json.loads(fields["record"]).get("prediction_samples", ())
         self._params = self._method.params_type.model_validate(job.params)
         self._limits, self._checkpoint = context.settings.work_limits, heartbeat.checkpoint
 
     def start_plan(self) -> Plan[Any, Any]:
         sources: dict[DatasetRole, Source] = {"dataset": self._source} if self._source else {}
-        return self._method.start(
+        if self._reference:
+            sources["reference"] = self._reference
+        plan = self._method.start(
             self._models, sources, self._params, self._limits, self._checkpoint
         )
+        self.output.keep_rows_of(plan)
+        return plan
 
     def check_predictions(self) -> list[PredictionCheck] | None:
         samples = [PredictionSample.model_validate(one) for one in self._samples]

@@ -3,15 +3,18 @@
 import errno
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from interpret_core import Result
+from interpret_core import InputError, Result
+from interpret_core.planning.plan import Plan
 from paribus.config import logs
 from paribus.schemas.tidy_csv import with_safe_text
 from paribus.store.jobs import Payload
-from paribus.store.results.packing import RESULT, SMALL_BYTES, TABLE, pack
+from paribus.store.results.packing import RESULT, ROWS, SMALL_BYTES, TABLE, pack
 from paribus.store.results.tables import write_table
 from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat
@@ -19,6 +22,8 @@ from paribus_worker.heartbeat import Heartbeat
 log = logging.getLogger(__name__)
 
 _MOST_BYTES_IN_REDIS = 64 * 1024
+# The scripts drop the files whose names start like this when the job ends.
+_UNIT = "unit "
 _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
@@ -27,6 +32,22 @@ class JobOutput:
         self._results, self._tenant = context.results, tenant
         self._assignment, self._checkpoint = heartbeat.assignment, heartbeat.checkpoint
         self._may_write = True
+        self._only_unit: pd.DataFrame | None = None
+
+    def keep_rows_of(self, plan: Plan[Any, Any]) -> None:
+        """Have each unit's rows stored, for whichever process ends the job."""
+
+        def keep(unit: str, rows: pd.DataFrame) -> None:
+            if plan.total({}) == 1:  # it needs no detour
+                self._only_unit = rows
+            else:
+                self._add_table(_UNIT + unit, [rows])
+
+        plan.keep_rows = keep
+
+    def store_rows(self, plan: Plan[Any, Any]) -> None:
+        if plan.has_row_values:
+            self._add_table(ROWS, plan.row_batches(self._kept_rows))
 
     def store(self, result: Result) -> Payload:
         """The payload is empty if a file has the result."""
@@ -38,6 +59,16 @@ class JobOutput:
         is_large = is_large or len(packed) > _MOST_BYTES_IN_REDIS
         is_filed = is_large and self._add(RESULT, lambda file: file.write_bytes(packed))
         return Payload(b"" if is_filed else packed, len(text))
+
+    def _kept_rows(self, unit: str) -> pd.DataFrame | None:
+        if self._only_unit is None:
+            # The rows of a lost file are computed again.
+            with (
+                suppress(InputError),
+                self._results.file(self._tenant, self._assignment.id, _UNIT + unit) as file,
+            ):
+                return None if file is None else pd.read_parquet(file, use_threads=False)
+        return self._only_unit
 
     def _add_table(self, name: str, frames: Iterable[pd.DataFrame]) -> None:
         def while_wanted() -> Iterator[pd.DataFrame]:

@@ -8,17 +8,14 @@ import logging
 import time
 from functools import partial
 
-from interpret_core.errors import InputError
 from paribus.config import logs
-from paribus.schemas.problems import Problem
 from paribus.schemas.records import Fields, Model
-from paribus.store.blobs import DISK_FULL
-from paribus.store.jobs import Assignment, Payload
+from paribus.store.jobs import Payload
 from paribus.store.queues import Queue
 from paribus_worker.context import Context
+from paribus_worker.failures import as_problem
 from paribus_worker.heartbeat import Heartbeat, Postponed
 from paribus_worker.starting import LoadedJob
-from paribus_worker.storing import JobOutput
 from paribus_worker.units import work_through
 
 log = logging.getLogger(__name__)
@@ -58,7 +55,7 @@ def _own(context: Context, fields: Fields, heartbeat: Heartbeat) -> None:
         commit = partial(context.jobs.postpone, assignment, wait.reason, wait.seconds)
         facts |= {"status": "postponed"}
     except Exception as error:
-        problem = _as_problem(context, assignment, error)
+        problem = as_problem(context, error, job_id=assignment.id)
         commit = partial(context.jobs.fail, assignment, problem)
         facts |= {"status": "failed", "code": problem.code}
     if heartbeat.persist(commit):
@@ -86,22 +83,5 @@ def _compute(context: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[Pa
         heartbeat.hand_over_after(_QUICK_SECONDS)
     provenance = job.hashes | {"prediction_checks": job.check_predictions()}
     result = plan.combine(work_through(context, plan, heartbeat))
-    output = JobOutput(context, fields["tenant"], heartbeat)
-    return output.store(result.model_copy(update=provenance)), result.engine
-
-
-def _as_problem(context: Context, assignment: Assignment, error: Exception) -> Problem:
-    if isinstance(error, InputError):
-        return Problem.of(error.code, error.message)
-    if isinstance(error, MemoryError):  # were it to escape, Celery would end the whole worker
-        context.loader.clear()
-        return Problem.of(
-            "out_of_memory", "The worker ran out of memory. Try fewer rows with 'max_rows'."
-        )
-    if isinstance(error, OSError) and error.errno in DISK_FULL:
-        return Problem.of("storage_full", "The worker's disk is full. Tell the operator.")
-    log.error("An error was not foreseen", exc_info=error, extra=logs.fields(job_id=assignment.id))
-    return Problem.of(
-        "internal_error",
-        f"The worker failed with {type(error).__name__}. Its log has the cause; please report it.",
-    )
+    job.output.store_rows(plan)
+    return job.output.store(result.model_copy(update=provenance)), result.engine

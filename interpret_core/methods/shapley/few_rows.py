@@ -40,6 +40,7 @@ class RowExplainer:
                 study.model, scope, self._params, study.data, None, checkpoint
             )
         study.checkpoint = lambda: None
+        self.columns = scope.names
         self.n_bytes = self._prepared.explainer.n_bytes + int(study.data.frame.memory_usage().sum())
 
     def explain(

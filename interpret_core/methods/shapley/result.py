@@ -1,6 +1,7 @@
 """What `shapley` takes and gives."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ from interpret_core.planning.results import Importance, Result, Scale
 from interpret_core.types import Label
 
 METRIC = "mean_abs_shapley"
+_CHUNK_VALUES = 2**16
 
 
 class ShapleyParams(Params):
@@ -64,16 +66,23 @@ class ShapleyResult(Result):
     """The rows' own values, laid out like an attribution's `values`, and given as in a reason."""
 
     def to_frame(self) -> pd.DataFrame:
-        rows = [
-            (row, one.output, feature, self.data[i][j], one.values[i][j], errors and errors[i][j])
-            for one in self.attributions
-            for errors in [one.errors]
-            for i, row in enumerate(one.rows)
-            for j, feature in enumerate(self.features)
-        ]
-        columns = ["row", "output", "feature", "value", "contribution", "error"]
-        frame = pd.DataFrame(rows, columns=columns, dtype=object)
-        return frame.astype({"row": int, "contribution": float, "error": float})
+        return pd.concat(self.frame_chunks(), ignore_index=True)
+
+    def frame_chunks(self) -> Iterator[pd.DataFrame]:
+        width, step = len(self.features), 1 + _CHUNK_VALUES // len(self.features)
+        for one in self.attributions:
+            for start in range(0, max(len(one.rows), 1), step):
+                part = slice(start, start + step)
+                rows = np.array(one.rows[part], int)
+                labels = {
+                    "output": [one.output] * (len(rows) * width),
+                    "feature": self.features * len(rows),
+                    "value": list(chain.from_iterable(self.data[part])),
+                }
+                frame = pd.DataFrame(labels, dtype=object)
+                frame.insert(0, "row", rows.repeat(width))
+                errors = np.nan if one.errors is None else np.ravel(one.errors[part])
+                yield frame.assign(contribution=np.ravel(one.values[part]), error=errors)
 
     def sections(self) -> Iterator[Section]:
         return self._pictures().sections()

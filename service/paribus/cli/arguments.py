@@ -20,13 +20,20 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     explain.add_argument("dataset", metavar="DATA", nargs="?", help="a table, likewise")
     explain.add_argument("--method", default="report", help="default: %(default)s")
     explain.add_argument("--m", dest="method", default=argparse.SUPPRESS, help=argparse.SUPPRESS)
+    explain.add_argument(
+        "--reference",
+        metavar="DATA",
+        help="a second table: the background of Shapley values, or the earlier rows",
+    )
     explain.set_defaults(against=None, run=partial(_run, "explain"))
 
     compare = _command(commands, "compare", "compare a model with another on the same rows")
     compare.add_argument("model", metavar="MODEL", help="a file; with --url also an id or name")
     compare.add_argument("against", metavar="AGAINST", help="the model to compare with, likewise")
     compare.add_argument("dataset", metavar="DATA", help="a table, likewise")
-    compare.set_defaults(method="compare", run=partial(_run, "explain"))
+    compare.set_defaults(
+        method="compare", reference=None, rows_out=None, run=partial(_run, "explain")
+    )
     for command in (explain, compare):
         _add_request(command)
 
@@ -40,6 +47,13 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     show.add_argument(
         "--out", type=Path, metavar="FILE", help="also write .html, .svg, .png or .csv"
     )
+    for command in (explain, show):
+        command.add_argument(
+            "--rows-out",
+            type=Path,
+            metavar="FILE",
+            help="write the Shapley values of all rows, as .parquet or .csv",
+        )
     cancel = _command(actions, "cancel", "cancel a job")
     for action in (show, cancel):
         action.add_argument("id", metavar="ID")

@@ -3,7 +3,7 @@
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -25,6 +25,7 @@ from paribus.schemas.tidy_csv import as_csv
 _FAILED, _FOUND, _NO_SERVICE = 1, 3, 4
 _NO_SERVICE_CODES = ("unreachable", "unavailable", "unexpected_reply", "unauthorized")
 _SUFFIXES = (".html", ".svg", ".png", ".csv")
+_ROWS_SUFFIXES = (".parquet", ".csv")
 
 
 def guarded(command: Callable[[Namespace], int], options: Namespace) -> int:
@@ -54,7 +55,7 @@ def explain(options: Namespace) -> int:
     target = targets[0] if targets and len(targets) == 1 else targets
     origin = {"Model": options.model, "Against": options.against, "Dataset": options.dataset}
     origin |= {"Target": ", ".join(targets or ()), "Weight": options.weight}
-    origin |= {"Offset": options.offset}
+    origin |= {"Offset": options.offset, "Reference": options.reference}
     with terminal.progress_bar() as progress:
         if options.url:
             origin["Job"], result = _ask_service(options, target, told, params, progress)
@@ -81,6 +82,8 @@ def list_jobs(options: Namespace) -> int:
 def show_job(options: Namespace) -> int:
     if options.out:
         _check_out(options.out)
+    if options.rows_out:
+        _check_out(options.rows_out, "--rows-out", _ROWS_SUFFIXES)
     with Client(options.url) as client:
         job = client.job(options.id)
         terminal.show_job(job, options.json)
@@ -91,6 +94,8 @@ def show_job(options: Namespace) -> int:
                 terminal.show_result(result, as_json=False)
             if options.out:
                 _write(result, options.out, {"Job": job.id})
+        if options.rows_out:
+            client.save_rows(job, options.rows_out)
     return 0
 
 
@@ -120,9 +125,18 @@ def _checked_request(options: Namespace) -> Params:
             f"{method} scores predictions. Give a table, and name its true values with --target.",
         )
     _check_out(options.out)
-    inputs = [Path(name) for name in (options.model, options.against, options.dataset) if name]
-    if options.out.exists() and any(f.exists() and f.samefile(options.out) for f in inputs):
-        raise InputError("invalid_params", f"--out would overwrite {options.out}. Name another.")
+    if options.reference and "reference" not in METHODS[method].datasets:
+        raise InputError(
+            "invalid_params", f"{method} takes no second table. Leave --reference out."
+        )
+    inputs = [options.model, options.against, options.dataset, options.reference]
+    _check_spared(inputs, options.out, "--out")
+    if options.rows_out:
+        if not METHODS[method].has_row_values:
+            message = f"{method} gives no values for each row. Add --method shapley."
+            raise InputError("invalid_params", message)
+        _check_out(options.rows_out, "--rows-out", _ROWS_SUFFIXES)
+        _check_spared([*inputs, options.out], options.rows_out, "--rows-out")
     params: Params = parse_params(METHODS[method].params_type, dict(options.param))
     return params
 
@@ -136,9 +150,16 @@ def _model_options(options: Namespace) -> ModelOptions:
     return parse_params(ModelOptions, given)
 
 
-def _check_out(out: Path) -> None:
-    if out.suffix.lower() not in _SUFFIXES:
-        raise InputError("invalid_params", f"End --out in one of {', '.join(_SUFFIXES)}.")
+def _check_spared(names: Iterable[str | Path | None], out: Path, flag: str) -> None:
+    for file in map(Path, filter(None, names)):
+        exist = file.exists() and out.exists()
+        if file.samefile(out) if exist else file.resolve() == out.resolve():
+            raise InputError("invalid_params", f"{flag} would overwrite {out}. Name another.")
+
+
+def _check_out(out: Path, flag: str = "--out", suffixes: Sequence[str] = _SUFFIXES) -> None:
+    if out.suffix.lower() not in suffixes:
+        raise InputError("invalid_params", f"End {flag} in one of {', '.join(suffixes)}.")
     if not out.parent.is_dir():
         raise InputError("invalid_params", f"There is no folder {out.parent}. Make it first.")
 
@@ -150,9 +171,9 @@ def _ask_service(
     params: Params,
     progress: Callable[[int, int], None],
 ) -> tuple[str, Result]:
-    model, against, dataset = (
+    model, against, dataset, reference = (
         Path(name) if name and Path(name).is_file() else name
-        for name in (options.model, options.against, options.dataset)
+        for name in (options.model, options.against, options.dataset, options.reference)
     )
     given = told.model_dump(exclude_none=True)
     if given and not any(isinstance(one, Path) for one in (model, against)):
@@ -175,6 +196,7 @@ def _ask_service(
             offset=options.offset,
             predictions=options.predictions,
             against=against_there,
+            reference=reference,
             **params.model_dump(exclude_unset=True),
         )
         try:
@@ -183,6 +205,8 @@ def _ask_service(
             with suppress(ServiceError):
                 client.cancel(job)
             raise
+        if options.rows_out:
+            client.save_rows(job, options.rows_out)
         return job.id, client.result(job)
 
 

@@ -1,9 +1,13 @@
 """Explaining files in the command's own process, with the checks that a worker makes."""
 
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+
+import pandas as pd
 
 from interpret_core import InputError, Result
 from interpret_core.data.source import Source
@@ -11,12 +15,17 @@ from interpret_core.methods import METHODS
 from interpret_core.models.files import open_model
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.model import Model
-from interpret_core.planning.plan import Outcome
+from interpret_core.planning.plan import Outcome, Plan
 from interpret_core.planning.prediction_check import check_predictions
+from interpret_core.planning.scope import DatasetRole, about
 from interpret_core.tables import read_table
+from paribus.client.files import rows_format
 from paribus.config.settings import Settings
 from paribus.config.startup import read_settings
+from paribus.schemas.reference import Columns, reference_roles
+from paribus.schemas.tidy_csv import csv_chunks
 from paribus.store.blobs import sha256_of
+from paribus.store.results.tables import read_batches, write_table
 
 # Units go in chunks, since some share work, but in enough of them for the bar to move.
 _STEPS = 50
@@ -29,20 +38,46 @@ def compute(
     params: Any,
     progress: Callable[[int, int], None],
 ) -> Result:
-    files = {role: getattr(options, role) for role in ("model", "against", "dataset")}
+    files = {role: getattr(options, role) for role in ("model", "against", "dataset", "reference")}
     hashes = {f"{role}_sha256": sha256_of(Path(name)) for role, name in files.items() if name}
     settings = read_settings(Settings)
     method, limits = METHODS[options.method], settings.work_limits
     models = {role: _load(getattr(options, role), told, settings) for role in method.models}
     source = _read(options, target, settings)
-    plan = method.start(models, {"dataset": source} if source else {}, params, limits)
+    sources: dict[DatasetRole, Source] = {"dataset": source} if source else {}
+    if options.reference:
+        sources["reference"] = _read_reference(options, target, settings)
+    plan = method.start(models, sources, params, limits)
     checks = check_predictions(models, source, [], params, limits)
     done: dict[str, Outcome] = {}
-    while pending := plan.pending(done):
-        progress(len(done), total := plan.total(done))
-        done |= plan.compute_all(pending[: 1 + total // _STEPS])
+    with _saving_rows(plan, options.rows_out) if options.rows_out else nullcontext():
+        while pending := plan.pending(done):
+            progress(len(done), total := plan.total(done))
+            done |= plan.compute_all(pending[: 1 + total // _STEPS])
     result: Result = plan.combine(done).model_copy(update=hashes | {"prediction_checks": checks})
     return result
+
+
+@contextmanager
+def _saving_rows(plan: Plan[Any, Any], out: Path) -> Iterator[None]:
+    """Each unit's rows wait on the disk, and `out` appears only once it is whole."""
+    with TemporaryDirectory(prefix=".paribus-", dir=out.parent) as name:
+        folder = Path(name)
+        plan.keep_rows = lambda unit, rows: write_table(folder / f"unit-{unit}", [rows])
+        yield
+        batches = plan.row_batches(lambda unit: pd.read_parquet(folder / f"unit-{unit}"))
+        write_table(folder / "parquet", batches)
+        if rows_format(out) == "csv":
+            with (folder / "csv").open("wb") as file:
+                file.writelines(csv_chunks(*read_batches(folder / "parquet")))
+        (folder / rows_format(out)).replace(out)
+
+
+def _read_reference(options: Namespace, target: Columns, settings: Settings) -> Source:
+    roles = (target, options.weight, options.offset, options.predictions)
+    with about("reference"):
+        table = read_table(Path(options.reference), limits=settings.file_limits)
+        return Source.of_table(table, *reference_roles(list(table.frame), roles))
 
 
 def _load(name: str, told: ModelOptions, settings: Settings) -> Model:

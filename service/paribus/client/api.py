@@ -3,21 +3,24 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, Self, TypeAlias, TypeVar, cast, overload
 from urllib.parse import quote
 
+import pandas as pd
 from pydantic import BaseModel
 
 import interpret_core as core
 from interpret_core.errors import InputError, suggestion
 from interpret_core.methods import METHODS
+from interpret_core.methods.shapley.result import ShapleyParams
 from interpret_core.models.info import ModelOptions
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.results import Role
 from interpret_core.types import Label
 from paribus.client.connection import Connection, ServiceError, idempotency_key
-from paribus.client.files import model_file, table_file
+from paribus.client.files import json_rows, model_file, rows_format, table_file
 from paribus.client.sampling import sample_predictions
 from paribus.schemas.records import (
     Dataset,
@@ -101,6 +104,32 @@ class Client:
         params |= {"against": against, "target": target, "weight": weight}
         return cast(core.CompareResult, self.explain(model, dataset, method="compare", **params))
 
+    def explain_rows(
+        self,
+        model: Any,
+        rows: Any,
+        *,
+        reference: Any,
+        target: Target = None,
+        weight: str | None = None,
+        **params: Any,
+    ) -> core.ShapleyResult:
+        """The Shapley values of a few rows, at once and without a job.
+
+        `rows` is a DataFrame, one row as a mapping or Series, or a list of mappings. For speed,
+        upload the model and the reference once, and pass their records, ids or names.
+        """
+        parsed = parse_params(ShapleyParams, params)
+        request = {
+            "rows": json_rows(rows),
+            "model": _reference(model, self.upload_model),
+            "reference": _reference(reference, self.upload_dataset),
+            "target": _target_columns(target),
+            "weight": weight,
+            "params": parsed.model_dump(mode="json", exclude_unset=True),
+        }
+        return self._ask(core.ShapleyResult, "POST", "/v1/explanations", json=request)
+
     def submit(
         self,
         model: Any,
@@ -112,6 +141,7 @@ class Client:
         offset: str | None = None,
         predictions: Target = None,
         against: Any = None,
+        reference: Any = None,
         labels: Labels = None,
         callback_url: str | None = None,
         write_back: bool = False,
@@ -122,6 +152,8 @@ class Client:
             advice = suggestion(method, METHODS)
             raise InputError("invalid_params", f"There is no method {method!r}. {advice}")
         parsed = parse_params(METHODS[method].params_type, params)
+        if reference is not None and "reference" not in METHODS[method].datasets:
+            raise InputError("invalid_params", f"{method} takes no 'reference'. Leave it out.")
         if not isinstance(offset, str | None):
             raise _not_a_column("offset")
         request: dict[str, Any] = {
@@ -129,7 +161,8 @@ class Client:
             "model": _reference(model, self.upload_model),
             "against": _reference(against, self.upload_model),
             "dataset": _reference(dataset, self.upload_dataset),
-            "target": target if target is None or isinstance(target, str) else list(target),
+            "reference": _reference(reference, self.upload_dataset),
+            "target": _target_columns(target),
             "weight": weight,
             "offset": offset,
             "predictions": _prediction_columns(predictions),
@@ -149,7 +182,9 @@ class Client:
         try:
             return self._ask(Job, "POST", "/v1/jobs", json=body)
         except ServiceError as error:
-            if error.code == "not_found" and any(map(_names_a_file, (model, against, dataset))):
+            if error.code == "not_found" and any(
+                map(_names_a_file, (model, against, dataset, reference))
+            ):
                 error.detail += " To upload a file, pass it as a Path; a str is an id or a name."
             raise
 
@@ -202,6 +237,8 @@ class Client:
             "registered_model": registered_model,
             "dataset": _reference(dataset, self.upload_dataset),
         }
+        if rule.get("reference") is not None:
+            rule["reference"] = _reference(rule["reference"], self.upload_dataset)
         return self._ask(Subscription, "POST", "/v1/subscriptions", json=rule)
 
     def job(self, job: Job | str) -> Job:
@@ -238,13 +275,27 @@ class Client:
 
     def result(self, job: Job | str) -> core.Result:
         """The library's own result, once the job has ended."""
+        job = self._succeeded(job)
+        kind: type[core.Result] = METHODS[job.method].result_type
+        return self._ask(kind, "GET", f"{_path(job)}/result")
+
+    def rows(self, job: Job | str) -> pd.DataFrame:
+        """The Shapley values of all the dataset's rows, once the job has ended."""
+        reply = self._connection.request("GET", f"{_path(self._succeeded(job))}/rows")
+        return pd.read_parquet(BytesIO(reply.content))
+
+    def save_rows(self, job: Job | str, path: str | os.PathLike[str]) -> None:
+        """Write `rows` to a .parquet or .csv file, without holding them in memory."""
+        query = {"format": rows_format(Path(path))}
+        self._connection.download(f"{_path(self._succeeded(job))}/rows", query, Path(path))
+
+    def _succeeded(self, job: Job | str) -> Job:
         job = self.wait(job)
         if job.error:
             raise ServiceError.of(job.error)
         if job.status != "succeeded":
             raise ServiceError("no_result", f"{job.id} was {job.status}. Submit it again.")
-        kind: type[core.Result] = METHODS[job.method].result_type
-        return self._ask(kind, "GET", f"{_path(job)}/result")
+        return job
 
     def _ask(self, kind: type[M], method: str, path: str, **options: Any) -> M:
         return self._connection.read(kind, self._connection.request(method, path, **options))
@@ -269,6 +320,10 @@ def _query(labels: Labels, **others: str | None) -> dict[str, Any]:
 
 def _model_options(**given: Any) -> dict[str, Any]:
     return parse_params(ModelOptions, given).model_dump(exclude_none=True)
+
+
+def _target_columns(names: Target) -> str | list[str] | None:
+    return names if names is None or isinstance(names, str) else list(names)
 
 
 def _prediction_columns(names: Target) -> str | list[str] | None:

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import httpx
@@ -80,9 +81,25 @@ class Connection:
         except _Passing as failure:
             raise failure.error from None
 
-    def once(self, method: str, path: str, **options: Any) -> httpx.Response:
+    def download(self, path: str, query: dict[str, str], target: Path) -> None:
+        """The file appears only once it is whole."""
+        unfinished = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
         try:
-            reply = self._http.request(method, path, **options)
+            self.retrying(lambda: self.once("GET", path, into=unfinished, params=query))
+            unfinished.replace(target)
+        finally:
+            unfinished.unlink(missing_ok=True)
+
+    def once(
+        self, method: str, path: str, into: Path | None = None, **options: Any
+    ) -> httpx.Response:
+        try:
+            with self._http.stream(method, path, **options) as reply:
+                if into and reply.is_success:
+                    with into.open("wb") as file:
+                        file.writelines(reply.iter_bytes())
+                else:
+                    reply.read()
         except httpx.RequestError as error:
             detail = (
                 f"Cannot reach {self._shown_url} ({str(error).rstrip('.') or type(error).__name__})"

@@ -4,7 +4,7 @@ from dataclasses import fields
 from functools import cached_property
 from typing import Annotated, Any, TypeVar
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import NoDecode
 
 from interpret_core.limits import Limits
@@ -20,11 +20,14 @@ class Settings(LaunchSettings):
     lease_seconds: float = Field(default=10, ge=3)
     mlflow_timeout_seconds: PositiveFloat = 60
     max_attempts: PositiveInt = 3
+    explainers: NonNegativeInt = 1
     cache_bytes: PositiveInt = 1024**3
     trusted_types: Annotated[tuple[str, ...], NoDecode] = ()
 
     max_job_seconds: PositiveFloat = 6 * 3600
     max_job_memory_bytes: PositiveInt | None = None
+    max_explanation_rows: PositiveInt = 100
+    max_explanation_seconds: PositiveFloat = 30
     max_tenant_jobs: PositiveInt = 10_000
     max_tenant_bytes: PositiveInt = 100 * 1024**3
     max_upload_bytes: PositiveInt = 2 * 1024**3

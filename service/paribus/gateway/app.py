@@ -21,6 +21,7 @@ from paribus.gateway.deliveries.callbacks import send_callbacks
 from paribus.gateway.deliveries.sender import send_deliveries
 from paribus.gateway.deliveries.triggers import start_jobs
 from paribus.gateway.deliveries.write_back import write_back
+from paribus.gateway.explainers import Explainers
 from paribus.gateway.http import examples
 from paribus.gateway.http.access import Keys
 from paribus.gateway.http.errors import UNAUTHORIZED, install_handlers, problem_replies
@@ -98,6 +99,7 @@ async def _connect(settings: Settings) -> AsyncIterator[Services]:
             blobs=blobs,
             queues=Queues(settings.redis_url),
             endings=Endings(redis, settings.max_wait_seconds),
+            explainers=Explainers(redis, settings),
             lanes=Lanes(),
             keys=Keys(settings.api_keys),
             renderer=Renderer(results),
@@ -117,6 +119,7 @@ async def _connect(settings: Settings) -> AsyncIterator[Services]:
 
 def _background_tasks(services: Services, outbox: Outbox) -> Iterator[Coroutine[Any, Any, None]]:
     yield services.endings.listen()
+    yield services.explainers.listen()
     yield services.uploads.collect_blobs()
     if services.settings.callback_hosts:
         yield send_callbacks(outbox, services.settings)

@@ -10,6 +10,7 @@ from fastapi.security import HTTPBearer
 from redis import RedisError
 
 from paribus.config.settings import Settings
+from paribus.gateway.explainers import Explainers
 from paribus.gateway.http.access import Keys
 from paribus.gateway.http.bodies import json_reply
 from paribus.gateway.lanes import Lanes
@@ -37,6 +38,7 @@ class Services:
     blobs: Blobs
     queues: Queues
     endings: Endings
+    explainers: Explainers
     lanes: Lanes
     keys: Keys
     renderer: Renderer

@@ -1,6 +1,6 @@
 """Accepting a job: resolve its names, refuse what the records rule out, and queue it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from anyio import to_thread
@@ -9,11 +9,12 @@ from interpret_core.data.names import Header
 from interpret_core.errors import InputError, listing
 from interpret_core.methods import METHODS
 from interpret_core.planning.results import Role
-from interpret_core.planning.scope import DatasetRole, WorkLimits
+from interpret_core.planning.scope import DatasetRole, WorkLimits, about
 from paribus.gateway.context import Caller
 from paribus.gateway.http.callback_urls import checked_url
 from paribus.gateway.mlflow.addresses import require_access
 from paribus.schemas.records import Dataset, Job, Model, ModelSource
+from paribus.schemas.reference import Roles, reference_roles
 from paribus.schemas.requests import JobRequest
 from paribus.store.abilities import needs_of
 from paribus.store.queues import Queue
@@ -48,7 +49,13 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
     models: dict[Role, Model] = {"model": model}
     for role in METHODS[request.method].models[1:]:
         models[role] = await call.get(Model, getattr(request, role))
-    _check(request, models, {"dataset": header} if header else {}, services.settings.work_limits)
+    headers: dict[DatasetRole, Header] = {"dataset": header} if header else {}
+    name: str | None = getattr(request, "reference", None)
+    if reference := None if name is None else await call.get(Dataset, name):
+        with about("reference"):
+            headers["reference"] = reference_header(reference, _roles(request))
+            _check_types(model.source, reference)
+    _check(request, models, headers, services.settings.work_limits)
     for one in models.values():
         _check_types(one.source, dataset)
     against = models.get("against")
@@ -56,14 +63,26 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
         "model": model.id,
         "against": against and against.id,
         "dataset": dataset and dataset.id,
+        "reference": reference and reference.id,
     }
     if request.write_back:
         record["destination"] = _destination(call, model, against)
-    queue, ttl = _queue(request, header), services.settings.result_ttl_seconds
+    queue, ttl = _queue(request, headers.values()), services.settings.result_ttl_seconds
     needs = needs_of(*models.values())
     job = await records.add_job(tenant, record, queue, ttl, idempotency_key, fingerprint, needs)
     await to_thread.run_sync(services.queues.wake, queue)
     return job
+
+
+def require_usable(model: Model) -> None:
+    if model.error:
+        code = model.error.code if model.error.status < 500 else "unreadable_model"
+        raise InputError(code, f"The model {model.id} cannot be used. {model.error.detail}")
+
+
+def reference_header(reference: Dataset, roles: Roles) -> Header:
+    names = [column.name for column in reference.columns]
+    return Header.of_table(names, reference.n_rows, *reference_roles(names, roles))
 
 
 def _check(
@@ -73,9 +92,7 @@ def _check(
     limits: WorkLimits,
 ) -> None:
     for one in models.values():
-        if one.error:
-            code = one.error.code if one.error.status < 500 else "unreadable_model"
-            raise InputError(code, f"The model {one.id} cannot be used. {one.error.detail}")
+        require_usable(one)
     infos = {role: one.info for role, one in models.items() if one.info}
     try:
         if len(infos) == len(models):
@@ -131,8 +148,12 @@ def _destination(call: Caller, model: Model, against: Model | None) -> dict[str,
     }
 
 
+def _roles(request: JobRequest) -> Roles:
+    return request.target, request.weight, request.offset, request.predictions
+
+
 def _header(request: JobRequest, dataset: Dataset | None) -> Header | None:
-    roles = (request.target, request.weight, request.offset, request.predictions)
+    roles = _roles(request)
     if dataset:
         names = [column.name for column in dataset.columns]
         return Header.of_table(names, dataset.n_rows, *roles)
@@ -145,7 +166,7 @@ def _header(request: JobRequest, dataset: Dataset | None) -> Header | None:
     return None
 
 
-def _queue(request: JobRequest, header: Header | None) -> Queue:
-    cells = header.n_rows * len(header.columns) if header else 0
+def _queue(request: JobRequest, headers: Iterable[Header]) -> Queue:
+    cells = sum(header.n_rows * len(header.columns) for header in headers)
     refits = METHODS[request.method].refits or getattr(request.params, "include", None)
     return "long" if cells > (_QUICK_REFIT_CELLS if refits else _QUICK_CELLS) else "quick"

@@ -95,6 +95,14 @@ _ROLE_FIELDS: dict[str, Any] = {
             "Every change is `model` minus this.",
         ),
     ],
+    "reference": (
+        Annotated[str, Field(max_length=250)] | None,
+        Field(
+            default=None,
+            description="A second dataset: the background of Shapley values, or the earlier rows. "
+            "The job's `target`, `weight` and `offset` count in it too, if it has those columns.",
+        ),
+    ),
 }
 
 

@@ -31,12 +31,12 @@ class Waiting(BaseModel):
             return None
         position = int(fields["position"]) if "position" in fields else None
         if "unserved" in fields:
-            return cls(reason="no_worker", detail=_no_worker(fields["unserved"]), position=position)
+            return cls(reason="no_worker", detail=no_worker(fields["unserved"]), position=position)
         place = f"It is number {position:,} in your queue." if position else "It is in your queue."
         return cls(reason="turn", detail=place, position=position)
 
 
-def _no_worker(lane: str) -> str:
+def no_worker(lane: str) -> str:
     queue, *needs = lane.split(SEPARATOR)
     abilities = [need for need in needs if not need.startswith(RUNTIME)]
     runtimes = [repr(need.removeprefix(RUNTIME)) for need in needs if need.startswith(RUNTIME)]

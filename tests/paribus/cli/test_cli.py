@@ -154,3 +154,21 @@ def test_names_cannot_steer_a_terminal_or_a_spreadsheet(run):
     assert all(line.isprintable() for line in out.split("\n"))
     with Path("a.csv").open(newline="", encoding="utf-8") as file:
         assert "'=cmd|'/C calc'!A0" in {row["at"] for row in csv.DictReader(file)}
+
+
+def test_a_reference_gives_the_same_rows_here_and_in_the_service(run, rivals, keyed):
+    rivals[2][:7].to_csv("new.csv", index=False)
+    line = "explain new.skops new.csv --method shapley --reference shop.csv --out values.csv"
+    code, out, _ = run(f"{line} --json --rows-out here.csv")
+    assert (code, json.loads(out)["background_rows"]) == (0, len(rivals[2]))
+    assert run(f"{line} --rows-out there.csv --url {keyed.url}")[0] == 0
+    assert Path("here.csv").read_text() == Path("there.csv").read_text()
+    assert len(Path("here.csv").read_text().splitlines()) == 1 + 7
+    for more, cause in [
+        ("--rows-out shop.csv", "would overwrite shop.csv"),
+        ("--rows-out values.csv", "would overwrite values.csv"),
+        ("--rows-out rows.txt", ".parquet, .csv"),
+        ("--method ale", "Leave --reference out"),
+    ]:
+        code, _, err = run(f"{line} {more}")
+        assert (code, cause in err) == (1, True)

@@ -132,3 +132,22 @@ def test_errors_carry_the_problems_detail(client, keyed, rivals):
 def test_what_cannot_be_sent(client, change, cause):
     with pytest.raises(InputError, match=cause):
         client.submit(**{"model": "any", "dataset": "any"} | change)
+
+
+def test_rows_are_explained_at_once_or_by_a_job(client, rivals, tmp_path):
+    fitted, X = rivals[0], rivals[2].drop(columns="spend")
+    expected = interpret_core.shapley(fitted, X[:3], reference=X).attributions[0].values
+    model, reference = client.upload_model(fitted), client.upload_dataset(X)
+    for rows in (X[:3], X.iloc[0], X.iloc[0].to_dict(), X[:3].to_dict("records")):
+        found = client.explain_rows(model, rows, reference=reference).attributions[0].values
+        assert found == [pytest.approx(row) for row in expected[: len(found)]]
+    with pytest.raises(InputError, match="'age' holds inf"):
+        client.explain_rows(model, X[:1].assign(age=float("inf")), reference=reference)
+
+    job = client.submit(fitted, X[:3], method="shapley", reference=X, rows=1)
+    assert client.rows(job)[list(X)].to_numpy().tolist() == list(map(pytest.approx, expected))
+    client.save_rows(job, tmp_path / "rows.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "rows.parquet"), client.rows(job))
+    with pytest.raises(ServiceError, match="no values for each row"):
+        client.save_rows(client.submit(model, reference, method="ale"), tmp_path / "ale.csv")
+    assert [file.name for file in tmp_path.iterdir()] == ["rows.parquet"]

@@ -51,7 +51,7 @@ def test_every_route_hides_one_tenant_from_another(service, ann):
     bob = service.tenant("bob")
     model = ann.add_model(LinearRegression().fit(X, X.a), name="private")
     dataset = ann.add_table(X, name="private")
-    ann.ended(job := ann.start(model, dataset, "ale"))
+    ann.ended(job := ann.start(model, dataset, "shapley"))
     rule = {"registered_model": "private", "dataset": dataset, "jobs": [{"method": "ale"}]}
     subscription = ann.post("/v1/subscriptions", json=rule).json()["id"]
     references = {

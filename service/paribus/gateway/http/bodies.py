@@ -89,6 +89,9 @@ async def _bounded(request: Request, settings: Settings, limit: str) -> AsyncGen
 class JsonRoute(APIRoute):
     """Takes a bounded body as JSON whatever its declared type, as `curl -d` declares a form."""
 
+    # A further remedy for a body that is too large.
+    if_too_large = ""
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler = super().get_route_handler()
         if self.body_field is None:
@@ -97,7 +100,10 @@ class JsonRoute(APIRoute):
         async def read_first(request: Request) -> Response:
             services = request.app.state.services
             services.keys.tenant_of(request.scope)  # a stranger's body is not worth reading
-            body = await read_body(request, services.settings)
+            try:
+                body = await read_body(request, services.settings)
+            except InputError as error:
+                raise InputError(error.code, error.message + self.if_too_large) from None
             try:
                 # Stricter than the json module: no NaN, lone surrogates or endless nesting.
                 from_json(body, allow_inf_nan=False)

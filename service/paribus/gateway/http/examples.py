@@ -13,9 +13,16 @@ JOB_REQUESTS = {
     method: Example(
         value=_NAMES
         | dict.fromkeys(plan.models[1:], "diabetes:1")
+        | dict.fromkeys(plan.datasets[1:], "patients:1")
         | {"method": method, "params": dict(plan.example)}
     )
     for method, plan in METHODS.items()
+}
+
+_ROW = {"age": 59, "sex": 2, "bmi": 32.1, "bp": 101}
+_ROW |= {"s1": 157, "s2": 93.2, "s3": 38, "s4": 4, "s5": 4.86, "s6": 87}
+EXPLANATION_REQUESTS = {
+    "one row": Example(value={"model": "diabetes", "reference": "patients", "rows": [_ROW]})
 }
 
 _RULE = {"registered_model": "diabetes", "dataset": "patients", "target": "progression"}

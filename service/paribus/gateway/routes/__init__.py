@@ -1,8 +1,16 @@
 """One module of routes per resource."""
 
-from paribus.gateway.routes import datasets, jobs, models, results, subscriptions, webhooks
+from paribus.gateway.routes import (
+    datasets,
+    explanations,
+    jobs,
+    models,
+    results,
+    subscriptions,
+    webhooks,
+)
 from paribus.gateway.web import home
 
 # Routes are tried in order, and most requests poll a job.
-_MODULES = (jobs, results, models, datasets, subscriptions, webhooks, home)
+_MODULES = (jobs, explanations, results, models, datasets, subscriptions, webhooks, home)
 API_ROUTERS = [one.router for one in _MODULES]

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from interpret_core.display.page import POLICY
+from interpret_core.errors import InputError
 from interpret_core.methods import METHODS
 from paribus.gateway.context import Call
 from paribus.gateway.http.errors import problem_replies
@@ -16,7 +17,7 @@ from paribus.gateway.web.rendering import Format
 from paribus.schemas.records import Job
 from paribus.schemas.requests import AnyResult, Strict
 from paribus.schemas.tidy_csv import as_csv, csv_chunks
-from paribus.store.results.packing import TABLE, Packed, unpack_small, unpacked_chunks
+from paribus.store.results.packing import ROWS, TABLE, Packed, unpack_small, unpacked_chunks
 from paribus.store.results.tables import read_batches
 
 router = APIRouter(prefix="/v1/jobs/{id}", tags=["Jobs"])
@@ -29,6 +30,7 @@ _PROBLEMS = problem_replies(
 _MEDIA_TYPES = {
     "json": "application/json",
     "csv": "text/csv",
+    "parquet": "application/vnd.apache.parquet",
     "html": "text/html",
     "svg": "image/svg+xml",
     "png": "image/png",
@@ -38,6 +40,10 @@ _CSV_REPLY = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 
 class ResultQuery(Strict):
     format: Literal["json", "csv"] = "json"
+
+
+class RowValuesQuery(Strict):
+    format: Literal["parquet", "csv"] = "parquet"
 
 
 class PlotQuery(Strict):
@@ -63,6 +69,31 @@ async def get_result(
         if isinstance(packed, bytes) and (small := unpack_small(packed)):
             return Response(small, media_type="application/json")
         return _stream(call, unpacked_chunks(packed), "json", {})
+
+
+@router.get("/rows", response_class=Response, responses=_replies("parquet", "csv"))
+async def get_row_values(
+    call: Call, id: str, query: Annotated[RowValuesQuery, Query()], prefer: Prefer = None
+) -> Response:
+    """The Shapley values of all the dataset's rows, with one line for each row and output."""
+    job = await call.get(Job, id, prefer)
+    if not METHODS[job.method].has_row_values:
+        having = " or ".join(name for name, plan in METHODS.items() if plan.has_row_values)
+        message = f"{job.method} gives no values for each row. Submit a job of {having}."
+        raise InputError("no_result", message)
+    headers = _attachment(f"{job.id}-rows", query.format)
+    async with call.services.results.file(call.tenant, job, ROWS) as file:
+        if file is None:
+            raise InputError(
+                "no_result",
+                "The worker could not keep the values of all rows. Ask the operator to let workers "
+                "write to results/ in the blob store, and submit the job again.",
+            )
+        if query.format == "csv":
+            chunks = csv_chunks(*await to_thread.run_sync(read_batches, file))
+        else:
+            chunks = unpacked_chunks(file)
+        return _stream(call, chunks, query.format, headers)
 
 
 @router.get("/report", response_class=Response, responses=_replies("html"))

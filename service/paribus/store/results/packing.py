@@ -32,7 +32,7 @@ def pack(content: bytes) -> bytes:
 def unpacked_chunks(packed: Packed) -> Iterator[bytes]:
     """A file is opened at once, so it may be deleted while the chunks are read."""
     raw: Any = pa.BufferReader(packed) if isinstance(packed, bytes) else pa.OSFile(str(packed))
-    is_compressed = raw.read(len(_MAGIC)) == _MAGIC  # the store's first format has plain JSON
+    is_compressed = raw.read(len(_MAGIC)) == _MAGIC  # not Parquet, nor the first format's JSON
     raw.seek(0)
     stream = pa.CompressedInputStream(raw, "zstd") if is_compressed else raw
     return iter(lambda: stream.read(CHUNK_BYTES), b"")

@@ -1,0 +1,156 @@
+"""The workers' explainers as a gateway knows them, and the requests that wait for one."""
+
+import asyncio
+import hashlib
+import secrets
+import time
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from redis import RedisError
+from redis.asyncio import Redis
+
+from interpret_core.errors import InputError
+from paribus.config.settings import Settings
+from paribus.schemas.explanations import ExplanationRequest, took_too_long
+from paribus.schemas.problems import Problem
+from paribus.schemas.waiting import SEPARATOR, no_worker
+from paribus.store import channels
+from paribus.store.abilities import joined
+from paribus.store.channels import ANNOUNCE_SECONDS, SILENT_SECONDS, Announcement, Question
+
+# How long a request waits for an explainer to appear, and for one of those there are to be free.
+_ABSENT_SECONDS, _BUSY_SECONDS = 2.0, 10.0
+
+
+@dataclass(eq=False)
+class _Waiter:
+    tenant: str
+    needs: frozenset[str]
+    # Requests with the same subject prefer the same explainer, which then is warm for them.
+    subject: str
+    explainer: str | None = None
+    answer: tuple[bool, str] | None = None
+    woken: asyncio.Event = field(default_factory=asyncio.Event)
+
+    async def pause(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(ANNOUNCE_SECONDS):
+                await self.woken.wait()
+        self.woken.clear()
+
+
+class Explainers:
+    """An explainer gets one question at a time from each gateway, and tenants take turns."""
+
+    def __init__(self, redis: Redis, settings: Settings) -> None:
+        self._redis: Any = redis
+        self._name, self._most_seconds = secrets.token_hex(8), settings.max_explanation_seconds
+        self._workers: dict[str, tuple[Announcement, float]] = {}
+        self._waiting: list[_Waiter] = []
+        self._asking: dict[str, _Waiter] = {}
+        self._busy: set[str] = set()
+        self._last_turn = defaultdict[str, float](float)
+
+    async def listen(self) -> None:
+        news, answers = channels.channel(self._redis), channels.channel(self._redis, self._name)
+        while True:
+            with suppress(RedisError, OSError):
+                async with self._redis.pubsub() as subscription:
+                    await subscription.subscribe(answers, news)
+                    while message := await subscription.get_message(timeout=SILENT_SECONDS):
+                        if message["type"] == "message":
+                            with suppress(ValueError):  # of another release
+                                self._hear(message["data"], is_news=message["channel"] == news)
+            self._workers.clear()  # their answers may have been missed
+            await asyncio.sleep(ANNOUNCE_SECONDS / 2)
+
+    async def ask(self, tenant: str, needs: frozenset[str], request: ExplanationRequest) -> str:
+        """Gives the result as JSON."""
+        waiter = _Waiter(tenant, needs, request.model + request.reference)
+        try:
+            await self._take_turn(waiter)
+            is_problem, body = await self._put(waiter, request)
+        finally:
+            with suppress(ValueError):
+                self._waiting.remove(waiter)
+            self._busy.discard(waiter.explainer or "")
+            self._hand_out()
+        if is_problem:
+            problem = Problem.model_validate_json(body)
+            raise InputError(problem.code, problem.detail)
+        return body
+
+    async def _take_turn(self, waiter: _Waiter) -> None:
+        began = time.monotonic()
+        self._waiting.append(waiter)
+        self._hand_out()
+        while waiter.explainer is None:
+            waited = time.monotonic() - began
+            if waited > _ABSENT_SECONDS and not self._able(waiter):
+                cause = no_worker(f"quick{SEPARATOR}{joined(waiter.needs)}")
+                raise InputError("unavailable", f"{cause} It needs PARIBUS_EXPLAINERS above 0.")
+            if waited > _BUSY_SECONDS:
+                raise InputError(
+                    "unavailable",
+                    f"Every explainer was busy for {_BUSY_SECONDS:g} seconds. Try again shortly, "
+                    "or ask the operator to raise PARIBUS_EXPLAINERS.",
+                )
+            await waiter.pause()
+
+    async def _put(self, waiter: _Waiter, request: ExplanationRequest) -> tuple[bool, str]:
+        assert waiter.explainer
+        question = Question(id=secrets.token_hex(8), gateway=self._name, request=request)
+        self._asking[question.id], began = waiter, time.monotonic()
+        try:
+            address = channels.channel(self._redis, waiter.explainer)
+            is_heard = await self._redis.publish(address, question.model_dump_json())
+            while is_heard and not waiter.answer and waiter.explainer in self._able(waiter):
+                if time.monotonic() - began > self._most_seconds + SILENT_SECONDS:
+                    break
+                await waiter.pause()
+        finally:
+            del self._asking[question.id]
+        if waiter.answer:
+            return waiter.answer
+        if time.monotonic() - began > self._most_seconds:
+            raise took_too_long(self._most_seconds)
+        raise InputError(
+            "unavailable",
+            "The worker's explainer ended before it answered. Try again shortly. If it happens "
+            "each time, the model may crash it or need more memory than it has.",
+        )
+
+    def _hear(self, text: str, is_news: bool) -> None:
+        now = time.monotonic()
+        if is_news:
+            news = Announcement.model_validate_json(text)
+            self._workers[news.worker] = news, now + SILENT_SECONDS
+            self._workers = {name: one for name, one in self._workers.items() if one[1] > now}
+            self._hand_out()
+            return
+        question_id, is_problem, body = channels.read_answer(text)
+        if waiter := self._asking.get(question_id):
+            waiter.answer = is_problem, body
+            waiter.woken.set()
+
+    def _able(self, waiter: _Waiter) -> set[str]:
+        now = time.monotonic()
+        live = (news for news, until in self._workers.values() if until > now)
+        return {name for news in live if news.abilities >= waiter.needs for name in news.explainers}
+
+    def _hand_out(self) -> None:
+        while ready := [one for one in self._waiting if self._able(one) - self._busy]:
+            waiter = min(ready, key=lambda one: self._last_turn[one.tenant])
+            waiter.explainer = _preferred(waiter.subject, self._able(waiter) - self._busy)
+            self._busy.add(waiter.explainer)
+            self._waiting.remove(waiter)
+            self._last_turn[waiter.tenant] = time.monotonic()
+            waiter.woken.set()
+
+
+def _preferred(subject: str, names: set[str]) -> str:
+    """Rendezvous hashing: all gateways agree, and few subjects move when an explainer comes."""
+    return max(names, key=lambda name: hashlib.sha256((subject + name).encode()).digest())

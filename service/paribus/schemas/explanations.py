@@ -1,0 +1,36 @@
+"""A request to explain a few rows at once."""
+
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
+
+from interpret_core.errors import InputError
+from interpret_core.methods.shapley.result import ShapleyParams
+from paribus.schemas.requests import Strict, Target
+
+USE_A_JOB = (
+    "Upload the rows as a dataset, and submit the method 'shapley' to POST /v1/jobs with the same "
+    "'reference'."
+)
+
+
+class ExplanationRequest(Strict):
+    model: str = Field(max_length=250)
+    """An id, `name` for its latest version, or `name:version`."""
+    reference: str = Field(max_length=250)
+    """Likewise the dataset that the rows are compared with, such as the training rows."""
+    rows: list[dict[str, StrictBool | StrictInt | StrictFloat | StrictStr | None]] = Field(
+        min_length=1
+    )
+    """Each holds a value for every feature, or null for a gap. Other columns are ignored."""
+    params: ShapleyParams = Field(default_factory=ShapleyParams)
+    target: Target | None = None
+    """A column of the reference that is no feature. Only a model without names needs it."""
+    weight: str | None = None
+    """The column of the reference's weights."""
+
+
+def took_too_long(seconds: float) -> InputError:
+    return InputError(
+        "time_limit",
+        f"The explanation took more than {seconds:g} seconds (PARIBUS_MAX_EXPLANATION_SECONDS). "
+        f"Send fewer rows, or lower 'background_rows'. A job has more time. {USE_A_JOB}",
+    )

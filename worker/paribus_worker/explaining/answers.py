@@ -1,0 +1,79 @@
+"""From a request to its result, with what can be kept for the next."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from interpret_core.data.source import Source
+from interpret_core.engines.base import Checkpoint
+from interpret_core.errors import InputError
+from interpret_core.methods.shapley.few_rows import RowExplainer
+from interpret_core.planning.scope import about
+from paribus.schemas.explanations import USE_A_JOB, ExplanationRequest, took_too_long
+from paribus.schemas.records import Dataset, Fields, Model
+from paribus_worker.context import Context
+from paribus_worker.explaining.rows import as_source
+from paribus_worker.signature import with_signed_text
+
+# Redis drops a subscriber for which 32 MB wait.
+_MOST_BYTES = 8 * 2**20
+
+
+class _Overdue(BaseException):
+    """Not an Exception, so that no handler of a model's errors takes it."""
+
+
+class _Warm(NamedTuple):
+    explainer: RowExplainer
+    as_signed: Callable[[Source], Source]
+    hashes: dict[str, str]
+
+
+def answer(context: Context, request: ExplanationRequest) -> str:
+    seconds = context.settings.max_explanation_seconds
+    deadline = time.monotonic() + seconds
+
+    def checkpoint() -> None:
+        if time.monotonic() > deadline:
+            raise _Overdue
+
+    subject = request.model_dump_json(exclude={"rows"})
+    try:
+        warm = context.loader.kept(subject, partial(_prepare, context, request, checkpoint))
+        rows = warm.as_signed(as_source(request.rows, warm.explainer.columns))
+        result = warm.explainer.explain(rows, checkpoint)
+    except _Overdue:
+        raise took_too_long(seconds) from None
+    text = result.model_copy(update=warm.hashes).model_dump_json()
+    if len(text) > _MOST_BYTES:
+        raise InputError(
+            "limit_exceeded",
+            f"The result has {len(text):,} bytes, and this route gives {_MOST_BYTES:,}. Ask for "
+            f"fewer rows or 'outputs', or use a job. {USE_A_JOB}",
+        )
+    return text
+
+
+def _prepare(
+    context: Context, request: ExplanationRequest, checkpoint: Checkpoint
+) -> tuple[_Warm, int]:
+    stored, dataset = (_record(context, one) for one in (request.model, request.reference))
+    record, opened = Model.from_fields(stored), context.loader.opened(stored)
+    as_signed = partial(with_signed_text, models=[(opened.model, record)])
+    with about("reference"):
+        reference = Source.of_table(context.loader.table(dataset), request.target, request.weight)
+    limits = context.settings.work_limits
+    explainer = RowExplainer(opened.model, as_signed(reference), request.params, limits, checkpoint)
+    hashes = {
+        "model_sha256": record.sha256,
+        "reference_sha256": Dataset.from_fields(dataset).sha256,
+    }
+    # It holds the model for as long as it is kept itself.
+    return _Warm(explainer, as_signed, hashes), explainer.n_bytes + opened.size
+
+
+def _record(context: Context, record_id: str) -> Fields:
+    if found := context.jobs.fields(record_id):
+        return found
+    raise InputError("not_found", f"{record_id} has just been deleted. Upload it again.")
