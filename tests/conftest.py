@@ -11,7 +11,13 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 pytest_plugins = ["tests.helpers.browser", "tests.helpers.stacks"]
 
 # By the fixture that starts a stack. Its tests go to one process, so that it starts once.
-_GROUPS = {"api": "api", "keyed": "keyed", "service": "service", "world": "registries"}
+_GROUPS = {
+    "served": "served",
+    "api": "api",
+    "keyed": "keyed",
+    "service": "service",
+    "world": "registries",
+}
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from interpret_core.engines import choose_refitter
 from interpret_core.engines.refits import Split
+from interpret_core.models.info import ModelInfo
 from interpret_core.models.refit import refit_notices
 from interpret_core.notices import Notice
 from interpret_core.planning.diagnostics import fit_notices
@@ -27,12 +28,7 @@ class RefitPlan(ScorePlan[F, R]):
     @classmethod
     def resolve(cls, params: F, scope: Scope) -> dict[str, Any]:
         header, name = scope.require_dataset(cls.method), scope.info.estimator
-        scope.require_ability(
-            "refit",
-            f"{cls.method} fits the model again, which this {name} does not allow. Use "
-            "permutation_importance. A booster of a classifier or regressor can be fitted again if "
-            "it comes as its scikit-learn wrapper, in a skops file.",
-        )
+        scope.require_ability("refit", _no_refit(cls.method, scope.info))
         if header.has_weights:
             scope.require_ability(
                 "weighted_refit",
@@ -64,6 +60,22 @@ class RefitPlan(ScorePlan[F, R]):
         ]
         engine, fallback = validation.refitter.name, validation.fallback
         return self.result(engine, notices, engine_fallback=fallback, **fields)
+
+
+def _no_refit(method: str, info: ModelInfo) -> str:
+    others = ["report", "permutation_importance", "performance"]
+    if {"probability", "raw"} & set(info.abilities):
+        others += ["shapley", "partial_dependence", "conditional_dependence", "ale"]
+        others += ["interaction_strength"]
+    of_boosters = (
+        "A booster of a classifier or regressor can be fitted again if it comes as its "
+        "scikit-learn wrapper, in a skops file. "
+    )
+    return (
+        f"{method} fits the model again, which this {info.estimator} does not allow. "
+        f"{of_boosters if 'trees' in info.abilities else ''}"
+        f"These need no refit: {', '.join(others)}."
+    )
 
 
 class CrossValidation:

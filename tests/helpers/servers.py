@@ -41,7 +41,7 @@ def mlflow_server(folder):
     return server
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     def answer(self):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         request = SimpleNamespace(path=self.path, headers=dict(self.headers), body=body)
@@ -62,7 +62,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class Proxy(_Handler):
+class Proxy(Handler):
     """It wants a token, and has the `fault` that a test sets. A URL is where artifacts then lie."""
 
     def handle_body(self, body):
@@ -95,7 +95,7 @@ class Proxy(_Handler):
         self.reply(reply.status_code, content)
 
 
-class Receiver(_Handler):
+class Receiver(Handler):
     """It gives each path the statuses in `replies`, and then 204. None holds the request."""
 
     def handle_body(self, body):

@@ -13,6 +13,7 @@ from interpret_core.warm_up import warm_up
 from paribus.config.settings import Settings
 from paribus.store.abilities import Pool
 from paribus.store.blobs import Blobs, open_blobs
+from paribus.store.endpoints import EndpointStore
 from paribus.store.jobs import JobStore
 from paribus.store.queues import Queue, Queues
 from paribus.store.results.writer import ResultWriter
@@ -28,6 +29,7 @@ class Context:
     redis: Redis
     jobs: JobStore
     results: ResultWriter
+    endpoints: EndpointStore
     queues: Queues
     blobs: Blobs
     loader: Loader
@@ -52,7 +54,8 @@ def prepare(settings: Settings, served: Iterable[Queue], processes: int) -> Cont
     assert settings.redis_url
     pool = Pool(frozenset([*served, *settings.worker_serves]), processes)
     redis = Redis.from_url(settings.redis_url, **CONNECTION_OPTIONS)
+    endpoints = EndpointStore(redis, settings)
     blobs = open_blobs(settings.data_dir, settings.blob_url)
     jobs, results = JobStore(redis, settings, pool), ResultWriter(redis, blobs)
     queues, loader = Queues(settings.redis_url), Loader(blobs, settings)
-    return Context(settings, pool, redis, jobs, results, queues, blobs, loader, Slots())
+    return Context(settings, pool, redis, jobs, results, endpoints, queues, blobs, loader, Slots())

@@ -28,7 +28,8 @@ def with_signed_text(source: Source, models: Iterable[tuple[Model, records.Model
     texts = [(model, _free_text(model, record)) for model, record in models]
     wanted = {name for _, text in texts for name in text}
     for model, text in texts:
-        wanted -= set(model.info.features or wanted) - text
+        if wanted:
+            wanted -= set(model.info.features or wanted) - text - _text_levels(model)
     frame = source.frame.copy(deep=False) if wanted else source.frame
     for name in wanted.intersection(frame.columns):
         spelt = source.original_text(name)
@@ -40,7 +41,14 @@ def _signature(record: records.Model) -> list[records.SignatureColumn]:
     return (record.source.signature if record.source else None) or []
 
 
+def _text_levels(model: Model) -> set[str]:
+    levels = model.columns.levels.items()
+    return {model.info.names[p] for p, known in levels if any(isinstance(k, str) for k in known)}
+
+
 def _free_text(model: Model, record: records.Model) -> set[str]:
     text = {column.name for column in _signature(record) if column.type == "string"}
+    if record.endpoint:
+        text = {name for name, kind in record.endpoint.types.items() if kind == "string"}
     # Levels that the model has kept are matched in any spelling already.
     return text and text - {model.info.names[place] for place in model.columns.categorical}

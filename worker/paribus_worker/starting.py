@@ -1,6 +1,8 @@
 """From a job's record to its plan."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from interpret_core.data.source import Source
@@ -12,7 +14,9 @@ from interpret_core.planning.scope import DatasetRole, about
 from paribus.schemas.records import Dataset, Fields, Job, Model
 from paribus.schemas.reference import reference_roles
 from paribus_worker.context import Context
-from paribus_worker.heartbeat import Heartbeat, Interrupted
+from paribus_worker.heartbeat import Heartbeat, Interrupted, Postponed
+from paribus_worker.runtimes.endpoints.faults import Outage
+from paribus_worker.runtimes.endpoints.servers import Servers
 from paribus_worker.signature import with_signed_text
 from paribus_worker.storing import JobOutput
 
@@ -20,7 +24,11 @@ from paribus_worker.storing import JobOutput
 class LoadedJob:
     """A job's models, rows and parameters."""
 
-    def __init__(self, context: Context, fields: Fields, heartbeat: Heartbeat) -> None:
+    def __init__(
+        self, context: Context, fields: Fields, heartbeat: Heartbeat, servers: Servers
+    ) -> None:
+        self.servers = servers
+
         def record(record_id: str) -> Fields:
             if found := context.jobs.fields(record_id):
                 return found
@@ -38,6 +46,8 @@ class LoadedJob:
             source = Source.of_table(table, job.target, job.weight, job.offset, job.predictions)
             models = [(self._models[role], one) for role, one in records.items()]
             self._source = with_signed_text(source, models)
+            for role, one in records.items():
+                self._models[role] = servers.connect(self._models[role], one, self._source)
             self.hashes["dataset_sha256"] = Dataset.from_fields(dataset).sha256
         self._reference = None
         if job.dataset and job.reference:
@@ -67,3 +77,14 @@ class LoadedJob:
         return check_predictions(
             self._models, self._source, samples, self._params, self._limits, self._checkpoint
         )
+
+
+@contextmanager
+def loaded_job(context: Context, fields: Fields, heartbeat: Heartbeat) -> Iterator[LoadedJob]:
+    """With connections to any model servers. An outage of one postpones the job."""
+    job = heartbeat.assignment, fields["tenant"], heartbeat.checkpoint
+    try:
+        with Servers(context.endpoints, context.settings, *job) as servers:
+            yield LoadedJob(context, fields, heartbeat, servers)
+    except Outage as outage:
+        raise Postponed(outage.reason, outage.least_seconds) from None

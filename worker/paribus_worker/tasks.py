@@ -15,7 +15,7 @@ from paribus.store.queues import Queue
 from paribus_worker.context import Context
 from paribus_worker.failures import as_problem
 from paribus_worker.heartbeat import Heartbeat, Postponed
-from paribus_worker.starting import LoadedJob
+from paribus_worker.starting import loaded_job
 from paribus_worker.units import work_through
 
 log = logging.getLogger(__name__)
@@ -65,7 +65,8 @@ def _own(context: Context, fields: Fields, heartbeat: Heartbeat) -> None:
 
 def _help(context: Context, fields: Fields, heartbeat: Heartbeat) -> None:
     try:
-        work_through(context, LoadedJob(context, fields, heartbeat).start_plan(), heartbeat)
+        with loaded_job(context, fields, heartbeat) as job:
+            work_through(context, job.start_plan(), heartbeat)
     except (Exception, Postponed) as error:  # the owner meets the same error, and reports it
         facts = logs.fields(job_id=fields["id"])
         log.info("Stopped helping: %s", type(error).__name__, extra=facts)
@@ -77,11 +78,13 @@ def _inspect(context: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[Pa
 
 
 def _compute(context: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[Payload, str | None]:
-    job = LoadedJob(context, fields, heartbeat)
-    plan = job.start_plan()
-    if context.quick_only:
-        heartbeat.hand_over_after(_QUICK_SECONDS)
-    provenance = job.hashes | {"prediction_checks": job.check_predictions()}
-    result = plan.combine(work_through(context, plan, heartbeat))
-    job.output.store_rows(plan)
+    with loaded_job(context, fields, heartbeat) as job:
+        plan = job.start_plan()
+        if context.quick_only:
+            heartbeat.hand_over_after(_QUICK_SECONDS)
+        provenance: dict[str, object] = {**job.hashes}
+        provenance |= {"prediction_checks": job.check_predictions()}
+        result = plan.combine(work_through(context, plan, heartbeat))
+        job.output.store_rows(plan)
+        provenance["warnings"] = [*result.warnings, *job.servers.notices()]
     return job.output.store(result.model_copy(update=provenance)), result.engine

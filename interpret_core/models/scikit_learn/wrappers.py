@@ -34,6 +34,8 @@ class Chain(NamedTuple):
 
     @classmethod
     def of(cls, estimator: Estimator, options: ModelOptions) -> Self:
+        if isinstance(estimator, Predictor):  # of a model that runs elsewhere
+            return cls([], estimator)
         *transformers, final = flatten(estimator)
         family = family_of(final) or _own_family(final)
         return cls(transformers, family(final, options))

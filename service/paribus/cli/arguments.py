@@ -16,7 +16,11 @@ _STATUSES = ("queued", "running", "succeeded", "failed", "cancelled")
 
 def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     explain = _command(commands, "explain", "explain a model, and write report.html")
-    explain.add_argument("model", metavar="MODEL", help="a file; with --url also an id or name")
+    explain.add_argument(
+        "model",
+        metavar="MODEL",
+        help="a file; with --url also an id, a name or a model server's URL",
+    )
     explain.add_argument("dataset", metavar="DATA", nargs="?", help="a table, likewise")
     explain.add_argument("--method", default="report", help="default: %(default)s")
     explain.add_argument("--m", dest="method", default=argparse.SUPPRESS, help=argparse.SUPPRESS)
@@ -28,7 +32,11 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     explain.set_defaults(against=None, run=partial(_run, "explain"))
 
     compare = _command(commands, "compare", "compare a model with another on the same rows")
-    compare.add_argument("model", metavar="MODEL", help="a file; with --url also an id or name")
+    compare.add_argument(
+        "model",
+        metavar="MODEL",
+        help="a file; with --url also an id, a name or a model server's URL",
+    )
     compare.add_argument("against", metavar="AGAINST", help="the model to compare with, likewise")
     compare.add_argument("dataset", metavar="DATA", help="a table, likewise")
     compare.set_defaults(
@@ -84,6 +92,11 @@ def _add_request(command: argparse.ArgumentParser) -> None:
     add("--features", action="append", metavar="NAME", help="names the model's columns; repeat it")
     add("--classes", action="append", metavar="LABEL", help="names the model's classes; repeat it")
     add("--missing-value", type=float, metavar="NUMBER", help="what stood for a gap in training")
+    add(
+        "--protocol",
+        choices=("open_inference", "mlflow"),
+        help="of a model server whose URL ends in neither /infer nor /invocations",
+    )
     add(
         "--param",
         action="append",

@@ -18,7 +18,9 @@ from interpret_core.planning.functions import parse_params
 from interpret_core.planning.params import Params
 from paribus.cli import terminal
 from paribus.cli.in_process import compute
+from paribus.cli.served import check_served, is_served, register
 from paribus.client import Client, ServiceError
+from paribus.schemas.records import Model
 from paribus.schemas.spelling import parse_labels
 from paribus.schemas.tidy_csv import as_csv
 
@@ -124,6 +126,7 @@ def _checked_request(options: Namespace) -> Params:
             "target_required",
             f"{method} scores predictions. Give a table, and name its true values with --target.",
         )
+    check_served(options)
     _check_out(options.out)
     if options.reference and "reference" not in METHODS[method].datasets:
         raise InputError(
@@ -176,20 +179,24 @@ def _ask_service(
         for name in (options.model, options.against, options.dataset, options.reference)
     )
     given = told.model_dump(exclude_none=True)
-    if given and not any(isinstance(one, Path) for one in (model, against)):
+    if given and not any(isinstance(one, Path) or is_served(one) for one in (model, against)):
         raise InputError(
             "invalid_params",
             "--features, --classes and --missing-value go with a model's file. "
             "Give the file, or upload it again with them.",
         )
     with Client(options.url) as client:
-        model_there, against_there = (
-            client.upload_model(one, **given) if isinstance(one, Path) else one
-            for one in (model, against)
-        )
+        table = client.upload_dataset(dataset) if isinstance(dataset, Path) else dataset
+
+        def registered(one: Path | str | None) -> Model | str | None:
+            if isinstance(one, Path):
+                return client.upload_model(one, **given)
+            return register(client, one, table, given, options) if one and is_served(one) else one
+
+        model_there, against_there = registered(model), registered(against)
         job = client.submit(
             model_there,
-            dataset,
+            table,
             method=options.method,
             target=target,
             weight=options.weight,

@@ -22,6 +22,7 @@ from interpret_core.types import Label
 from paribus.client.connection import Connection, ServiceError, idempotency_key
 from paribus.client.files import json_rows, model_file, rows_format, table_file
 from paribus.client.sampling import sample_predictions
+from paribus.schemas.endpoints import Endpoint, FeatureType, Protocol
 from paribus.schemas.records import (
     Dataset,
     Job,
@@ -223,6 +224,25 @@ class Client:
         query = _query(labels, name=name)
         options = _model_options(features=features, classes=classes, missing_value=missing_value)
         return self._ask(Model, "POST", "/v1/models", params=query, json={"uri": uri} | options)
+
+    def register_endpoint(
+        self,
+        url: str,
+        name: str | None = None,
+        *,
+        protocol: Protocol,
+        features: Sequence[str],
+        classes: Sequence[Label] | None = None,
+        output: str | None = None,
+        types: Mapping[str, FeatureType] | None = None,
+        missing_value: float | None = None,
+        labels: Labels = None,
+    ) -> Model:
+        """A model that stays on its own server, on a host that the service's operator lists."""
+        given = {"url": url, "protocol": protocol, "output": output, "types": types or {}}
+        body = {"endpoint": parse_params(Endpoint, given).model_dump()}
+        body |= _model_options(features=features, classes=classes, missing_value=missing_value)
+        return self._ask(Model, "POST", "/v1/models", params=_query(labels, name=name), json=body)
 
     def import_dataset(
         self, uri: str, name: str | None = None, *, labels: Labels = None

@@ -32,6 +32,10 @@ _SECRETS = each(
     "whsec_ and at least 24 bytes in base64",
     r"whsec_([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?",
 )
+_CREDENTIALS = each(
+    "https://host:port=Bearer TOKEN, or with any other value of the Authorization header",
+    rf"https?://{_HOST}=[!-~][ -~]*",
+)
 ABILITIES = ("files", "sandboxes", "endpoints")
 _KEY_ENTRY = re.compile(r"([A-Za-z0-9_.-]{1,64}):([!-~]+)")
 
@@ -56,6 +60,10 @@ class LaunchSettings(BaseSettings):
     callback_hosts: Annotated[Grants, NoDecode, _HOSTS] = Grants()
     callback_secrets: Annotated[Grants, NoDecode, _SECRETS] = Field(default=Grants(), repr=False)
     dataset_prefixes: Annotated[Grants, NoDecode, _PREFIXES] = Grants()
+    endpoint_hosts: Annotated[Grants, NoDecode, _HOSTS] = Grants()
+    endpoint_credentials: Annotated[Grants, NoDecode, _CREDENTIALS] = Field(
+        default=Grants(), repr=False
+    )
 
     @field_validator("log_level", mode="before")
     @classmethod

@@ -19,6 +19,8 @@ class Settings(LaunchSettings):
     max_wait_seconds: PositiveFloat = 60
     lease_seconds: float = Field(default=10, ge=3)
     mlflow_timeout_seconds: PositiveFloat = 60
+    endpoint_concurrency: PositiveInt = 4
+    endpoint_timeout_seconds: PositiveFloat = 60
     max_attempts: PositiveInt = 3
     explainers: NonNegativeInt = 1
     cache_bytes: PositiveInt = 1024**3

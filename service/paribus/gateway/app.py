@@ -33,6 +33,7 @@ from paribus.gateway.routes import API_ROUTERS, health
 from paribus.gateway.routes.uploads import ImportRequest
 from paribus.gateway.waiting import Endings
 from paribus.gateway.web.rendering import Renderer
+from paribus.schemas.requests import EndpointRequest
 from paribus.store.blobs import open_blobs
 from paribus.store.outbox import Outbox
 from paribus.store.queues import Queues
@@ -138,8 +139,12 @@ def _add_examples(app: FastAPI) -> None:
 
     def with_examples() -> dict[str, Any]:
         document = generate()
-        # FastAPI does not see it, as the routes that take it read their own bodies.
-        document["components"]["schemas"]["ImportRequest"] = ImportRequest.model_json_schema()
+        # FastAPI does not see these, as the routes that take them read their own bodies.
+        schemas = document["components"]["schemas"]
+        for kind in (ImportRequest, EndpointRequest):
+            schema = kind.model_json_schema(ref_template="#/components/schemas/{model}")
+            schema.pop("$defs", None)  # the records have the same
+            schemas[kind.__name__] = schema
         for name, example in examples.SCHEMAS.items():
             document["components"]["schemas"][name]["examples"] = [example]
         return document

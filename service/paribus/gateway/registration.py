@@ -1,4 +1,4 @@
-"""Recording a model, whose file was uploaded or is fetched from MLflow."""
+"""Recording a model, whose file was uploaded or is fetched from MLflow, or which is served."""
 
 from pathlib import Path
 
@@ -6,9 +6,11 @@ from anyio import to_thread
 
 from interpret_core.models.files import detect_model_format
 from interpret_core.models.info import ModelOptions
+from paribus.config import hosts
 from paribus.gateway.context import Caller
 from paribus.gateway.mlflow.addresses import parse_uri, require_access
 from paribus.schemas.records import Model, ModelSource
+from paribus.schemas.requests import EndpointRequest
 from paribus.store.blobs import require_room
 from paribus.store.records import KeyedRequest
 
@@ -44,6 +46,32 @@ async def register_model(
         keep_seconds=keep_seconds,
     )
     await to_thread.run_sync(call.services.queues.wake, "quick")
+    return model
+
+
+async def register_endpoint(
+    call: Caller,
+    asked: EndpointRequest,
+    labels: dict[str, str],
+    file: Path,
+    request: KeyedRequest | None,
+) -> Model:
+    """Its description is written to `file`, and stored in place of a model."""
+    services = call.services
+    hosts.endpoint_url(services.settings, call.tenant, asked.endpoint.url)
+    description = asked.model_dump_json(exclude={"name", "labels"})
+    await to_thread.run_sync(file.write_bytes, description.encode())
+    facts = {
+        "format": asked.endpoint.protocol,
+        "labels": labels | asked.labels,
+        "endpoint": asked.endpoint.model_dump(),
+        "options": asked.model_dump(include=set(ModelOptions.model_fields)),
+        "execution": "endpoint",
+    }
+    model = await services.uploads.add(
+        call.tenant, Model, asked.name, file, file, facts, "quick", request=request
+    )
+    await to_thread.run_sync(services.queues.wake, "quick")
     return model
 
 

@@ -10,8 +10,8 @@ from interpret_core.errors import InputError, listing
 from interpret_core.methods import METHODS
 from interpret_core.planning.results import Role
 from interpret_core.planning.scope import DatasetRole, WorkLimits, about
+from paribus.config import hosts
 from paribus.gateway.context import Caller
-from paribus.gateway.http.callback_urls import checked_url
 from paribus.gateway.mlflow.addresses import require_access
 from paribus.schemas.records import Dataset, Job, Model, ModelSource
 from paribus.schemas.reference import Roles, reference_roles
@@ -32,6 +32,7 @@ _CODES_ABOUT_NAMES = (
     "unknown_column",
     "unknown_feature",
 )
+_CODES_ABOUT_OUTPUTS = ("invalid_params", "invalid_target", "incomparable_models")
 
 
 async def submit(call: Caller, request: JobRequest, idempotency_key: str | None) -> Job:
@@ -41,7 +42,7 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
     if idempotency_key and (job := await records.earlier_job(tenant, idempotency_key, fingerprint)):
         return job
     if request.callback_url is not None:
-        checked_url(services.settings, tenant, request.callback_url)
+        hosts.callback_url(services.settings, tenant, request.callback_url)
     model = await call.get(Model, request.model)
     dataset = None if request.dataset is None else await call.get(Dataset, request.dataset)
     header = _header(request, dataset)
@@ -57,6 +58,8 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
             _check_types(model.source, reference)
     _check(request, models, headers, services.settings.work_limits)
     for one in models.values():
+        if one.endpoint:
+            hosts.endpoint_url(services.settings, tenant, one.endpoint.url)
         _check_types(one.source, dataset)
     against = models.get("against")
     record = request.model_dump(mode="json") | {
@@ -68,6 +71,8 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
     if request.write_back:
         record["destination"] = _destination(call, model, against)
     queue, ttl = _queue(request, headers.values()), services.settings.result_ttl_seconds
+    if any(one.endpoint for one in models.values()):
+        queue = "long"  # its pace is another machine's
     needs = needs_of(*models.values())
     job = await records.add_job(tenant, record, queue, ttl, idempotency_key, fingerprint, needs)
     await to_thread.run_sync(services.queues.wake, queue)
@@ -100,7 +105,10 @@ def _check(
     except InputError as error:
         # The worker judges again, by what it finds in the file today.
         if error.code in _CODES_ABOUT_NAMES or not any(map(_is_outdated, models.values())):
-            raise
+            # Only rows show how many numbers a server gives, or that it gives only labels.
+            is_served = any(one.endpoint for one in models.values())
+            if not (is_served and error.code in _CODES_ABOUT_OUTPUTS):
+                raise
 
 
 def _is_outdated(model: Model) -> bool:

@@ -28,9 +28,11 @@ _STATUS = {
     "damaged_blob": 500,
     "missing_blob": 500,
     "callback_failed": 502,
+    "endpoint_failed": 502,
     "unavailable": 503,
     "registry_unavailable": 503,
     "newer_store_format": 503,
+    "endpoint_timeout": 504,
     "storage_full": 507,
 }
 

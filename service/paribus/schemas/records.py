@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 
 from interpret_core.models.info import ModelInfo, ModelOptions
 from interpret_core.tables import Column, Reading
+from paribus.schemas.endpoints import Endpoint
 from paribus.schemas.problems import Problem
 from paribus.schemas.waiting import Waiting
 
@@ -150,6 +151,8 @@ class Model(Upload):
 
     format: str
     source: ModelSource | None = None
+    endpoint: Endpoint | None = None
+    """For a model that stays on its own server."""
     options: ModelOptions = ModelOptions()
     """What the upload said of the model, besides its file."""
     execution: Execution = "native"

@@ -2,13 +2,16 @@
 
 import operator
 from functools import reduce
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model, model_validator
 
+from interpret_core.errors import listing
 from interpret_core.methods import METHODS
+from interpret_core.models.info import ModelOptions
 from interpret_core.planning.params import Params
 from interpret_core.planning.prediction_check import PredictionSample
+from paribus.schemas.endpoints import Endpoint
 from paribus.schemas.labels import LabelPairs, Labels, as_labels
 from paribus.schemas.records import ID_PREFIXES, Record
 
@@ -39,6 +42,27 @@ class UploadQuery(Strict):
     """Each upload under a name is its next version. It may not contain `:`."""
     label: LabelPairs = []
     """`key=value`; may be repeated."""
+
+
+class EndpointRequest(ModelOptions):
+    """A model that stays on its own server."""
+
+    endpoint: Endpoint
+    features: Annotated[list[str], Field(min_length=1)]
+    """The columns to send, in this order."""
+    name: Name | None = None
+    """In place of the query's."""
+    labels: Labels = Field(default={})
+    """Besides the query's."""
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        for field, names in (("features", self.features), ("classes", self.classes or [])):
+            if len(set(map(str, names))) < len(names) or len(set(names)) < len(names):
+                raise ValueError(f"'{field}' must name each only once")
+        if unknown := self.endpoint.types.keys() - set(self.features):
+            raise ValueError(f"'types' names {listing(sorted(unknown))}, which 'features' lacks")
+        return self
 
 
 class PageQuery(Strict):

@@ -8,6 +8,7 @@ from interpret_core.models.files import open_model
 from interpret_core.models.model import Model
 from paribus.config.settings import Settings
 from paribus.schemas import records
+from paribus_worker.runtimes.endpoints.model import described
 
 
 class Opened(NamedTuple):
@@ -18,6 +19,8 @@ class Opened(NamedTuple):
 
 
 def open_stored(file: Path, record: records.Model, tenant: str, settings: Settings) -> Opened:
+    if record.endpoint:  # each job makes its own connection
+        return Opened(described(record.options), "endpoint", 0)
     types, limits = settings.trusted_types, settings.file_limits
     model = open_model(file, record.options, trusted_types=types, limits=limits)
     return Opened(model, "native", _unpacked_size(file))

@@ -9,22 +9,22 @@ from datetime import UTC, datetime, timedelta
 import httpx
 
 from interpret_core.errors import InputError
+from paribus.config import hosts
 from paribus.config.settings import Settings
 from paribus.gateway.deliveries.sender import PermanentFailure, send_deliveries
 from paribus.gateway.http.access import signature
-from paribus.gateway.http.callback_urls import checked_url
 from paribus.schemas.records import Fields, Job
 from paribus.store.outbox import Outbox
 
 _AT_ONCE = 32
 _TIMEOUT_SECONDS = 15
 _PATIENCE = timedelta(days=3)
-# A proxy has a loopback of its own.
-_DIRECT = dict.fromkeys(("all://127.0.0.1", "all://localhost", "all://[::1]"))
 
 
 async def send_callbacks(outbox: Outbox, settings: Settings) -> None:
-    async with httpx.AsyncClient(follow_redirects=False, timeout=None, mounts=_DIRECT) as client:
+    async with httpx.AsyncClient(
+        follow_redirects=False, timeout=None, mounts=hosts.DIRECT
+    ) as client:
 
         async def send(fields: Fields) -> None:
             job = Job.from_fields(fields)
@@ -40,7 +40,7 @@ async def send_callbacks(outbox: Outbox, settings: Settings) -> None:
 
 async def _send(client: httpx.AsyncClient, settings: Settings, tenant: str, job: Job) -> None:
     # Checked again: the list may have changed, and a worker can write to the record.
-    url = checked_url(settings, tenant, job.callback_url or "")
+    url = hosts.callback_url(settings, tenant, job.callback_url or "")
     body = _event(job)
     # Not the client's own request, which would carry cookies from other tenants' receivers.
     request = httpx.Request(

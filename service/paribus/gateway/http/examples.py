@@ -25,6 +25,12 @@ EXPLANATION_REQUESTS = {
     "one row": Example(value={"model": "diabetes", "reference": "patients", "rows": [_ROW]})
 }
 
+ENDPOINT_REQUEST = {
+    "endpoint": {"url": "http://scoring:8080/v2/models/risk/infer", "protocol": "open_inference"},
+    "features": ["age", "job"],
+    "classes": ["bad", "good"],
+}
+
 _RULE = {"registered_model": "diabetes", "dataset": "patients", "target": "progression"}
 SUBSCRIPTION_REQUESTS = {
     "every new version": Example(value=_RULE | {"against": "champion"}),

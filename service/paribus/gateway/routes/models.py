@@ -1,19 +1,21 @@
 """/v1/models"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
+from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import field_validator
 
 from interpret_core.models.info import ModelOptions
 from interpret_core.types import Label
 from paribus.gateway.context import Call
+from paribus.gateway.http import examples
 from paribus.gateway.http.idempotency import IdempotencyKey
-from paribus.gateway.registration import fetch_model, register_model
+from paribus.gateway.registration import fetch_model, register_endpoint, register_model
 from paribus.gateway.routes import uploads
 from paribus.gateway.waiting import Prefer
 from paribus.schemas.records import Model, ModelStatus, Page
-from paribus.schemas.requests import UploadPageQuery, UploadQuery
+from paribus.schemas.requests import EndpointRequest, UploadPageQuery, UploadQuery
 from paribus.schemas.spelling import parse_labels
 
 router = APIRouter(prefix="/v1/models", tags=["Models"])
@@ -30,12 +32,22 @@ class ModelPageQuery(UploadPageQuery):
     status: ModelStatus | None = None
 
 
+def _request_body() -> dict[str, Any]:
+    extra = uploads.request_body("models:/churn/3", "models:/churn@champion")
+    as_json = extra["requestBody"]["content"]["application/json"]
+    server = {"$ref": "#/components/schemas/EndpointRequest"}
+    as_json["schema"] = {"anyOf": [as_json["schema"], server]}
+    as_json["examples"]["a model server"] = {"value": examples.ENDPOINT_REQUEST}
+    extra["requestBody"]["description"] += " For a model server, its `endpoint` in JSON."
+    return extra
+
+
 @router.post(
     "",
     status_code=201,
     response_model=Model,
     responses=uploads.CREATE_PROBLEMS,
-    openapi_extra=uploads.request_body("models:/churn/3", "models:/churn@champion"),
+    openapi_extra=_request_body(),
 )
 async def create_model(
     call: Call,
@@ -46,7 +58,7 @@ async def create_model(
 ) -> Response:
     """Register a skops, LightGBM or XGBoost file, or import one from MLflow.
 
-    Jobs may name it at once.
+    A model may also stay on its own server, at an `endpoint`. Jobs may name it at once.
     """
     with call.services.blobs.scratch() as folder:
         file, source = folder / "upload", None
@@ -54,6 +66,10 @@ async def create_model(
         keyed = await uploads.keyed(call, Model, idempotency_key, query, file)
         if earlier := await call.services.records.earlier(Model, keyed):
             return await call.created(earlier, 201, prefer)
+        if "endpoint" in (body := await to_thread.run_sync(uploads.json_fields, file)):
+            server = uploads.validated(EndpointRequest, {"name": name} | options | body)
+            model = await register_endpoint(call, server, labels, file, keyed)
+            return await call.created(model, 201, prefer)
         if uri is not None:
             file, source = await fetch_model(call, uri, folder)
         model = await register_model(

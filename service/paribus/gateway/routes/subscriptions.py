@@ -11,9 +11,9 @@ from pydantic import Field, model_validator
 from interpret_core.data.names import Header
 from interpret_core.errors import InputError
 from interpret_core.methods import METHODS
+from paribus.config import hosts
 from paribus.gateway.context import Call
 from paribus.gateway.http.bodies import JsonRoute
-from paribus.gateway.http.callback_urls import checked_url
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.http.examples import SUBSCRIPTION_REQUESTS
 from paribus.gateway.mlflow.addresses import ALIAS, NAME, require_access
@@ -120,7 +120,7 @@ async def create_subscription(
             "PARIBUS_MLFLOW_WEBHOOK_SECRET, and to create the webhook in MLflow.",
         )
     if request.callback_url is not None:
-        checked_url(services.settings, tenant, request.callback_url)
+        hosts.callback_url(services.settings, tenant, request.callback_url)
     dataset = await call.get(Dataset, request.dataset)
     names, jobs = [column.name for column in dataset.columns], request.planned_jobs()
     roles = (request.target, request.weight, request.offset, request.predictions)

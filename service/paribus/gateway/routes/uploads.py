@@ -1,7 +1,7 @@
 """What the routes of models and datasets share."""
 
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import fastapi
 from anyio import to_thread
@@ -21,7 +21,7 @@ from paribus.store.blobs import sha256_of
 from paribus.store.records import KeyedRequest
 
 CREATE_PROBLEMS = problem_replies(
-    _403="The operator does not allow the `uri`.",
+    _403="The operator does not allow the `uri`, or the endpoint's host.",
     _404="There is nothing at the `uri`.",
     _413="The file is too large, or the tenant's quota is used up.",
     _507="The storage is full.",
@@ -33,7 +33,9 @@ Reference = Annotated[
     str, fastapi.Path(description="An id, `name` for its latest version, or `name:version`.")
 ]
 
-_LONGEST_IMPORT = 64 * 1024
+M = TypeVar("M", bound=BaseModel)
+
+_LONGEST_IMPORT = 512 * 1024
 _BINARY = {"type": "string", "format": "binary"}
 _FORM = {
     "type": "object",
@@ -102,20 +104,25 @@ def _options_in(given: BaseModel) -> dict[str, Any]:
     return given.model_dump(include=set(ModelOptions.model_fields), exclude_none=True)
 
 
-def _as_import(file: Path) -> ImportRequest | None:
+def json_fields(file: Path) -> dict[str, Any]:
     """Told by content: models and tables are JSON too, and `curl -d` declares a form."""
     try:
         body = from_json(file.read_bytes()) if file.stat().st_size <= _LONGEST_IMPORT else None
     except ValueError:
-        return None
-    if not isinstance(body, dict):
-        return None
+        return {}
+    return body if isinstance(body, dict) else {}
+
+
+def _as_import(file: Path) -> ImportRequest | None:
+    body = json_fields(file)
     # A table may have a column of that name. `url` is an easy slip, and is refused by name.
     address = body.get("uri", body.get("url", []) if set(body) <= {"url", "name", "labels"} else [])
-    if isinstance(address, list | dict):
-        return None
+    return None if isinstance(address, list | dict) else validated(ImportRequest, body)
+
+
+def validated(kind: type[M], body: dict[str, Any]) -> M:
     try:
-        return ImportRequest.model_validate(body)
+        return kind.model_validate(body)
     except ValidationError as error:
         faults = [{**one, "loc": ("body", *one["loc"])} for one in error.errors()]
         raise RequestValidationError(faults, body=body) from None

@@ -197,7 +197,7 @@ end
 local function finish(id, status)
   set(id, 'status', status, 'finished', whole(now))
   withdraw(id)
-  redis.call('DEL', key('units', id))
+  redis.call('DEL', key('units', id), key('notes', id))
   drop_files(id, status == 'succeeded' and 'unit ' or '')
   if get(id, 'kind') == 'job' then
     for _, used in ipairs(cjson.decode(get(id, 'uses'))) do

@@ -4,8 +4,8 @@ import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from paribus import Client
+from paribus.config.hosts import callback_url
 from paribus.config.settings import Settings
-from paribus.gateway.http.callback_urls import checked_url
 from support.stack import assert_problem, eventually
 from tests.helpers.steps import ROWS, SECRETS, delivery, fitted, submitted
 
@@ -134,7 +134,7 @@ def test_hosts_are_matched_whole_and_by_tenant(url, is_listed):
         callback_secrets=f"*:{SECRETS['new']}",
     )
     if is_listed:
-        assert checked_url(settings, "ann", url).host in ("hooks.example", "::1")
+        assert callback_url(settings, "ann", url).host in ("hooks.example", "::1")
     else:
         with pytest.raises(ValueError, match="may not go to"):
-            checked_url(settings, "ann", url)
+            callback_url(settings, "ann", url)

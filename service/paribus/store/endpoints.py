@@ -1,0 +1,36 @@
+"""What workers share about model servers: turns to ask one, and each job's notes on them."""
+
+from typing import Any
+
+from redis import Redis
+
+from paribus.config.settings import Settings
+from paribus.store.jobs import Assignment
+from paribus.store.scripts import Scripts, key
+
+
+class EndpointStore:
+    def __init__(self, redis: Redis, settings: Settings) -> None:
+        self._redis: Any = redis
+        self._run = Scripts(redis, "endpoints")
+        self._lease = int(settings.lease_seconds * 1000)
+        self._most = settings.endpoint_concurrency
+
+    def take_turn(self, address: str, holder: str) -> bool:
+        turn = {"address": address, "holder": holder}
+        return bool(self._run("take_turn", **turn, most=self._most, lease=self._lease))
+
+    def end_turn(self, address: str, holder: str) -> None:
+        self._redis.zrem(key("turns", address), holder)
+
+    def note(self, assignment: Assignment, name: str) -> str | None:
+        text: str | None = self._redis.hget(key("notes", assignment.id), name)
+        return text
+
+    def add_note(self, assignment: Assignment, name: str, text: str) -> str:
+        """The first under a name stays, and is returned. Notes go when their job ends."""
+        return str(self._run("note", text, **vars(assignment), name=name))
+
+    def is_stalled(self, assignment: Assignment) -> bool:
+        """Whether the job was postponed, and has not advanced since."""
+        return bool(self._redis.hexists(key("item", assignment.id), "stalled"))

@@ -1,0 +1,1 @@
+"""Models that stay on their own servers, and are asked over HTTP."""

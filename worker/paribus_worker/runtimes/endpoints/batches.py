@@ -1,0 +1,73 @@
+"""Any number of rows, in requests of a size that the server takes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from interpret_core.types import Array, Label
+from paribus_worker.runtimes.endpoints.answers import chosen
+from paribus_worker.runtimes.endpoints.columns import Column, Feature, with_examples
+from paribus_worker.runtimes.endpoints.connection import Connection
+from paribus_worker.runtimes.endpoints.faults import BadAnswer, ServerFault, TooLarge, TooSlow
+from paribus_worker.runtimes.endpoints.protocols import Protocol
+
+_MOST_ROWS, _MOST_CELLS = 10_000, 200_000
+_MOST_TIMEOUTS = 3
+_ANSWER_BYTES_PER_ROW, _ANSWER_BYTES_PER_CLASS = 4096, 64
+
+
+class Batches:
+    def __init__(
+        self,
+        connection: Connection,
+        protocol: Protocol,
+        features: Sequence[Feature],
+        classes: Sequence[Label],
+        output: str | None,
+    ) -> None:
+        self._connection, self._protocol = connection, protocol
+        self._features, self._classes, self._output = features, classes, output
+        self._size = max(1, min(_MOST_ROWS, _MOST_CELLS // len(features)))
+
+    def ask(self, rows: pd.DataFrame, asked: str | None) -> Array:
+        """The server's values as it gave them, as (rows, values). Requests name `asked`."""
+        columns = [one.encode(rows.iloc[:, place]) for place, one in enumerate(self._features)]
+        answers: list[Array] = []
+        n_done = n_timeouts = 0
+        while n_done < len(rows):
+            batch = [c._replace(values=c.values[n_done : n_done + self._size]) for c in columns]
+            n_rows = len(batch[0].values)
+            try:
+                answers.append(self._request(batch, asked)[:n_rows])
+            except TooSlow as cause:
+                if (n_timeouts := n_timeouts + 1) == _MOST_TIMEOUTS:
+                    raise self._hung(cause, n_rows) from None
+                self._size = max(1, n_rows // 8)
+            except TooLarge as cause:
+                if n_rows == 1:
+                    raise BadAnswer(f"{cause} even for one row") from None
+                self._size = n_rows // 2
+            else:
+                n_done, n_timeouts = n_done + n_rows, 0
+        if len({answer.shape[1] for answer in answers}) > 1:
+            raise BadAnswer("gave more values for some rows than for others")
+        return np.concatenate(answers)
+
+    def _request(self, batch: list[Column], asked: str | None) -> Array:
+        batch = with_examples(batch, self._features)
+        n_rows = len(batch[0].values)
+        row_bytes = _ANSWER_BYTES_PER_ROW + _ANSWER_BYTES_PER_CLASS * len(self._classes)
+        reply = self._connection.post(self._protocol.request(batch, asked), n_rows * row_bytes)
+        outputs = self._protocol.outputs(reply)
+        # A server may ignore a request for probabilities, and give what it has.
+        name = asked if asked in outputs else self._output
+        return chosen(outputs, n_rows, name, self._classes)
+
+    def _hung(self, cause: TooSlow, n_rows: int) -> ServerFault:
+        return ServerFault(
+            "endpoint_timeout",
+            f"The {self._connection.name} {cause}, {_MOST_TIMEOUTS} times in a row and at last for "
+            f"a batch of {n_rows:,}. Check the server, or ask the operator to raise "
+            "PARIBUS_ENDPOINT_TIMEOUT_SECONDS.",
+        )

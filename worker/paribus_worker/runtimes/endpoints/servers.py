@@ -1,0 +1,64 @@
+"""The model servers of one job, for as long as one process works on it."""
+
+from contextlib import ExitStack
+from typing import Self
+
+from interpret_core.data.source import Source
+from interpret_core.engines.base import Checkpoint
+from interpret_core.errors import InputError
+from interpret_core.models.model import Model
+from interpret_core.notices import Notice
+from paribus.config import hosts
+from paribus.config.settings import Settings
+from paribus.schemas import records
+from paribus.store.endpoints import EndpointStore
+from paribus.store.jobs import Assignment
+from paribus_worker.runtimes.endpoints.connection import Connection
+from paribus_worker.runtimes.endpoints.faults import ServerFault
+from paribus_worker.runtimes.endpoints.model import connected
+from paribus_worker.runtimes.endpoints.session import Session
+from paribus_worker.runtimes.endpoints.turns import Turns
+
+
+class Servers:
+    """On leaving, its connections close and a server's fault becomes the job's."""
+
+    def __init__(
+        self,
+        store: EndpointStore,
+        settings: Settings,
+        assignment: Assignment,
+        tenant: str,
+        checkpoint: Checkpoint,
+    ) -> None:
+        self._store, self._settings, self._tenant = store, settings, tenant
+        self._assignment, self._checkpoint = assignment, checkpoint
+        self._sessions: list[Session] = []
+        self._connections = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        self._connections.close()
+        if isinstance(error, ServerFault):
+            raise InputError(error.code, error.message) from None
+
+    def connect(self, model: Model, record: records.Model, source: Source) -> Model:
+        """The model that asks the server, in place of its description. Any other stays as it is."""
+        if record.endpoint is None:
+            return model
+        # Checked again: the list may have changed, and a worker can write to the record.
+        url = hosts.endpoint_url(self._settings, self._tenant, record.endpoint.url)
+        table = source.frame[source.header.model_columns(model.info)]
+        turns = Turns(self._store, hosts.address(url), self._checkpoint)
+        connection = Connection(url, self._tenant, self._settings, turns, self._checkpoint)
+        self._connections.callback(connection.close)
+        connection.n_failures = int(self._store.is_stalled(self._assignment))
+        session = Session(record, connection, self._store, self._assignment)
+        self._sessions.append(session)
+        form = session.open(model.inputs(table.set_axis(model.info.names, axis=1)))
+        return connected(record.options, form, session.ask)
+
+    def notices(self) -> list[Notice]:
+        return [notice for session in self._sessions for notice in session.notices()]
