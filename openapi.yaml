@@ -930,7 +930,7 @@ paths:
       description: 'Register a skops, LightGBM or XGBoost file, or import one from MLflow.
 
 
-        Jobs may name it at once.'
+        A model may also stay on its own server, at an `endpoint`. Jobs may name it at once.'
       operationId: create_model
       security:
       - ApiKey: []
@@ -1052,7 +1052,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The operator does not allow the `uri`.
+          description: The operator does not allow the `uri`, or the endpoint's host.
           content:
             application/problem+json:
               schema:
@@ -1078,6 +1078,7 @@ paths:
       requestBody:
         required: true
         description: The file as the raw body or as the multipart field `file`, or its `uri` in JSON.
+          For a model server, its `endpoint` in JSON.
         content:
           application/octet-stream:
             schema:
@@ -1095,7 +1096,9 @@ paths:
               additionalProperties: false
           application/json:
             schema:
-              $ref: '#/components/schemas/ImportRequest'
+              anyOf:
+              - $ref: '#/components/schemas/ImportRequest'
+              - $ref: '#/components/schemas/EndpointRequest'
             examples:
               models:/churn/3:
                 value:
@@ -1103,6 +1106,17 @@ paths:
               models:/churn@champion:
                 value:
                   uri: models:/churn@champion
+              a model server:
+                value:
+                  endpoint:
+                    url: http://scoring:8080/v2/models/risk/infer
+                    protocol: open_inference
+                  features:
+                  - age
+                  - job
+                  classes:
+                  - bad
+                  - good
     get:
       tags:
       - Models
@@ -1470,7 +1484,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The operator does not allow the `uri`.
+          description: The operator does not allow the `uri`, or the endpoint's host.
           content:
             application/problem+json:
               schema:
@@ -4204,6 +4218,50 @@ components:
       - ci
       title: EffectChange
       description: Partial dependence on one grid. It is flat for a model that does not take the feature.
+    Endpoint:
+      properties:
+        url:
+          type: string
+          maxLength: 2000
+          title: Url
+          description: Where rows are posted, on a host that the operator has listed.
+        protocol:
+          type: string
+          enum:
+          - open_inference
+          - mlflow
+          title: Protocol
+          description: Open Inference V2 over HTTP, or MLflow's `/invocations`.
+        output:
+          anyOf:
+          - type: string
+            maxLength: 200
+            minLength: 1
+          - type: 'null'
+          title: Output
+          description: Which of the server's outputs to explain, if it has several.
+        types:
+          additionalProperties:
+            type: string
+            enum:
+            - boolean
+            - integer
+            - long
+            - float
+            - double
+            - string
+            - datetime
+          type: object
+          title: Types
+          description: The types in which to send features, where the dataset's own would be wrong.
+          default: {}
+      additionalProperties: false
+      type: object
+      required:
+      - url
+      - protocol
+      title: Endpoint
+      description: Where a model server answers, and how to ask it.
     ExplanationRequest:
       properties:
         model:
@@ -5132,6 +5190,11 @@ components:
           anyOf:
           - $ref: '#/components/schemas/ModelSource'
           - type: 'null'
+        endpoint:
+          anyOf:
+          - $ref: '#/components/schemas/Endpoint'
+          - type: 'null'
+          description: For a model that stays on its own server.
         options:
           $ref: '#/components/schemas/ModelOptions'
           description: What the upload said of the model, besides its file.
@@ -8616,6 +8679,65 @@ components:
       required:
       - uri
       title: ImportRequest
+      type: object
+    EndpointRequest:
+      additionalProperties: false
+      description: A model that stays on its own server.
+      properties:
+        features:
+          description: The columns to send, in this order.
+          items:
+            type: string
+          minItems: 1
+          title: Features
+          type: array
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            minItems: 2
+            type: array
+          - type: 'null'
+          default: null
+          description: The classes, in the order of the probabilities or of the codes 0, 1 and so on.
+          title: Classes
+        missing_value:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: The number that stood for a gap in training, such as XGBoost's `missing`.
+          title: Missing Value
+        endpoint:
+          $ref: '#/components/schemas/Endpoint'
+        name:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^:\x00-\x1f]+$
+            type: string
+          - type: 'null'
+          default: null
+          description: In place of the query's.
+          title: Name
+        labels:
+          default: {}
+          description: Besides the query's.
+          maxProperties: 32
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              pattern: ^[^\x00-\x1f]{0,256}$
+              type: string
+          title: Labels
+          type: object
+      required:
+      - features
+      - endpoint
+      title: EndpointRequest
       type: object
   securitySchemes:
     ApiKey:

@@ -52,6 +52,7 @@ services:
       PARIBUS_CALLBACK_HOSTS:
       PARIBUS_CALLBACK_SECRETS:
       PARIBUS_DATASET_PREFIXES:
+      PARIBUS_ENDPOINT_HOSTS:
       MLFLOW_TRACKING_TOKEN:
       MLFLOW_TRACKING_USERNAME:
       MLFLOW_TRACKING_PASSWORD:
@@ -72,13 +73,26 @@ services:
 
   worker:
     <<: *worker
-    command: [worker, --workers, "2", --threads, "1"]
+    command: [worker, --workers, "2", --threads, "1", --serves, "files,sandboxes"]
     mem_limit: 7g
 
   quick-worker:
     <<: *worker
-    command: [worker, --workers, "1", --threads, "1", --quick-only]
+    command: [worker, --workers, "1", --threads, "1", --quick-only, --serves, "files,sandboxes"]
     mem_limit: 4g
+
+  # The only worker with a way out. It asks model servers, and loads no model.
+  endpoint-worker:
+    <<: *worker
+    command: [worker, --workers, "1", --threads, "1", --serves, endpoints]
+    environment:
+      PARIBUS_REDIS_URL: *redis-url
+      PARIBUS_MAX_JOB_MEMORY_BYTES: "3000000000"
+      # Each is passed on if your shell has it. See docs/model-servers.md.
+      PARIBUS_ENDPOINT_HOSTS:
+      PARIBUS_ENDPOINT_CREDENTIALS:
+    mem_limit: 4g
+    networks: [store, outside]
 
 networks:
   store: {internal: true}

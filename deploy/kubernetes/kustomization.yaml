@@ -9,5 +9,6 @@ resources:
   - redis.yaml
   - gateway.yaml
   - workers.yaml
+  - endpoints.yaml
   - scaling.yaml
   - network.yaml

@@ -21,7 +21,7 @@ spec:
       containers:
         - name: worker
           image: paribus
-          args: [worker, --workers, "2", --threads, "1"]
+          args: [worker, --workers, "2", --threads, "1", --serves, "files,sandboxes"]
           envFrom: [{configMapRef: {name: paribus}}]
           env:
             - name: PARIBUS_REDIS_URL
@@ -79,7 +79,7 @@ spec:
       containers:
         - name: quick-worker
           image: paribus
-          args: [worker, --workers, "1", --threads, "1", --quick-only]
+          args: [worker, --workers, "1", --threads, "1", --quick-only, --serves, "files,sandboxes"]
           envFrom: [{configMapRef: {name: paribus}}]
           env:
             - name: PARIBUS_REDIS_URL

@@ -76,6 +76,22 @@ def test_only_gateways_get_the_secrets_and_the_way_out_for_integrations():
     assert policy["spec"]["podSelector"]["matchLabels"]["part"] == "gateway"
 
 
+def test_the_workers_that_reach_model_servers_load_no_model():
+    serves = {
+        name: one["args"][one["args"].index("--serves") + 1]
+        for name, one in CONTAINERS.items()
+        if one["args"][0] == "worker"
+    }
+    assert serves.pop("endpoint-worker") == "endpoints"
+    assert "endpoints" not in str(serves)
+    for parts in (CONTAINERS, COMPOSE):
+        given = [name for name, one in parts.items() if "ENDPOINT_CREDENTIALS" in str(one)]
+        assert given == ["endpoint-worker"]
+    assert [name for name in serves if "outside" in COMPOSE[name]["networks"]] == []
+    (policy,) = (one for one in MANIFESTS if one["metadata"]["name"] == "paribus-model-servers")
+    assert policy["spec"]["podSelector"]["matchLabels"]["part"] == "endpoint-worker"
+
+
 def test_the_manual_lists_every_setting():
     manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
     rows = re.findall(r"^\| `PARIBUS_(\w+)`", manual, re.MULTILINE)

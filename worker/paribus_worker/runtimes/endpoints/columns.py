@@ -74,7 +74,7 @@ class Feature:
             values = self._times(present)
         else:
             numbers = self._numbers(present)
-            if datatype not in FRACTIONAL and (misfit := self._misfit(numbers, gaps.any())):
+            if datatype not in FRACTIONAL and (misfit := self._misfit(numbers, bool(gaps.any()))):
                 if self.is_declared:
                     raise self._refusal(misfit)
                 datatype = "FP64"  # as where a request's own grid has fractions
