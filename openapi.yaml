@@ -55,6 +55,7 @@ paths:
               - $ref: '#/components/schemas/FeatureSelectionRequest'
               - $ref: '#/components/schemas/ShapleyRequest'
               - $ref: '#/components/schemas/PerformanceRequest'
+              - $ref: '#/components/schemas/DriftRequest'
               - $ref: '#/components/schemas/ReportRequest'
               - $ref: '#/components/schemas/CompareRequest'
               discriminator:
@@ -70,6 +71,7 @@ paths:
                   feature_selection: '#/components/schemas/FeatureSelectionRequest'
                   shapley: '#/components/schemas/ShapleyRequest'
                   performance: '#/components/schemas/PerformanceRequest'
+                  drift: '#/components/schemas/DriftRequest'
                   report: '#/components/schemas/ReportRequest'
                   compare: '#/components/schemas/CompareRequest'
               title: Request
@@ -172,6 +174,15 @@ paths:
                     protected:
                     - sex
                     threshold: 150
+              drift:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  method: drift
+                  params:
+                    metrics:
+                    - r2
               report:
                 value:
                   model: diabetes
@@ -636,6 +647,7 @@ paths:
                 - $ref: '#/components/schemas/SelectionResult'
                 - $ref: '#/components/schemas/ShapleyResult'
                 - $ref: '#/components/schemas/PerformanceResult'
+                - $ref: '#/components/schemas/DriftResult'
                 - $ref: '#/components/schemas/ReportResult'
                 - $ref: '#/components/schemas/CompareResult'
                 discriminator:
@@ -651,6 +663,7 @@ paths:
                     feature_selection: '#/components/schemas/SelectionResult'
                     shapley: '#/components/schemas/ShapleyResult'
                     performance: '#/components/schemas/PerformanceResult'
+                    drift: '#/components/schemas/DriftResult'
                     report: '#/components/schemas/ReportResult'
                     compare: '#/components/schemas/CompareResult'
                 title: Response Get Result
@@ -2748,6 +2761,23 @@ components:
       - high
       title: Band
       description: A pointwise 95% interval, from the sampling of rows.
+    BinShares:
+      properties:
+        label:
+          type: string
+          title: Label
+        dataset:
+          type: number
+          title: Dataset
+        reference:
+          type: number
+          title: Reference
+      type: object
+      required:
+      - label
+      - dataset
+      - reference
+      title: BinShares
     Calibration:
       properties:
         output:
@@ -3763,6 +3793,327 @@ components:
       - log_scale
       - order
       title: Distribution
+    DriftJob:
+      properties:
+        method:
+          type: string
+          const: drift
+          title: Method
+        params:
+          $ref: '#/components/schemas/DriftParams'
+      additionalProperties: false
+      type: object
+      required:
+      - method
+      title: DriftJob
+      description: How the rows, the predictions and the scores differ from those on `reference`.
+    DriftParams:
+      properties:
+        categorical:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+          type: array
+          title: Categorical
+          description: Numeric columns to treat as categories, besides those that the model encodes.
+          default: []
+        seed:
+          type: integer
+          exclusiveMaximum: 4294967296.0
+          minimum: 0.0
+          title: Seed
+          description: Decides every random draw.
+          default: 0
+        max_rows:
+          anyOf:
+          - type: integer
+            minimum: 2.0
+          - type: 'null'
+          title: Max Rows
+          description: Use a random sample of at most this many rows.
+        positive_class:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Positive Class
+          description: The class that metrics such as `f1` and effects refer to. Of two, by default the
+            second.
+        engine:
+          type: string
+          enum:
+          - auto
+          - batched
+          title: Engine
+          description: '`batched` calls the model''s own `predict`; `auto` takes a faster engine if one
+            is exact.'
+          default: auto
+        metrics:
+          anyOf:
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Metrics
+          description: scikit-learn's scorer names. By default the model's own loss, then its `score`
+            metric.
+        response:
+          type: string
+          enum:
+          - auto
+          - raw
+          - probability
+          - prediction
+          title: Response
+          description: The scale of `change` and the contributions. `auto` is that on which the model
+            is a sum.
+          default: auto
+        output:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Output
+          description: 'The class, or the position of the target, whose change is shared out. By default
+            the
+
+            positive class, or else the output that moves most.'
+      additionalProperties: false
+      type: object
+      title: DriftParams
+    DriftRequest:
+      properties:
+        model:
+          type: string
+          maxLength: 250
+          title: Model
+          description: An id, `name` for its latest version, or `name:version`.
+        dataset:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          title: Dataset
+          description: Likewise. Leave it out for a method that needs none.
+        method:
+          type: string
+          const: drift
+          title: Method
+        target:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Target
+          description: The column of true values; a list for a model with several targets.
+        weight:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight
+          description: The column of the rows' weights.
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+          description: A column that is added on the link scale, as `base_margin` or `init_score` was.
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+          description: 'The column of your own predictions, which `model` must reproduce: for two classes
+            the
+
+            positive one''s probability, and else a list with one column for each class or target.'
+        prediction_samples:
+          items:
+            $ref: '#/components/schemas/PredictionSample'
+          type: array
+          maxItems: 2
+          title: Prediction Samples
+          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          default: []
+        params:
+          $ref: '#/components/schemas/DriftParams'
+        labels:
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              type: string
+              pattern: ^[^\x00-\x1f]{0,256}$
+          type: object
+          maxProperties: 32
+          title: Labels
+          default: {}
+        callback_url:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Callback Url
+          description: Gets a signed Standard Webhooks event when the job ends.
+        write_back:
+          type: boolean
+          title: Write Back
+          description: Put the result into MLflow, for a model that came from there.
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - method
+      title: DriftRequest
+      description: How the rows, the predictions and the scores differ from those on `reference`.
+    DriftResult:
+      properties:
+        method:
+          type: string
+          const: drift
+          title: Method
+          default: drift
+        engine:
+          type: string
+          title: Engine
+          description: What computed the numbers; an open set.
+        engine_fallback:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Engine Fallback
+          description: Why `auto` did not take a faster engine.
+        n_rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: N Rows
+          description: The rows used, or null if there was no dataset.
+        model_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model Sha256
+        dataset_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset Sha256
+        prediction_checks:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/PredictionCheck'
+            type: array
+          - type: 'null'
+          title: Prediction Checks
+          description: Null if no model was held against its owner's own predictions.
+        versions:
+          additionalProperties:
+            type: string
+          type: object
+          title: Versions
+        warnings:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Warnings
+        params:
+          $ref: '#/components/schemas/DriftParams'
+        reference_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reference Sha256
+        n_reference_rows:
+          type: integer
+          title: N Reference Rows
+        findings:
+          items:
+            $ref: '#/components/schemas/Finding'
+          type: array
+          title: Findings
+        scores:
+          items:
+            $ref: '#/components/schemas/ScoreDrift'
+          type: array
+          title: Scores
+          description: Empty if neither table has a target.
+        scale:
+          anyOf:
+          - type: string
+            enum:
+            - prediction
+            - probability
+            - raw
+          - type: 'null'
+          title: Scale
+          description: Of `change` and the contributions. Null, as they are, for a model that gives only
+            labels.
+        output:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Output
+          description: Their class or target; null for plain regression.
+        change:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Change
+          description: The mean prediction on the dataset, minus that on the reference.
+        exact:
+          type: boolean
+          title: Exact
+          description: False if the contributions were sampled. They add up to `change` all the same.
+        means:
+          items:
+            $ref: '#/components/schemas/MeanDrift'
+          type: array
+          title: Means
+          description: That output's mean prediction or probability, and then its mean on any other `scale`.
+        features:
+          items:
+            $ref: '#/components/schemas/FeatureDrift'
+          type: array
+          title: Features
+      type: object
+      required:
+      - method
+      - engine
+      - engine_fallback
+      - n_rows
+      - model_sha256
+      - dataset_sha256
+      - prediction_checks
+      - versions
+      - warnings
+      - params
+      - reference_sha256
+      - n_reference_rows
+      - findings
+      - scores
+      - scale
+      - output
+      - change
+      - exact
+      - means
+      - features
+      title: DriftResult
     DropImportanceJob:
       properties:
         method:
@@ -4390,6 +4741,57 @@ components:
       - rows
       - surest
       title: Fairness
+    FeatureDrift:
+      properties:
+        feature:
+          type: string
+          title: Feature
+        psi:
+          type: number
+          title: Psi
+          description: The population stability index, on the reference's deciles or levels, and the gaps.
+        p_value:
+          type: number
+          title: P Value
+          description: 'Of a chi-square test on the same bins: how often chance gives as large a difference.'
+        outside_range:
+          type: number
+          title: Outside Range
+          description: The share of the dataset beyond the reference's range, or on levels that it lacks.
+        outside_p_value:
+          type: number
+          title: Outside P Value
+          description: How often chance leaves as many rows outside.
+        contribution:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Contribution
+          description: The dataset's mean Shapley value against the reference. They add up to `change`.
+        error:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Error
+          description: The standard error of a sampled `contribution`; null if it is exact.
+        bins:
+          items:
+            $ref: '#/components/schemas/BinShares'
+          type: array
+          title: Bins
+          description: The share of each table in each bin. Of many levels, those that changed most and
+            the rest.
+      type: object
+      required:
+      - feature
+      - psi
+      - p_value
+      - outside_range
+      - outside_p_value
+      - contribution
+      - error
+      - bins
+      title: FeatureDrift
     FeatureSelectionJob:
       properties:
         method:
@@ -5124,6 +5526,43 @@ components:
         started_at: '2026-01-15T09:30:00Z'
         finished_at: null
         expires_at: '2026-02-14T09:30:00Z'
+    MeanDrift:
+      properties:
+        scale:
+          type: string
+          enum:
+          - prediction
+          - probability
+          - raw
+          title: Scale
+        dataset:
+          type: number
+          title: Dataset
+        reference:
+          type: number
+          title: Reference
+        ci:
+          prefixItems:
+          - type: number
+          - type: number
+          type: array
+          maxItems: 2
+          minItems: 2
+          title: Ci
+          description: A 95% interval for `dataset` minus `reference`.
+        std:
+          type: number
+          title: Std
+          description: The standard deviation of the reference's predictions.
+      type: object
+      required:
+      - scale
+      - dataset
+      - reference
+      - ci
+      - std
+      title: MeanDrift
+      description: The mean prediction on both tables.
     Missing:
       properties:
         rows:
@@ -7255,6 +7694,54 @@ components:
       - change
       - ci
       title: ScoreChange
+    ScoreDrift:
+      properties:
+        metric:
+          type: string
+          title: Metric
+        dataset:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Dataset
+          description: Null if that table has no target.
+        reference:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Reference
+        change:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Change
+          description: '`dataset` minus `reference`. Below zero, the model does worse on the dataset.'
+        ci:
+          anyOf:
+          - prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Ci
+          description: A 95% interval for `change`, from the sampling of both tables' rows.
+        constant:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Constant
+          description: A constant's score on the reference.
+      type: object
+      required:
+      - metric
+      - dataset
+      - reference
+      - change
+      - ci
+      - constant
+      title: ScoreDrift
     Segment:
       properties:
         conditions:
@@ -8135,6 +8622,7 @@ components:
               - $ref: '#/components/schemas/FeatureSelectionJob'
               - $ref: '#/components/schemas/ShapleyJob'
               - $ref: '#/components/schemas/PerformanceJob'
+              - $ref: '#/components/schemas/DriftJob'
               - $ref: '#/components/schemas/ReportJob'
               - $ref: '#/components/schemas/CompareJob'
               discriminator:
@@ -8143,6 +8631,7 @@ components:
                   ale: '#/components/schemas/AleJob'
                   compare: '#/components/schemas/CompareJob'
                   conditional_dependence: '#/components/schemas/ConditionalDependenceJob'
+                  drift: '#/components/schemas/DriftJob'
                   drop_importance: '#/components/schemas/DropImportanceJob'
                   feature_selection: '#/components/schemas/FeatureSelectionJob'
                   interaction_strength: '#/components/schemas/InteractionStrengthJob'

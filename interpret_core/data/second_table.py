@@ -38,7 +38,7 @@ def for_rows(reference: Data, rows: Data) -> Data:
 def _wrong_type(name: object, ours: Any, theirs: Any) -> InputError:
     return InputError(
         "invalid_data",
-        f"The column {name!r} holds {_kind(ours)} in the rows to explain, such as "
+        f"The column {name!r} holds {_kind(ours)} in the dataset, such as "
         f"{repr(ours)[:80]}, but {_kind(theirs)} in the reference, such as {repr(theirs)[:80]}. "
         "Give it the type that the model was trained on in both.",
     )

@@ -14,5 +14,6 @@ from interpret_core.methods.effects.interaction import *
 from interpret_core.methods.selection.plan import *
 from interpret_core.methods.shapley.plan import *
 from interpret_core.methods.performance.plan import *
+from interpret_core.methods.drift.plan import *
 from interpret_core.methods.report.plan import *
 from interpret_core.methods.compare.plan import *

@@ -15,6 +15,7 @@ from interpret_core.planning.scope import DatasetRole, WorkLimits, about
 from interpret_core.types import Estimator
 
 _TRIAL_ROWS = 8
+_OF_REFERENCE = ("reference_y", "reference_weight", "reference_offset")
 
 Arguments = ParamSpec("Arguments")
 M = TypeVar("M", bound=BaseModel)
@@ -32,6 +33,8 @@ class Method(Protocol[Arguments, R_co]):
         offset: Any = None,
         reference: Any = None,
         reference_y: Any = None,
+        reference_weight: Any = None,
+        reference_offset: Any = None,
         *args: Arguments.args,
         **params: Arguments.kwargs,
     ) -> R_co: ...
@@ -65,7 +68,7 @@ def as_function(
 
 def _input_arguments(plan: type[Plan[Any, Any]]) -> list[Parameter]:
     by_place, by_name = Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY
-    keywords = ["offset", *(["reference", "reference_y"] if "reference" in plan.datasets else [])]
+    keywords = ["offset", *(["reference", *_OF_REFERENCE] if "reference" in plan.datasets else [])]
     return [
         *(Parameter(role, by_place) for role in plan.models),
         *(Parameter(name, by_place, default=None) for name in ("X", "y", "sample_weight")),
@@ -83,10 +86,10 @@ def _sources(given: Mapping[str, Any]) -> dict[DatasetRole, Source]:
     if given.get("reference") is not None:
         with about("reference"):
             sources["reference"] = Source.of_arrays(
-                given["reference"], given.get("reference_y"), None
+                given["reference"], *map(given.get, _OF_REFERENCE)
             )
-    elif given.get("reference_y") is not None:
-        raise InputError("dataset_required", "reference_y belongs to rows. Pass reference as well.")
+    elif stray := [name for name in _OF_REFERENCE if given.get(name) is not None]:
+        raise InputError("dataset_required", f"{stray[0]} belongs to rows. Pass reference as well.")
     return sources
 
 

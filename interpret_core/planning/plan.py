@@ -89,6 +89,7 @@ class Plan(ABC, Generic[P, R]):
             with about(role):
                 scope.others[role] = Scope(info, header, limits, params)
                 scope.others[role].check_columns()
+        scope.check_reference()
         positive = scope.positive(params.positive_class)
         resolved = {
             "categorical": scope.named(cls.study_params(params, "model").categorical),
@@ -108,6 +109,13 @@ class Plan(ABC, Generic[P, R]):
         infos = {role: model.info for role, model in models.items()}
         headers = {role: source.header for role, source in sources.items()}
         params, scope = cls.check(params, infos, headers, limits)
+
+        if len(sources) > 1 and models["model"].columns.place_levels:
+            # The longer table says where the model's levels go, which one row may not tell.
+            longer = max(sources, key=lambda role: headers[role].n_rows)
+            frame = sources[longer].frame[scope.others.get(longer, scope).columns]
+            placed = models["model"].for_table(frame.set_axis(scope.names, axis=1))
+            models = {**models, "model": placed}
 
         def study_of(role: str, model: Model, source: Source | None, scope: Scope) -> Study:
             # A further dataset may come without a target.

@@ -162,6 +162,22 @@ class Scope:
                 f"{min(widths)}. Give {wanted}.",
             )
 
+    def check_reference(self) -> None:
+        """Only a model without names gives its features the names of each table."""
+        other = self.others.get("reference")
+        if not (
+            other and other.header and other.header.named and self.header and self.header.named
+        ):
+            return
+        pairs = zip(self.names, other.names, strict=True)
+        if moved := [theirs for ours, theirs in pairs if theirs != ours and theirs in self.names]:
+            raise InputError(
+                "column_mismatch",
+                f"The model has no names, so columns are matched by order, and the reference has "
+                f"{listing(moved)} in other places than the dataset. "
+                "Put both in the model's order.",
+            )
+
     def require_ability(self, ability: str, message: str) -> None:
         if ability not in self.info.abilities:
             raise InputError("unsupported_method", message)

@@ -17,7 +17,7 @@ from interpret_core.metrics import Truth
 from interpret_core.models.model import Model
 from interpret_core.notices import Notice
 from interpret_core.planning.params import Params
-from interpret_core.planning.scope import Scope
+from interpret_core.planning.scope import ABOUT, Scope
 from interpret_core.types import Indices, Response
 
 
@@ -107,6 +107,14 @@ class Study:
             ]
             advice = "Give it rows like those that it was trained on."
             raise InputError(error.code, " ".join([error.message, *found, advice])) from error
+
+    def reference_notices(self) -> Iterator[Notice]:
+        """What only the reference gave rise to, under codes that do not blame the dataset."""
+        other = self.others.get("reference")
+        for notice in other.notices if other else ():
+            if notice not in self.notices:
+                code, message = f"reference_{notice.code}", ABOUT["reference"] + notice.message
+                yield Notice(code=code, message=message, features=notice.features)
 
     def truth(self, rows: Indices | slice = slice(None)) -> Truth:
         assert self.data.y is not None

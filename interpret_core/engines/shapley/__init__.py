@@ -46,37 +46,53 @@ def prepare(
 
     `rows` are some that it will be asked about, if they are known: it is then verified on both.
     """
-    tables = [reference] if rows is None or rows is reference else [reference, rows]
-    frame = pd.concat([data.frame.take(_telling_rows(data)) for data in tables], ignore_index=True)
-    checked = Data(frame, np.arange(len(frame)), reference.categorical, reference.seed)
-    engine, reason = choose_engine(settings.engine, model, checked, lambda: None)
-    if isinstance(engine, TreeEngine | LinearEngine) and engine.link.is_linear(game.response):
-        background = _background(reference, settings.background_rows)
-        try:
-            if isinstance(engine, TreeEngine):
-                return TreeExplainer(engine, game, background, checkpoint), reason
-            return LinearExplainer(engine, game, background, checkpoint), reason
-        except Unsupported as cause:
-            reason = str(cause)
+    engine, reason = checked_engine(settings.engine, model, reference, rows)
+    try:
+        background = background_of(reference, settings.background_rows)
+        if explainer := of_sum(engine, game, background, checkpoint):
+            return explainer, reason
+    except Unsupported as cause:
+        reason = str(cause)
     try:
         return _mixing(engine, game, reference, settings), reason
     except Unsupported as cause:
-        engine = BatchedEngine(model, checked, lambda: None)
+        engine = BatchedEngine(model, engine.data, lambda: None)
         return _mixing(engine, game, reference, settings), str(cause)
+
+
+def checked_engine(
+    wanted: str, model: Model, reference: Data, rows: Data | None
+) -> tuple[Engine, str | None]:
+    """An engine that holds just a few rows of both tables, and was verified on their mixes."""
+    tables = [reference] if rows is None or rows is reference else [reference, rows]
+    frame = pd.concat([data.frame.take(_telling_rows(data)) for data in tables], ignore_index=True)
+    checked = Data(frame, np.arange(len(frame)), reference.categorical, reference.seed)
+    return choose_engine(wanted, model, checked, lambda: None)
+
+
+def of_sum(
+    engine: Engine, game: Game, background: Background, checkpoint: Checkpoint
+) -> Explainer | None:
+    """For a response that is a sum of trees or of terms."""
+    if isinstance(engine, TreeEngine) and engine.link.is_linear(game.response):
+        return TreeExplainer(engine, game, background, checkpoint)
+    if isinstance(engine, LinearEngine) and engine.link.is_linear(game.response):
+        return LinearExplainer(engine, game, background, checkpoint)
+    return None
 
 
 def _mixing(engine: Engine, game: Game, reference: Data, settings: Settings) -> Explainer:
     n_active, most = len(active_players(engine, game)), SAMPLED_BACKGROUND
     if n_active <= MOST_PLAYERS:
         most = max(most, ENUMERATED_PREDICTIONS >> n_active)
-    frame, shares = _background(reference, settings.background_rows or most)
+    frame, shares = background_of(reference, settings.background_rows or most)
     mixer = choose_mixer(engine, game, frame)
     if n_active <= MOST_PLAYERS:
         return EnumeratedExplainer(mixer, game, shares)
     return SampledExplainer(mixer, game, shares, settings.tolerance, reference.seed)
 
 
-def _background(reference: Data, most: int | None) -> Background:
+def background_of(reference: Data, most: int | None = None) -> Background:
     """The rows that have weight, or a random sample of them."""
     shares = reference.shares
     if shares.all() and (most is None or most >= len(shares)):

@@ -12,6 +12,8 @@ from interpret_core.engines.base import Checkpoint
 from interpret_core.types import Floats, Indices, Response
 
 _BATCH_CELLS = 2**22
+# What sums in another order differ by, as a share of their terms.
+_ROUNDING = 2.0**-48
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,12 @@ class Explainer(ABC):
 
     @abstractmethod
     def _explain(self, frame: pd.DataFrame, checkpoint: Checkpoint) -> Values: ...
+
+
+def without_noise(values: Floats, size: Floats | float) -> Floats:
+    """In place. What should be 0 must be, or it would be given as a reason."""
+    np.copyto(values, 0.0, where=np.abs(values) <= _ROUNDING * size)
+    return values
 
 
 def rows_within_memory(cells_per_row: int) -> int:

@@ -46,7 +46,8 @@ class EnumeratedExplainer(MixingExplainer):
 
     def _predict_sets(self, batch: Batch[Any], some: slice, checkpoint: Checkpoint) -> Floats:
         """(rows, some background rows, sets, outputs). Only the players that differ count."""
-        differing = (batch.differs[:, some] @ self._bits)[..., None]
+        pairs = np.ix_(np.arange(len(batch.predictions)), np.arange(self.n_background)[some])
+        differing = (self._mixer.differs(batch, *pairs) @ self._bits)[..., None]
         same_as: Indices = self._sets & differing
         rows, others, sets = np.nonzero((same_as == self._sets) & (same_as != differing))
         rows, others, sets = (index[sets > 0] for index in (rows, others, sets))
@@ -54,7 +55,7 @@ class EnumeratedExplainer(MixingExplainer):
         found = np.empty((*same_as.shape, len(self.base)))
         found[:] = batch.predictions[:, None, None]
         found[:, :, 0] = self._mixer.baseline[some]
-        found[rows, others, sets] = self._ask(
+        found[rows, others, sets] = self._mixer.ask(
             batch, rows, others + some.start, lambda call: self._members[sets[call]], checkpoint
         )
         return np.take_along_axis(found, same_as[..., None], axis=2)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from interpret_core.engines.base import Checkpoint
 from interpret_core.engines.linear import LinearEngine
-from interpret_core.engines.shapley.base import Background, Explainer, Game, Values
+from interpret_core.engines.shapley.base import Background, Explainer, Game, Values, without_noise
 from interpret_core.engines.shapley.reader import Reader
 from interpret_core.types import Floats
 
@@ -31,7 +31,8 @@ class LinearExplainer(Explainer):
     def _explain(self, frame: pd.DataFrame, checkpoint: Checkpoint) -> Values:
         checkpoint()
         table, predictions = self._reader.read(frame)
-        return Values(predictions, self._terms(table).transpose(2, 0, 1) - self._means)
+        values = self._terms(table).transpose(2, 0, 1) - self._means
+        return Values(predictions, without_noise(values, np.abs(self._means)))
 
     def _terms(self, table: Floats) -> Floats:
         """(players, outputs, rows)"""

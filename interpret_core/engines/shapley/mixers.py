@@ -1,13 +1,14 @@
 """Predictions for mixed rows, which take some players from a row and the rest from another."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from interpret_core.engines.additive import AdditiveEngine
-from interpret_core.engines.base import Engine
+from interpret_core.engines.base import Checkpoint, Engine
 from interpret_core.engines.batched import BATCH_BYTES, BATCH_ROWS, identity_codes
 from interpret_core.engines.linear import LinearEngine
 from interpret_core.engines.network import NetworkEngine
@@ -30,8 +31,8 @@ class Batch(NamedTuple, Generic[T]):
     rows: T
     # (rows, outputs)
     predictions: Floats
-    # (rows, background rows, active players): where the model could tell the two apart.
-    differs: Mask
+    # (features, the background's rows and then these): equal where the model cannot tell apart.
+    cells: Array
 
 
 class Mixer(ABC, Generic[T]):
@@ -42,6 +43,8 @@ class Mixer(ABC, Generic[T]):
     # How many mixed rows to ask for at once, and how many cells it holds for each row of a batch.
     call_rows: int
     width: int
+    # For each active player, its features in a batch's `cells`.
+    _features: list[Indices]
 
     @abstractmethod
     def take(self, frame: pd.DataFrame) -> Batch[T]: ...
@@ -49,6 +52,32 @@ class Mixer(ABC, Generic[T]):
     @abstractmethod
     def predict(self, batch: T, rows: Indices, others: Indices, from_row: Mask) -> Floats:
         """Each of `rows` mixed with the background row in `others`, as (mixes, outputs)."""
+
+    def differs(self, batch: Batch[T], rows: Indices, others: Indices) -> Mask:
+        """For each pair and active player. `rows` and `others` are broadcast together."""
+        shape = np.broadcast_shapes(rows.shape, others.shape)
+        found = np.zeros((len(self.active), *shape), dtype=bool)
+        for out, features in zip(found, self._features, strict=True):
+            for cells in batch.cells[features]:
+                ours, theirs = cells[len(self.baseline) + rows], cells[others]
+                out |= (ours != theirs) & ((ours == ours) | (theirs == theirs))
+        return np.moveaxis(found, 0, -1)
+
+    def ask(
+        self,
+        batch: Batch[T],
+        rows: Indices,
+        others: Indices,
+        from_row: Callable[[slice], Mask],
+        checkpoint: Checkpoint,
+    ) -> Floats:
+        """`predict`, in calls of bounded size. So are the masks made, as all could be large."""
+        answers = np.empty((len(rows), self.baseline.shape[1]))
+        for start in range(0, len(rows), self.call_rows):
+            checkpoint()
+            call = slice(start, start + self.call_rows)
+            answers[call] = self.predict(batch.rows, rows[call], others[call], from_row(call))
+        return answers
 
 
 def active_players(engine: Engine, game: Game) -> Indices:
@@ -82,6 +111,7 @@ class FrameMixer(Mixer[pd.DataFrame]):
         self._model, self._game, self._background = model, game, background
         self.active, self.width = np.arange(len(game.players)), background.shape[1]
         self._players = game.players_of(np.arange(self.width))
+        self._features = [np.array(columns) for columns in game.players]
         widest = max(self.width, min(model.final.n_features or 0, 2048))
         self.call_rows = max(1, min(BATCH_ROWS, BATCH_BYTES // (8 * widest)))
         starts = range(0, len(background), self.call_rows)
@@ -90,13 +120,9 @@ class FrameMixer(Mixer[pd.DataFrame]):
         )
 
     def take(self, frame: pd.DataFrame) -> Batch[pd.DataFrame]:
-        n_others = len(self._background)
         both = pd.concat([self._background, frame], ignore_index=True)
-        differs = np.zeros((len(frame), n_others, len(self.active)), dtype=bool)
-        for player, (_, column) in zip(self._players, both.items(), strict=True):
-            codes = identity_codes(column)
-            differs[:, :, player] |= codes[n_others:, None] != codes[:n_others]
-        return Batch(both, self._respond(both.iloc[n_others:]), differs)
+        codes = np.array([identity_codes(column) for _, column in both.items()])
+        return Batch(both, self._respond(both.iloc[len(self._background) :]), codes)
 
     def predict(
         self, batch: pd.DataFrame, rows: Indices, others: Indices, from_row: Mask
@@ -129,15 +155,8 @@ class EncodedMixer(Mixer[Array]):
 
     def take(self, frame: pd.DataFrame) -> Batch[Array]:
         table, predictions = self._reader.read(frame)
-        differs = np.zeros((len(frame), len(self.baseline), len(self.active)), dtype=bool)
-        for place, features in enumerate(self._features):
-            for ours, theirs in zip(table[features], self._background[features], strict=True):
-                both_gaps = (ours != ours)[:, None] & (theirs != theirs)
-                differs[:, :, place] |= (ours[:, None] != theirs) & ~both_gaps
-        return Batch(self._prepare(table), predictions, differs)
-
-    def _prepare(self, table: Array) -> Array:
-        return np.hstack([self._background, table])
+        both = np.hstack([self._background, table])
+        return Batch(both, predictions, both)
 
     def predict(self, batch: Array, rows: Indices, others: Indices, from_row: Mask) -> Floats:
         sources = np.where(from_row.T, rows + len(self.baseline), others)
@@ -161,8 +180,10 @@ class NetworkMixer(EncodedMixer):
         self._sums = np.ascontiguousarray(self._background.T @ weights + biases)
         self.width = max(self.width, self._terms[0].size)
 
-    def _prepare(self, table: Array) -> Array:
-        return self._terms_of(table, self._weights)
+    def take(self, frame: pd.DataFrame) -> Batch[Array]:
+        batch = super().take(frame)
+        table = batch.cells[:, len(self.baseline) :]
+        return batch._replace(rows=self._terms_of(table, self._weights))
 
     def _terms_of(self, table: Floats, weights: Floats) -> Floats:
         """(rows, active players, units)"""

@@ -1,19 +1,15 @@
 """What the explainers for any model share: they ask a mixer, and never for the same row twice."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from interpret_core.engines.base import Checkpoint
-from interpret_core.engines.shapley.base import Explainer, Game, Values
+from interpret_core.engines.shapley.base import Explainer, Game, Values, without_noise
 from interpret_core.engines.shapley.mixers import Batch, Mixer
-from interpret_core.types import Floats, Indices, Mask
-
-# Of the predictions' size. A matrix product rounds by a row's place in its batch.
-_ROUNDING = 2.0**-48
+from interpret_core.types import Floats
 
 
 class MixingExplainer(Explainer):
@@ -34,28 +30,9 @@ class MixingExplainer(Explainer):
         errors = None if self.is_exact else np.zeros_like(values)
         if len(active):
             found = self._values(frame, batch, checkpoint)
-            size = np.maximum(
-                np.abs(batch.predictions), self._shares @ np.abs(self._mixer.baseline)
-            )
+            usual = self._shares @ np.abs(self._mixer.baseline)
+            size = np.maximum(np.abs(batch.predictions), usual)[:, None]
             for whole, own in zip((values, errors), found, strict=True):
                 if whole is not None and own is not None:
-                    whole[:, active] = np.where(np.abs(own) > _ROUNDING * size[:, None], own, 0)
+                    whole[:, active] = without_noise(own, size)
         return Values(batch.predictions, values, errors)
-
-    def _ask(
-        self,
-        batch: Batch[Any],
-        rows: Indices,
-        others: Indices,
-        from_row: Callable[[slice], Mask],
-        checkpoint: Checkpoint,
-    ) -> Floats:
-        """The masks are made one call at a time, as all of them could be large."""
-        answers = np.empty((len(rows), len(self.base)))
-        for start in range(0, len(rows), self._mixer.call_rows):
-            checkpoint()
-            call = slice(start, start + self._mixer.call_rows)
-            answers[call] = self._mixer.predict(
-                batch.rows, rows[call], others[call], from_row(call)
-            )
-        return answers

@@ -58,15 +58,17 @@ class SampledExplainer(MixingExplainer):
     ) -> tuple[Floats, Floats]:
         generators = [np.random.default_rng([self._seed, key]) for key in _row_keys(frame)]
         # By row, background row, player and output.
-        means, squares = np.zeros((2, *batch.differs.shape, len(self.base)))
+        shape = (len(frame), self.n_background, len(self._mixer.active), len(self.base))
+        means, squares = np.zeros((2, *shape))
         values, errors = np.zeros((2, len(frame), *means.shape[2:]))
         allowed = self._allowed_errors(batch.predictions)[:, None]
         in_order = np.tile(np.arange(means.shape[2]), (self._repeats, self.n_background, 1))
-        rows = np.arange(len(frame))
+        rows, others = np.arange(len(frame)), np.arange(self.n_background)
         for stage in range(1, self._n_stages + 1):
             orders = np.stack([generators[row].permuted(in_order, axis=-1) for row in rows])
-            gains = self._gains(batch, rows, np.stack([orders, orders[..., ::-1]]), checkpoint)
-            gains = (gains[0] + gains[1]) / 2
+            gains = paired_gains(
+                self._mixer, batch, rows[:, None, None], others, orders, checkpoint
+            )
             # Chan's update of a mean and a sum of squares.
             own_mean, n_draws = gains.mean(axis=1), stage * self._repeats
             shift = own_mean - means[rows]
@@ -81,34 +83,41 @@ class SampledExplainer(MixingExplainer):
                 break
         return values, errors
 
-    def _gains(
-        self, batch: Batch[Any], rows: Indices, orders: Indices, checkpoint: Checkpoint
-    ) -> Floats:
-        """`orders` is (directions, rows, repeats, background rows, steps), and holds players.
 
-        The gains have that shape with players in place of steps, and then outputs.
-        """
-        shape, n_players = orders.shape, orders.shape[-1]
-        row = np.broadcast_to(rows[:, None, None], shape[:-1]).ravel()
-        other = np.broadcast_to(np.arange(self.n_background), shape[:-1]).ravel()
-        orders, differs = orders.reshape(-1, n_players), batch.differs[row, other]
-        # The step at which each player joins. One that changes nothing never does.
-        joins = np.empty(orders.shape, np.int32)
-        np.put_along_axis(joins, orders, np.arange(n_players), axis=1)
-        joins[~differs] = n_players
-        walk, step = np.nonzero(np.take_along_axis(differs, orders, axis=1))
-        is_first, is_last = np.diff(walk, prepend=-1) != 0, np.diff(walk, append=-1) != 0
-        asked, until = walk[~is_last], step[~is_last, None].astype(np.int32)
-        after = np.empty((len(walk), len(self.base)))
-        after[is_last] = batch.predictions[row[walk[is_last]]]
-        after[~is_last] = self._ask(
-            batch, row[asked], other[asked], lambda at: joins[asked[at]] <= until[at], checkpoint
-        )
-        before = np.roll(after, 1, axis=0)
-        before[is_first] = self._mixer.baseline[other[walk[is_first]]]
-        gains = np.zeros((*orders.shape, len(self.base)))
-        gains[walk, orders[walk, step]] = after - before
-        return gains.reshape(*shape, -1)
+def paired_gains(
+    mixer: Mixer[Any],
+    batch: Batch[Any],
+    rows: Indices,
+    others: Indices,
+    orders: Indices,
+    checkpoint: Checkpoint,
+) -> Floats:
+    """What each player adds on the way from a background row to a row: in an order, and reversed.
+
+    `orders` holds players along its last axis, and `rows` and `others` are broadcast to the rest.
+    The gains have its shape, with players in place of steps, and then outputs.
+    """
+    shape, n_players = (2, *orders.shape), orders.shape[-1]
+    row, other = (np.broadcast_to(index, shape[:-1]).ravel() for index in (rows, others))
+    differs = np.broadcast_to(mixer.differs(batch, rows, others), shape).reshape(-1, n_players)
+    orders = np.stack([orders, orders[..., ::-1]]).reshape(-1, n_players)
+    # The step at which each player joins. One that changes nothing never does.
+    joins = np.empty(orders.shape, np.int32)
+    np.put_along_axis(joins, orders, np.arange(n_players), axis=1)
+    joins[~differs] = n_players
+    walk, step = np.nonzero(np.take_along_axis(differs, orders, axis=1))
+    is_first, is_last = np.diff(walk, prepend=-1) != 0, np.diff(walk, append=-1) != 0
+    asked, until = walk[~is_last], step[~is_last, None].astype(np.int32)
+    after = np.empty((len(walk), mixer.baseline.shape[1]))
+    after[is_last] = batch.predictions[row[walk[is_last]]]
+    after[~is_last] = mixer.ask(
+        batch, row[asked], other[asked], lambda at: joins[asked[at]] <= until[at], checkpoint
+    )
+    before = np.roll(after, 1, axis=0)
+    before[is_first] = mixer.baseline[other[walk[is_first]]]
+    gains = np.zeros((*orders.shape, after.shape[1]))
+    gains[walk, orders[walk, step]] = after - before
+    return np.asarray(gains.reshape(*shape, -1).mean(axis=0))
 
 
 def _row_keys(frame: pd.DataFrame) -> list[int]:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from interpret_core.engines.base import Checkpoint
 from interpret_core.engines.shapley import pairs, tables
-from interpret_core.engines.shapley.base import Background, Explainer, Game, Values
+from interpret_core.engines.shapley.base import Background, Explainer, Game, Values, without_noise
 from interpret_core.engines.shapley.pairs import Pairs
 from interpret_core.engines.shapley.paths import find_paths
 from interpret_core.engines.shapley.reader import Reader
@@ -36,6 +36,12 @@ class TreeExplainer(Explainer):
         self._places[list(game.outputs)] = np.arange(len(game.outputs))
         self._shares, self.n_background = background.shares, len(background.frame)
         self.batch_rows = self._reader.batch_rows
+
+        largest = np.maximum.reduceat(np.abs(self._splits.value), self._splits.roots)
+        # By output, the most that its trees can add up to.
+        sizes = np.zeros(len(self._places))
+        np.add.at(sizes, self._splits.first_output[:, None] + np.arange(largest.shape[1]), largest)
+        self._size = sizes[list(game.outputs), None, None]
 
         leaves = self._leaves_that_count()
         n_slots = self._paths.n_slots[leaves]
@@ -78,6 +84,7 @@ class TreeExplainer(Explainer):
             self._kept.add(bins, self._places, values, checkpoint)
         if len(self._others):
             self._add_others(bins, values, checkpoint)
+        without_noise(values, self._size)
         if self._divisor != 1:
             values /= self._divisor
         return Values(predictions, values[:, :-1].T)

@@ -2,29 +2,25 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from interpret_core.data.rows import Data
 from interpret_core.data.second_table import for_rows, like_reference
-from interpret_core.data.source import Source
-from interpret_core.engines.base import Checkpoint
 from interpret_core.engines.shapley.base import Values, rows_within_memory
-from interpret_core.errors import InputError, listing
 from interpret_core.methods.shapley.prepared import Prepared, choose_outputs, resolve_groups
 from interpret_core.methods.shapley.result import METRIC, ShapleyParams, ShapleyResult
 from interpret_core.methods.shapley.row_table import row_table
 from interpret_core.methods.shapley.words import own_values, reasons
-from interpret_core.models.model import Model
 from interpret_core.notices import Notice
 from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import critical_value, importance
 from interpret_core.planning.params import Params
 from interpret_core.planning.plan import Done, Outcome, Plan
-from interpret_core.planning.results import Importance, Role
-from interpret_core.planning.scope import ABOUT, DatasetRole, Scope, WorkLimits
+from interpret_core.planning.results import Importance
+from interpret_core.planning.scope import Scope
 from interpret_core.planning.study import Study
 
 _UNIT_PREDICTIONS, _UNIT_ROWS, _MOST_UNITS = 2**20, 2**15, 2000
@@ -43,24 +39,6 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
         self._given = prepared
 
     @classmethod
-    def start(
-        cls,
-        models: Mapping[Role, Model],
-        sources: Mapping[DatasetRole, Source],
-        params: ShapleyParams,
-        limits: WorkLimits,
-        checkpoint: Checkpoint = lambda: None,
-    ) -> Self:
-        model = models["model"]
-        if len(sources) > 1 and model.columns.place_levels:  # one row may not tell where they go
-            headers = {role: source.header for role, source in sources.items()}
-            scope = cls.check(params, {"model": model.info}, headers, limits)[1]
-            role = max(sources, key=lambda role: headers[role].n_rows)
-            frame = sources[role].frame[scope.others.get(role, scope).columns]
-            model = model.for_table(frame.set_axis(scope.names, axis=1))
-        return super().start({"model": model}, sources, params, limits, checkpoint)
-
-    @classmethod
     def study_params(cls, params: ShapleyParams, role: str) -> Params:
         if role != "reference":
             return params
@@ -69,7 +47,7 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
     @classmethod
     def resolve(cls, params: ShapleyParams, scope: Scope) -> dict[str, Any]:
         header = scope.require_dataset(cls.method)
-        outputs = choose_outputs(params, scope, params.response == "raw")
+        outputs = choose_outputs(scope, params.response, params.outputs, params.positive_class)
         n_rows = min(params.rows, header.n_rows, params.max_rows or header.n_rows)
         scope.limits.require(
             "max_result_values",
@@ -77,8 +55,6 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
             "Numbers in the result",
             "Lower 'rows', or ask for fewer outputs.",
         )
-        if (other := scope.others.get("reference")) and other.names != scope.names:
-            _require_same_order(scope, other)
         if isinstance(params.groups, Mapping):
             return {"groups": resolve_groups(params.groups, scope)}
         return {}
@@ -198,12 +174,8 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
             yield importance(name, names, METRIC, sizes[k], halves[k] if n_rows > 1 else None)
 
     def _notices(self, n_rough: int) -> Iterator[Notice]:
-        if other := self.study.others.get("reference"):
-            for notice in other.notices:
-                if notice not in self.study.notices:
-                    message = ABOUT["reference"] + notice.message
-                    yield notice.model_copy(update={"message": message})
-        elif len(self._reference) == 1 and not self._given:
+        yield from self.study.reference_notices()
+        if len(self._reference) == 1 and "reference" not in self.study.others:
             message = (
                 "The one row is its own background, so every value is 0. "
                 "Give the rows to compare it with as 'reference'."
@@ -220,20 +192,6 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
 
 def _span(unit: str) -> slice:
     return slice(*map(int, unit.split(":")))
-
-
-def _require_same_order(scope: Scope, other: Scope) -> None:
-    """Only a model without names gives its features the names of each table."""
-    assert scope.header
-    assert other.header
-    pairs = zip(scope.names, other.names, strict=True)
-    moved = [theirs for ours, theirs in pairs if theirs != ours and theirs in scope.names]
-    if moved and scope.header.named and other.header.named:
-        raise InputError(
-            "column_mismatch",
-            f"The model has no names, so columns are matched by order, and the reference has "
-            f"{listing(moved)} in other places than the dataset. Put both in the model's order.",
-        )
 
 
 shapley = as_function(Shapley, ShapleyParams)

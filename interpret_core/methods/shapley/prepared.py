@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from interpret_core.planning.outputs import Outputs
 from interpret_core.planning.params import FeatureRef
 from interpret_core.planning.scope import Scope
 from interpret_core.planning.scoring import named_groups
+from interpret_core.types import Label
 
 
 class Prepared:
@@ -34,8 +36,9 @@ class Prepared:
         """`rows` are those that will be explained, if they are known."""
         self.reference = reference
         self.players = _players(params, scope, reference)
-        raw = params.response == "raw" or (params.response == "auto" and _is_linked_sum(model))
-        self.outputs = outputs = choose_outputs(params, scope, raw)
+        self.outputs = outputs = choose_outputs(
+            scope, params.response, params.outputs, params.positive_class, model
+        )
         # Two classes share one raw score, which favours the second.
         is_shared = outputs.is_binary and outputs.scale == "raw"
         self._signs = 2.0 * np.array(outputs.positions) - 1 if is_shared else None
@@ -48,12 +51,8 @@ class Prepared:
         self.base = base if self._signs is None else base * self._signs
 
     def explain(self, frame: pd.DataFrame, checkpoint: Checkpoint) -> Values:
-        try:
+        with refusing_wrong_engine():
             found = self.explainer.explain(frame, checkpoint)
-        except Unsupported as cause:
-            raise InputError(
-                "prediction_failed", f"On some rows, {cause}. Set 'engine' to 'batched'."
-            ) from cause
         if (signs := self._signs) is None:
             return found
         errors = None if found.errors is None else found.errors * np.abs(signs)
@@ -70,14 +69,33 @@ class Prepared:
             yield Notice(code="background_sampled", message=message, features=[])
 
 
-def choose_outputs(params: ShapleyParams, scope: Scope, raw: bool) -> Outputs:
-    outputs = Outputs.choose(scope, raw, params.outputs, params.positive_class)
-    if params.response not in ("auto", outputs.scale):
+@contextmanager
+def refusing_wrong_engine() -> Iterator[None]:
+    """An engine is held against the model on unusual rows as they come, too late to fall back."""
+    try:
+        yield
+    except Unsupported as cause:
+        raise InputError(
+            "prediction_failed", f"On some rows, {cause}. Set 'engine' to 'batched'."
+        ) from cause
+
+
+def choose_outputs(
+    scope: Scope,
+    response: str,
+    wanted: Sequence[Label] | None,
+    positive_class: Label | None,
+    model: Model | None = None,
+) -> Outputs:
+    """Without the model, only the refusals are sure: `auto` may yet turn out to mean `raw`."""
+    raw = response == "raw" or (response == "auto" and model is not None and _is_linked_sum(model))
+    outputs = Outputs.choose(scope, raw, wanted, positive_class)
+    if response not in ("auto", outputs.scale):
         gives = {"raw": "scores", "prediction": "predictions", "probability": "probabilities"}
         raise InputError(
             "invalid_params",
             f"This {scope.info.estimator} gives {gives[outputs.scale]}, so 'response' cannot be "
-            f"{params.response!r}. Use {outputs.scale!r}, or leave it out.",
+            f"{response!r}. Use {outputs.scale!r}, or leave it out.",
         )
     return outputs
 

@@ -14,8 +14,8 @@ from support.samples import customers, encoded, uniform
 from support.stack import assert_problem, eventually
 
 
-# A comparison takes two models; the tests of the client hold it against the library.
-@pytest.mark.parametrize("method", [method for method in METHODS if method != "compare"])
+# A comparison takes two models, and drift two datasets; other tests hold them against the library.
+@pytest.mark.parametrize("method", [name for name in METHODS if name not in ("compare", "drift")])
 def test_a_job_gives_what_the_library_gives(api, shop, method):
     X, y, weights = customers()
     estimator = encoded(X, RandomForestRegressor(3, max_depth=4, random_state=0)).fit(X, y)

@@ -1,0 +1,1 @@
+"""Drift: one model on two datasets."""

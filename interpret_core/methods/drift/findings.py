@@ -1,0 +1,126 @@
+"""What has drifted. Each finding follows from the result's own numbers.
+
+A claim needs both a size that matters and more evidence than chance gives.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from scipy.special import ndtri
+
+from interpret_core.display.numbers import digits_for, interval_text, number, percent
+from interpret_core.display.text import named
+from interpret_core.methods.drift.result import DriftResult
+from interpret_core.methods.drift.schemas import FeatureDrift, MeanDrift, ScoreDrift
+from interpret_core.methods.drift.sections import mean_words
+from interpret_core.methods.findings import finding
+from interpret_core.metrics.words import as_read, interval_as_read, is_loss, metric_words
+from interpret_core.planning.intervals import Z_95
+from interpret_core.planning.results import Finding
+
+CODES = ("score_dropped", "drift", "outside_training_range")
+# How often each test may raise a false alarm, over all its features or metrics together.
+_CHANCE = 0.01
+_LARGE_PSI, _MANY_OUTSIDE = 0.1, 0.05
+# Of the predictions' standard deviation.
+_LARGE_MOVE = 0.1
+# Of a score's distance from perfect, or from a constant's if that is less.
+_LARGE_DROP = 0.05
+_ROUNDING = 1e-6
+_MOST_NUMBERS = 3
+
+
+def drift_findings(result: DriftResult) -> list[Finding]:
+    return [*_score_dropped(result.scores), *_drift(result), *_outside(result.features)]
+
+
+def _is_clear(ci: tuple[float, float], chance: float) -> bool:
+    """Whether a 95% interval that is widened to leave this chance on each side excludes zero."""
+    middle, half = (ci[0] + ci[1]) / 2, (ci[1] - ci[0]) / 2
+    return bool(abs(middle) > half * -ndtri(chance) / Z_95)
+
+
+def _has_dropped(score: ScoreDrift, n_metrics: int) -> bool:
+    if score.ci is None or score.change is None or score.reference is None:
+        return False
+    perfect = 0 if is_loss(score.metric) else 1
+    room, whole = perfect - score.reference, abs(perfect - (score.constant or 0))
+    if score.constant is not None and score.reference > score.constant:
+        room = min(room, score.reference - score.constant)
+    is_large = -score.change > max(_LARGE_DROP * room, _ROUNDING * whole)
+    return is_large and _is_clear(score.ci, 2 * _CHANCE / n_metrics)
+
+
+def _score_dropped(scores: Sequence[ScoreDrift]) -> Iterator[Finding]:
+    clauses = []
+    for one in (one for one in scores if _has_dropped(one, len(scores))):
+        now, then, change = (
+            as_read(one.metric, x or 0) for x in (one.dataset, one.reference, one.change)
+        )
+        digits, ci = digits_for([now, then]), interval_as_read(one.metric, one.ci)
+        clauses.append(
+            f"the {metric_words(one.metric)} is {number(now, digits=digits)} against "
+            f"{number(then, digits=digits)} (a change of {number(change, '+')}, 95% interval "
+            f"{interval_text(ci)})"
+        )
+    if clauses:
+        message = (
+            f"The model scores worse on the dataset than on the reference: {'; '.join(clauses)}. "
+            "If it was trained on the reference, it may be overfitted. If not, the rows have "
+            "become harder for it."
+        )
+        yield finding("score_dropped", "warning", message)
+
+
+def _drift(result: DriftResult) -> Iterator[Finding]:
+    chance = _CHANCE / len(result.features)
+    shifted = [one for one in result.features if one.psi >= _LARGE_PSI and one.p_value < chance]
+    shifted.sort(key=lambda one: -one.psi)
+    names, sentences = [one.feature for one in shifted], []
+    if shifted:
+        sizes = _first_few([number(one.psi, digits=2) for one in shifted])
+        sentences.append(
+            f"The values of {named(names)} are distributed otherwise than in the reference "
+            f"(population stability index {sizes})."
+        )
+    if result.means and _has_moved(result.means[0]):
+        sentences.append(_move(result, result.means[0]))
+    if sentences:
+        yield finding("drift", "warning", " ".join(sentences), names)
+
+
+def _has_moved(mean: MeanDrift) -> bool:
+    least = max(_LARGE_MOVE * mean.std, 1e-12 * abs(mean.reference))
+    return abs(mean.dataset - mean.reference) > least and _is_clear(mean.ci, _CHANCE / 2)
+
+
+def _move(result: DriftResult, mean: MeanDrift) -> str:
+    digits, change = digits_for([mean.dataset, mean.reference]), result.change or 0
+    sentence = (
+        f"The mean {mean_words(mean.scale, result.output)} is {number(mean.dataset, digits=digits)}"
+        f", against {number(mean.reference, digits=digits)} on the reference."
+    )
+    if change * (mean.dataset - mean.reference) <= 0:  # on another scale it moves the other way
+        return sentence
+    leader = max(result.features, key=lambda one: (one.contribution or 0) * change)
+    return f"{sentence} {named([leader.feature])} adds most to that change."
+
+
+def _outside(features: Sequence[FeatureDrift]) -> Iterator[Finding]:
+    chance = _CHANCE / len(features)
+    far = [f for f in features if f.outside_range >= _MANY_OUTSIDE and f.outside_p_value < chance]
+    far.sort(key=lambda one: -one.outside_range)
+    if names := [one.feature for one in far]:
+        shares = _first_few([percent(one.outside_range) for one in far])
+        message = (
+            f"The dataset has values of {named(names)} beyond the range or the levels of the "
+            f"reference ({shares} of its rows). If the model was trained on rows like the "
+            "reference's, it has never seen such values."
+        )
+        yield finding("outside_training_range", "warning", message, names)
+
+
+def _first_few(numbers: list[str]) -> str:
+    """For descending numbers, in the order of their features."""
+    if len(numbers) > _MOST_NUMBERS:
+        return f"from {numbers[0]} down to {numbers[-1]}"
+    return " and ".join(filter(None, [", ".join(numbers[:-1]), numbers[-1]]))

@@ -1,0 +1,248 @@
+"""One model on two datasets: its scores, its mean prediction, and each feature's values."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from interpret_core.data.align import has_target
+from interpret_core.data.rows import Data, Feature
+from interpret_core.data.second_table import for_rows, like_reference
+from interpret_core.engines.shapley import checked_engine
+from interpret_core.engines.shapley.base import Game
+from interpret_core.engines.shapley.means import MeanValues
+from interpret_core.errors import InputError
+from interpret_core.methods.drift.findings import CODES, drift_findings
+from interpret_core.methods.drift.result import DriftResult
+from interpret_core.methods.drift.schemas import DriftParams, MeanDrift, ScoreDrift
+from interpret_core.methods.drift.scores import difference_interval, estimate, score_drifts
+from interpret_core.methods.drift.shifts import measure_shift
+from interpret_core.methods.shapley.prepared import choose_outputs, refusing_wrong_engine
+from interpret_core.metrics import no_default_metric
+from interpret_core.metrics.words import metric_words
+from interpret_core.models.model import Model
+from interpret_core.notices import Notice
+from interpret_core.planning.functions import as_function
+from interpret_core.planning.outputs import Outputs
+from interpret_core.planning.params import Params
+from interpret_core.planning.plan import Done, Outcome, Plan
+from interpret_core.planning.scope import Scope, about
+from interpret_core.planning.scoring import metric_names
+from interpret_core.planning.study import Study
+from interpret_core.types import Floats
+
+_UNIT_FEATURES = 16
+
+
+class Drift(Plan[DriftParams, DriftResult]):
+    """How the rows, the predictions and the scores differ from those on `reference`."""
+
+    datasets = ("dataset", "reference")
+    finding_codes = CODES
+    example: ClassVar = {"metrics": ["r2"]}
+
+    @classmethod
+    def study_params(cls, params: DriftParams, role: str) -> Params:
+        # A model without names knows its columns by the dataset's, and not by the reference's.
+        return params.model_copy(update={"categorical": ()}) if role == "reference" else params
+
+    @classmethod
+    def resolve(cls, params: DriftParams, scope: Scope) -> dict[str, Any]:
+        if "reference" not in scope.others:
+            raise InputError(
+                "dataset_required",
+                "drift holds the dataset against earlier rows, such as those that the model was "
+                "trained on. Give them as 'reference'.",
+            )
+        ours, theirs = (s.require_dataset(cls.method) for s in (scope, scope.others["reference"]))
+        if ours.has_offset != theirs.has_offset:
+            raise InputError(
+                "invalid_data",
+                f"Only the {'dataset' if ours.has_offset else 'reference'} has an offset, so the "
+                "two would not be scored alike. Give both one (in the library, 'offset' and "
+                "'reference_offset').",
+            )
+        _outputs(params, scope)
+        if params.metrics and not theirs.n_targets:
+            scope.require_target(cls.method)
+        is_scored = params.metrics or (
+            scope.info.default_metrics and ours.n_targets + theirs.n_targets
+        )
+        return {"metrics": metric_names(params.metrics, params, scope) if is_scored else None}
+
+    def units(self, done: Done) -> list[str]:
+        firsts = range(0, len(self.scope.names), _UNIT_FEATURES)
+        parts = range(self._contributions.n_parts if self._output else 0)
+        return ["scores", *(f"features {n}" for n in firsts), *(f"change {n}" for n in parts)]
+
+    def compute(self, unit: str) -> Outcome:
+        kind, _, number = unit.partition(" ")
+        if kind == "scores":
+            found = score_drifts(self.study, self.params.metrics or ())
+            return [one.model_dump(mode="json") for one in found]
+        if kind == "features":
+            columns = range(len(self.scope.names))[int(number) :][:_UNIT_FEATURES]
+            return [self._shift(column) for column in columns]
+        contributions = self._contributions
+        with refusing_wrong_engine(), self.study.naming_suspects():
+            return contributions.part(int(number)).tolist()
+
+    def combine(self, done: Done) -> DriftResult:
+        units, output = self.units(done), self._output
+        shifts = [one for unit in units if unit.startswith("features") for one in done[unit]]
+        values: Any = [None] * len(shifts)
+        errors: Any = None
+        if output:
+            parts = [done[unit] for unit in units if unit.startswith("change")]
+            values, errors = self._contributions.combine(parts)
+            if output.is_binary and output.scale == "raw":  # one score, for the second class
+                values = output.take(values[:, None])[:, 0] + 0.0
+        scores = [ScoreDrift(**one) for one in done["scores"]]
+        draft = self.result(
+            self._contributions.name if output else self.study.start_engine([]).name,
+            self._notices(scores),
+            n_reference_rows=len(self._other.data),
+            findings=[],
+            scores=scores,
+            scale=output and output.scale,
+            output=output and output.labels[0],
+            change=values.sum() if output else None,
+            exact=errors is None,
+            means=list(self._means()),
+            features=[
+                shift | {"contribution": values[k], "error": None if errors is None else errors[k]}
+                for k, shift in enumerate(shifts)
+            ],
+        )
+        return draft.model_copy(update={"findings": drift_findings(draft)})
+
+    @property
+    def _other(self) -> Study:
+        return self.study.others["reference"]
+
+    @cached_property
+    def _tables(self) -> tuple[Data, Data]:
+        """The dataset and the reference, with like names and types."""
+        reference = for_rows(self._other.data, self.study.data)
+        return like_reference(self.study.data, reference), reference
+
+    @cached_property
+    def _output(self) -> Outputs | None:
+        """The one whose change is shared out."""
+        _ = self._tables  # which names a column of the wrong type, where the model would not
+        outputs = _outputs(self.params, self.scope, self.study.model)
+        if outputs is None or len(outputs.positions) == 1:
+            return outputs
+        ours, theirs = self._predictions(self._as_served(outputs))
+        moves = np.abs(self.study.data.shares @ ours - self._other.data.shares @ theirs)
+        if not self.scope.info.classes:  # each target has its own units
+            moves /= np.maximum(np.vstack([ours, theirs]).std(axis=0), np.finfo(float).tiny)
+        k = int(moves.argmax())
+        return replace(outputs, labels=[outputs.labels[k]], positions=[outputs.positions[k]])
+
+    def _as_served(self, outputs: Outputs) -> Outputs:
+        return replace(outputs, scale=Outputs.choose(self.scope, False, None, None).scale)
+
+    def _predictions(self, outputs: Outputs) -> tuple[Floats, Floats]:
+        def of(study: Study) -> Floats:
+            scale = outputs.scale
+            return outputs.take(study.start_engine([scale]).baseline([scale])[scale])
+
+        ours = of(self.study)
+        with about("reference"):
+            return ours, of(self._other)
+
+    @cached_property
+    def _contributions(self) -> MeanValues:
+        study, output, (rows, reference) = self.study, self._output, self._tables
+        assert output
+        self._predictions(output)  # so that a refusal names the table that caused it
+        positions = [0] if output.is_binary and output.scale == "raw" else output.positions
+        game = Game([[column] for column in range(len(self.scope.names))], output.scale, positions)
+        with refusing_wrong_engine(), study.naming_suspects():
+            engine = checked_engine(self.params.engine, study.model, reference, rows)[0]
+            return MeanValues(engine, game, rows, reference, study.checkpoint)
+
+    def _means(self) -> Iterator[MeanDrift]:
+        both = [self._as_served(self._output), self._output] if self._output else []
+        for outputs in {one.scale: one for one in both}.values():
+            tables = zip(self._predictions(outputs), self._tables, strict=True)
+            ours, theirs = (
+                estimate(float(d.shares @ p[:, 0]), p[:, 0], d.shares) for p, d in tables
+            )
+            deviations = self._predictions(outputs)[1][:, 0] - theirs.value
+            yield MeanDrift(
+                scale=outputs.scale,
+                dataset=ours.value,
+                reference=theirs.value,
+                ci=difference_interval(ours, theirs) or (0, 0),
+                std=float(np.sqrt(self._other.data.shares @ deviations**2)),
+            )
+
+    def _shift(self, position: int) -> dict[str, Any]:
+        self.study.checkpoint()
+        (rows, reference), name = self._tables, self.scope.names[position]
+        sides = (self._other, reference), (self.study, rows)
+        columns = [_column(study, data, position)[data.shares > 0] for study, data in sides]
+        categorical = position in rows.categorical | reference.categorical
+        if categorical and columns[0].dtype != columns[1].dtype:
+            columns = [column.astype(object) for column in columns]
+        both = Feature(position, pd.concat(columns, ignore_index=True), categorical)
+        shares = (data.shares[data.shares > 0] for _, data in sides)
+        return {"feature": name} | measure_shift(both, *shares)
+
+    def _notices(self, scores: list[ScoreDrift]) -> Iterator[Notice]:
+        yield from self.study.reference_notices()
+        tables = dict(zip(("dataset", "reference"), self._tables, strict=True))
+        messages = {}
+        if (
+            len(weighted := [name for name, data in tables.items() if data.weights is not None])
+            == 1
+        ):
+            messages["unlike_weights"] = (
+                f"Only the {weighted[0]} has weights, which alone can look like drift. Give both "
+                "tables theirs (in the library, 'sample_weight' and 'reference_weight')."
+            )
+        if not self.params.metrics and any(data.y is not None for data in tables.values()):
+            messages["no_scores"] = no_default_metric(self.scope.info)
+        elif any(one.change is None for one in scores):
+            messages["no_scores"] = (
+                f"The {'dataset' if scores[0].dataset is None else 'reference'} has no targets, "
+                "so nothing says whether the score has dropped."
+            )
+        elif blind := [metric_words(one.metric) for one in scores if one.ci is None]:
+            messages["no_interval"] = (
+                f"There is no interval for the {' or the '.join(blind)}, so no finding rests on it."
+            )
+        for code, message in messages.items():
+            yield Notice(code=code, message=message, features=[])
+        for name, data in tables.items():
+            if scores and data.y is not None and (n := np.count_nonzero(~has_target(data.y))):
+                message = f"The scores leave out {n:,} of the {name}'s rows, for lack of a target."
+                yield Notice(code="rows_without_target", message=message, features=[])
+
+
+def _outputs(params: DriftParams, scope: Scope, model: Model | None = None) -> Outputs | None:
+    """None for a classifier that gives labels alone."""
+    has_numbers = not scope.info.classes or {"probability", "raw"} & set(scope.info.abilities)
+    if not has_numbers and params.response == "auto" and params.output is None:
+        return None
+    wanted = None if params.output is None else [params.output]
+    return choose_outputs(scope, params.response, wanted, params.positive_class, model)
+
+
+def _column(study: Study, data: Data, position: int) -> "pd.Series[Any]":
+    """With the levels that the model does not know, and so takes for gaps."""
+    column = data.feature(position).values
+    if position not in study.model.columns.typed:
+        return column
+    given = study.source.frame[study.scope.columns[position]].take(data.rows)
+    return column.astype(object).where(column.notna(), given.to_numpy(dtype=object))
+
+
+drift = as_function(Drift, DriftParams)
+
+__all__ = ["DriftResult", "drift"]
