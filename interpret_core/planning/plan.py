@@ -188,6 +188,10 @@ class Plan(ABC, Generic[P, R]):
         """How many units there will be in all; an estimate where later ones depend on earlier."""
         return len(done) + len(self.pending(done))
 
+    def alike(self, unit: str, done: Done) -> tuple[str, int]:
+        """A name for the units that take about as long as this one, and how many of them remain."""
+        return "", self.total(done) - len(done)
+
     def run(self) -> R:
         done: dict[str, Outcome] = {}
         while pending := self.pending(done):

@@ -16,6 +16,7 @@ KEY = "a-key-that-only-these-tests-use"
 TENANTS = ("ann", "bob", "busy", "hoarder", "default")
 SETTINGS = {
     "api_keys": ",".join(f"{tenant}:secret-of-{tenant}" for tenant in TENANTS) + ",ann:secret:2",
+    "read_only_keys": "ann:reader-of-ann",
     "trusted_types": TRUSTED,
     "lease_seconds": 3,
     "max_attempts": 2,

@@ -66,7 +66,7 @@ def _own(context: Context, fields: Fields, heartbeat: Heartbeat) -> None:
 def _help(context: Context, fields: Fields, heartbeat: Heartbeat) -> None:
     try:
         with loaded_job(context, fields, heartbeat) as job:
-            work_through(context, job.start_plan(), heartbeat)
+            work_through(context, fields, job.start_plan(), heartbeat)
     except (Exception, Postponed) as error:  # the owner meets the same error, and reports it
         facts = logs.fields(job_id=fields["id"])
         log.info("Stopped helping: %s", type(error).__name__, extra=facts)
@@ -84,7 +84,7 @@ def _compute(context: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[Pa
             heartbeat.hand_over_after(_QUICK_SECONDS)
         provenance: dict[str, object] = {**job.hashes}
         provenance |= {"prediction_checks": job.check_predictions()}
-        result = plan.combine(work_through(context, plan, heartbeat))
+        result = plan.combine(work_through(context, fields, plan, heartbeat))
         job.output.store_rows(plan)
         provenance["warnings"] = [*result.warnings, *job.servers.notices()]
     return job.output.store(result.model_copy(update=provenance)), result.engine

@@ -5,7 +5,9 @@ from functools import partial
 from typing import Any
 
 from interpret_core.planning.plan import Outcome, Plan
+from paribus.schemas.records import Fields
 from paribus_worker.context import Context
+from paribus_worker.forecast import Forecast
 from paribus_worker.heartbeat import Heartbeat, Interrupted
 
 # Quick units are claimed several at a time, so that they can share work and trips to Redis.
@@ -18,11 +20,12 @@ _FREE_START_SECONDS, _TURN_PER_START = 0.25, 5
 
 
 def work_through(
-    context: Context, plan: Plan[Any, Any], heartbeat: Heartbeat
+    context: Context, fields: Fields, plan: Plan[Any, Any], heartbeat: Heartbeat
 ) -> dict[str, Outcome]:
     """Gives all the outcomes. Raises `Interrupted` if this process's turn ends before that."""
     assignment, chunk, clock = heartbeat.assignment, 1, _Clock(heartbeat.began)
     done, unsaved = dict[str, Outcome](), dict[str, Outcome]()
+    forecast = Forecast(context, fields, plan, heartbeat.began)
     while (pending := plan.pending(done)) or unsaved:
         # An owner computes something in every turn, so that its job always advances.
         may_give_way = clock.has_paid_for_start if clock.n_units else not assignment.is_owner
@@ -37,6 +40,9 @@ def work_through(
             started = time.monotonic()
             unsaved = plan.compute_all(reply.claimed)
             done |= unsaved
+            if clock.n_units and assignment.is_owner:
+                seconds = time.monotonic() - started
+                heartbeat.persist(partial(forecast.check, reply.claimed, seconds, done))
             chunk = min(clock.next_chunk(len(unsaved), started), 4 * chunk)
         elif pending and not reply.outcomes:
             if not assignment.is_owner and clock.idle_seconds > _HELPER_PATIENCE_SECONDS:

@@ -96,6 +96,10 @@ class Compare(Plan[CompareParams, CompareResult]):
         kinds = ["importance"] * bool(self.params.metrics) + ["effect"] * bool(self._new.outputs)
         return [f"{kind} {number}" for kind in kinds for number in range(len(self._columns))]
 
+    def alike(self, unit: str, done: Done) -> tuple[str, int]:
+        kind = unit.split()[0]
+        return kind, sum(other.startswith(kind) for other in self.pending(done))
+
     def compute(self, unit: str) -> Outcome:
         kind, number = unit.split()
         column, params, (new, old) = self._columns[int(number)], self.params, self._sides

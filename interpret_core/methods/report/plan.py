@@ -105,6 +105,11 @@ class Report(Plan[ReportParams, ReportResult]):
         begun = {stage.name for stage, _ in stages}
         return known + sum(n for name, n in later.items() if name not in begun)
 
+    def alike(self, unit: str, done: Done) -> tuple[str, int]:
+        stage = Stage.of_unit(unit)[0]
+        own = by_stage(done).get(stage, {})
+        return stage.name, self._plan(stage).total(own) - len(own)
+
     def compute(self, unit: str) -> Outcome:
         return self.compute_all([unit])[unit]
 

@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,14 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     actions = jobs.add_subparsers(required=True, metavar="ACTION")
     listing = _command(actions, "list", "list jobs, newest first")
     listing.add_argument("--status", choices=_STATUSES)
+    listing.add_argument("--s", dest="status", choices=_STATUSES, help=argparse.SUPPRESS)
+    listing.add_argument("--method")
+    for role in ("model", "dataset"):
+        listing.add_argument(f"--{role}", metavar="NAME", help="or NAME:VERSION, or an id")
+    for bound, meaning in (("since", "then or later"), ("before", "before then")):
+        listing.add_argument(
+            f"--{bound}", type=_time, metavar="TIME", help=f"created {meaning}; UTC unless it says"
+        )
     listing.add_argument("--limit", type=_count, default=20, help="default: %(default)s")
     show = _command(actions, "show", "show a job, and its result if it has one")
     show.add_argument(
@@ -65,7 +74,9 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     cancel = _command(actions, "cancel", "cancel a job")
     for action in (show, cancel):
         action.add_argument("id", metavar="ID")
-    for action, name in ((listing, "list_jobs"), (show, "show_job"), (cancel, "cancel_job")):
+    usage = _command(commands, "usage", "show what you store and have computed, and your limits")
+    runs = {"list_jobs": listing, "show_job": show, "cancel_job": cancel, "show_usage": usage}
+    for name, action in runs.items():
         action.add_argument("--url", help="default: PARIBUS_URL, or http://127.0.0.1:8000")
         action.set_defaults(run=partial(_run, name))
 
@@ -135,6 +146,13 @@ def _param(text: str) -> tuple[str, Any]:
         return name, json.loads(value)
     except ValueError:
         return name, value
+
+
+def _time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError("write it as 2026-03-01 or 2026-03-01T09:30") from None
 
 
 def _count(text: str) -> int:

@@ -1,4 +1,4 @@
-"""What `explain`, `compare` and `jobs` do. Each gives its exit code."""
+"""What `explain`, `compare`, `jobs` and `usage` do. Each gives its exit code."""
 
 import os
 import sys
@@ -76,8 +76,16 @@ def explain(options: Namespace) -> int:
 
 
 def list_jobs(options: Namespace) -> int:
+    filters = ("status", "method", "model", "dataset", "since", "before")
     with Client(options.url) as client:
-        terminal.show_jobs(list(islice(client.jobs(options.status), options.limit)), options.json)
+        jobs = client.jobs(**{name: getattr(options, name) for name in filters})
+        terminal.show_jobs(list(islice(jobs, options.limit)), options.json)
+    return 0
+
+
+def show_usage(options: Namespace) -> int:
+    with Client(options.url) as client:
+        terminal.show_usage(client.usage(), options.json)
     return 0
 
 

@@ -6,6 +6,7 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 
 import rich.table
 from rich.console import Console
@@ -16,9 +17,10 @@ from interpret_core import Result
 from interpret_core.display.sections import Table
 from interpret_core.display.text import printable, shorten
 from paribus.schemas.records import Job
+from paribus.schemas.usage import Usage
 
 _BAR = "[{bar:30}] {n}/{total_fmt}"
-_WIDEST_CELL = 40
+_WIDEST_CELL, _WIDEST_NAME = 40, 30
 
 
 @contextmanager
@@ -55,11 +57,21 @@ def show_jobs(jobs: Sequence[Job], as_json: bool) -> None:
     if as_json:
         print(json.dumps([job.model_dump(mode="json") for job in jobs]))
         return
+    header = ["Job", "Method", "Status", "Model", "Dataset", "Progress", "Created (UTC)"]
     rows = [
-        [j.id, j.method, j.status, f"{j.progress.done}/{j.progress.total}", f"{j.created_at:%F %R}"]
-        for j in jobs
+        [
+            *(job.id, job.method, job.status, _name(job, "model"), _name(job, "dataset")),
+            f"{job.progress.done}/{job.progress.total}",
+            f"{job.created_at:%F %R}",
+        ]
+        for job in jobs
     ]
-    _table(Table(["Job", "Method", "Status", "Progress", "Created (UTC)"], rows), n_text=3)
+    _table(Table(header, rows), n_text=5)
+
+
+def _name(job: Job, role: str) -> str:
+    named = job.names.get(role)
+    return f"{shorten(named.name, _WIDEST_NAME)}:{named.version}" if named else ""
 
 
 def show_job(job: Job, as_json: bool) -> None:
@@ -68,6 +80,34 @@ def show_job(job: Job, as_json: bool) -> None:
     else:
         show_jobs([job], as_json=False)
         _say("")
+        if outlook := outlook_of(job):
+            _paragraph("", outlook)
+
+
+def outlook_of(job: Job) -> str:
+    """What it waits for, and when it should end."""
+    sentences = [job.waiting.detail] if job.waiting else []
+    if job.expected_finish_at:
+        sentences.append(f"It should end at {job.expected_finish_at:%F %T} UTC.")
+    return " ".join(sentences)
+
+
+def show_usage(usage: Usage, as_json: bool) -> None:
+    if as_json:
+        print(usage.model_dump_json())
+        return
+    month_ago = datetime.now(UTC).date() - timedelta(30)
+    seconds = sum(spent for day, spent in usage.worker_seconds.items() if day > month_ago)
+    rows = [
+        ["Bytes", f"{usage.bytes:,}", f"{usage.max_bytes:,}"],
+        ["Unfinished jobs", f"{usage.unfinished_jobs:,}", f"{usage.max_unfinished_jobs:,}"],
+        *(
+            [kind.capitalize(), f"{getattr(usage, kind):,}", ""]
+            for kind in ("jobs", "models", "datasets", "subscriptions")
+        ),
+        ["Worker seconds in the last 30 days", f"{seconds:,.1f}", ""],
+    ]
+    _table(Table([f"Tenant {usage.tenant}", "Used", "Limit"], rows))
 
 
 def _say(text: str) -> None:

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date
 from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, Self, TypeAlias, TypeVar, cast, overload
@@ -32,6 +33,7 @@ from paribus.schemas.records import (
     Subscription,
     Upload,
 )
+from paribus.schemas.usage import Usage
 
 M = TypeVar("M", bound=BaseModel)
 U = TypeVar("U", bound=Upload)
@@ -264,15 +266,33 @@ class Client:
     def job(self, job: Job | str) -> Job:
         return self._ask(Job, "GET", _path(job))
 
-    def jobs(self, status: JobStatus | None = None, *, labels: Labels = None) -> Iterator[Job]:
-        """Newest first."""
-        query = _query(labels, status=status)
+    def jobs(
+        self,
+        status: JobStatus | None = None,
+        *,
+        labels: Labels = None,
+        method: str | None = None,
+        model: Model | str | None = None,
+        dataset: Dataset | str | None = None,
+        since: date | str | None = None,
+        before: date | str | None = None,
+    ) -> Iterator[Job]:
+        """Newest first. A name means all its versions, and a time without a zone is UTC."""
+        query = _query(labels, status=status, method=method)
+        filters = {"model": model, "dataset": dataset, "since": since, "before": before}
+        for name, given in filters.items():
+            if given is not None:
+                query[name] = given.id if isinstance(given, Upload) else str(given)
         while True:
             page = self._ask(Page[Job], "GET", "/v1/jobs", params=query)
             yield from page.items
             if page.next_cursor is None:
                 return
             query["cursor"] = page.next_cursor
+
+    def usage(self) -> Usage:
+        """What your tenant stores and has computed, beside its limits."""
+        return self._ask(Usage, "GET", "/v1/usage")
 
     def cancel(self, job: Job | str) -> Job:
         return self._ask(Job, "POST", f"{_path(job)}/cancel")

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from redis import ConnectionPool
 
@@ -14,6 +14,7 @@ from paribus.config.grants import Grants, each
 # Workers load strangers' models, so they are not given the variables that start like these.
 GATEWAY_VARIABLES = (
     "PARIBUS_API_KEYS",
+    "PARIBUS_READ_ONLY_KEYS",
     "PARIBUS_CALLBACK_",
     "PARIBUS_MLFLOW_",
     "MLFLOW_",
@@ -50,6 +51,7 @@ class LaunchSettings(BaseSettings):
     blob_url: str | None = None
     # From each key to its tenant.
     api_keys: Annotated[dict[str, str], NoDecode] = Field(default={}, repr=False)
+    read_only_keys: Annotated[dict[str, str], NoDecode] = Field(default={}, repr=False)
     allow_anonymous: bool = False
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     worker_serves: Annotated[tuple[str, ...], NoDecode] = ABILITIES
@@ -78,7 +80,7 @@ class LaunchSettings(BaseSettings):
             raise ValueError(f"must be one or more of {','.join(ABILITIES)}")
         return named
 
-    @field_validator("api_keys", mode="before")
+    @field_validator("api_keys", "read_only_keys", mode="before")
     @classmethod
     def _split_entries(cls, value: Any) -> Any:
         if not isinstance(value, str):
@@ -93,6 +95,16 @@ class LaunchSettings(BaseSettings):
             if tenants.setdefault(found[2], found[1]) != found[1]:
                 raise ValueError(f"entry {place} has another tenant's key; give each its own")
         return tenants
+
+    @field_validator("read_only_keys")
+    @classmethod
+    def _differ_from_api_keys(cls, keys: dict[str, str], info: ValidationInfo) -> dict[str, str]:
+        others = info.data.get("api_keys")  # None if they have a fault of their own
+        if keys and others == {}:
+            raise ValueError("needs PARIBUS_API_KEYS too, or nobody could write")
+        if keys.keys() & (others or {}).keys():
+            raise ValueError("has a key that is in PARIBUS_API_KEYS too; give each its own")
+        return keys
 
     @field_validator("redis_url")
     @classmethod

@@ -50,7 +50,9 @@ _DESCRIPTION = (
     "its result. Every error is an RFC 9457 problem whose `detail` names the cause and the remedy."
 )
 _COMMON_PROBLEMS = UNAUTHORIZED | problem_replies(
-    _422="The request cannot be met.", _503="Redis, a bucket or MLflow does not answer."
+    _403="The key may only read.",
+    _422="The request cannot be met.",
+    _503="Redis, a bucket or MLflow does not answer.",
 )
 
 
@@ -102,7 +104,7 @@ async def _connect(settings: Settings) -> AsyncIterator[Services]:
             endings=Endings(redis, settings.max_wait_seconds),
             explainers=Explainers(redis, settings),
             lanes=Lanes(),
-            keys=Keys(settings.api_keys),
+            keys=Keys(settings.api_keys, settings.read_only_keys),
             renderer=Renderer(results),
             mlflow=MlflowConnection(settings),
             subscriptions=SubscriptionStore(redis, records, settings),

@@ -13,7 +13,7 @@ from interpret_core.planning.scope import DatasetRole, WorkLimits, about
 from paribus.config import hosts
 from paribus.gateway.context import Caller
 from paribus.gateway.mlflow.addresses import require_access
-from paribus.schemas.records import Dataset, Job, Model, ModelSource
+from paribus.schemas.records import Dataset, Job, Model, ModelSource, Upload, UploadName
 from paribus.schemas.reference import Roles, reference_roles
 from paribus.schemas.requests import JobRequest
 from paribus.store.abilities import needs_of
@@ -68,6 +68,7 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
         "dataset": dataset and dataset.id,
         "reference": reference and reference.id,
     }
+    record["names"] = _names({**models, "dataset": dataset, "reference": reference})
     if request.write_back:
         record["destination"] = _destination(call, model, against)
     queue, ttl = _queue(request, headers.values()), services.settings.result_ttl_seconds
@@ -88,6 +89,11 @@ def require_usable(model: Model) -> None:
 def reference_header(reference: Dataset, roles: Roles) -> Header:
     names = [column.name for column in reference.columns]
     return Header.of_table(names, reference.n_rows, *reference_roles(names, roles))
+
+
+def _names(uploads: Mapping[Any, Upload | None]) -> dict[str, Any]:
+    found = {role: upload and UploadName.of(upload) for role, upload in uploads.items()}
+    return {role: name.model_dump() for role, name in found.items() if name}
 
 
 def _check(

@@ -198,6 +198,24 @@ class Progress(BaseModel):
     """0 until a worker has planned the job. A search may find that it needs more."""
 
 
+class UploadName(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    name: str
+    version: int
+    from_registry: bool = False
+    """Whether these are MLflow's, for a model that was imported without a name of its own."""
+
+    @classmethod
+    def of(cls, upload: Upload) -> Self | None:
+        if upload.name and upload.version:
+            return cls(name=upload.name, version=upload.version)
+        source = upload.source if isinstance(upload, Model) else None
+        if source and source.registered_model and source.version:
+            return cls(name=source.registered_model, version=source.version, from_registry=True)
+        return None
+
+
 class Job(Record):
     kind = "job"
     prefix = "job_"
@@ -215,6 +233,8 @@ class Job(Record):
     dataset: str | None
     reference: str | None = None
     """The id of the second dataset, for a method that takes one."""
+    names: dict[str, UploadName] = {}
+    """Of those that have one, by role, such as `model`. They stay if the upload is deleted."""
     target: str | list[str] | None
     weight: str | None
     offset: str | None = None

@@ -14,7 +14,7 @@ from redis import Redis
 from paribus.config.settings import Settings
 from paribus.schemas.problems import Problem
 from paribus.schemas.records import Fields
-from paribus.store.abilities import Pool
+from paribus.store.abilities import Pool, joined
 from paribus.store.queues import POOL_PREFIX, QUEUES, Queue, broker_queue
 from paribus.store.scripts import Scripts, as_fields, key
 from paribus.store.statistics import JOB_BUCKETS_MS
@@ -135,6 +135,10 @@ class JobStore:
     def unwoken_pools(self) -> list[str]:
         """The names of those that have something to do, and no message that says so."""
         return list(self._run("unwoken", prefix=POOL_PREFIX))
+
+    def processes_for(self, needs: str) -> int:
+        """How many live processes could work on a long job that needs this."""
+        return int(self._run("processes", lane=joined(["long", needs])))
 
     def sweep(self) -> None:
         """Also says that this worker is alive."""

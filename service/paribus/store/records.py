@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable
+from datetime import date, timedelta
 from typing import Any, TypedDict, TypeVar
 
 from redis import ResponseError
@@ -14,6 +15,7 @@ from paribus.schemas.records import ID_PREFIXES, Fields, Job, Page, Record
 from paribus.store.abilities import Pool, joined
 from paribus.store.queues import QUEUES, Queue
 from paribus.store.scripts import CONNECTION_OPTIONS, Scripts, as_fields, key
+from paribus.store.sieve import Sieve
 from paribus.store.statistics import Statistics
 
 R = TypeVar("R", bound=Record)
@@ -21,6 +23,7 @@ R = TypeVar("R", bound=Record)
 _SCAN_SIZE = 200
 _ROLES = ("model", "against", "dataset", "reference")
 _SHORTEST_KEY_SECONDS = 3600
+_EPOCH = date(1970, 1, 1)
 _DEADLINE_MS = CONNECTION_OPTIONS["socket_timeout"] * 1000 - 500
 _REFUSALS = {
     "unavailable": "The store took too long, and nothing was changed. Try again shortly.",
@@ -68,9 +71,8 @@ class RecordStore:
 
     async def fields(self, tenant: str, kind: type[Record], reference: str) -> Fields:
         """By id, by `name` for its latest version, or by `name:version`."""
-        is_id = reference.startswith((*ID_PREFIXES, kind.prefix))
-        found = reference if is_id else await self._id_of(tenant, kind, reference)
-        fields: Fields = await self._redis.hgetall(key("item", found)) if found else {}
+        found = await self.ids(tenant, kind, reference, most=1)
+        fields: Fields = await self._redis.hgetall(key("item", found[0])) if found else {}
         if fields.get("tenant") != tenant or fields["kind"] != kind.kind:
             gone = "have expired or been deleted" if kind is Job else "have been deleted"
             raise InputError(
@@ -81,25 +83,23 @@ class RecordStore:
         return fields
 
     async def get(self, tenant: str, kind: type[R], reference: str) -> R:
-        (fields,) = await self._described([await self.fields(tenant, kind, reference)])
+        fields = await self.fields(tenant, kind, reference)
+        if fields.get("status") == "queued":  # only a script can say what it waits for
+            fields = as_fields(await self.run("read", id=fields["id"])) or fields
         return kind.from_fields(fields)
 
-    async def _described(self, records: list[Fields]) -> list[Fields]:
-        """With what only a script can say of those that wait."""
-        ids = [fields["id"] for fields in records if fields.get("status") == "queued"]
-        replies = await self.run("read", ids=ids) if ids else []
-        newer = {fields["id"]: fields for fields in map(as_fields, replies) if fields}
-        return [newer.get(fields.get("id", ""), fields) for fields in records]
-
-    async def _id_of(self, tenant: str, kind: type[Record], reference: str) -> str | None:
+    async def ids(
+        self, tenant: str, kind: type[Record], reference: str, most: int = -1
+    ) -> list[str]:
+        """Those that a reference may mean, newest first. An id is not checked."""
+        if reference.startswith((*ID_PREFIXES, kind.prefix)):
+            return [reference]
         name, colon, version = reference.partition(":")
         if colon and not (version.isascii() and version.isdigit()):
-            return None
+            return []
         bounds = (version[:20], version[:20]) if colon else ("+inf", "-inf")
-        ids = await self._redis.zrevrangebyscore(
-            key("name", tenant, kind.kind, name), *bounds, 0, 1
-        )
-        return str(ids[0]) if ids else None
+        named = key("name", tenant, kind.kind, name)
+        return list(await self._redis.zrevrangebyscore(named, *bounds, 0, most))
 
     async def page(
         self,
@@ -108,24 +108,18 @@ class RecordStore:
         wanted: Callable[[R], bool],
         limit: int,
         cursor: str | None,
+        sieve: Sieve | None = None,
     ) -> Page[R]:
         """Newest first. A cursor is a place in the order of creation, so no item repeats."""
         found: list[tuple[R, str]] = []
-        while len(found) <= limit:
-            below = f"({cursor}" if cursor else "+inf"
-            entries = await self._redis.zrevrangebyscore(
-                key("list", tenant, kind.kind), below, "-inf", 0, _SCAN_SIZE, withscores=True
-            )
-            if not entries:
-                break
-            pipeline = self._redis.pipeline(transaction=False)
-            for record_id, _ in entries:
-                pipeline.hgetall(key("item", record_id))
-            records = await self._described(await pipeline.execute())
-            for fields, (_, order) in zip(records, entries, strict=True):
-                cursor = str(int(order))
-                if fields and len(found) <= limit and wanted(record := kind.from_fields(fields)):
-                    found.append((record, cursor))
+        scan = {"tenant": tenant, "kind": kind.kind} | (sieve or Sieve()).arguments
+        most = min(limit + 1, _SCAN_SIZE)
+        while len(found) <= limit and cursor != "":
+            cursor, entries = await self.run("scan", cursor=cursor, most=most, **scan)
+            for place, flat in entries:
+                if len(found) <= limit and wanted(record := kind.from_fields(as_fields(flat))):
+                    found.append((record, place))
+            most = _SCAN_SIZE
         next_cursor = found[limit - 1][1] if len(found) > limit else None
         return Page(items=[record for record, _ in found[:limit]], next_cursor=next_cursor)
 
@@ -201,6 +195,22 @@ class RecordStore:
                 "in_use",
                 f"Unfinished jobs need this {kind.kind}: {listing(users)}. Cancel them or wait.",
             )
+
+    async def usage(self, tenant: str) -> dict[str, Any]:
+        kinds = ("model", "dataset", "subscription", "job")
+        pipeline = self._redis.pipeline(transaction=False)
+        for kind in kinds:
+            pipeline.zcard(key("list", tenant, kind))
+        pipeline.scard(key("unfinished", tenant)).hget(key("counters", tenant), "bytes")
+        *counts, unfinished, size, worked = await pipeline.hgetall(key("worked", tenant)).execute()
+        days = {_EPOCH + timedelta(int(day)): int(ms) / 1000 for day, ms in worked.items()}
+        return {f"{kind}s": count for kind, count in zip(kinds, counts, strict=True)} | {
+            "unfinished_jobs": unfinished,
+            "max_unfinished_jobs": self._settings.max_tenant_jobs,
+            "bytes": size or 0,
+            "max_bytes": self._settings.max_tenant_bytes,
+            "worker_seconds": dict(sorted(days.items())),
+        }
 
     async def pools(self) -> list[Pool]:
         """The live workers, by what they serve."""

@@ -5,6 +5,7 @@ import hashlib
 import hmac
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from starlette.types import Scope
 
@@ -16,27 +17,40 @@ DEFAULT_TENANT = "default"
 _LOOPBACK = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 
 
+class _Holder(NamedTuple):
+    tenant: str
+    is_read_only: bool
+
+
 class Keys:
-    def __init__(self, tenants: Mapping[str, str]) -> None:
-        self._digests = [(_digest(key.encode()), tenant) for key, tenant in tenants.items()]
+    def __init__(self, tenants: Mapping[str, str], readers: Mapping[str, str]) -> None:
+        self._digests = [
+            (_digest(key.encode()), _Holder(tenant, is_read_only=key in readers))
+            for key, tenant in {**tenants, **readers}.items()
+        ]
 
     def tenant_of(self, scope: Scope) -> str:
-        found = self._find(scope) if self._digests else DEFAULT_TENANT
+        found = self._find(scope) if self._digests else _Holder(DEFAULT_TENANT, False)
         if found is None:
             raise InputError(
                 "unauthorized",
                 "The API key is missing or wrong. Send yours as 'Authorization: Bearer KEY'.",
             )
-        scope["paribus.tenant"] = found
-        return found
+        scope["paribus.tenant"], scope["paribus.read_only"] = found
+        if found.is_read_only and scope["method"] not in ("GET", "HEAD"):
+            raise InputError(
+                "forbidden",
+                "This API key may only read. Ask the operator for one from PARIBUS_API_KEYS.",
+            )
+        return found.tenant
 
-    def _find(self, scope: Scope) -> str | None:
+    def _find(self, scope: Scope) -> _Holder | None:
         scheme, _, key = (header(scope, b"authorization") or b"").partition(b" ")
         # Digests have one length, and all are compared, so the time says nothing of any key.
         given, found = _digest(key.strip()), None
-        for digest, tenant in self._digests:
+        for digest, holder in self._digests:
             if hmac.compare_digest(given, digest):
-                found = tenant
+                found = holder
         return found if scheme.lower() == b"bearer" else None
 
 

@@ -7,10 +7,11 @@ from paribus.gateway.routes import (
     models,
     results,
     subscriptions,
+    usage,
     webhooks,
 )
 from paribus.gateway.web import home
 
 # Routes are tried in order, and most requests poll a job.
-_MODULES = (jobs, explanations, results, models, datasets, subscriptions, webhooks, home)
+_MODULES = (jobs, explanations, results, models, datasets, subscriptions, usage, webhooks, home)
 API_ROUTERS = [one.router for one in _MODULES]

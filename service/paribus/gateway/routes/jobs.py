@@ -9,10 +9,11 @@ from paribus.gateway.http.bodies import JsonRoute, json_reply
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.http.examples import JOB_REQUESTS
 from paribus.gateway.http.idempotency import IdempotencyKey
+from paribus.gateway.job_lists import JobPageQuery, find_jobs
 from paribus.gateway.submission import submit
 from paribus.gateway.waiting import Prefer
-from paribus.schemas.records import Job, JobStatus, Page
-from paribus.schemas.requests import AnyJobRequest, PageQuery
+from paribus.schemas.records import Job, Page
+from paribus.schemas.requests import AnyJobRequest
 
 router = APIRouter(prefix="/v1/jobs", tags=["Jobs"], route_class=JsonRoute)
 
@@ -24,15 +25,6 @@ _SUBMIT_PROBLEMS = problem_replies(
     _429="The tenant has too many unfinished jobs.",
     _507="The storage is full.",
 )
-
-
-class JobPageQuery(PageQuery):
-    status: JobStatus | None = None
-    method: str | None = None
-    model: str | None = None
-    """A model's id."""
-    dataset: str | None = None
-    """A dataset's id."""
 
 
 @router.post("", status_code=202, response_model=Job, responses=_SUBMIT_PROBLEMS)
@@ -49,7 +41,7 @@ async def create_job(
 @router.get("")
 async def list_jobs(call: Call, query: Annotated[JobPageQuery, Query()]) -> Page[Job]:
     """Newest first."""
-    return await call.page(Job, query)
+    return await find_jobs(call, query)
 
 
 @router.get("/{id}", response_model=Job, responses=_NOT_FOUND)

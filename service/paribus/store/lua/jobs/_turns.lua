@@ -7,6 +7,7 @@
 local CREDIT = 2000  -- ms by which a newcomer starts ahead of those being served
 local MARGIN = 1000  -- ms of lead at which a process gives way
 local PER_PROCESS = 1000
+local DAY = 24 * 3600 * 1000
 
 local pool = args.pool
 
@@ -53,7 +54,9 @@ local function account(id)
   local balances = cjson.decode(redis.call('HGET', key('balances'), pool) or '{}')
   local last = state.turns[args.process]
   if last then
-    local least = (balances[last.tenant] or 0) + math.max(now - last.charged, 0)
+    local spent = math.max(now - last.charged, 0)
+    redis.call('HINCRBY', key('worked', last.tenant), whole(math.floor(now / DAY)), whole(spent))
+    local least = (balances[last.tenant] or 0) + spent
     balances[last.tenant] = least
     for tenant in pairs(state.wants) do
       least = math.min(least, balances[tenant] or 0)

@@ -1,5 +1,1 @@
-local found = {}
-for place, id in ipairs(args.ids) do
-  found[place] = describe(id)
-end
-return found
+return describe(args.id)

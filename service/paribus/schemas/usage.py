@@ -1,0 +1,25 @@
+"""What a tenant has used, beside its limits."""
+
+from datetime import date
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Usage(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    tenant: str
+    read_only: bool
+    """Whether the key of this request may only read."""
+    models: int
+    datasets: int
+    subscriptions: int
+    jobs: int
+    """Those that are kept, finished or not."""
+    unfinished_jobs: int
+    max_unfinished_jobs: int
+    bytes: int
+    """Of uploads, job requests and results."""
+    max_bytes: int
+    worker_seconds: dict[date, float]
+    """For each day in UTC that had any, the time of all the processes that worked for you."""
