@@ -52,6 +52,9 @@ def test_work_waits_for_a_worker_that_can_serve_it_and_says_so(cluster, tmp_path
     for record in (ann.job(job), ann.get(f"/v1/models/{script.model}").json()):
         assert record["waiting"]["reason"] == "no_worker"
         assert "`paribus worker --serves files`" in record["waiting"]["detail"]
+    metrics = ann.metrics()
+    assert metrics["paribus_unserved",] == metrics["paribus_waiting", "files"] == 2
+    assert metrics["paribus_waiting", "endpoints"] == 0
     bring_up(cluster.workers)
     assert ann.ended(job)["status"] == "succeeded"
 

@@ -11,6 +11,10 @@ class Statistics(BaseModel):
     pending: dict[str, int]
     running: int
     workers: int
+    # By the ability that it needs.
+    waiting: dict[str, int] = {}
+    unserved: int = 0
+    postponed: int = 0
     # By a name and its labels, with spaces between.
     counts: dict[str, int]
 

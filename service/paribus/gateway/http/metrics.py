@@ -15,6 +15,7 @@ _REQUEST_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
 _GAUGES = {
     "depth": ("paribus_queue_depth", "Work that waits.", "queue"),
     "age": ("paribus_queue_age_seconds", "The age of the oldest that waits.", "queue"),
+    "waiting": ("paribus_waiting", "Work that waits, by what it needs.", "ability"),
     "pending": ("paribus_errands_pending", "What is owed.", "errand"),
 }
 _COUNTERS = {
@@ -57,6 +58,12 @@ class _Store(Collector):
             return
         yield GaugeMetricFamily("paribus_workers", "Live workers.", statistics.workers)
         yield GaugeMetricFamily("paribus_running", "Work that a worker holds.", statistics.running)
+        yield GaugeMetricFamily(
+            "paribus_unserved", "Work that no live worker can serve.", statistics.unserved
+        )
+        yield GaugeMetricFamily(
+            "paribus_postponed", "Work that waits out an outage.", statistics.postponed
+        )
         for field, (name, meaning, label) in _GAUGES.items():
             gauge = GaugeMetricFamily(name, meaning, labels=[label])
             for value, number in getattr(statistics, field).items():

@@ -127,6 +127,15 @@ local function live_pools()
   return found
 end
 
+local function is_served(lane, pools)
+  for pool in pairs(pools) do
+    if serves(pool, lane) then
+      return true
+    end
+  end
+  return false
+end
+
 -- Work that comes back keeps its place. Inspections go first, as submissions are checked by them.
 local function join_lane(id)
   local place = (get(id, 'place') or get(id, 'created')) - (get(id, 'kind') == 'model' and 2^50 or 0)
@@ -172,13 +181,10 @@ local function describe(id)
     table.insert(fields, 'position')
     table.insert(fields, whole(ahead + 1))
   end
-  for pool in pairs(live_pools()) do
-    if serves(pool, lane_of(id)) then
-      return fields
-    end
+  if not is_served(lane_of(id), live_pools()) then
+    table.insert(fields, 'unserved')
+    table.insert(fields, lane_of(id))
   end
-  table.insert(fields, 'unserved')
-  table.insert(fields, lane_of(id))
   return fields
 end
 
