@@ -13,7 +13,7 @@ from interpret_core.types import Floats, Indices, Mask
 _MOST_SPOTS, _STARTS = 3, 3
 _MOST_SEARCHED_ROWS, _FEWEST_ROWS = 5_000, 10
 # A spot's loss is this many times the usual one, and at least `_SURE_RATIO` times beyond doubt.
-_RATIO, _SURE_RATIO, _SURE_Z = 1.5, 1.2, 2.4
+_RATIO, _SURE_RATIO, _SURE_Z = 1.5, 1.2, 2
 # Its excess is at least this share of all the loss.
 _LEAST_EXCESS = 0.02
 # A second condition must improve on one by this factor.
@@ -77,7 +77,12 @@ class _Search:
         actual = actual.clip(max=np.quantile(actual, _TAMED_QUANTILE) or None)
         overall, expected = own @ actual, losses.expected[rows]
         expected = expected * overall / (own @ expected or 1)
-        self._terms = np.array([own**2, own * (actual - overall), own * (actual - expected), own])
+        # With each row's own square in the variance, a few high losses do not beat a broad rise.
+        squares = (actual - overall) ** 2
+        variances = own**2 * (squares + own @ squares)
+        self._terms = np.array(
+            [variances, own * (actual - overall), own * (actual - expected), own]
+        )
         # A condition is a run of groups: of intervals as they lie, or of levels sorted by loss.
         self._first, self._last = np.triu_indices(self._width)
         self._has_levels = np.array([one.edges is None for one in cuts])
