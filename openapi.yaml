@@ -179,6 +179,7 @@ paths:
                   model: diabetes
                   dataset: patients
                   target: progression
+                  reference: patients:1
                   method: drift
                   params:
                     metrics:
@@ -214,6 +215,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '403':
+          description: The operator does not allow the callback's host, or the model's registry.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -222,12 +229,6 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '503':
           description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The operator does not allow the callback's host, or the model's registry.
           content:
             application/problem+json:
               schema:
@@ -329,9 +330,10 @@ paths:
           anyOf:
           - type: string
           - type: 'null'
-          description: A model's id.
+          description: An id, `name` for all its versions, or `name:version`. The model may have been
+            deleted.
           title: Model
-        description: A model's id.
+        description: An id, `name` for all its versions, or `name:version`. The model may have been deleted.
       - name: dataset
         in: query
         required: false
@@ -339,9 +341,35 @@ paths:
           anyOf:
           - type: string
           - type: 'null'
-          description: A dataset's id.
+          description: Likewise.
           title: Dataset
-        description: A dataset's id.
+        description: Likewise.
+      - name: since
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: Created at this time or later. A date means its start, and a time without a zone
+            is UTC.
+          examples:
+          - '2026-03-01T00:00:00Z'
+          title: Since
+        description: Created at this time or later. A date means its start, and a time without a zone
+          is UTC.
+      - name: before
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: Created before this time.
+          title: Before
+        description: Created before this time.
       responses:
         '200':
           description: Successful Response
@@ -351,6 +379,12 @@ paths:
                 $ref: '#/components/schemas/Page_Job_'
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
           content:
             application/problem+json:
               schema:
@@ -407,6 +441,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -445,6 +485,12 @@ paths:
           description: Successful Response
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
           content:
             application/problem+json:
               schema:
@@ -492,6 +538,12 @@ paths:
                 $ref: '#/components/schemas/Job'
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
           content:
             application/problem+json:
               schema:
@@ -557,6 +609,12 @@ paths:
                 $ref: '#/components/schemas/ShapleyResult'
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
           content:
             application/problem+json:
               schema:
@@ -676,6 +734,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -756,6 +820,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -821,6 +891,12 @@ paths:
             text/html: {}
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
           content:
             application/problem+json:
               schema:
@@ -901,6 +977,12 @@ paths:
             image/png: {}
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
           content:
             application/problem+json:
               schema:
@@ -1052,6 +1134,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '403':
+          description: The operator does not allow the `uri`, or the endpoint's host.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -1060,12 +1148,6 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '503':
           description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The operator does not allow the `uri`, or the endpoint's host.
           content:
             application/problem+json:
               schema:
@@ -1215,6 +1297,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -1269,6 +1357,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -1309,6 +1403,12 @@ paths:
           description: Successful Response
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
           content:
             application/problem+json:
               schema:
@@ -1484,6 +1584,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '403':
+          description: The operator does not allow the `uri`, or the endpoint's host.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -1492,12 +1598,6 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '503':
           description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The operator does not allow the `uri`, or the endpoint's host.
           content:
             application/problem+json:
               schema:
@@ -1618,6 +1718,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -1656,6 +1762,12 @@ paths:
                 $ref: '#/components/schemas/Dataset'
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
           content:
             application/problem+json:
               schema:
@@ -1700,6 +1812,12 @@ paths:
           description: Successful Response
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
           content:
             application/problem+json:
               schema:
@@ -1764,6 +1882,12 @@ paths:
                 $ref: '#/components/schemas/Rows'
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
           content:
             application/problem+json:
               schema:
@@ -1837,6 +1961,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '403':
+          description: The operator does not allow the registered model or the callback's host.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -1845,12 +1975,6 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '503':
           description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The operator does not allow the registered model or the callback's host.
           content:
             application/problem+json:
               schema:
@@ -1938,6 +2062,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -1974,6 +2104,12 @@ paths:
                 $ref: '#/components/schemas/Subscription'
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
           content:
             application/problem+json:
               schema:
@@ -2016,6 +2152,12 @@ paths:
           description: Successful Response
         '401':
           description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
           content:
             application/problem+json:
               schema:
@@ -2073,6 +2215,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '403':
+          description: The operator does not allow the registered model or the callback's host.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -2087,12 +2235,6 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '404':
           description: There is no such subscription.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The operator does not allow the registered model or the callback's host.
           content:
             application/problem+json:
               schema:
@@ -2180,6 +2322,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: The request cannot be met.
           content:
@@ -2198,6 +2346,46 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /v1/usage:
+    get:
+      tags:
+      - Usage
+      summary: Get Usage
+      description: What your tenant stores and has computed, beside its limits.
+      operationId: get_usage
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Usage'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
   /v1/webhooks/mlflow:
     post:
       tags:
@@ -2238,6 +2426,12 @@ paths:
           description: Successful Response
         '401':
           description: The signature is missing, wrong or stale.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
           content:
             application/problem+json:
               schema:
@@ -3971,6 +4165,14 @@ components:
           title: Write Back
           description: Put the result into MLflow, for a model that came from there.
           default: false
+        reference:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          title: Reference
+          description: 'A second dataset: the background of Shapley values, or the earlier rows. The job''s
+            `target`, `weight` and `offset` count in it too, if it has those columns.'
       additionalProperties: false
       type: object
       required:
@@ -5413,6 +5615,13 @@ components:
           - type: 'null'
           title: Reference
           description: The id of the second dataset, for a method that takes one.
+        names:
+          additionalProperties:
+            $ref: '#/components/schemas/UploadName'
+          type: object
+          title: Names
+          description: Of those that have one, by role, such as `model`. They stay if the upload is deleted.
+          default: {}
         target:
           anyOf:
           - type: string
@@ -8975,6 +9184,83 @@ components:
       required:
       - version
       title: TriggerRequest
+    UploadName:
+      properties:
+        name:
+          type: string
+          title: Name
+        version:
+          type: integer
+          title: Version
+        from_registry:
+          type: boolean
+          title: From Registry
+          description: Whether these are MLflow's, for a model that was imported without a name of its
+            own.
+          default: false
+      type: object
+      required:
+      - name
+      - version
+      title: UploadName
+    Usage:
+      properties:
+        tenant:
+          type: string
+          title: Tenant
+        read_only:
+          type: boolean
+          title: Read Only
+          description: Whether the key of this request may only read.
+        models:
+          type: integer
+          title: Models
+        datasets:
+          type: integer
+          title: Datasets
+        subscriptions:
+          type: integer
+          title: Subscriptions
+        jobs:
+          type: integer
+          title: Jobs
+          description: Those that are kept, finished or not.
+        unfinished_jobs:
+          type: integer
+          title: Unfinished Jobs
+        max_unfinished_jobs:
+          type: integer
+          title: Max Unfinished Jobs
+        bytes:
+          type: integer
+          title: Bytes
+          description: Of uploads, job requests and results.
+        max_bytes:
+          type: integer
+          title: Max Bytes
+        worker_seconds:
+          additionalProperties:
+            type: number
+          propertyNames:
+            format: date
+          type: object
+          title: Worker Seconds
+          description: For each day in UTC that had any, the time of all the processes that worked for
+            you.
+      type: object
+      required:
+      - tenant
+      - read_only
+      - models
+      - datasets
+      - subscriptions
+      - jobs
+      - unfinished_jobs
+      - max_unfinished_jobs
+      - bytes
+      - max_bytes
+      - worker_seconds
+      title: Usage
     Violation:
       properties:
         pointer:
