@@ -65,11 +65,11 @@ class Part:
         return []
 
 
-def gateway(folder, command, env):
+def gateway(folder, command, env, host="127.0.0.1"):
     port = free_port()
-    api = Api(base_url=f"http://127.0.0.1:{port}", timeout=90, trust_env=False)
+    api = Api(base_url=f"http://{host}:{port}", timeout=90, trust_env=False)
     part = Part(
-        [*command, "--host", "127.0.0.1", "--port", str(port)],
+        [*command, "--host", host, "--port", str(port)],
         folder / f"gateway-{port}.log",
         lambda: api.status("/healthz") == 200,
         env,
@@ -78,27 +78,36 @@ def gateway(folder, command, env):
     return part
 
 
+def worker(log, env, prefix=()):
+    command = [*prefix, *PARIBUS, "worker", "--workers", "1", "--threads", "1"]
+    part = Part(command, log, lambda: part.children(), env)
+    return part
+
+
+class RedisServer(Part):
+    """It never compacts its log, so that the log shows every write."""
+
+    def __init__(self, folder, host="127.0.0.1", options=""):
+        folder.mkdir(exist_ok=True)
+        self.address = host, free_port()
+        self.url = "redis://{}:{}/0".format(*self.address)
+        self.client = redis.Redis.from_url(self.url, decode_responses=True)
+        options += " --bind {} --port {} --protected-mode no".format(*self.address)
+        options += " --appendonly yes --appendfsync always --auto-aof-rewrite-percentage 0"
+        self.as_primary = [redis_program(), *options.split(), "--save", ""]
+        super().__init__(self.as_primary, folder / "redis.log", lambda: redis_answers(self.url))
+
+
 class Cluster:
-    """A Redis that never compacts its log, two gateways and two workers."""
+    """A Redis, two gateways and two workers."""
 
     def __init__(self, folder, **settings):
-        port = free_port()
-        url = f"redis://127.0.0.1:{port}/0"
-        options = "--bind 127.0.0.1 --appendonly yes --appendfsync always"
-        options += f" --auto-aof-rewrite-percentage 0 --port {port}"
-        command = [redis_program(), *options.split(), "--save", ""]
-        self.folder, self.store = folder, redis.Redis.from_url(url, decode_responses=True)
-        self.redis = Part(command, folder / "redis.log", lambda: redis_answers(url))
-        env = environment(redis_url=url, data_dir=folder / "data", **settings)
+        self.folder, self.redis = folder, RedisServer(folder)
+        self.store = self.redis.client
+        env = environment(**{"redis_url": self.redis.url, "data_dir": folder / "data"} | settings)
         self.gateways = [gateway(folder, [*PARIBUS, "gateway"], env) for _ in range(2)]
-        self.workers = [self._worker(folder / f"worker-{n}.log", env) for n in range(2)]
+        self.workers = [worker(folder / f"worker-{n}.log", env) for n in range(2)]
         self.parts = [self.redis, *self.gateways, *self.workers]
-
-    @staticmethod
-    def _worker(log, env):
-        command = [*PARIBUS, "worker", "--workers", "1", "--threads", "1"]
-        part = Part(command, log, lambda: part.children(), env)
-        return part
 
 
 def bring_up(parts):

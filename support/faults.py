@@ -6,13 +6,17 @@ import signal
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
+import cloudpickle
 import httpx
 import psutil
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
-from support.cluster import Cluster, bring_up, up
+from support.cluster import bring_up
+from support.replicated import ReplicatedCluster, ip
 from support.samples import customers, encoded
 from support.stack import eventually
 
@@ -25,6 +29,7 @@ METHODS = [
     ("interaction_strength", {"max_rows": 150}),
     ("feature_selection", {"cv": 2, "shuffle": True, "n_features": 2}),
 ]
+_REFITS = ("drop_importance", "feature_selection")
 MUST_BE_ZERO = ("lost", "committed_twice", "never_committed", "differing", "unasked")
 
 
@@ -34,11 +39,19 @@ class Run:
         self.api = cluster.gateways[0].api
         X, y, _ = customers(1500, seed)
         forest = encoded(X, RandomForestRegressor(20, max_depth=8, random_state=0)).fit(X, y)
-        ids = {"model": self.api.add_model(forest), "dataset": self.api.add_table(X.assign(y=y))}
+        # No safe format holds a lambda, so this one stays in its sandbox.
+        opaque = make_pipeline(FunctionTransformer(lambda X: X).fit(X), forest)
+        pickled = self.api.created("/v1/models", cloudpickle.dumps(opaque))
+        models = [self.api.add_model(forest), pickled["id"]]
+        assert self.api.inspected(models[1])["execution"] == "sandbox"
+        fields = {"dataset": self.api.add_table(X.assign(y=y)), "target": "y"}
         self.requests = [
-            ids | {"method": method, "target": "y", "params": params | {"seed": n}}
+            fields
+            | {"model": models[(n + n // len(METHODS)) % 2 and method not in _REFITS]}
+            | {"method": method, "params": params | {"seed": n}}
             for n, (method, params) in enumerate((METHODS * n_requests)[:n_requests])
         ]
+        self.sandboxed = {n for n, one in enumerate(self.requests) if one["model"] == models[1]}
         self.undisturbed = [self.submit(f"calm-{n}", n) for n in range(n_requests)]
         self.expected = [self.api.result(job) for job in self.undisturbed]
         self.accepted = {}
@@ -47,7 +60,7 @@ class Run:
         """As a careful client would: the same key to either gateway, until one says 202."""
 
         def attempt():
-            for gateway in random.sample(self.cluster.gateways, 2):
+            for gateway in random.sample(self.cluster.gateways, len(self.cluster.gateways)):
                 with suppress(httpx.TransportError):
                     reply = gateway.api.post(
                         "/v1/jobs",
@@ -67,44 +80,61 @@ class Run:
             self.accepted[self.submit(f"job-{number}", request)] = request
             time.sleep(pause)
 
-    def disturb(self, action, victim, numbers):
+    def disturb(self, faults, numbers):
         """Gives the jobs that were running, and the seconds until all had moved on again."""
         self.submit_all(numbers[::2])
         with ThreadPoolExecutor(1) as pool:
             meanwhile = pool.submit(self.submit_all, numbers[1::2], 0.1)
             time.sleep(self.random.uniform(0.05, 0.4))
             caught = self.cluster.store.zrange("paribus:leases", 0, -1)
-            self._strike(action, victim)
+            pause = self.random.choice([0.5, 0.5, 2, self.lease + 1])
+            with ExitStack() as lasting:
+                # What needs Redis's answer, or a living child, goes first.
+                for fault in sorted(faults, key=lambda f: (f[0] != "fail over", f[1] != "child")):
+                    self._strike(*fault, lasting)
+                time.sleep(pause * any(action in ("freeze", "cut off") for action, _ in faults))
             bring_up(self.cluster.parts)
             back, before = time.monotonic(), {job: self._state(job) for job in caught}
             for job, state in before.items():
-                eventually(lambda job=job, old=state: old[0] or self._state(job) != old, 120)
+                eventually(lambda job=job, old=state: old[0] or self._state(job) != old, 300)
             seconds = time.monotonic() - back
             meanwhile.result()
         return len(caught), seconds
 
     def _state(self, job_id):
-        eventually(lambda: self.api.status(f"/v1/jobs/{job_id}") == 200)
-        job = self.api.job(job_id)
+        def read():
+            with suppress(httpx.TransportError):
+                reply = self.api.get(f"/v1/jobs/{job_id}")
+                assert reply.status_code in (200, 503), reply.text
+                return reply.is_success and reply.json()
+
+        job = eventually(read)
         return job["finished_at"], job["progress"]["done"]
 
-    def _strike(self, action, victim):
-        cluster, pause = self.cluster, self.random.choice([2, self.lease + 3])
+    def _strike(self, action, victim, lasting):
+        """`lasting` undoes what lasts."""
+        cluster = self.cluster
         worker, gateway = self.random.choice(cluster.workers), self.random.choice(cluster.gateways)
-        if victim == "child":  # a frozen one is never thawed
-            child = eventually(worker.children)[0]
+        if action == "fail over":
+            cluster.servers.fail_over(crash=victim == "crash")
+        elif victim == "child":  # a frozen one is never thawed
             with suppress(psutil.NoSuchProcess):
+                child = self.random.choice(eventually(worker.children))
                 child.send_signal(signal.SIGKILL if action == "kill" else signal.SIGSTOP)
-            return
-        single = {"worker": [worker], "gateway": [gateway], "redis": [cluster.redis]}
-        parts = single.get(victim, cluster.parts)
-        for part in parts:
-            part.signal(signal.SIGSTOP) if action == "freeze" else getattr(part, action)()
-        if action == "freeze" or victim == "redis":
-            time.sleep(pause)
-        if action == "freeze":
-            for part in parts:
-                part.signal(signal.SIGCONT)
+        else:
+            single = {"worker": [worker], "gateway": [gateway], "redis": [cluster.redis]}
+            for part in single.get(victim, cluster.parts):
+                if action == "freeze":
+                    part.signal(signal.SIGSTOP)
+                    lasting.callback(part.signal, signal.SIGCONT)
+                elif action == "cut off":
+                    ip(f"link set {cluster.links[part]} down")
+                    lasting.callback(ip, f"link set {cluster.links[part]} up")
+                elif action == "terminate":
+                    part.signal(signal.SIGCONT)
+                    part.terminate()
+                else:
+                    part.kill()
 
     def verdict(self):
         with suppress(AssertionError):  # what never ends is counted as lost
@@ -113,6 +143,7 @@ class Run:
         retries = {k[1]: int(n) for k, n in self.api.metrics().items() if "retries" in k[0]}
         return {
             "accepted": len(self.accepted),
+            "sandboxed": sum(request in self.sandboxed for request in self.accepted.values()),
             "lost": len(self.accepted) - len(succeeded),
             "committed_twice": sum(commits[job] > 1 for job in self.accepted),
             "never_committed": sum(commits[job] == 0 for job in self.accepted),
@@ -134,20 +165,28 @@ class Run:
 
     def _commits(self):
         """From Redis's own log of every write, not from anything that the service counts."""
-        log = b"".join(file.read_bytes() for file in self.cluster.folder.rglob("*.aof"))
-        writes = re.findall(rb"\r\nSET\r\n\$\d+\r\nparibus:result:(\w+)", log)
-        return Counter(job.decode() for job in writes)
+        most = Counter()
+        for server in self.cluster.servers.parts[:2]:  # each also logs what it got as the replica
+            log = b"".join(file.read_bytes() for file in server.log.parent.rglob("*.aof"))
+            writes = re.findall(rb"\r\nSET\r\n\$\d+\r\nparibus:result:(\w+)", log)
+            most |= Counter(job.decode() for job in writes)
+        return most
 
 
-def run(folder, n_jobs, faults, seed, lease=10, n_requests=30):
-    cluster = Cluster(folder, lease_seconds=lease)
-    with up(cluster.parts):
+def run(folder, n_jobs, rounds, seed, lease=3, n_requests=12, apart=False):
+    """The faults of one round strike together."""
+    # Each death of a child counts against its job, and here there is no end of them.
+    settings = {"lease_seconds": lease, "max_attempts": 1000, "pickle_tenants": "*"}
+    with ReplicatedCluster(folder, apart, **settings).running() as cluster:
         trial, outcomes = Run(cluster, seed, lease, n_requests), []
-        for place, fault in enumerate(faults):
-            outcomes.append(trial.disturb(*fault, range(place, n_jobs, len(faults))))
-            print(*fault, "with {} running, resumed in {:.1f} s".format(*outcomes[-1]), flush=True)
+        for place, faults in enumerate(rounds):
+            outcomes.append(trial.disturb(faults, range(place, n_jobs, len(rounds))))
+            said = ", ".join(map(" ".join, faults))
+            print(said, "with {} running, resumed in {:.1f} s".format(*outcomes[-1]), flush=True)
         return trial.verdict() | {
-            "faults": len(faults),
-            "faults_during_work": sum(caught > 0 for caught, _ in outcomes),
+            "faults": dict(Counter(" ".join(fault) for faults in rounds for fault in faults)),
+            "faults_during_work": sum(
+                len(f) for f, (n, _) in zip(rounds, outcomes, strict=True) if n
+            ),
             "slowest_resumption_seconds": round(max(seconds for _, seconds in outcomes), 1),
         }

@@ -12,6 +12,7 @@ from sklearn.linear_model import LinearRegression
 
 from paribus.config.settings import Settings
 from support.cluster import Part, gateway, up
+from support.s3 import S3
 from support.samples import uniform
 from support.stack import (
     PARIBUS,
@@ -24,7 +25,6 @@ from support.stack import (
     redis_program,
 )
 from tests.helpers.relay import relay
-from tests.helpers.s3 import S3
 
 pytestmark = pytest.mark.xdist_group("deploy")
 

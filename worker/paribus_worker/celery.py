@@ -106,6 +106,7 @@ class PromptConsumer(Consumer):  # type: ignore[misc]
             log.warning("Waiting for Redis: %s", fault)
         while fault:
             maybe_shutdown()
+            self.controller.sweeper.show_life()
             time.sleep(_RECONNECT_SECONDS)
             fault = connection_fault(_redis_url)
         return super().ensure_connected(conn)

@@ -13,11 +13,11 @@ from interpret_core.warm_up import warm_up
 from paribus.config.settings import Settings
 from paribus.store.abilities import Pool
 from paribus.store.blobs import Blobs, open_blobs
+from paribus.store.connection import open_redis
 from paribus.store.endpoints import EndpointStore
 from paribus.store.jobs import JobStore
 from paribus.store.queues import Queue, Queues
 from paribus.store.results.writer import ResultWriter
-from paribus.store.scripts import CONNECTION_OPTIONS
 from paribus_worker.loading import Loader
 from paribus_worker.slots import Slots
 
@@ -53,7 +53,7 @@ def prepare(settings: Settings, served: Iterable[Queue], processes: int) -> Cont
     warm_up()
     assert settings.redis_url
     pool = Pool(frozenset([*served, *settings.worker_serves]), processes)
-    redis = Redis.from_url(settings.redis_url, **CONNECTION_OPTIONS)
+    redis = open_redis(settings.redis_url)
     endpoints = EndpointStore(redis, settings)
     blobs = open_blobs(settings.data_dir, settings.blob_url)
     jobs, results = JobStore(redis, settings, pool), ResultWriter(redis, blobs)

@@ -13,6 +13,7 @@ from interpret_core import InputError, Result
 from interpret_core.planning.plan import Plan
 from paribus.config import logs
 from paribus.schemas.tidy_csv import with_safe_text
+from paribus.store.blobs import BlobsRefused
 from paribus.store.jobs import Payload
 from paribus.store.results.packing import RESULT, ROWS, SMALL_BYTES, TABLE, pack
 from paribus.store.results.tables import write_table
@@ -84,8 +85,8 @@ class JobOutput:
             if self._may_write:
                 with self._results.new_file(self._tenant, self._assignment, name) as file:
                     write(file)
-        except OSError as error:
-            if error.errno not in _READ_ONLY:
+        except (OSError, BlobsRefused) as error:
+            if isinstance(error, OSError) and error.errno not in _READ_ONLY:
                 raise
             self._may_write = False
             log.warning(

@@ -14,7 +14,13 @@ class Sweeper:
     def __init__(self, context: Context) -> None:
         self._context = context
 
+    def show_life(self) -> None:
+        """For a liveness probe. A restart would not mend an outage of Redis, so that counts too."""
+        with suppress(OSError):
+            (self._context.settings.data_dir / "worker-alive").touch()
+
     def sweep(self) -> None:
+        self.show_life()
         try:
             self._context.jobs.sweep()
             self._context.wake_pools()  # for work that came back, or whose message was lost
@@ -22,7 +28,6 @@ class Sweeper:
             log.warning("The sweep failed: %s", error)
             return
         with suppress(OSError):
-            (self._context.settings.data_dir / "worker-alive").touch()  # for probes
             self._context.blobs.clear_abandoned()
 
     def sign_off(self) -> None:

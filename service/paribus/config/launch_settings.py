@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
-from redis import ConnectionPool
 
 from paribus.config.grants import Grants, each
+from paribus.config.redis_url import RedisUrl
 
 # Workers load strangers' models, so they are not given the variables that start like these.
 GATEWAY_VARIABLES = (
@@ -109,13 +109,8 @@ class LaunchSettings(BaseSettings):
     @field_validator("redis_url")
     @classmethod
     def _is_redis_url(cls, url: str | None) -> str | None:
-        try:
-            if url is not None:
-                ConnectionPool.from_url(url)  # parses, and does not connect
-        except ValueError:  # whose message may quote some of the password
-            raise ValueError(
-                "must be a redis://, rediss:// or unix:// URL, with any password percent-encoded"
-            ) from None
+        if url is not None:
+            RedisUrl.parse(url)
         return url
 
     @field_validator("blob_url")

@@ -10,10 +10,6 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
-from redis.asyncio import BlockingConnectionPool, Redis
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
-from redis.exceptions import ConnectionError as RedisConnectionError
 
 from paribus.config.settings import Settings
 from paribus.gateway.context import Services
@@ -35,11 +31,11 @@ from paribus.gateway.waiting import Endings
 from paribus.gateway.web.rendering import Renderer
 from paribus.schemas.requests import EndpointRequest
 from paribus.store.blobs import open_blobs
+from paribus.store.connection import open_async_redis
 from paribus.store.outbox import Outbox
 from paribus.store.queues import Queues
 from paribus.store.records import RecordStore
 from paribus.store.results.reader import ResultReader
-from paribus.store.scripts import CONNECTION_OPTIONS
 from paribus.store.subscriptions import SubscriptionStore
 from paribus.store.uploads import UploadStore
 
@@ -85,12 +81,7 @@ def create_app(settings: Settings) -> FastAPI:
 @asynccontextmanager
 async def _connect(settings: Settings) -> AsyncIterator[Services]:
     assert settings.redis_url
-    # One retry, for a connection that a restart of Redis has closed. Every script can be repeated.
-    retry = Retry(NoBackoff(), 1, (RedisConnectionError,))
-    pool = BlockingConnectionPool.from_url(
-        settings.redis_url, max_connections=128, timeout=3, retry=retry, **CONNECTION_OPTIONS
-    )
-    async with Redis.from_pool(pool) as redis:
+    async with open_async_redis(settings.redis_url) as redis:
         records = RecordStore(redis, settings)
         blobs = open_blobs(settings.data_dir, settings.blob_url)
         results = ResultReader(redis, blobs)

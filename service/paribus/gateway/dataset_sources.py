@@ -98,7 +98,7 @@ def _from_bucket(settings: Settings, uri: str) -> Iterator[memoryview]:
     # These need an extra.
     from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 
-    from paribus.store.bucket import open_bucket, read_chunks
+    from paribus.store.bucket import lasting_fault, open_bucket, read_chunks
 
     bucket, _, name = uri.removeprefix("s3://").partition("/")
     try:
@@ -115,7 +115,9 @@ def _from_bucket(settings: Settings, uri: str) -> Iterator[memoryview]:
             "forbidden",
             "The bucket refuses the gateway. Check the uri, or ask the operator to check AWS_*.",
         ) from None
-    except BaseError:
+    except BaseError as error:
+        if fault := lasting_fault(error):
+            raise InputError("storage_refused", f"The bucket {fault}") from None
         raise InputError(
             "unavailable", "The bucket does not answer, or the object changed. Try again shortly."
         ) from None

@@ -6,7 +6,6 @@ import os
 import shutil
 import socket
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,8 +14,9 @@ import httpx
 
 from paribus.config.launch_settings import ABILITIES, GATEWAY_VARIABLES, LaunchSettings
 from paribus.config.startup import StartError, threads_each
+from paribus.local.private_redis import start_redis
 from paribus.local.supervisor import Stopped, Supervisor
-from paribus.store.checks import connection_fault, format_fault
+from paribus.store.checks import connection_fault, require_fit
 
 _NO_REDIS = (
     "no redis-server or valkey-server is on the PATH: install one (apt-get install redis-server, "
@@ -60,11 +60,10 @@ def serve(settings: LaunchSettings, host: str, port: int, workers: int) -> None:
         listen(host, port, settings) as listener,
     ):
         shutil.rmtree(folder / "incoming", ignore_errors=True)
-        redis_url = settings.redis_url or _start_redis(supervisor, str(program), folder / "redis")
+        redis_url = settings.redis_url or start_redis(supervisor, str(program), folder / "redis")
+        require_fit(redis_url)
         if fault := connection_fault(redis_url):
             raise StartError(f"the Redis in PARIBUS_REDIS_URL does not answer: {fault}")
-        if fault := format_fault(redis_url):
-            raise StartError(fault)
         shared = {"PARIBUS_REDIS_URL": redis_url, "PARIBUS_DATA_DIR": str(folder)}
         _start_servers(supervisor, os.environ | shared, listener.fileno(), workers)
         url = _url(listener)
@@ -89,46 +88,6 @@ def _start_servers(
     supervisor.start(
         "gateway", [*command, "gateway", "--fd", str(listener)], environment, [listener]
     )
-
-
-def _start_redis(supervisor: Supervisor, program: str, folder: Path) -> str:
-    folder.mkdir(exist_ok=True)
-    path = supervisor.enter_context(_socket_path(folder / "socket"))
-    options = {
-        "port": "0",
-        "unixsocket": str(path),
-        "unixsocketperm": "600",
-        "dir": str(folder),
-        "logfile": "redis.log",
-        "save": "",
-        "appendonly": "yes",
-        "appendfsync": "always",
-        "maxmemory-policy": "noeviction",
-        "repl-diskless-sync-delay": "0",  # a backup need not wait for others to join it
-    }
-    command = [program, *(word for k, v in options.items() for word in (f"--{k}", v))]
-    supervisor.start(f"Redis (see {folder / 'redis.log'})", command, os.environ, is_needed=True)
-    url = f"unix://{path}"
-    supervisor.wait_until(lambda: connection_fault(url) is None)
-    return url
-
-
-@contextmanager
-def _socket_path(link: Path) -> Iterator[Path]:
-    """A socket's path is limited to about 100 bytes, so the data folder holds only a link."""
-    stale = link.resolve()
-    if stale.parent.name.startswith("paribus-") and connection_fault(f"unix://{stale}"):
-        with suppress(OSError):  # what a killed run left
-            stale.unlink(missing_ok=True)
-            stale.parent.rmdir()
-    short = None if len(tempfile.gettempdir()) < 60 else "/tmp"
-    with tempfile.TemporaryDirectory(prefix="paribus-", dir=short) as private:
-        link.unlink(missing_ok=True)
-        link.symlink_to(path := Path(private, "redis.sock"))
-        try:
-            yield path
-        finally:
-            link.unlink(missing_ok=True)
 
 
 @contextmanager

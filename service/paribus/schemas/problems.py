@@ -27,6 +27,7 @@ _STATUS = {
     "time_limit": 500,
     "damaged_blob": 500,
     "missing_blob": 500,
+    "storage_refused": 500,
     "callback_failed": 502,
     "endpoint_failed": 502,
     "unavailable": 503,

@@ -30,6 +30,14 @@ class BlobsUnavailable(OSError):
     """The store may answer later."""
 
 
+class BlobsRefused(InputError):
+    """The store answers, but waiting will not help."""
+
+    def __init__(self, cause: str) -> None:
+        log.error("The bucket %s", cause)
+        super().__init__("storage_refused", f"The service's bucket {cause}")
+
+
 class Blobs(ABC):
     def __init__(self, data_dir: Path) -> None:
         self._incoming = self._incoming_results = data_dir / "incoming"

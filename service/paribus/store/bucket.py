@@ -1,6 +1,5 @@
 """Blobs in S3-compatible storage. The endpoint and credentials are the usual AWS_* variables."""
 
-import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,17 +8,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from obstore.exceptions import BaseError, PermissionDeniedError
+from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 from obstore.store import S3Store
 
-from paribus.store.blobs import Blobs, BlobsUnavailable
+from paribus.store.blobs import Blobs, BlobsRefused, BlobsUnavailable
 
 if TYPE_CHECKING:
-    from obstore import ObjectMeta
+    from obstore import GetOptions, ObjectMeta
 
 # Files move in chunks, so that one short timeout suits every size.
 _CHUNK_BYTES = 8 * 1024**2
 _TIMEOUT = timedelta(seconds=15)
+_CHECK = "The operator should check"
 
 
 class BucketBlobs(Blobs):
@@ -33,11 +33,19 @@ class BucketBlobs(Blobs):
         return open_bucket(self._url)
 
     def put(self, blob: str, file: Path) -> None:
-        with _reaching(FileNotFoundError):  # here it is the bucket that is not found
+        with _reaching():
             try:
                 self._store.put(blob, file, chunk_size=_CHUNK_BYTES, max_concurrency=2)
-            except PermissionDeniedError:
-                raise PermissionError(errno.EACCES, "The bucket refuses the write") from None
+            except FileNotFoundError:
+                raise BlobsRefused(f"does not exist. {_CHECK} PARIBUS_BLOB_URL.") from None
+            except BaseError as error:
+                if "ETag" not in str(error):
+                    raise
+                # Only an upload in parts needs the ETags that this store leaves out.
+                with suppress(BaseError):
+                    self._store.put(blob, file, use_multipart=False)
+                if self._store.head(blob)["size"] != file.stat().st_size:
+                    raise
 
     @contextmanager
     def _local(self, blob: str) -> Iterator[Path]:
@@ -65,19 +73,33 @@ def open_bucket(url: str) -> S3Store:
 
 def read_chunks(store: S3Store, entry: "ObjectMeta") -> Iterator[memoryview]:
     """Fails if the object is replaced meanwhile, so that chunks of two never mix."""
+    unchanged: GetOptions = {"if_unmodified_since": entry["last_modified"]}
+    if entry["e_tag"]:  # some stores send none
+        unchanged = {"if_match": entry["e_tag"]}
     for start in range(0, entry["size"], _CHUNK_BYTES):
         span = (start, min(start + _CHUNK_BYTES, entry["size"]))
-        chunk = store.get(entry["path"], options={"range": span, "if_match": entry["e_tag"]})
+        chunk = store.get(entry["path"], options={**unchanged, "range": span})
         yield memoryview(chunk.bytes())
 
 
+def lasting_fault(error: Exception) -> str | None:
+    """What is wrong, if it is no outage. Never the error's text, which may quote credentials."""
+    if isinstance(error, PermissionDeniedError | UnauthenticatedError):
+        return f"refuses the credentials. {_CHECK} AWS_ACCESS_KEY_ID, its secret and its rights."
+    if "redirect without LOCATION" in str(error) or "AuthorizationHeaderMalformed" in str(error):
+        return f"is in another region. {_CHECK} AWS_REGION."
+    if "status code: 400" in str(error) and "RequestTimeout" not in str(error):
+        return f"calls the request bad. {_CHECK} AWS_REGION, AWS_ENDPOINT_URL and the credentials."
+    return None
+
+
 @contextmanager
-def _reaching(*also: type[Exception]) -> Iterator[None]:
-    failures: tuple[type[Exception], ...] = (BaseError, *also)
+def _reaching() -> Iterator[None]:
     try:
         yield
-    except failures as error:
-        # Not its message, which quotes the server's reply and so may hold credentials.
+    except BaseError as error:
+        if fault := lasting_fault(error):
+            raise BlobsRefused(fault) from None
         raise BlobsUnavailable(
             f"{type(error).__name__} from the bucket; check PARIBUS_BLOB_URL and AWS_*"
         ) from None

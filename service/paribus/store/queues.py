@@ -6,13 +6,16 @@ for work that it cannot serve wakes a pool that can.
 """
 
 import logging
+import os
 from typing import Literal, TypeAlias
+from urllib.parse import quote
 
 from celery import Celery
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from paribus.store.scripts import CONNECTION_OPTIONS
+from paribus.config.redis_url import RedisUrl, tls_options
+from paribus.store.connection import TIMEOUTS, sentinel_options
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +27,9 @@ TAKE_WORK = "paribus.take_work"
 # The first release asked for help with a message of its own.
 HELP = "paribus.help"
 POOL_PREFIX = "paribus.pool."
+# Celery would let these outrank its configuration.
+_OVERRIDES = [f"CELERY_BROKER{use}_URL" for use in ("", "_READ", "_WRITE")]
+_OVERRIDES += ["CELERY_RESULT_BACKEND", "CELERY_CONFIG_MODULE"]
 
 
 def broker_queue(queue: Queue) -> str:
@@ -32,15 +38,20 @@ def broker_queue(queue: Queue) -> str:
 
 class Queues:
     def __init__(self, redis_url: str) -> None:
-        broker = redis_url.replace("unix://", "redis+socket://", 1)
-        is_socket = broker != redis_url
+        for name in _OVERRIDES:
+            if os.environ.pop(name, None):
+                log.warning("%s is ignored. Paribus uses PARIBUS_REDIS_URL alone.", name)
+        address = RedisUrl.parse(redis_url)
         self.celery = Celery("paribus", set_as_current=False)
         self.celery.conf.update(
-            broker_url=broker.replace("db=", "virtual_host=") if is_socket else broker,
-            broker_use_ssl={"ssl_cert_reqs": "required"} if broker.startswith("rediss") else None,
+            broker_url=_broker_url(address),
+            broker_use_ssl=tls_options(address.options) if address.uses_tls else None,
             broker_transport_options={
-                "socket_timeout": CONNECTION_OPTIONS["socket_timeout"],
-                "socket_connect_timeout": CONNECTION_OPTIONS["socket_connect_timeout"],
+                **TIMEOUTS,
+                "master_name": address.service,
+                "sentinel_kwargs": sentinel_options(address),
+                # How soon a worker notices a connection that has gone silent.
+                "health_check_interval": 3,
                 "max_retries": 0,
                 # The sweeper replaces a lost message, so the broker need keep no copy.
                 "ack_emulation": False,
@@ -71,11 +82,27 @@ class Queues:
         return self._send(POOL_PREFIX + name, "quick")
 
     def _send(self, destination: str, queue: Queue) -> bool:
-        try:
-            self.celery.send_task(TAKE_WORK, [queue], queue=destination, ignore_result=True)
-        except (OperationalError, RedisError, OSError) as error:
-            log.warning(
-                "Could not wake a worker, which the sweeper will do: %s", type(error).__name__
-            )
-            return False
+        with self.celery.producer_or_acquire() as producer:
+            try:
+                self.celery.send_task(
+                    TAKE_WORK, [queue], queue=destination, ignore_result=True, producer=producer
+                )
+            except (OperationalError, RedisError, OSError) as error:
+                cause = type(error).__name__
+                log.warning("Could not wake a worker, which the sweeper will do: %s", cause)
+                producer.__connection__.collect()  # it may lead to a primary that is one no more
+                return False
         return True
+
+
+def _broker_url(address: RedisUrl) -> str:
+    """kombu spells addresses in its own way, and fails on options that redis-py takes."""
+    options, database = address.options, address.options.get("db", 0)
+    name, password = (quote(options.get(part, ""), safe="") for part in ("username", "password"))
+    user = f"{name}:{password}@" if name or password else ""
+    if "path" in options:
+        return f"redis+socket://{user}{quote(options['path'])}?virtual_host={database}"
+    places = address.sentinels or [(options.get("host", "localhost"), options.get("port", 6379))]
+    scheme = "sentinel" if address.sentinels else "redis"
+    hosts = [f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for host, port in places]
+    return ";".join(f"{scheme}://{user}{host}/{database}" for host in hosts)

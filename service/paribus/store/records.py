@@ -13,8 +13,9 @@ from interpret_core.errors import InputError, listing
 from paribus.config.settings import Settings
 from paribus.schemas.records import ID_PREFIXES, Fields, Job, Page, Record
 from paribus.store.abilities import Pool, joined
+from paribus.store.connection import TIMEOUTS
 from paribus.store.queues import QUEUES, Queue
-from paribus.store.scripts import CONNECTION_OPTIONS, Scripts, as_fields, key
+from paribus.store.scripts import Scripts, as_fields, key
 from paribus.store.sieve import Sieve
 from paribus.store.statistics import Statistics
 
@@ -24,7 +25,7 @@ _SCAN_SIZE = 200
 _ROLES = ("model", "against", "dataset", "reference")
 _SHORTEST_KEY_SECONDS = 3600
 _EPOCH = date(1970, 1, 1)
-_DEADLINE_MS = CONNECTION_OPTIONS["socket_timeout"] * 1000 - 500
+_DEADLINE_MS = TIMEOUTS["socket_timeout"] * 1000 - 500
 _REFUSALS = {
     "unavailable": "The store took too long, and nothing was changed. Try again shortly.",
     "newer_store_format": "A later release of Paribus has written to the store. The operator "

@@ -1,6 +1,7 @@
 """The names of Redis keys, and the Lua scripts that make every change atomic."""
 
 import json
+import re
 from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
@@ -10,13 +11,6 @@ _LUA = files("paribus.store") / "lua"
 # Raise it when an earlier release would misread what this one stores.
 FORMAT_VERSION = 2
 
-# Without these, a frozen Redis would hold every caller for ever.
-CONNECTION_OPTIONS: dict[str, Any] = {
-    "decode_responses": True,
-    "socket_timeout": 3,
-    "socket_connect_timeout": 2,
-}
-
 
 def key(*words: str) -> str:
     return ":".join(("paribus", *words))
@@ -24,6 +18,12 @@ def key(*words: str) -> str:
 
 def as_fields(flat: Sequence[str]) -> dict[str, str]:
     return dict(zip(flat[::2], flat[1::2], strict=True))
+
+
+def script_commands() -> list[str]:
+    folders = [_LUA, *(entry for entry in _LUA.iterdir() if entry.is_dir())]
+    code = "".join(f.read_text() for folder in folders for f in folder.iterdir() if f.is_file())
+    return sorted({*re.findall(r"\.call\('([A-Z]+)'", code)})
 
 
 class Scripts:

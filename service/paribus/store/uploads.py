@@ -82,12 +82,14 @@ class UploadStore:
         while True:
             await asyncio.sleep(_COLLECT_SECONDS)
             try:
+                unheld = []
                 with suppress(RedisError, InputError):  # requests and probes report those
-                    # Each is given again until it is struck off.
-                    for blob in await self._records.run("unheld_blobs"):
+                    unheld = await self._records.run("unheld_blobs")
+                with suppress(RedisError):
+                    for blob in unheld:  # each is given again until it is struck off
                         await to_thread.run_sync(self._blobs.delete, blob)
                         await self._redis.zrem(key("blob_checks"), blob)
                 await to_thread.run_sync(self._blobs.clear_abandoned)
-            except OSError as error:
+            except (OSError, InputError) as error:
                 log.warning("Could not delete a blob: %s", error)
                 await asyncio.sleep(_PAUSE_AFTER_FAILURE_SECONDS)

@@ -27,7 +27,7 @@ def test_every_function_takes_an_offset_by_keyword_only(method):
     [
         (X.a[:5], "offset has 5 rows"),
         (X.a.mask(X.index < 3), "3 rows have no offset"),
-        (X.a.mask(X.index < 1, -np.inf), "finite numbers, but 1 rows hold -inf"),
+        (X.a.mask(X.index < 1, -np.inf), "finite numbers, but 1 row holds -inf"),
         ("a", "not a str"),
     ],
 )

@@ -115,7 +115,7 @@ REFUSALS = [
     ("dataset_required", "needs a dataset", lambda: partial_dependence(LINEAR)),
     ("invalid_target", "finite numbers.*'rare'", lambda: permute(LINEAR, X, THREE)),
     ("invalid_target", "1 target", lambda: permute(LINEAR, X, X)),
-    ("invalid_weights", "1 rows have a negative", lambda: ale(LINEAR, X, None, np.arange(60) - 1)),
+    ("invalid_weights", "1 row has a negative", lambda: ale(LINEAR, X, None, np.arange(60) - 1)),
     ("invalid_weights", "Every weight is zero", lambda: ale(LINEAR, X, None, np.zeros(60))),
     ("invalid_data", "y has 5 rows", lambda: permute(LINEAR, X, Y[:5])),
     ("invalid_data", "At least 2 rows", lambda: ale(LINEAR, X[:0])),

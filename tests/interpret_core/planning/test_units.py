@@ -82,7 +82,7 @@ def test_a_chart_spans_its_curve_and_tells_its_ticks_apart(shift, scale):
     assert np.ptp(result.effects[0].values) > (high - low) / 2
     texts = re.findall(r"<text[^>]*>([^<]*\d[^<]*)</text>", chart.to_svg())
     assert max(map(texts.count, texts)) <= 2  # once on each axis
-    lowest, highest = re.findall("<td>([^<]*)</td>", result.to_html())
+    lowest, _, highest, _ = re.findall("<td[^>]*>([^<]*)</td>", result.to_html())
     assert lowest != highest
 
 

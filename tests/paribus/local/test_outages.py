@@ -21,9 +21,9 @@ from paribus.config.settings import Settings
 from paribus.local.supervisor import end_orphans, write_pids
 from paribus.store.abilities import Pool
 from paribus.store.blobs import FolderBlobs
+from paribus.store.connection import TIMEOUTS
 from paribus.store.jobs import JobStore
 from paribus.store.records import RecordStore
-from paribus.store.scripts import CONNECTION_OPTIONS
 from support.stack import assert_problem, eventually
 from tests.helpers.stacks import SETTINGS
 
@@ -69,7 +69,7 @@ def test_a_frozen_redis_gives_503_writes_nothing_late_and_costs_no_attempt(
     async def submit():
         record = {"model": anns_script.model, "method": "tree_importance"}
         async with FreezesAtTheWrite.from_url(
-            f"unix://{service.socket}", **CONNECTION_OPTIONS
+            f"unix://{service.socket}", decode_responses=True, **TIMEOUTS
         ) as redis:
             await RecordStore(redis, Settings()).add_job("ann", record, "quick", 60, None, "")
 

@@ -217,7 +217,7 @@ local function finish(id, status)
       redis.call('ZADD', key('outbox', delivery), whole(now), id)
     end
   end
-  redis.call('PUBLISH', key('ended'), id)
+  redis.pcall('PUBLISH', key('ended'), id)  -- a refusal must not leave the step half done
 end
 
 local function fail(id, problem)

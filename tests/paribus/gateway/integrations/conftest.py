@@ -10,10 +10,10 @@ import psutil
 import pytest
 import redis
 
+from support.s3 import BUCKET, S3
 from support.stack import environment, eventually, serve
 from tests.helpers.mlflow_registry import WEBHOOK_SECRET, Registry
 from tests.helpers.relay import relay
-from tests.helpers.s3 import BUCKET, S3
 from tests.helpers.servers import TOKEN, Proxy, Receiver, listening, mlflow_server
 from tests.helpers.steps import MOST_BYTES, ROWS, SECRETS, fitted
 

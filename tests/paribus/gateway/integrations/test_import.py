@@ -18,9 +18,9 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
+from support.s3 import BUCKET
 from support.samples import Formula
 from support.stack import assert_problem, eventually
-from tests.helpers.s3 import BUCKET
 from tests.helpers.servers import TOKEN
 from tests.helpers.steps import MOST_BYTES, ROWS, X, delivery, fitted, imported, submitted
 

@@ -12,8 +12,8 @@ from paribus import Client
 from paribus.config.launch_settings import LaunchSettings
 from paribus.config.settings import Settings
 from paribus.gateway.mlflow.addresses import require_access
+from support.s3 import BUCKET
 from support.stack import assert_problem
-from tests.helpers.s3 import BUCKET
 from tests.helpers.steps import MOST_BYTES, ROWS, fitted, listed, submitted
 
 CSV = "zip;n\n007;1,5\n010;2,5\n"

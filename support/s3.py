@@ -1,4 +1,4 @@
-"""SeaweedFS on loopback, with one bucket, an account that writes and one that only reads."""
+"""A local SeaweedFS, with one bucket, an account that writes and one that only reads."""
 
 import json
 import os
@@ -19,12 +19,13 @@ ACCOUNTS = {"writer": ["Admin", "Read", "Write", "List"], "reader": ["Read"]}
 
 
 class S3(Part):
-    def __init__(self, folder):
+    def __init__(self, folder, host="127.0.0.1"):
         self.program = shutil.which("weed")
         if self.program is None:
             assert not os.environ.get("CI"), "CI must install SeaweedFS"
             pytest.skip("no weed is on the PATH; .ci/install-s3 installs it")
         folder.mkdir()
+        self.host = host
         identities = [
             {
                 "name": name,
@@ -39,8 +40,8 @@ class S3(Part):
             for server in ("master", "volume", "filer", "s3")
             for port in ("port", "port.grpc")
         }
-        self.url = f"http://127.0.0.1:{self.ports['s3.port']}"
-        options = "-ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -dir=. -filer -s3"
+        self.url = f"http://{host}:{self.ports['s3.port']}"
+        options = f"-ip={host} -ip.bind={host} -master.telemetry=false -dir=. -filer -s3"
         options += " -s3.config=s3.json -s3.port.iceberg=0 -master.volumeSizeLimitMB=64"
         options += " -volume.max=16 -filer.localSocket=filer.sock -s3.localSocket=s3.sock"
         ports = [f"-{name}={port}" for name, port in self.ports.items()]
@@ -53,9 +54,9 @@ class S3(Part):
 
     def make_bucket(self):
         sockets = psutil.Process(self.process.pid).net_connections()
-        assert {one.laddr.ip for one in sockets} == {"127.0.0.1"}
+        assert {one.laddr.ip for one in sockets} == {self.host}
         master, filer = (
-            f"127.0.0.1:{self.ports[f'{server}.port']}.{self.ports[f'{server}.port.grpc']}"
+            f"{self.host}:{self.ports[f'{server}.port']}.{self.ports[f'{server}.port.grpc']}"
             for server in ("master", "filer")
         )
         subprocess.run(
