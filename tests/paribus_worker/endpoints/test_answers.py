@@ -64,6 +64,17 @@ def test_a_server_that_gives_only_labels_or_their_codes_gets_a_report(served, mo
     assert means == {"a": pytest.approx(0.5, abs=0.1), "b": 0, "c": 0}
 
 
+def test_a_few_rows_are_explained_at_once_by_what_the_server_gives_now(served, mock):
+    request = {"model": registered(served, mock.url), "reference": served.add_table(X[:20])}
+    request["rows"] = [{"a": 2, "b": 3, "c": 4}]
+    for slope in (1, 5):
+        mock.answer = lambda rows, slope=slope: {"predictions": (slope * rows.a).tolist()}
+        (attribution,) = served.post("/v1/explanations", json=request).json()["attributions"]
+        assert attribution["values"] == [pytest.approx([slope * (2 - X.a[:20].mean()), 0, 0])]
+    mock.answer = lambda rows: (503, b"", {"retry-after": 60})
+    assert_problem(served.post("/v1/explanations", json=request), 503, "unavailable", mock.host)
+
+
 def test_several_targets_are_found_from_the_answers(served, mock):
     mock.answer = lambda rows: {"predictions": rows[["a", "b"]].to_numpy().tolist()}
     table = X.assign(p=X.a, q=X.b)

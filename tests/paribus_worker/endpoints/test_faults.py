@@ -13,7 +13,7 @@ from paribus.store.endpoints import EndpointStore
 from paribus_worker.runtimes.endpoints.batches import Batches
 from paribus_worker.runtimes.endpoints.columns import Feature
 from paribus_worker.runtimes.endpoints.connection import Connection
-from paribus_worker.runtimes.endpoints.faults import ServerFault
+from paribus_worker.runtimes.endpoints.faults import Outage, ServerFault
 from paribus_worker.runtimes.endpoints.protocols import Metadata, Mlflow
 from paribus_worker.runtimes.endpoints.turns import Turns
 from support.samples import uniform
@@ -129,5 +129,9 @@ def test_a_server_that_hangs_is_asked_for_fewer_rows_and_then_given_up(served, m
     with closing(Connection(httpx.URL(mock.url), "ann", settings, turns, lambda: None)) as asked:
         batches = Batches(asked, Mlflow(list(X), Metadata()), features, [], None)
         with pytest.raises(ServerFault, match=r"batch of 3\. .*PARIBUS_ENDPOINT_TIMEOUT_SECONDS"):
+            batches.ask(X, None)
+        # One that has answered before is frozen, and may come back.
+        asked.has_answered = True
+        with pytest.raises(Outage, match="gave no answer within 1 seconds"):
             batches.ask(X, None)
     is_over.set()

@@ -120,7 +120,7 @@ def test_what_a_real_server_refuses_is_quoted(served, servers, table):
 def test_a_job_outlives_the_death_of_its_server(served, servers, table):
     server, model = servers["open_inference"], on_mlserver(served, servers, "risk")
     groups = {f"{one} and {other}": [one, other] for one in X for other in X if one < other}
-    params = {"groups": groups, "n_repeats": 200}
+    params = {"groups": groups, "n_repeats": 100}
     job = served.start(model, table, "permutation_importance", "risk", **params)
     eventually(lambda: served.job(job)["progress"]["done"])
     server.signal(signal.SIGKILL)

@@ -6,7 +6,13 @@ import subprocess
 import pytest
 from pydantic import ValidationError
 
+from interpret_core import InputError
+from interpret_core.data.source import Source
 from paribus.config.settings import Settings
+from paribus.schemas.records import Model
+from paribus.store.endpoints import EndpointStore
+from paribus_worker.runtimes.endpoints.model import described
+from paribus_worker.runtimes.endpoints.servers import Servers
 from support.stack import PARIBUS, assert_problem, environment
 from tests.helpers.servers import Receiver, listening
 from tests.paribus_worker.endpoints.steps import (
@@ -38,6 +44,17 @@ def test_a_host_that_is_not_listed_for_the_tenant_is_never_called(served, mock):
         error = served.ended(started(served, mock.url))["error"]
         assert_problem(error, 502, "endpoint_failed", "307. Redirects are not followed")
         assert not other.requests
+
+
+def test_a_worker_calls_no_host_that_its_own_settings_lack(served, mock):
+    record = Model.model_validate(served.inspected(registered(served, mock.url)))
+    store = EndpointStore(served.redis, settings := Settings(endpoint_hosts=f"bob:{mock.host}"))
+    with (
+        Servers(store, settings, None, "ann", lambda: None) as servers,
+        pytest.raises(InputError, match="PARIBUS_ENDPOINT_HOSTS"),
+    ):
+        servers.connect(described(record.options), record, Source.of_arrays(ROWS, None, None))
+    assert not mock.requests
 
 
 @pytest.mark.parametrize(

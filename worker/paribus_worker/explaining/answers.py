@@ -14,6 +14,8 @@ from paribus.schemas.explanations import USE_A_JOB, ExplanationRequest, took_too
 from paribus.schemas.records import Dataset, Fields, Model
 from paribus_worker.context import Context
 from paribus_worker.explaining.rows import as_source
+from paribus_worker.runtimes.endpoints.faults import Outage
+from paribus_worker.runtimes.endpoints.servers import Servers
 from paribus_worker.signature import with_signed_text
 
 # Redis drops a subscriber for which 32 MB wait.
@@ -40,12 +42,20 @@ def answer(context: Context, request: ExplanationRequest) -> str:
 
     subject = request.model_dump_json(exclude={"rows"})
     try:
-        warm = context.loader.kept(subject, partial(_prepare, context, request, checkpoint))
-        rows = warm.as_signed(as_source(request.rows, warm.explainer.columns))
-        result = warm.explainer.explain(rows, checkpoint)
+        tenant = (stored := _record(context, request.model))["tenant"]
+        with Servers(context.endpoints, context.settings, None, tenant, checkpoint) as servers:
+            prepare = partial(_prepare, context, request, stored, servers, checkpoint)
+            # A server may have been given another model since the last request.
+            is_served = Model.from_fields(stored).endpoint is not None
+            warm = prepare()[0] if is_served else context.loader.kept(subject, prepare)
+            rows = warm.as_signed(as_source(request.rows, warm.explainer.columns))
+            result = warm.explainer.explain(rows, checkpoint)
+            warnings = [*result.warnings, *servers.notices()]
     except _Overdue:
         raise took_too_long(seconds) from None
-    text = result.model_copy(update=warm.hashes).model_dump_json()
+    except Outage as outage:
+        raise InputError("unavailable", f"{outage.reason} Try again when it runs.") from None
+    text = result.model_copy(update={**warm.hashes, "warnings": warnings}).model_dump_json()
     if len(text) > _MOST_BYTES:
         raise InputError(
             "limit_exceeded",
@@ -56,15 +66,21 @@ def answer(context: Context, request: ExplanationRequest) -> str:
 
 
 def _prepare(
-    context: Context, request: ExplanationRequest, checkpoint: Checkpoint
+    context: Context,
+    request: ExplanationRequest,
+    stored: Fields,
+    servers: Servers,
+    checkpoint: Checkpoint,
 ) -> tuple[_Warm, int]:
-    stored, dataset = (_record(context, one) for one in (request.model, request.reference))
+    dataset = _record(context, request.reference)
     record, opened = Model.from_fields(stored), context.loader.opened(stored)
     as_signed = partial(with_signed_text, models=[(opened.model, record)])
     with about("reference"):
         reference = Source.of_table(context.loader.table(dataset), request.target, request.weight)
     limits = context.settings.work_limits
-    explainer = RowExplainer(opened.model, as_signed(reference), request.params, limits, checkpoint)
+    reference = as_signed(reference)
+    model = servers.connect(opened.model, record, reference)
+    explainer = RowExplainer(model, reference, request.params, limits, checkpoint)
     hashes = {
         "model_sha256": record.sha256,
         "reference_sha256": Dataset.from_fields(dataset).sha256,

@@ -42,6 +42,7 @@ class Batches:
                 answers.append(self._request(batch, asked)[:n_rows])
             except TooSlow as cause:
                 if (n_timeouts := n_timeouts + 1) == _MOST_TIMEOUTS:
+                    self._connection.raise_if_frozen(cause)
                     raise self._hung(cause, n_rows) from None
                 self._size = max(1, n_rows // 8)
             except TooLarge as cause:

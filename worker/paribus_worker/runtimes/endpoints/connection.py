@@ -111,6 +111,13 @@ class Connection:
             raise TooLarge(self._told(reply))
         raise self._outage(reply)
 
+    def raise_if_frozen(self, cause: TooSlow) -> None:
+        """A server that no longer answers what it has answered is away, and not merely slow."""
+        with suppress(TooSlow):
+            if self._works(Reply(_DROPPED)):
+                return
+        raise Outage(f"The {self.name} {cause}.")
+
     def _works(self, failed: Reply) -> bool:
         """Whether the server is itself, so that the request is to blame."""
         if self._taken:

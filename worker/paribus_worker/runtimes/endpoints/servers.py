@@ -1,6 +1,7 @@
 """The model servers of one job, for as long as one process works on it."""
 
 from contextlib import ExitStack
+from functools import partial
 from typing import Self
 
 from interpret_core.data.source import Source
@@ -16,7 +17,7 @@ from paribus.store.jobs import Assignment
 from paribus_worker.runtimes.endpoints.connection import Connection
 from paribus_worker.runtimes.endpoints.faults import ServerFault
 from paribus_worker.runtimes.endpoints.model import connected
-from paribus_worker.runtimes.endpoints.session import Session
+from paribus_worker.runtimes.endpoints.session import Notes, Session
 from paribus_worker.runtimes.endpoints.turns import Turns
 
 
@@ -27,12 +28,19 @@ class Servers:
         self,
         store: EndpointStore,
         settings: Settings,
-        assignment: Assignment,
+        assignment: Assignment | None,
         tenant: str,
         checkpoint: Checkpoint,
     ) -> None:
+        """Without an assignment, the work is one process's, and nothing of it is stored."""
         self._store, self._settings, self._tenant = store, settings, tenant
         self._assignment, self._checkpoint = assignment, checkpoint
+        own: dict[str, str] = {}
+        self._notes = Notes(own.get, own.setdefault)
+        if assignment:
+            self._notes = Notes(
+                partial(store.note, assignment), partial(store.add_note, assignment)
+            )
         self._sessions: list[Session] = []
         self._connections = ExitStack()
 
@@ -54,8 +62,9 @@ class Servers:
         turns = Turns(self._store, hosts.address(url), self._checkpoint)
         connection = Connection(url, self._tenant, self._settings, turns, self._checkpoint)
         self._connections.callback(connection.close)
-        connection.n_failures = int(self._store.is_stalled(self._assignment))
-        session = Session(record, connection, self._store, self._assignment)
+        if self._assignment and self._store.is_stalled(self._assignment):
+            connection.n_failures = 1
+        session = Session(record, connection, self._notes)
         self._sessions.append(session)
         form = session.open(model.inputs(table.set_axis(model.info.names, axis=1)))
         return connected(record.options, form, session.ask)

@@ -1,9 +1,9 @@
 """One job's use of one model server: finding what it gives, asking it, and watching it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,6 @@ from interpret_core.notices import Notice
 from interpret_core.types import Array, Floats
 from paribus.schemas.endpoints import Endpoint
 from paribus.schemas.records import Model
-from paribus.store.endpoints import EndpointStore
-from paribus.store.jobs import Assignment
 from paribus_worker.runtimes.endpoints.answers import Form
 from paribus_worker.runtimes.endpoints.batches import Batches
 from paribus_worker.runtimes.endpoints.columns import DATATYPES, Feature
@@ -26,6 +24,13 @@ _WATCHED_ROWS = 64
 _WATCH_SECONDS = 1.0
 # Of an output's size. Replicas on different processors may round float32 differently.
 _TOLERANCE = 1e-5
+
+
+class Notes(NamedTuple):
+    """What a job's processes share. As in `dict.setdefault`, the first text under a name stays."""
+
+    get: Callable[[str], str | None]
+    add: Callable[[str, str], str]
 
 
 class FirstAnswer(BaseModel):
@@ -40,13 +45,10 @@ class FirstAnswer(BaseModel):
 
 
 class Session:
-    def __init__(
-        self, record: Model, connection: Connection, store: EndpointStore, assignment: Assignment
-    ) -> None:
+    def __init__(self, record: Model, connection: Connection, notes: Notes) -> None:
         assert record.endpoint
         self._id, self._connection = record.id, connection
-        self._note = partial(store.note, assignment)
-        self._add_note = partial(store.add_note, assignment)
+        self._note, self._add_note = notes
         self._endpoint: Endpoint = record.endpoint
         self._classes = record.options.classes or []
         self._checked_at = time.monotonic()
