@@ -1432,7 +1432,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '409':
-          description: An unfinished job needs it.
+          description: An unfinished job or a subscription needs it.
           content:
             application/problem+json:
               schema:
@@ -1841,7 +1841,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '409':
-          description: An unfinished job needs it.
+          description: An unfinished job or a subscription needs it.
           content:
             application/problem+json:
               schema:
@@ -1921,10 +1921,22 @@ paths:
       tags:
       - Subscriptions
       summary: Create Subscription
-      description: Explain a registered model's versions as they come. An equal rule is stored only once.
+      description: Explain registered models' versions as they come. An equal rule is stored only once.
       operationId: create_subscription
       security:
       - ApiKey: []
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: A repeat with the same key and request gives the first record again.
+          title: Idempotency-Key
+        description: A repeat with the same key and request gives the first record again.
       requestBody:
         required: true
         content:
@@ -1938,6 +1950,10 @@ paths:
                   dataset: patients
                   target: progression
                   against: champion
+              a whole registry:
+                value:
+                  registered_model: '*'
+                  backfill: latest
               a moved alias:
                 value:
                   registered_model: diabetes
@@ -2132,6 +2148,82 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+    patch:
+      tags:
+      - Subscriptions
+      summary: Update Subscription
+      description: Versions that it has acted on are not explained again.
+      operationId: update_subscription
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SubscriptionChange'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Subscription'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The operator does not allow the registered model or the callback's host.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is too large, or the tenant's quota is used up.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The storage is full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such subscription or dataset.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Another subscription has this rule, or this one has just been changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
     delete:
       tags:
       - Subscriptions
@@ -2185,7 +2277,7 @@ paths:
       tags:
       - Subscriptions
       summary: Create Trigger
-      description: Act on a version that is older than the subscription, or whose event was missed.
+      description: Act on a version now, even if the subscription has done so before.
       operationId: create_trigger
       security:
       - ApiKey: []
@@ -2196,6 +2288,17 @@ paths:
         schema:
           type: string
           title: Id
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: A repeat with the same key and request gives the first record again.
+          title: Idempotency-Key
+        description: A repeat with the same key and request gives the first record again.
       requestBody:
         required: true
         content:
@@ -2301,6 +2404,14 @@ paths:
           default: []
           title: Label
         description: '`key=value`. If it is repeated, a record must have them all.'
+      - name: registered_model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Registered Model
       - name: version
         in: query
         required: false
@@ -2346,6 +2457,73 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /v1/gate:
+    post:
+      tags:
+      - Subscriptions
+      summary: Ask Gate
+      description: 'Judge a version by the findings of its subscribed jobs. Ask again while it is `pending`.
+
+
+        Jobs that are missing or out of date are started, once.'
+      operationId: ask_gate
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/GateRequest'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/GateDecision'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The operator does not allow the registered model.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: MLflow has no such version.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is too large.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The storage is full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
   /v1/usage:
     get:
       tags:
@@ -2408,6 +2586,17 @@ paths:
                   additionalProperties: true
                   type: object
                   title: Data
+                timestamp:
+                  anyOf:
+                  - type: string
+                    format: date-time
+                  - type: 'null'
+                  title: Timestamp
+                workspace:
+                  anyOf:
+                  - type: string
+                  - type: 'null'
+                  title: Workspace
               type: object
               required:
               - entity
@@ -5150,6 +5339,107 @@ components:
       - share
       - ci
       title: Flips
+    GateCheck:
+      properties:
+        subscription:
+          type: string
+          title: Subscription
+        method:
+          type: string
+          title: Method
+        status:
+          type: string
+          enum:
+          - pending
+          - rejected
+          - undecided
+          - passed
+          - skipped
+          title: Status
+          description: '`skipped` is for a comparison that has no other version to compare with.'
+        job:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Job
+        findings:
+          items:
+            $ref: '#/components/schemas/Finding'
+          type: array
+          title: Findings
+          description: Those that reject the version.
+          default: []
+        detail:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Detail
+          description: Why there is no result.
+      type: object
+      required:
+      - subscription
+      - method
+      - status
+      title: GateCheck
+      description: What one method of one subscription says.
+    GateDecision:
+      properties:
+        uri:
+          type: string
+          title: Uri
+          description: With the version in place of any alias.
+        status:
+          type: string
+          enum:
+          - pending
+          - rejected
+          - undecided
+          - passed
+          title: Status
+          description: The first of these that any check has. Promote only on `passed`.
+        checks:
+          items:
+            $ref: '#/components/schemas/GateCheck'
+          type: array
+          title: Checks
+      type: object
+      required:
+      - uri
+      - status
+      - checks
+      title: GateDecision
+    GateRequest:
+      properties:
+        uri:
+          type: string
+          maxLength: 2000
+          title: Uri
+          description: '`models:/NAME/VERSION` or `models:/NAME@ALIAS`.'
+          examples:
+          - models:/diabetes/3
+        fail_on:
+          items:
+            type: string
+          type: array
+          maxItems: 200
+          minItems: 1
+          title: Fail On
+          description: The codes of the findings that reject it. `warning` stands for every warning.
+          default:
+          - warning
+        allow:
+          items:
+            type: string
+          type: array
+          maxItems: 200
+          title: Allow
+          description: Codes that never reject it.
+          default: []
+      additionalProperties: false
+      type: object
+      required:
+      - uri
+      title: GateRequest
     Health:
       properties:
         status:
@@ -8679,15 +8969,27 @@ components:
         registered_model:
           type: string
           title: Registered Model
+          description: A name, or a pattern with `*`.
         alias:
           anyOf:
           - type: string
           - type: 'null'
           title: Alias
           description: The alias whose moves start the jobs; null for every new version.
-        dataset:
+        backfill:
           type: string
+          enum:
+          - none
+          - latest
+          - all
+          title: Backfill
+          default: none
+        dataset:
+          anyOf:
+          - type: string
+          - type: 'null'
           title: Dataset
+          description: Null if each version's tags or input example give it.
         reference:
           anyOf:
           - type: string
@@ -8737,6 +9039,11 @@ components:
         write_back:
           type: boolean
           title: Write Back
+        poll_error:
+          anyOf:
+          - $ref: '#/components/schemas/Problem'
+          - type: 'null'
+          description: Why MLflow could not be read at the last try.
       type: object
       required:
       - id
@@ -8767,6 +9074,139 @@ components:
         against: champion
         callback_url: null
         write_back: true
+    SubscriptionChange:
+      properties:
+        registered_model:
+          anyOf:
+          - type: string
+            maxLength: 256
+            pattern: ^[^/:\x00-\x1f]+$
+          - type: 'null'
+          title: Registered Model
+        alias:
+          anyOf:
+          - type: string
+            maxLength: 255
+            pattern: ^[A-Za-z0-9_-]+$
+          - type: 'null'
+          title: Alias
+        backfill:
+          anyOf:
+          - type: string
+            enum:
+            - none
+            - latest
+            - all
+          - type: 'null'
+          title: Backfill
+        dataset:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          title: Dataset
+        reference:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          title: Reference
+        target:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Target
+        weight:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+        jobs:
+          anyOf:
+          - items:
+              oneOf:
+              - $ref: '#/components/schemas/PermutationImportanceJob'
+              - $ref: '#/components/schemas/DropImportanceJob'
+              - $ref: '#/components/schemas/TreeImportanceJob'
+              - $ref: '#/components/schemas/PartialDependenceJob'
+              - $ref: '#/components/schemas/ConditionalDependenceJob'
+              - $ref: '#/components/schemas/AleJob'
+              - $ref: '#/components/schemas/InteractionStrengthJob'
+              - $ref: '#/components/schemas/FeatureSelectionJob'
+              - $ref: '#/components/schemas/ShapleyJob'
+              - $ref: '#/components/schemas/PerformanceJob'
+              - $ref: '#/components/schemas/DriftJob'
+              - $ref: '#/components/schemas/ReportJob'
+              - $ref: '#/components/schemas/CompareJob'
+              discriminator:
+                propertyName: method
+                mapping:
+                  ale: '#/components/schemas/AleJob'
+                  compare: '#/components/schemas/CompareJob'
+                  conditional_dependence: '#/components/schemas/ConditionalDependenceJob'
+                  drift: '#/components/schemas/DriftJob'
+                  drop_importance: '#/components/schemas/DropImportanceJob'
+                  feature_selection: '#/components/schemas/FeatureSelectionJob'
+                  interaction_strength: '#/components/schemas/InteractionStrengthJob'
+                  partial_dependence: '#/components/schemas/PartialDependenceJob'
+                  performance: '#/components/schemas/PerformanceJob'
+                  permutation_importance: '#/components/schemas/PermutationImportanceJob'
+                  report: '#/components/schemas/ReportJob'
+                  shapley: '#/components/schemas/ShapleyJob'
+                  tree_importance: '#/components/schemas/TreeImportanceJob'
+            type: array
+          - type: 'null'
+          title: Jobs
+        against:
+          anyOf:
+          - type: string
+            maxLength: 255
+            pattern: ^[A-Za-z0-9_-]+$
+          - type: 'null'
+          title: Against
+        callback_url:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Callback Url
+        write_back:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: Write Back
+        labels:
+          anyOf:
+          - patternProperties:
+              ^[A-Za-z0-9_./-]{1,63}$:
+                type: string
+                pattern: ^[^\x00-\x1f]{0,256}$
+            type: object
+            maxProperties: 32
+          - type: 'null'
+          title: Labels
+      additionalProperties: false
+      type: object
+      title: SubscriptionChange
+      description: The fields to change. null gives a field its default.
     SubscriptionRequest:
       properties:
         registered_model:
@@ -8774,7 +9214,7 @@ components:
           maxLength: 256
           pattern: ^[^/:\x00-\x1f]+$
           title: Registered Model
-          description: Its name in MLflow. It need not exist yet.
+          description: Its name in MLflow, in which `*` stands for any text. It need not exist yet.
         alias:
           anyOf:
           - type: string
@@ -8783,11 +9223,32 @@ components:
           - type: 'null'
           title: Alias
           description: Act when this alias moves. By default, act on every new version.
-        dataset:
+        backfill:
           type: string
-          maxLength: 250
+          enum:
+          - none
+          - latest
+          - all
+          title: Backfill
+          description: Which of each model's existing versions count too.
+          default: none
+        dataset:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
           title: Dataset
-          description: An id, `name:version`, or `name` for its latest version at the time.
+          description: 'An id, `name:version`, or `name` for its latest version at the time. By default
+            a version''s
+
+            tags `paribus.dataset` and `paribus.target` name them, or else its input example serves.'
+        reference:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          title: Reference
+          description: A second dataset, for the methods that take one.
         target:
           anyOf:
           - type: string
@@ -8888,7 +9349,6 @@ components:
       type: object
       required:
       - registered_model
-      - dataset
       title: SubscriptionRequest
     TreeImportanceJob:
       properties:
@@ -9144,6 +9604,12 @@ components:
         subscription:
           type: string
           title: Subscription
+        registered_model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Registered Model
+          description: Null in a trigger of the first release, which is of the subscription's one model.
         version:
           type: integer
           title: Version
@@ -9163,6 +9629,7 @@ components:
       - id: trg_5f0c2a9be4d17c3680ab91e2
         created_at: '2026-01-15T09:30:00Z'
         subscription: sub_5f0c2a9be4d17c3680ab91e2
+        registered_model: diabetes
         version: 3
         start:
           status: succeeded
@@ -9179,6 +9646,14 @@ components:
           description: MLflow's number.
           examples:
           - 3
+        registered_model:
+          anyOf:
+          - type: string
+            maxLength: 256
+            pattern: ^[^/:\x00-\x1f]+$
+          - type: 'null'
+          title: Registered Model
+          description: Needed if the subscription has a pattern.
       additionalProperties: false
       type: object
       required:

@@ -1,6 +1,7 @@
 """A team's side of MLflow, through MLflow's own client."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from support.stack import eventually
@@ -32,6 +33,14 @@ class Registry:
             return getattr(self.mlflow, flavor).log_model(
                 model, name="model", registered_model_name=name, pip_requirements=[], **options
             )
+
+    def register(self, name, logged, **tags):
+        """Another version of what is logged already, which is much quicker."""
+        with suppress(self.mlflow.MlflowException):
+            self.client.create_registered_model(name)
+        tags = {f"paribus.{tag}": value for tag, value in tags.items()}
+        source = {"source": logged.model_uri, "model_id": logged.model_id}
+        return int(self.client.create_model_version(name, **source, tags=tags).version)
 
     def log_files(self, files, experiment=None):
         """A model as MLflow 2 keeps it, among the artifacts of its run. Gives its URI."""

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import sys
 import threading
 import time
@@ -45,7 +46,8 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         request = SimpleNamespace(path=self.path, headers=dict(self.headers), body=body)
-        self.server.requests.append(request)
+        if not re.search("/(model-versions|registered-models)/search", self.path):  # not the polls
+            self.server.requests.append(request)
         with suppress(OSError):
             self.handle_body(body)
 
@@ -85,7 +87,10 @@ class Proxy(Handler):
         kind = {"content-type": self.headers.get("content-type", "application/json")}
         if fault == "other host":
             kind["host"] = "mlflow:5000"
-        reply = self.server.target.request(self.command, self.path, content=body, headers=kind)
+        path = self.path
+        if fault == "small pages":
+            path = re.sub(r"max_results=\d+", "max_results=7", path)
+        reply = self.server.target.request(self.command, path, content=body, headers=kind)
         content = reply.content
         if fault == "wrong sizes" and "/artifacts?" in self.path:
             files = [file | {"file_size": 1} for file in reply.json().get("files", [])]

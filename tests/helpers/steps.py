@@ -39,6 +39,6 @@ def delivery(api, job, kind, status="succeeded"):
 
 
 def listed(api, kind, *labels):
-    reply = api.get(f"/v1/{kind}", params={"label": labels})
+    reply = api.get(f"/v1/{kind}", params={"label": labels, "limit": 1000})
     assert reply.status_code == 200, reply.text
     return reply.json()["items"]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from paribus.cli import arguments as explaining
-from paribus.cli import servers
+from paribus.cli import registry_arguments, servers
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -14,6 +14,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--version", action="version", version=f"paribus {version('paribus')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     explaining.add_commands(commands)
+    registry_arguments.add_commands(commands)
     servers.add_commands(commands)
     options = parser.parse_args(arguments)
     try:

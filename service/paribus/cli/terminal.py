@@ -1,4 +1,4 @@
-"""Results, jobs and progress in a terminal. Users' text cannot move its cursor."""
+"""Results, records and progress in a terminal. Users' text cannot move its cursor."""
 
 import json
 import shutil
@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import rich.table
+from pydantic_core import to_jsonable_python
 from rich.console import Console
 from rich.text import Text
 from tqdm import tqdm
@@ -16,7 +17,8 @@ from tqdm import tqdm
 from interpret_core import Result
 from interpret_core.display.sections import Table
 from interpret_core.display.text import printable, shorten
-from paribus.schemas.records import Job
+from paribus.schemas.gate import GateDecision
+from paribus.schemas.records import Job, Subscription, Trigger
 from paribus.schemas.usage import Usage
 
 _BAR = "[{bar:30}] {n}/{total_fmt}"
@@ -108,6 +110,51 @@ def show_usage(usage: Usage, as_json: bool) -> None:
         ["Worker seconds in the last 30 days", f"{seconds:,.1f}", ""],
     ]
     _table(Table([f"Tenant {usage.tenant}", "Used", "Limit"], rows))
+
+
+def show_subscriptions(found: Subscription | list[Subscription], as_json: bool) -> None:
+    if as_json:
+        return _json(found)
+    rules = found if isinstance(found, list) else [found]
+    rows = [
+        [
+            one.id,
+            one.registered_model + (f"@{one.alias}" if one.alias else ""),
+            one.dataset or "(by tags)",
+            ", ".join(job.method for job in one.jobs),
+        ]
+        for one in rules
+    ]
+    _table(Table(["Subscription", "Models", "Dataset", "Jobs"], rows), n_text=4)
+    for detail in {one.poll_error.detail for one in rules if one.poll_error}:
+        _paragraph("Warning: ", detail)
+
+
+def show_triggers(found: Trigger | list[Trigger], as_json: bool) -> None:
+    if as_json:
+        return _json(found)
+    for one in found if isinstance(found, list) else [found]:
+        version = f"{one.registered_model or 'Version'} {one.version}"
+        _say(f"{one.created_at:%F %R}  {printable(version)}: {one.start.status}")
+        if one.start.error:
+            _paragraph("  ", one.start.error.detail)
+
+
+def show_decision(decision: GateDecision, as_json: bool) -> None:
+    if as_json:
+        return _json(decision)
+    for check in decision.checks:
+        _say(f"{check.method}: {check.status}" + (f" ({check.job})" if check.job else ""))
+        for one in check.findings:
+            _paragraph("  ", f"{one.code}: {one.message}")
+        if check.detail:
+            _paragraph("  ", check.detail)
+    advice = " Run this again, or raise --timeout." if decision.status == "pending" else ""
+    _say(f"{printable(decision.uri)}: {decision.status}.{advice}")
+
+
+def _json(shown: object) -> None:
+    print(json.dumps(to_jsonable_python(shown)))
 
 
 def _say(text: str) -> None:

@@ -10,7 +10,6 @@ from typing import Any, BinaryIO, Literal, Self, TypeAlias, TypeVar, cast, overl
 from urllib.parse import quote
 
 import pandas as pd
-from pydantic import BaseModel
 
 import interpret_core as core
 from interpret_core.errors import InputError, suggestion
@@ -23,6 +22,7 @@ from interpret_core.types import Label
 from paribus.client.connection import Connection, ServiceError, idempotency_key
 from paribus.client.files import json_rows, model_file, rows_format, table_file
 from paribus.client.sampling import sample_predictions
+from paribus.client.subscriptions import SubscriptionMethods
 from paribus.schemas.endpoints import Endpoint, FeatureType, Protocol
 from paribus.schemas.records import (
     Dataset,
@@ -30,12 +30,10 @@ from paribus.schemas.records import (
     JobStatus,
     Model,
     Page,
-    Subscription,
     Upload,
 )
 from paribus.schemas.usage import Usage
 
-M = TypeVar("M", bound=BaseModel)
 U = TypeVar("U", bound=Upload)
 
 Target: TypeAlias = str | Sequence[str] | None
@@ -46,7 +44,7 @@ _DEFAULT_URL = "http://127.0.0.1:8000"
 _WAIT_SECONDS, _PROGRESS_SECONDS = 30, 0.25
 
 
-class Client:
+class Client(SubscriptionMethods):
     """A Paribus service. `url` and `api_key` default to PARIBUS_URL and PARIBUS_API_KEY.
 
     A model is an estimator or booster, a file's `Path`, or the id or name of an uploaded one.
@@ -253,16 +251,6 @@ class Client:
         query = _query(labels, name=name)
         return self._ask(Dataset, "POST", "/v1/datasets", params=query, json={"uri": uri})
 
-    def subscribe(self, registered_model: str, dataset: Any, **rule: Any) -> Subscription:
-        """Explain the model's versions as MLflow gets them. `rule` holds the route's fields."""
-        rule |= {
-            "registered_model": registered_model,
-            "dataset": _reference(dataset, self.upload_dataset),
-        }
-        if rule.get("reference") is not None:
-            rule["reference"] = _reference(rule["reference"], self.upload_dataset)
-        return self._ask(Subscription, "POST", "/v1/subscriptions", json=rule)
-
     def job(self, job: Job | str) -> Job:
         return self._ask(Job, "GET", _path(job))
 
@@ -283,12 +271,7 @@ class Client:
         for name, given in filters.items():
             if given is not None:
                 query[name] = given.id if isinstance(given, Upload) else str(given)
-        while True:
-            page = self._ask(Page[Job], "GET", "/v1/jobs", params=query)
-            yield from page.items
-            if page.next_cursor is None:
-                return
-            query["cursor"] = page.next_cursor
+        return self._all(Page[Job], "/v1/jobs", query)
 
     def usage(self) -> Usage:
         """What your tenant stores and has computed, beside its limits."""
@@ -337,8 +320,8 @@ class Client:
             raise ServiceError("no_result", f"{job.id} was {job.status}. Submit it again.")
         return job
 
-    def _ask(self, kind: type[M], method: str, path: str, **options: Any) -> M:
-        return self._connection.read(kind, self._connection.request(method, path, **options))
+    def _dataset_reference(self, dataset: Any) -> str | None:
+        return _reference(dataset, self.upload_dataset)
 
     def _upload(
         self, kind: type[U], file: BinaryIO, query: dict[str, Any], options: dict[str, Any]

@@ -19,6 +19,7 @@ class Settings(LaunchSettings):
     max_wait_seconds: PositiveFloat = 60
     lease_seconds: float = Field(default=10, ge=3)
     mlflow_timeout_seconds: PositiveFloat = 60
+    mlflow_poll_seconds: PositiveFloat = 30
     endpoint_concurrency: PositiveInt = 4
     endpoint_timeout_seconds: PositiveFloat = 60
     max_attempts: PositiveInt = 3

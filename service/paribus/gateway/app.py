@@ -14,6 +14,7 @@ from fastapi_offline import FastAPIOffline
 from paribus.config.settings import Settings
 from paribus.gateway.context import Services
 from paribus.gateway.deliveries.callbacks import send_callbacks
+from paribus.gateway.deliveries.polling import poll_registry
 from paribus.gateway.deliveries.sender import send_deliveries
 from paribus.gateway.deliveries.triggers import start_jobs
 from paribus.gateway.deliveries.write_back import write_back
@@ -118,6 +119,7 @@ def _background_tasks(services: Services, outbox: Outbox) -> Iterator[Coroutine[
     if services.settings.callback_hosts:
         yield send_callbacks(outbox, services.settings)
     if services.settings.mlflow_url:
+        yield poll_registry(services)
         yield send_deliveries(outbox, "start", partial(start_jobs, services), at_once=1)
         yield send_deliveries(outbox, "write_back", partial(write_back, services), at_once=1)
 

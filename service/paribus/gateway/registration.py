@@ -1,11 +1,17 @@
-"""Recording a model, whose file was uploaded or is fetched from MLflow, or which is served."""
+"""Recording a model or a table: one that was uploaded, is fetched from MLflow, or is served."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from anyio import to_thread
 
+from interpret_core.errors import InputError
+from interpret_core.limits import Limits
 from interpret_core.models.files import detect_model_format
 from interpret_core.models.info import ModelOptions
+from interpret_core.tables import ReadOptions, read_table
 from paribus.config import hosts
 from paribus.gateway.context import Caller
 from paribus.gateway.mlflow.addresses import parse_uri, require_access
@@ -13,6 +19,8 @@ from paribus.schemas.records import Model, ModelSource
 from paribus.schemas.requests import EndpointRequest
 from paribus.store.blobs import require_room
 from paribus.store.records import KeyedRequest
+
+_SMALL_FILE_BYTES, _SMALL_BYTES = 2 * 2**20, 16 * 2**20
 
 
 async def register_model(
@@ -82,3 +90,29 @@ async def fetch_model(call: Caller, uri: str, folder: Path) -> tuple[Path, Model
     most = services.settings.max_upload_bytes
     found = await services.mlflow.ask("fetch", address=address, folder=str(folder), most=most)
     return folder / found.pop("file"), ModelSource(uri=uri, **found)
+
+
+async def convert_table(
+    call: Caller, uploaded: Path, stored: Path, options: ReadOptions
+) -> dict[str, Any]:
+    """A small table does not wait for large ones. A small file may turn out to hold a large one."""
+    lanes, limits = call.services.lanes, call.services.settings.file_limits
+    convert = partial(_convert, uploaded, stored, options)
+    if (await to_thread.run_sync(uploaded.stat)).st_size <= _SMALL_FILE_BYTES:
+        tight = replace(limits, max_unpacked_bytes=min(limits.max_unpacked_bytes, _SMALL_BYTES))
+        try:
+            return await lanes.small_tables.run(call.tenant, convert, tight)
+        except InputError as error:
+            if error.code != "limit_exceeded":
+                raise
+    return await lanes.large_tables.run(call.tenant, convert, limits)
+
+
+def _convert(uploaded: Path, stored: Path, options: ReadOptions, limits: Limits) -> dict[str, Any]:
+    table = read_table(uploaded, options, limits)
+    table.save(stored)
+    return {
+        "n_rows": table.n_rows,
+        "columns": [column.model_dump() for column in table.columns],
+        "reading": table.reading.model_dump(),
+    }

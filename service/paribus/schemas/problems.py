@@ -18,6 +18,8 @@ _STATUS = {
     "result_not_ready": 409,
     "no_result": 409,
     "in_use": 409,
+    "duplicate_subscription": 409,
+    "changed_meanwhile": 409,
     "too_large": 413,
     "quota_exceeded": 413,
     "too_many_jobs": 429,

@@ -1,6 +1,6 @@
 """Records as clients see them, and as Redis holds them.
 
-Each is one hash. Its `record` field is JSON that never changes; the scripts change the others.
+Each is one hash. Its `record` field is JSON that changes only with a subscription's rule.
 """
 
 import hashlib
@@ -21,6 +21,7 @@ Fields: TypeAlias = dict[str, str]
 JobStatus: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ModelStatus: TypeAlias = Literal["inspecting", "ready", "failed"]
 Execution: TypeAlias = Literal["native", "converted", "sandbox", "endpoint"]
+Backfill: TypeAlias = Literal["none", "latest", "all"]
 
 # What gateways do in the background: two things for a job that has ended, and one for a trigger.
 DeliveryKind: TypeAlias = Literal["callback", "write_back", "start"]
@@ -283,9 +284,12 @@ class Subscription(Record):
     prefix = "sub_"
 
     registered_model: str
+    """A name, or a pattern with `*`."""
     alias: str | None
     """The alias whose moves start the jobs; null for every new version."""
-    dataset: str
+    backfill: Backfill = "none"
+    dataset: str | None
+    """Null if each version's tags or input example give it."""
     reference: str | None = None
     target: str | list[str] | None
     weight: str | None
@@ -295,6 +299,12 @@ class Subscription(Record):
     against: str | None
     callback_url: str | None
     write_back: bool
+    poll_error: Problem | None = None
+    """Why MLflow could not be read at the last try."""
+
+    @classmethod
+    def _state(cls, fields: Fields) -> dict[str, Any]:
+        return {"poll_error": json.loads(fields.get("poll_error", "null"))}
 
 
 class Trigger(Record):
@@ -304,6 +314,8 @@ class Trigger(Record):
     prefix = "trg_"
 
     subscription: str
+    registered_model: str | None = None
+    """Null in a trigger of the first release, which is of the subscription's one model."""
     version: int
     start: Delivery
     """Importing the version and submitting the jobs, which get the label `paribus.trigger`."""

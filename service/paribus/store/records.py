@@ -11,7 +11,7 @@ from redis.asyncio import Redis
 
 from interpret_core.errors import InputError, listing
 from paribus.config.settings import Settings
-from paribus.schemas.records import ID_PREFIXES, Fields, Job, Page, Record
+from paribus.schemas.records import ID_PREFIXES, Fields, Job, Page, Record, Subscription
 from paribus.store.abilities import Pool, joined
 from paribus.store.connection import TIMEOUTS
 from paribus.store.queues import QUEUES, Queue
@@ -34,6 +34,8 @@ _REFUSALS = {
     "Wait or cancel some, or ask the operator to raise PARIBUS_MAX_TENANT_JOBS.",
     "idempotency_key_reused": "This Idempotency-Key came with a different request before. Use a "
     "new key for a new request.",
+    "duplicate_subscription": "Another subscription of yours has this rule. Delete one of them.",
+    "changed_meanwhile": "The subscription has just been changed or deleted. Try again.",
     "limit_exceeded": "You have as many subscriptions as a tenant may. Delete some.",
     "quota_exceeded": "Your models, datasets and results may take {0.max_tenant_bytes:,} bytes in "
     "all. Delete some, or ask the operator to raise PARIBUS_MAX_TENANT_BYTES.",
@@ -145,8 +147,9 @@ class RecordStore:
         fields = await self._redis.hgetall(key("item", job_id)) if job_id else None
         return _same_request(fields, fingerprint) if fields else None
 
-    async def has_job_for(self, tenant: str, idempotency_key: str) -> bool:
-        return bool(await self._redis.hexists(key("idempotency", tenant), _digest(idempotency_key)))
+    async def job_for(self, tenant: str, idempotency_key: str) -> str | None:
+        found = await self._redis.hget(key("idempotency", tenant), _digest(idempotency_key))
+        return str(found) if found else None
 
     async def add_job(
         self,
@@ -191,7 +194,13 @@ class RecordStore:
             raise InputError(
                 "invalid_request", "A name alone is not enough. Delete by id or name:version."
             )
-        if users := await self.change("delete", id=record_id):
+        users = await self.change("delete", id=record_id)
+        if users and users[0].startswith(Subscription.prefix):
+            raise InputError(
+                "in_use",
+                f"Subscriptions need this dataset: {listing(users)}. Change or delete them first.",
+            )
+        if users:
             raise InputError(
                 "in_use",
                 f"Unfinished jobs need this {kind.kind}: {listing(users)}. Cancel them or wait.",

@@ -1,18 +1,36 @@
 """Storing subscriptions and their triggers. `RecordStore` reads, lists and deletes them."""
 
 import json
-from typing import Any
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any, Literal, NamedTuple
 
 from redis.asyncio import Redis
 
+from interpret_core.errors import InputError
 from paribus.config.settings import Settings
-from paribus.schemas.records import Subscription, Trigger
-from paribus.store.records import RecordStore
+from paribus.schemas.records import Fields, Subscription, Trigger
+from paribus.store.records import KeyedRequest, RecordStore
 from paribus.store.scripts import as_fields, key
 
 _MOST_PER_TENANT = 1000
+_BATCH = 200
 # A trigger is what makes a repeated delivery harmless, so it must outlive the signature.
 _SHORTEST_TTL_SECONDS = 3600
+
+
+class Sighting(NamedTuple):
+    """A version that a subscription may have to act on."""
+
+    name: str
+    version: int
+    alias: str | None = None
+    time: int | None = None
+    """When it was known to exist, in milliseconds on MLflow's clock."""
+    is_old: bool = False
+    """Whether it was there before the subscription."""
+    event: str | None = None
+    """The same event gives the first trigger again."""
 
 
 class SubscriptionStore:
@@ -21,39 +39,100 @@ class SubscriptionStore:
         self._records = records
         self._ttl = max(settings.result_ttl_seconds, _SHORTEST_TTL_SECONDS) * 1000
 
-    async def add(self, tenant: str, rule: dict[str, Any]) -> Subscription:
+    async def save(
+        self,
+        tenant: str,
+        rule: dict[str, Any],
+        datasets: list[str],
+        replaces: Fields | None = None,
+        request: KeyedRequest | None = None,
+    ) -> Subscription:
         """An equal rule gives the first subscription again."""
-        record = json.dumps(rule)
         reply = await self._records.change(
-            "add_subscription",
+            "save_subscription",
             needs_room=True,
             most=_MOST_PER_TENANT,
             tenant=tenant,
-            id=Subscription.id_for(tenant, record),
-            record=record,
+            id=replaces["id"] if replaces else Subscription.new_id(),
+            replaces=replaces and replaces["record"],
+            record=json.dumps(rule),
             watches=rule["registered_model"],
+            uses=datasets,
+            request=request,
         )
+        if reply is None:
+            raise InputError("not_found", "The dataset has just been deleted. Upload it again.")
         return Subscription.from_fields(as_fields(reply))
 
-    async def watching(self, registered_model: str) -> list[tuple[str, Subscription]]:
-        """Those of every tenant, each with its tenant."""
+    async def watching(self, wanted: Callable[[str], bool] = bool) -> list[Fields]:
+        """Those of every tenant, whose name or pattern is wanted."""
         pipeline = self._redis.pipeline(transaction=False)
-        for subscription_id in await self._redis.smembers(key("watchers", registered_model)):
+        for pattern in filter(wanted, await self._redis.smembers(key("watched"))):
+            pipeline.smembers(key("watchers", pattern))
+        for subscription_id in chain.from_iterable(await pipeline.execute()):
             pipeline.hgetall(key("item", subscription_id))
-        found = filter(None, await pipeline.execute())
-        return [(fields["tenant"], Subscription.from_fields(fields)) for fields in found]
+        return list(filter(None, await pipeline.execute()))
+
+    async def adopt(self, registered_model: str | None = None) -> None:
+        """Make `watching` find those of the first release: for one name, or else all."""
+        if registered_model is not None:
+            await self._records.run("adopt_subscriptions", watches=registered_model)
+            return
+        async for found in self._redis.scan_iter(key("watchers", "*"), count=5000):
+            await self.adopt(found.removeprefix(key("watchers", "")))
+
+    async def claim_poll(self, seconds: float) -> int | None:
+        """Redis's time in milliseconds, for one gateway in so many seconds."""
+        if not await self._redis.set(key("poll"), 1, nx=True, px=max(int(seconds * 1000), 1)):
+            return None
+        whole, microseconds = await self._redis.time()
+        return int(whole * 1000 + microseconds // 1000)
+
+    async def annotate(self, record: Fields, first: Fields | None = None, **fields: str) -> None:
+        """Unless the record has gone or changed. Fields in `first` keep a value that they have."""
+        await self._records.run(
+            "annotate", id=record["id"], record=record["record"], first=first, fields=fields
+        )
 
     async def trigger(
-        self, tenant: str, subscription: Subscription, version: int, occasion: str
-    ) -> Trigger:
-        """The same occasion gives the first trigger again."""
-        record = {"subscription": subscription.id, "version": version}
-        reply = await self._records.change(
-            "add_trigger",
-            needs_room=True,
-            tenant=tenant,
-            id=Trigger.id_for(subscription.id, str(version), occasion),
-            record=json.dumps(record | {"labels": subscription.labels}),
-            ttl=self._ttl,
-        )
-        return Trigger.from_fields(as_fields(reply))
+        self,
+        subscription: Fields,
+        cause: Literal["request", "webhook", "poll", "gate"],
+        sightings: Sequence[Sighting],
+        **conditions: Any,
+    ) -> Trigger | None:
+        """For each that is news; a request always is. Gives the last one's trigger, if it has one.
+
+        `add_triggers.lua` has the conditions.
+        """
+        reply, labels = [], json.loads(subscription["record"]).get("labels", {})
+        for start in range(0, len(sightings), _BATCH):
+            batch = sightings[start : start + _BATCH]
+            reply = await self._records.change(
+                "add_triggers",
+                needs_room=True,
+                tenant=subscription["tenant"],
+                subscription=subscription["id"],
+                cause=cause,
+                versions=[_with_trigger(subscription["id"], labels, one) for one in batch],
+                ttl=self._ttl,
+                **conditions,
+            )
+        return Trigger.from_fields(as_fields(reply)) if reply else None
+
+    async def latest_trigger(
+        self, subscription_id: str, name: str, version: int
+    ) -> tuple[str | None, Fields]:
+        """Its id, if there ever was one, and its fields, unless it has expired."""
+        entry = await self._redis.hget(key("seen", subscription_id), f"version:{version}:{name}")
+        found = entry and json.loads(entry)["trigger"]
+        return found, await self._redis.hgetall(key("item", found)) if found else {}
+
+
+def _with_trigger(subscription_id: str, labels: dict[str, str], one: Sighting) -> dict[str, Any]:
+    record = {"subscription": subscription_id, "registered_model": one.name, "version": one.version}
+    facts = (subscription_id, str(one.version), one.event or "")
+    return {name: value for name, value in one._asdict().items() if value is not None} | {
+        "id": Trigger.id_for(*facts) if one.event else Trigger.new_id(),
+        "record": json.dumps(record | {"labels": labels}),
+    }

@@ -52,7 +52,7 @@ def test_every_route_hides_one_tenant_from_another(service, ann):
     model = ann.add_model(LinearRegression().fit(X, X.a), name="private")
     dataset = ann.add_table(X, name="private")
     ann.ended(job := ann.start(model, dataset, "shapley"))
-    rule = {"registered_model": "private", "dataset": dataset, "jobs": [{"method": "ale"}]}
+    rule = {"registered_model": "private", "jobs": [{"method": "ale"}]}
     subscription = ann.post("/v1/subscriptions", json=rule).json()["id"]
     references = {
         "subscriptions": [subscription],
@@ -69,6 +69,7 @@ def test_every_route_hides_one_tenant_from_another(service, ann):
             continue
         own = references[path.split("/")[2]]
         body = {"version": 1} if path.endswith("/triggers") else None
+        body = {} if method == "PATCH" else body
         for reference in own:
             unknown = reference[:-1] + "9" if ":" in reference else reference + "x"
             hidden, absent = (

@@ -12,6 +12,8 @@ _TAGS = (
     *("model", "submitted_at", "job", "link", "features", "scores"),
     *("warnings", "against", "error", "status"),
 )
+# What a result calls the score of the job's own model on the job's own rows.
+_OWN_SCORE = ("value", "model", "dataset")
 _LEADING = 5
 _LONGEST = 5000  # what every backend of MLflow takes
 
@@ -57,7 +59,7 @@ def scores(result: dict[str, Any]) -> dict[str, float]:
     found = {}
     for score in result.get("scores") or ():
         name = re.sub(r"[^A-Za-z0-9_-]", "_", score["metric"])
-        found[name] = score.get("value", score.get("model"))
+        found[name] = next((score[own] for own in _OWN_SCORE if own in score), None)
         found[f"{name}.change"] = score.get("change")
     return {name: value for name, value in found.items() if value is not None}
 

@@ -1,126 +1,220 @@
 """Acting on a trigger: import the version and submit its jobs. Every step can be repeated."""
 
-from anyio import to_thread
+import json
+import time
+from pathlib import Path
+from typing import Any
 
-from interpret_core.errors import InputError
+from pydantic import ValidationError
+
+from interpret_core.errors import InputError, describe_violations
 from interpret_core.methods import METHODS
+from interpret_core.tables import ReadOptions
 from paribus.gateway.context import Caller, Services
 from paribus.gateway.deliveries.sender import PermanentFailure
-from paribus.gateway.deliveries.tags import set_tags
+from paribus.gateway.deliveries.tags import prefix_of, set_tags
+from paribus.gateway.deliveries.versions import DATASET_TAG, TARGET_TAG, Version
 from paribus.gateway.mlflow.addresses import require_access
-from paribus.gateway.registration import fetch_model, register_model
+from paribus.gateway.registration import convert_table, fetch_model, register_model
 from paribus.gateway.submission import submit
 from paribus.schemas.problems import Problem
-from paribus.schemas.records import Fields, Model, PlannedJob, Subscription, Trigger
+from paribus.schemas.records import Dataset, Fields, Model, PlannedJob, Subscription, Trigger
 from paribus.schemas.requests import REQUEST_TYPES
-from paribus.store.blobs import sha256_of
 
-_JOB_FIELDS = {"dataset", "target", "weight", "offset", "predictions", "callback_url", "write_back"}
+# `log_model` cannot tag the version that it registers, so the tags come a moment later.
+_TAGGING_SECONDS = 10
+# An import must last until its jobs are submitted.
+_SHORTEST_KEEP_SECONDS = 10
+
+
+class _NoRows(InputError):
+    """Nothing names the dataset or the target that a job needs."""
 
 
 async def start_jobs(services: Services, fields: Fields) -> None:
     call, trigger = Caller(services, fields["tenant"]), Trigger.from_fields(fields)
     try:
         rule = await call.get(Subscription, trigger.subscription)
-        require_access(services.settings, call.tenant, rule.registered_model)
-        await _Start(call, rule, trigger).run()
+        name = trigger.registered_model or rule.registered_model
+        require_access(services.settings, call.tenant, name)
+        version = await Version.read(services, name=name, version=trigger.version)
+        await _Start(call, rule, fields, version).run()
     except InputError as error:
         if _may_pass(error):
             raise
         raise PermanentFailure(error.code, error.message) from None
 
 
+def job_key(trigger_id: str, method: str) -> str:
+    """The idempotency key of a trigger's job."""
+    return f"{trigger_id}/{method}"
+
+
 def _may_pass(error: InputError) -> bool:
-    return error.code in ("too_many_jobs", "quota_exceeded") or (
+    return error.code in ("too_many_jobs", "quota_exceeded", "awaiting_tags") or (
         Problem.of(error.code, "").status >= 500
     )
 
 
+def _with_remedy(error: InputError, method: str, rows: dict[str, Any]) -> InputError:
+    role = error.code.removesuffix("_required")
+    if role not in ("dataset", "target") or rows.get(role):
+        return error
+    lacking = "a dataset with true values" if METHODS[method].needs_target else "a dataset"
+    return _NoRows(
+        error.code,
+        f"{method!r} needs {lacking}. Set the tags {DATASET_TAG} and {TARGET_TAG} on the version "
+        "or its registered model, and trigger the version again.",
+    )
+
+
 class _Start:
-    def __init__(self, call: Caller, rule: Subscription, trigger: Trigger) -> None:
-        self._call, self._rule, self._trigger = call, rule, trigger
+    def __init__(self, call: Caller, rule: Subscription, fields: Fields, version: Version) -> None:
+        self._call, self._rule, self._fields, self._version = call, rule, fields, version
+        self._trigger, self._rows = Trigger.from_fields(fields), version.rows(rule)
+        self._keep = max(call.services.settings.result_ttl_seconds, _SHORTEST_KEEP_SECONDS)
 
     async def run(self) -> None:
         """A job that is refused does not hold up the others, and its tags say why."""
-        model: Model | InputError
+        await self._clear_stale_tags()
+        self._await_tags()
+        basis = {"basis": self._version.basis(self._rule)}
+        await self._call.services.subscriptions.annotate(self._fields, first=basis)
+        refusals = await self._submit_all()
+        faults = [error for error in refusals.values() if not isinstance(error, _NoRows)]
+        for method, error in refusals.items():
+            await self._note(method, "failed" if error in faults else "skipped", error)
+        if faults or len(refusals) == len(self._rule.jobs):
+            raise [*faults, *refusals.values()][0]
+
+    async def _submit_all(self) -> dict[str, InputError]:
         try:
-            model = await self._import(f"/{self._trigger.version}")
+            model = await self._import(self._version.number)
+            rows = self._rows or {"dataset": await self._example()}
         except InputError as error:
-            model = error
-        refusals = []
+            if _may_pass(error):
+                raise
+            return {job.method: error for job in self._rule.jobs}
+        refusals = {}
         for job in self._rule.jobs:
             try:
-                if isinstance(model, InputError):
-                    raise model
-                await self._submit(model, job)
+                await self._submit(job, model, rows)
             except InputError as error:
                 if _may_pass(error):
                     raise
-                refusals.append((job.method, error))
-        for method, refusal in refusals:
-            await self._tag(method, "failed", refusal.message)
-        if refusals:
-            raise refusals[0][1]
+                refusals[job.method] = _with_remedy(error, job.method, rows)
+        return refusals
 
-    async def _submit(self, model: Model, job: PlannedJob) -> None:
-        rule, trigger = self._rule, self._trigger
-        key = f"{trigger.id}/{job.method}"
-        if await self._call.services.records.has_job_for(self._call.tenant, key):
+    async def _submit(self, job: PlannedJob, model: Model, rows: dict[str, Any]) -> None:
+        rule, kind = self._rule, REQUEST_TYPES[job.method]
+        key = job_key(self._trigger.id, job.method)
+        if await self._call.services.records.job_for(self._call.tenant, key):
             return
-        request = job.model_dump() | rule.model_dump(include=_JOB_FIELDS)
+        request = job.model_dump() | rows | {"model": model.id}
+        request |= rule.model_dump(include={"callback_url", "write_back"})
+        if "reference" in kind.model_fields:
+            request["reference"] = rule.reference
         if "against" in METHODS[job.method].models:
             if not (against := await self._rival(job.method)):
                 return
             request["against"] = against.id
-        parsed = REQUEST_TYPES[job.method].model_validate(request | {"model": model.id})
-        labels = self._labels(trigger.version) | {"paribus.trigger": trigger.id}
+        try:
+            parsed = kind.model_validate(request)
+        except ValidationError as error:
+            faults = describe_violations(error.errors(), {})
+            raise InputError("invalid_request", f"The job is not valid. {faults}") from None
+        labels = self._labels(self._version.number) | {"paribus.trigger": self._trigger.id}
         await submit(self._call, parsed.model_copy(update={"labels": labels}), key)
 
     async def _rival(self, method: str) -> Model | None:
-        """None if there is nothing to compare with, as for a model's first version."""
-        alias = self._rule.against
+        alias, version = self._rule.against, self._version
+        if (number := version.rival(self._rule)) is None:
+            reason = f"{version.name!r} has no alias {alias!r}, so nothing is compared."
+            if alias in version.aliases:
+                reason = f"This version is itself @{alias}."
+            await self._note(method, "skipped", InputError("no_rival", reason))
+            return None
         try:
-            against = await self._import(f"@{alias}")
+            return await self._import(number)
         except InputError as error:
-            if error.code != "unknown_alias":
-                raise InputError(error.code, f"@{alias} cannot be imported. {error}") from None
-            await self._tag(method, "skipped", error.message)
-            return None
-        if against.source and against.source.version == self._trigger.version:
-            await self._tag(method, "skipped", f"This version is itself @{alias}.")
-            return None
-        return against
+            raise InputError(error.code, f"@{alias} cannot be imported. {error}") from None
 
-    async def _import(self, which: str) -> Model:
-        """A version that this subscription has imported before keeps its one record."""
-        services, tenant = self._call
-        name = self._rule.registered_model
+    async def _import(self, number: int) -> Model:
+        """One that was imported before keeps its record, and a damaged blob of it is mended."""
+        uri, labels = f"models:/{self._version.name}/{number}", self._labels(number)
+        with self._call.services.blobs.scratch() as folder:
+            file, source = await fetch_model(self._call, uri, folder)
+            return await register_model(
+                self._call, file, None, labels, source, keep_seconds=self._keep
+            )
+
+    async def _example(self) -> str | None:
+        """The id of the version's input example as a dataset, if a job could use it."""
+        (services, tenant), version = self._call, self._version
+        if all(METHODS[job.method].needs_target for job in self._rule.jobs):
+            return None
         with services.blobs.scratch() as folder:
-            file, source = await fetch_model(self._call, f"models:/{name}{which}", folder)
-            source = source.model_copy(update={"uri": source.pinned_uri})
-            labels, sha256 = self._labels(source.version), await to_thread.run_sync(sha256_of, file)
+            found = await services.mlflow.ask(
+                "fetch_example",
+                name=version.name,
+                version=version.number,
+                folder=str(folder),
+                most=services.settings.max_upload_bytes,
+            )
+            if found is None:
+                return None
+            files = (Path(found), folder / ".table")
+            try:
+                facts = await convert_table(self._call, *files, ReadOptions())
+            except InputError as error:
+                raise InputError(error.code, f"The input example is no table. {error}") from None
+            origin = {"labels": self._labels(version.number), "source": {"uri": version.uri}}
+            example = await services.uploads.add(
+                tenant,
+                Dataset,
+                None,
+                *files,
+                facts | origin,
+                origin=origin,
+                keep_seconds=self._keep,
+            )
+        return example.id
 
-            def is_it(model: Model) -> bool:
-                facts = (model.source, model.labels, model.sha256)
-                return facts == (source, labels, sha256) and model.status != "failed"
+    def _await_tags(self) -> None:
+        needs_target = any(METHODS[job.method].needs_target for job in self._rule.jobs)
+        if self._rule.dataset or (self._rows and (self._rows["target"] or not needs_target)):
+            return
+        born = min(self._version.created / 1000, self._trigger.created_at.timestamp())
+        if time.time() < born + _TAGGING_SECONDS:
+            raise InputError(
+                "awaiting_tags",
+                f"A new version has {_TAGGING_SECONDS} seconds to get the tags {DATASET_TAG} and "
+                f"{TARGET_TAG}.",
+            )
 
-            known = (await services.records.page(tenant, Model, is_it, 1, None)).items
-            if not known:
-                return await register_model(self._call, file, None, labels, source)
-            # Stored anew, since triggering a version again is how its damaged blob is mended.
-            blob = (await services.records.fields(tenant, Model, known[0].id))["blob"]
-            await to_thread.run_sync(services.blobs.put, blob, file)
-            return known[0]
-
-    def _labels(self, version: int | None) -> dict[str, str]:
+    def _labels(self, version: int) -> dict[str, str]:
         return self._rule.labels | {
-            "mlflow.model": self._rule.registered_model,
+            "mlflow.model": self._version.name,
             "mlflow.version": str(version),
             "paribus.subscription": self._rule.id,
         }
 
-    async def _tag(self, method: str, status: str, reason: str) -> None:
+    async def _clear_stale_tags(self) -> None:
+        """Those of an earlier job, and those that came with a copy of another version."""
+        tags, uri = self._version.tags, self._version.uri
+        planned = {job.method for job in self._rule.jobs}
+        for method in METHODS:
+            is_copied = tags.get(f"{prefix_of(method)}model", uri) != uri
+            if is_copied or (method in planned and f"{prefix_of(method)}status" in tags):
+                await self._tag(method, {})
+
+    async def _note(self, method: str, status: str, reason: InputError) -> None:
+        """Why a method has no job: for the gate, and in the version's tags."""
+        note = {f"no_job:{method}": json.dumps([reason.code, reason.message])}
+        await self._call.services.subscriptions.annotate(self._fields, None, **note)
+        await self._tag(method, {"status": status, "error": reason.message})
+
+    async def _tag(self, method: str, facts: dict[str, str | None]) -> None:
         if self._rule.write_back:
-            version = (self._rule.registered_model, self._trigger.version, None)
-            facts: dict[str, str | None] = {"status": status, "error": reason}
+            version = (self._version.name, self._version.number, None)
             await set_tags(self._call.services, *version, method, self._trigger.created_at, facts)

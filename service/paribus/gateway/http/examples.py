@@ -34,6 +34,7 @@ ENDPOINT_REQUEST = {
 _RULE = {"registered_model": "diabetes", "dataset": "patients", "target": "progression"}
 SUBSCRIPTION_REQUESTS = {
     "every new version": Example(value=_RULE | {"against": "champion"}),
+    "a whole registry": Example(value={"registered_model": "*", "backfill": "latest"}),
     "a moved alias": Example(
         value=_RULE | {"alias": "challenger", "jobs": [{"method": "ale", "params": {"bins": 20}}]}
     ),
@@ -118,6 +119,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
         "id": _TRIGGER,
         "created_at": _TIME,
         "subscription": _SUBSCRIPTION,
+        "registered_model": "diabetes",
         "version": 3,
         "start": {"status": "succeeded", "attempts": 1, "error": None, "next_attempt_at": None},
     },

@@ -1,6 +1,8 @@
 """Which model a URI names, and whether a tenant may reach it."""
 
+import os
 import re
+from fnmatch import fnmatchcase
 from typing import Any
 
 from interpret_core.errors import InputError
@@ -28,15 +30,23 @@ def parse_uri(uri: str) -> dict[str, Any]:
     )
 
 
+def matches(pattern: str, name: str) -> bool:
+    """`*` stands for any text. A regular expression could take hours over a user's pattern."""
+    return fnmatchcase(name, re.sub(r"[?[]", r"[\g<0>]", pattern))
+
+
+def is_own_workspace(workspace: str | None) -> bool:
+    """MLflow's client takes its workspace from this variable."""
+    return workspace in (None, os.environ.get("MLFLOW_WORKSPACE", "").strip() or "default")
+
+
+def may_reach(settings: Settings, tenant: str, registered_model: str) -> bool:
+    return any(matches(granted, registered_model) for granted in _granted(settings, tenant))
+
+
 def require_access(settings: Settings, tenant: str, registered_model: str | None) -> None:
     """None is a model outside the registry, which only those who reach everything may have."""
-    if settings.mlflow_url is None:
-        raise InputError(
-            "not_configured",
-            "No registry is connected. Ask the operator to set PARIBUS_MLFLOW_URL.",
-        )
-    patterns = settings.mlflow_models.of(tenant)
-    if "*" in patterns or not (settings.mlflow_models or settings.api_keys):
+    if "*" in _granted(settings, tenant):
         return
     if registered_model is None:
         raise InputError(
@@ -44,10 +54,33 @@ def require_access(settings: Settings, tenant: str, registered_model: str | None
             "You may import registered models only. Register this one, or ask the operator to add "
             f"'{tenant}:*' to PARIBUS_MLFLOW_MODELS.",
         )
-    expressions = (".*".join(map(re.escape, pattern.split("*"))) for pattern in patterns)
-    if not any(re.fullmatch(expression, registered_model) for expression in expressions):
+    if not may_reach(settings, tenant, registered_model):
         raise InputError(
             "forbidden",
             f"You may not reach the registered model {registered_model!r}. Ask the operator to "
             f"add it for {tenant!r} to PARIBUS_MLFLOW_MODELS.",
         )
+
+
+def require_some_access(settings: Settings, tenant: str, pattern: str) -> None:
+    """To at least one name that fits the pattern."""
+    if not any(_overlap(pattern, granted) for granted in _granted(settings, tenant)):
+        require_access(settings, tenant, pattern)
+
+
+def _overlap(one: str, other: str) -> bool:
+    if "*" not in one or "*" not in other:
+        return matches(one, other) if "*" in one else matches(other, one)
+    (start, *_, end), (other_start, *_, other_end) = one.split("*"), other.split("*")
+    starts_alike = start.startswith(other_start) or other_start.startswith(start)
+    return starts_alike and (end.endswith(other_end) or other_end.endswith(end))
+
+
+def _granted(settings: Settings, tenant: str) -> list[str]:
+    if settings.mlflow_url is None:
+        raise InputError(
+            "not_configured",
+            "No registry is connected. Ask the operator to set PARIBUS_MLFLOW_URL.",
+        )
+    is_open = not (settings.mlflow_models or settings.api_keys)
+    return ["*"] if is_open else settings.mlflow_models.of(tenant)

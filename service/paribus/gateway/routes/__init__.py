@@ -3,6 +3,7 @@
 from paribus.gateway.routes import (
     datasets,
     explanations,
+    gate,
     jobs,
     models,
     results,
@@ -13,5 +14,16 @@ from paribus.gateway.routes import (
 from paribus.gateway.web import home
 
 # Routes are tried in order, and most requests poll a job.
-_MODULES = (jobs, explanations, results, models, datasets, subscriptions, usage, webhooks, home)
+_MODULES = (
+    jobs,
+    explanations,
+    results,
+    models,
+    datasets,
+    subscriptions,
+    gate,
+    usage,
+    webhooks,
+    home,
+)
 API_ROUTERS = [one.router for one in _MODULES]

@@ -1,8 +1,5 @@
 """/v1/datasets"""
 
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
 from typing import Annotated, Any
 
 from anyio import to_thread
@@ -10,20 +7,18 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field, Json, WithJsonSchema
 
 from interpret_core.errors import InputError, listing
-from interpret_core.limits import Limits
-from interpret_core.tables import ColumnType, ReadOptions, preview, read_table
+from interpret_core.tables import ColumnType, ReadOptions, preview
 from paribus.gateway.context import Call
 from paribus.gateway.dataset_sources import copy_table
 from paribus.gateway.http.bodies import json_reply
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.http.idempotency import IdempotencyKey
+from paribus.gateway.registration import convert_table
 from paribus.gateway.routes import uploads
 from paribus.schemas.records import Dataset, Page
 from paribus.schemas.requests import Strict, UploadPageQuery, UploadQuery
 
 router = APIRouter(prefix="/v1/datasets", tags=["Datasets"])
-
-_SMALL_FILE_BYTES, _SMALL_BYTES = 2 * 2**20, 16 * 2**20
 
 
 class DatasetQuery(ReadOptions, UploadQuery):
@@ -76,7 +71,7 @@ async def create_dataset(
             await services.lanes.imports.run(
                 call.tenant, copy_table, services.settings, call.tenant, uri, uploaded
             )
-        facts = await _convert_in_turn(call, uploaded, stored, query)
+        facts = await convert_table(call, uploaded, stored, query)
         facts |= {"labels": labels, "source": uri and {"uri": uri}}
         dataset = await services.uploads.add(
             call.tenant, Dataset, name, uploaded, stored, facts, request=keyed
@@ -117,29 +112,3 @@ async def get_rows(
 async def delete_dataset(call: Call, id: uploads.Reference) -> None:
     """The results of its finished jobs stay."""
     await call.delete(Dataset, id)
-
-
-async def _convert_in_turn(
-    call: Call, uploaded: Path, stored: Path, options: ReadOptions
-) -> dict[str, Any]:
-    """A small table does not wait for large ones. A small file may turn out to hold a large one."""
-    lanes, limits = call.services.lanes, call.services.settings.file_limits
-    convert = partial(_convert, uploaded, stored, options)
-    if (await to_thread.run_sync(uploaded.stat)).st_size <= _SMALL_FILE_BYTES:
-        tight = replace(limits, max_unpacked_bytes=min(limits.max_unpacked_bytes, _SMALL_BYTES))
-        try:
-            return await lanes.small_tables.run(call.tenant, convert, tight)
-        except InputError as error:
-            if error.code != "limit_exceeded":
-                raise
-    return await lanes.large_tables.run(call.tenant, convert, limits)
-
-
-def _convert(uploaded: Path, stored: Path, options: ReadOptions, limits: Limits) -> dict[str, Any]:
-    table = read_table(uploaded, options, limits)
-    table.save(stored)
-    return {
-        "n_rows": table.n_rows,
-        "columns": [column.model_dump() for column in table.columns],
-        "reading": table.reading.model_dump(),
-    }

@@ -1,12 +1,13 @@
 """/v1/subscriptions"""
 
+import json
 import operator
-import secrets
 from functools import reduce
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Optional, Self
 
 from fastapi import APIRouter, Body, Query, Response
-from pydantic import Field, model_validator
+from fastapi.exceptions import RequestValidationError
+from pydantic import Field, ValidationError, create_model, model_validator
 
 from interpret_core.data.names import Header
 from interpret_core.errors import InputError
@@ -16,14 +17,23 @@ from paribus.gateway.context import Call
 from paribus.gateway.http.bodies import JsonRoute
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.http.examples import SUBSCRIPTION_REQUESTS
-from paribus.gateway.mlflow.addresses import ALIAS, NAME, require_access
+from paribus.gateway.http.idempotency import IdempotencyKey
+from paribus.gateway.mlflow.addresses import (
+    ALIAS,
+    NAME,
+    matches,
+    require_access,
+    require_some_access,
+)
 from paribus.schemas.labels import Labels
-from paribus.schemas.records import Dataset, Page, Subscription, Trigger
+from paribus.schemas.records import Backfill, Dataset, Page, Subscription, Trigger
 from paribus.schemas.requests import CallbackUrl, PageQuery, Strict, Target, for_method
+from paribus.store.subscriptions import Sighting
 
 router = APIRouter(prefix="/v1/subscriptions", tags=["Subscriptions"], route_class=JsonRoute)
 
 _DEFAULT_METHOD, _DEFAULT_COMPARISON = "report", "compare"
+_LATER_FIELDS = {"offset", "predictions", "backfill", "reference"}
 _NOT_FOUND = problem_replies(_404="There is no such subscription.")
 _NO_ROOM = problem_replies(
     _403="The operator does not allow the registered model or the callback's host.",
@@ -44,11 +54,16 @@ def _compares(method: str) -> bool:
 
 class SubscriptionRequest(Strict):
     registered_model: str = Field(max_length=256, pattern=f"^{NAME}$")
-    """Its name in MLflow. It need not exist yet."""
+    """Its name in MLflow, in which `*` stands for any text. It need not exist yet."""
     alias: Alias | None = None
     """Act when this alias moves. By default, act on every new version."""
-    dataset: str = Field(max_length=250)
-    """An id, `name:version`, or `name` for its latest version at the time."""
+    backfill: Backfill = "none"
+    """Which of each model's existing versions count too."""
+    dataset: str | None = Field(default=None, max_length=250)
+    """An id, `name:version`, or `name` for its latest version at the time. By default a version's
+    tags `paribus.dataset` and `paribus.target` name them, or else its input example serves."""
+    reference: str | None = Field(default=None, max_length=250)
+    """A second dataset, for the methods that take one."""
     target: Target | None = None
     weight: str | None = None
     offset: str | None = None
@@ -72,6 +87,12 @@ class SubscriptionRequest(Strict):
             jobs.append({"method": _DEFAULT_COMPARISON})
         return [job | {"params": job.get("params", {})} for job in jobs]
 
+    def rule(self) -> dict[str, Any]:
+        """Rules are compared as text, so fields that the first release lacked count if used."""
+        later = self.model_dump(include=_LATER_FIELDS, exclude_defaults=True)
+        rule = self.model_dump(mode="json", exclude={"jobs", *(_LATER_FIELDS - later.keys())})
+        return rule | {"jobs": self.planned_jobs()}
+
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
         methods = [job["method"] for job in self.planned_jobs()]
@@ -84,7 +105,20 @@ class SubscriptionRequest(Strict):
                 raise ValueError(f"{method!r} needs the alias to compare with, in 'against'")
         if self.against and self.against == self.alias:
             raise ValueError("a version would be compared with itself; change 'alias' or 'against'")
+        if self.reference and not any("reference" in METHODS[one].datasets for one in methods):
+            raise ValueError("none of the jobs takes a 'reference'; remove it")
         return self
+
+
+SubscriptionChange: Any = create_model(
+    "SubscriptionChange",
+    __base__=Strict,
+    __doc__="The fields to change. null gives a field its default.",
+    **dict[str, Any](
+        (name, (Optional[field.rebuild_annotation()], None))  # noqa: UP045
+        for name, field in SubscriptionRequest.model_fields.items()
+    ),
+)
 
 
 class SubscriptionPageQuery(PageQuery):
@@ -94,9 +128,12 @@ class SubscriptionPageQuery(PageQuery):
 class TriggerRequest(Strict):
     version: int = Field(ge=1, lt=10**9, examples=[3])
     """MLflow's number."""
+    registered_model: str | None = Field(default=None, max_length=256, pattern=f"^{NAME}$")
+    """Needed if the subscription has a pattern."""
 
 
 class TriggerPageQuery(PageQuery):
+    registered_model: str | None = None
     version: int | None = None
 
 
@@ -109,29 +146,16 @@ class TriggerPageQuery(PageQuery):
 async def create_subscription(
     call: Call,
     request: Annotated[SubscriptionRequest, Body(openapi_examples=SUBSCRIPTION_REQUESTS)],
+    idempotency_key: IdempotencyKey = None,
 ) -> Response:
-    """Explain a registered model's versions as they come. An equal rule is stored only once."""
-    services, tenant = call
-    require_access(services.settings, tenant, request.registered_model)
-    if not services.settings.mlflow_webhook_secret:
-        raise InputError(
-            "not_configured",
-            "MLflow's events would be refused. Ask the operator to set "
-            "PARIBUS_MLFLOW_WEBHOOK_SECRET, and to create the webhook in MLflow.",
-        )
-    if request.callback_url is not None:
-        hosts.callback_url(services.settings, tenant, request.callback_url)
-    dataset = await call.get(Dataset, request.dataset)
-    names, jobs = [column.name for column in dataset.columns], request.planned_jobs()
-    roles = (request.target, request.weight, request.offset, request.predictions)
-    Header.of_table(names, dataset.n_rows, *roles)
-    for method in (job["method"] for job in jobs):
-        if METHODS[method].needs_target and request.target is None:
-            raise InputError("target_required", f"{method!r} needs true values. Add 'target'.")
-    # A rule's id is its hash, so fields that the first release lacked count only if they are used.
-    unused = {name for name in ("offset", "predictions") if getattr(request, name) is None}
-    rule = request.model_dump(mode="json", exclude={"jobs", *unused}) | {"jobs": jobs}
-    return await call.created(await services.subscriptions.add(tenant, rule), 201)
+    """Explain registered models' versions as they come. An equal rule is stored only once."""
+    (services, tenant), rule, keyed = call, request.rule(), None
+    if idempotency_key:
+        keyed = services.records.keyed(tenant, Subscription, idempotency_key, json.dumps(rule))
+    if not (subscription := await services.records.earlier(Subscription, keyed)):
+        datasets = await _checked_datasets(call, request)
+        subscription = await services.subscriptions.save(tenant, rule, datasets, request=keyed)
+    return await call.created(subscription, 201)
 
 
 @router.get("")
@@ -147,6 +171,30 @@ async def get_subscription(call: Call, id: str) -> Subscription:
     return await call.get(Subscription, id)
 
 
+@router.patch(
+    "/{id}",
+    responses=_NO_ROOM
+    | problem_replies(
+        _404="There is no such subscription or dataset.",
+        _409="Another subscription has this rule, or this one has just been changed.",
+    ),
+)
+async def update_subscription(call: Call, id: str, change: SubscriptionChange) -> Subscription:
+    """Versions that it has acted on are not explained again."""
+    stored = await call.services.records.fields(call.tenant, Subscription, id)
+    rule, changed = json.loads(stored["record"]), change.model_dump(mode="json", exclude_unset=True)
+    if changed.get("against", ...) is None:
+        rule["jobs"] = [job for job in rule["jobs"] if not _compares(job["method"])]
+    try:
+        given = {name: value for name, value in (rule | changed).items() if value is not None}
+        request = SubscriptionRequest.model_validate(given)
+    except ValidationError as error:
+        faults = [{**one, "loc": ("body", *one["loc"])} for one in error.errors()]
+        raise RequestValidationError(faults, body=given) from None
+    datasets = await _checked_datasets(call, request)
+    return await call.services.subscriptions.save(call.tenant, request.rule(), datasets, stored)
+
+
 @router.delete("/{id}", status_code=204, responses=_NOT_FOUND)
 async def delete_subscription(call: Call, id: str) -> None:
     """The jobs that it has started go on."""
@@ -154,14 +202,22 @@ async def delete_subscription(call: Call, id: str) -> None:
 
 
 @router.post("/{id}/triggers", status_code=202, responses=_NOT_FOUND | _NO_ROOM)
-async def create_trigger(call: Call, id: str, request: TriggerRequest) -> Trigger:
-    """Act on a version that is older than the subscription, or whose event was missed."""
+async def create_trigger(
+    call: Call, id: str, request: TriggerRequest, idempotency_key: IdempotencyKey = None
+) -> Trigger:
+    """Act on a version now, even if the subscription has done so before."""
     services, tenant = call
-    subscription = await call.get(Subscription, id)
-    require_access(services.settings, tenant, subscription.registered_model)
-    return await services.subscriptions.trigger(
-        tenant, subscription, request.version, occasion=secrets.token_hex()
-    )
+    subscription = await services.records.fields(tenant, Subscription, id)
+    pattern = subscription["watches"]
+    name = request.registered_model or pattern
+    if not matches(pattern, name) or ("*" in pattern and not request.registered_model):
+        raise InputError("invalid_request", f"Name a 'registered_model' that fits {pattern!r}.")
+    require_access(services.settings, tenant, name)
+    event = f"{name}/{idempotency_key}" if idempotency_key else None
+    sighting = Sighting(name, request.version, event=event)
+    if trigger := await services.subscriptions.trigger(subscription, "request", [sighting]):
+        return trigger
+    raise InputError("not_found", "The subscription has just been deleted.")
 
 
 @router.get("/{id}/triggers", responses=_NOT_FOUND)
@@ -171,3 +227,21 @@ async def list_triggers(
     """Each time that it was to act, and how that went. Newest first."""
     await call.get(Subscription, id)
     return await call.page(Trigger, query, subscription=id)
+
+
+async def _checked_datasets(call: Call, request: SubscriptionRequest) -> list[str]:
+    """Refuse a rule that could never work, and give the ids of its datasets."""
+    settings = call.services.settings
+    require_some_access(settings, call.tenant, request.registered_model)
+    if request.callback_url is not None:
+        hosts.callback_url(settings, call.tenant, request.callback_url)
+    named = [one for one in (request.dataset, request.reference) if one is not None]
+    datasets = [await call.get(Dataset, one) for one in named]
+    if request.dataset is not None:
+        names = [column.name for column in datasets[0].columns]
+        roles = (request.target, request.weight, request.offset, request.predictions)
+        Header.of_table(names, datasets[0].n_rows, *roles)
+        for method in (job["method"] for job in request.planned_jobs()):
+            if METHODS[method].needs_target and request.target is None:
+                raise InputError("target_required", f"{method!r} needs true values. Add 'target'.")
+    return [one.id for one in datasets]

@@ -27,7 +27,7 @@ CREATE_PROBLEMS = problem_replies(
     _507="The storage is full.",
 )
 NOT_FOUND = problem_replies(_404="There is none by that id or name.")
-DELETE_PROBLEMS = NOT_FOUND | problem_replies(_409="An unfinished job needs it.")
+DELETE_PROBLEMS = NOT_FOUND | problem_replies(_409="An unfinished job or a subscription needs it.")
 
 Reference = Annotated[
     str, fastapi.Path(description="An id, `name` for its latest version, or `name:version`.")

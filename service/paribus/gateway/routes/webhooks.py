@@ -2,17 +2,21 @@
 
 import hmac
 import time
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Security
 from fastapi.security import APIKeyHeader
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from interpret_core.errors import InputError, describe_violations
 from paribus.gateway.context import Services
 from paribus.gateway.http.access import header, signature
 from paribus.gateway.http.bodies import read_body
 from paribus.gateway.http.errors import problem_replies
+from paribus.gateway.mlflow.addresses import is_own_workspace, matches, may_reach
+from paribus.schemas.records import Subscription
+from paribus.store.subscriptions import Sighting
 
 router = APIRouter(prefix="/v1/webhooks", tags=["Subscriptions"])
 
@@ -31,6 +35,8 @@ class _Event(BaseModel):
     entity: str
     action: str
     data: dict[str, Any]
+    timestamp: AwareDatetime | None = None
+    workspace: str | None = None
 
 
 class _Version(BaseModel):
@@ -74,11 +80,17 @@ async def receive_mlflow_event(request: Request) -> None:
     except ValidationError as error:
         faults = describe_violations(error.errors(), {})
         raise InputError("invalid_request", f"The body is not MLflow's event. {faults}") from None
-    for tenant, rule in await services.subscriptions.watching(about.name):
-        if (kind, rule.alias) == (_NEW_VERSION, None) or (
-            kind == _ALIAS_MOVED and rule.alias and rule.alias == about.alias
-        ):
-            await services.subscriptions.trigger(tenant, rule, about.version, delivery)
+    if not is_own_workspace(event.workspace) or (kind == _ALIAS_MOVED and not about.alias):
+        return
+    alias = about.alias if kind == _ALIAS_MOVED else None
+    sent = int(event.timestamp.timestamp() * 1000) if event.timestamp else None
+    sighting = Sighting(about.name, about.version, alias, sent, event=delivery)
+    store = services.subscriptions
+    await store.adopt(about.name)  # the event may come before this gateway's first poll
+    for one in await store.watching(partial(matches, name=about.name)):
+        is_wanted = Subscription.from_fields(one).alias == alias
+        if is_wanted and may_reach(services.settings, one["tenant"], about.name):
+            await store.trigger(one, "webhook", [sighting])
 
 
 async def _verified(services: Services, request: Request) -> tuple[str, bytes]:

@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import sys
+import time
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
@@ -39,6 +40,22 @@ class World(SimpleNamespace):
         (gateway,) = self.part("gateway")
         gateway.send_signal(signal.SIGKILL)
         eventually(lambda: not gateway.is_running() and self.api.status("/healthz"))
+
+    def polled(self, *subscriptions):
+        """Wait until a poll that starts from now on has served them."""
+        now = time.time() * 1000
+        self.redis.delete("paribus:poll")
+        for one in subscriptions:
+            item = f"paribus:item:{one}"
+            eventually(lambda item=item: float(self.redis.hget(item, "polled") or 0) > now)
+
+    @contextmanager
+    def without_webhook(self):
+        self.registry.disconnect()
+        try:
+            yield
+        finally:
+            self.registry.connect()
 
     @contextmanager
     def mlflow_fault(self, fault):
@@ -83,6 +100,7 @@ def world(tmp_path_factory):
             mlflow_models="ann:*,bob:bob-*,bob:shared",
             mlflow_webhook_secret=WEBHOOK_SECRET,
             mlflow_timeout_seconds=5,
+            mlflow_poll_seconds=2,
             callback_hosts=f"*:{receiver.host}",
             callback_secrets=f"ann:{SECRETS['old']},ann:{SECRETS['new']},bob:{SECRETS['bob']}",
             dataset_prefixes=f"ann:{lake.as_uri()}/ann,ann:s3://{BUCKET}/ann/,bob:{folder.as_uri()}",
@@ -102,6 +120,8 @@ def world(tmp_path_factory):
         yield World(
             api=api,
             url=url,
+            env=env,
+            redis_url=f"unix://{socket}",
             log=log,
             lake=lake,
             s3=s3,

@@ -13,34 +13,7 @@ from sklearn.linear_model import LinearRegression, QuantileRegressor
 from support.stack import ROOT, assert_problem, eventually
 from tests.helpers.mlflow_registry import WEBHOOK_SECRET
 from tests.helpers.steps import ROWS, X, delivery, fitted, imported, listed, submitted
-
-QUICK = [{"method": "permutation_importance", "params": {"n_repeats": 2}}]
-
-
-def asked(api, name, dataset, **fields):
-    rule = {"registered_model": name, "dataset": dataset, "target": "y"} | fields
-    return api.post("/v1/subscriptions", json=rule)
-
-
-def subscribed(*rule, **fields):
-    reply = asked(*rule, **fields)
-    assert reply.status_code == 201, reply.text
-    return reply.json()["id"]
-
-
-def triggers(api, subscription):
-    return listed(api, f"subscriptions/{subscription}/triggers")
-
-
-def started(api, subscription, count=1):
-    """Its triggers, newest first, once there are so many and none is pending."""
-
-    def read():
-        found = triggers(api, subscription)
-        is_done = all(one["start"]["status"] != "pending" for one in found)
-        return len(found) >= count and is_done and found
-
-    return eventually(read)
+from tests.helpers.subscribing import QUICK, asked, started, subscribed, triggers
 
 
 def deliver(world, body, delivery_id=None, secret=WEBHOOK_SECRET, age=0, signed=None):
@@ -105,6 +78,10 @@ def test_two_versions_get_their_reports_a_comparison_and_tags(world, ann, regist
     (score,) = result["scores"]
     assert score["model"] == pytest.approx(worse.score(X[["a", "c"]], ROWS.y))
     assert score["against"] == pytest.approx(1)
+    metrics = registry.client.get_run(second.run_id).data.metrics
+    assert metrics["paribus.report.r2"] == pytest.approx(score["model"])
+    assert metrics["paribus.compare.r2.change"] == pytest.approx(score["model"] - 1)
+    assert f"r2={score['model']:.6g}" in tags["scores"]
     assert len(registry.client.list_artifacts(first.run_id, "paribus")) == 2
     # MLflow has told Paribus of the alias and of every tag, and that started nothing.
     assert world.log.read_text().count('"/v1/webhooks/mlflow", "status": 204') > 15
@@ -143,9 +120,15 @@ def test_only_a_fresh_signed_first_delivery_starts_anything(world, ann, registry
         assert_problem(refusal, 401, "bad_signature", cause)
     for damaged in ("{", event("signed", "one")):
         assert_problem(deliver(world, damaged), 422, "invalid_request", "not MLflow's event")
-    for other in (event("other"), event("signed", entity="model_version_tag", action="set")):
+    elsewhere = json.dumps(json.loads(body) | {"workspace": "another"})
+    for other in (
+        event("other"),
+        event("signed", entity="model_version_tag", action="set"),
+        elsewhere,
+    ):
         assert deliver(world, other).status_code == 204
     assert triggers(ann, rule) == []
+    body = json.dumps(json.loads(body) | {"workspace": "default"})
     assert [deliver(world, body, "same", age=age).status_code for age in (0, 0, 9)] == [204] * 3
     (trigger,) = started(ann, rule)
     assert_problem(trigger["start"]["error"], 404, "not_found", "no version 1")
@@ -234,6 +217,46 @@ def test_an_equal_rule_is_stored_once_and_listed(ann, rows):
     assert [job["method"] for job in found["jobs"]] == ["report", "compare"]
 
 
+def test_a_rule_can_be_changed_and_keeps_its_id(ann, rows):
+    rule = subscribed(ann, "changing", rows, against="champion", labels={"a": "1"})
+
+    def changed(**fields):
+        return ann.patch(f"/v1/subscriptions/{rule}", json=fields)
+
+    before = ann.get(f"/v1/subscriptions/{rule}").json()
+    after = changed(against=None, weight="c").json()
+    assert after == before | {"against": None, "weight": "c", "jobs": before["jobs"][:1]}
+    assert subscribed(ann, "changing", rows, weight="c", labels={"a": "1"}) == rule
+    assert subscribed(ann, "changing", rows, against="champion", labels={"a": "1"}) != rule
+    assert_problem(changed(against="champion", weight=None), 409, "duplicate_subscription", "rule")
+    assert_problem(changed(target="yy"), 422, "unknown_column", "Did you mean 'y'")
+    assert_problem(changed(jobs=[]), 422, "invalid_request", "nothing to run")
+    assert_problem(changed(registered_model=None), 422, "invalid_request", "registered_model")
+    assert ann.get(f"/v1/subscriptions/{rule}").json() == after
+
+
+def test_an_idempotency_key_belongs_to_one_rule(ann):
+    def sent(name):
+        headers = {"Idempotency-Key": '"rule"'}
+        return ann.post("/v1/subscriptions", json={"registered_model": name}, headers=headers)
+
+    rule = sent("keyed").json()["id"]
+    assert ann.patch(f"/v1/subscriptions/{rule}", json={"alias": "a"}).is_success
+    assert sent("keyed").json()["id"] == rule
+    assert_problem(sent("another"), 422, "idempotency_key_reused", "new key")
+
+
+@pytest.mark.parametrize("form", ["{id}", "{name}:2", "{name}"])
+def test_a_subscribed_dataset_cannot_be_deleted(ann, form):
+    name = uuid.uuid4().hex
+    first, second = (ann.add_table(ROWS, name=name) for _ in range(2))
+    rule = subscribed(ann, name, form.format(id=second, name=name))
+    assert ann.delete(f"/v1/datasets/{first}").status_code == 204
+    assert_problem(ann.delete(f"/v1/datasets/{second}"), 409, "in_use", f"Subscriptions.*{rule}")
+    assert ann.patch(f"/v1/subscriptions/{rule}", json={"dataset": None}).is_success
+    assert ann.delete(f"/v1/datasets/{second}").status_code == 204
+
+
 @pytest.mark.parametrize(
     ("fields", "status", "code", "cause"),
     [
@@ -256,7 +279,9 @@ def test_a_rule_that_could_never_work_is_refused(ann, rows, fields, status, code
 
 def test_neither_a_rule_nor_a_write_back_reaches_past_what_is_allowed(world, ann, rows, uploaded):
     assert_problem(asked(world.bob, "churn", rows), 403, "forbidden", "PARIBUS_MLFLOW_MODELS")
-    assert_problem(asked(world.bob, "bob-churn", rows), 404, "not_found", "no dataset")
+    assert_problem(asked(world.bob, "ch*", rows), 403, "forbidden", "PARIBUS_MLFLOW_MODELS")
+    for name in ("bob-churn", "*", "b*-x", "sh*d"):
+        assert_problem(asked(world.bob, name, rows), 404, "not_found", "no dataset")
     job = {"model": uploaded, "dataset": rows, "method": "ale", "write_back": True}
     assert_problem(ann.post("/v1/jobs", json=job), 422, "invalid_request", "was uploaded")
 
@@ -273,13 +298,16 @@ def test_the_manual_goes_from_an_empty_registry_to_a_gate(world, registry, monke
         for block in re.findall(r"(?ms)^```python\n(.*?)^```$", manual):
             exec(block, names)
         printed = capsys.readouterr().out
-        assert "bmi" in names["report"]["features"]
-        assert "Worse than the champion: http" in printed
+        assert "bmi" in registry.tags("progression", 2, "report")["features"]
+        assert "rejected" in printed
         assert "The model is worse by r2" in printed
-        assert names["promote"](names["register"](names["Ridge"](alpha=0.11))) == "Promoted."
-        assert names["promote"](names["second"]).startswith("The champion has changed")
-        unscored = names["register"](QuantileRegressor(quantile=0.9))
-        assert names["promote"](unscored).startswith("Not compared: no metric")
+        assert names["promote"](names["register"](names["Ridge"](alpha=0.11))).status == "passed"
+        assert int(registry.client.get_registered_model("progression").aliases["champion"]) == 3
+        unscored = names["promote"](names["register"](QuantileRegressor(quantile=0.9)))
+        assert unscored.status == "rejected"
+        assert [one.code for one in unscored.checks[1].findings] == ["no_scores"]
     finally:
+        if "client" in names:
+            names["client"].close()
         registry.disconnect()
         registry.connect()

@@ -1,0 +1,94 @@
+"""The routes of subscriptions and of the gate, as methods of `Client`."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from pydantic import BaseModel
+
+from paribus.client.connection import Connection
+from paribus.schemas.gate import GateDecision
+from paribus.schemas.records import Page, Record, Subscription, Trigger
+
+M = TypeVar("M", bound=BaseModel)
+R = TypeVar("R", bound=Record)
+
+_GATE_PAUSE_SECONDS = 1
+
+
+class SubscriptionMethods(ABC):
+    _connection: Connection
+
+    @abstractmethod
+    def _dataset_reference(self, dataset: Any) -> str | None: ...
+
+    def subscribe(self, registered_model: str, dataset: Any = None, **rule: Any) -> Subscription:
+        """Explain versions as MLflow gets them. `rule` holds the route's other fields.
+
+        `registered_model` may be a pattern with `*`. Without a `dataset`, each version's tags
+        name one.
+        """
+        rule |= {"registered_model": registered_model, "dataset": dataset}
+        return self._ask(Subscription, "POST", "/v1/subscriptions", json=self._uploaded(rule))
+
+    def subscriptions(self) -> Iterator[Subscription]:
+        """Newest first."""
+        return self._all(Page[Subscription], "/v1/subscriptions", {})
+
+    def update_subscription(self, subscription: Subscription | str, **changes: Any) -> Subscription:
+        """Fields that are not named stay as they are, and None gives one its default."""
+        return self._ask(Subscription, "PATCH", _path(subscription), json=self._uploaded(changes))
+
+    def unsubscribe(self, subscription: Subscription | str) -> None:
+        self._connection.request("DELETE", _path(subscription))
+
+    def trigger(
+        self, subscription: Subscription | str, version: int, registered_model: str | None = None
+    ) -> Trigger:
+        """Explain one version now. A subscription to a pattern needs `registered_model`."""
+        body = {"version": version, "registered_model": registered_model}
+        return self._ask(Trigger, "POST", f"{_path(subscription)}/triggers", json=body)
+
+    def triggers(self, subscription: Subscription | str) -> Iterator[Trigger]:
+        """Newest first."""
+        return self._all(Page[Trigger], f"{_path(subscription)}/triggers", {})
+
+    def gate(
+        self,
+        uri: str,
+        *,
+        fail_on: Sequence[str] = ("warning",),
+        allow: Sequence[str] = (),
+        timeout: float | None = None,
+    ) -> GateDecision:
+        """Wait for the decision on a version. It is still `pending` if the time runs out."""
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        while True:
+            body = {"uri": uri, "fail_on": fail_on, "allow": allow}
+            decision = self._ask(GateDecision, "POST", "/v1/gate", json=body)
+            if decision.status != "pending" or (left := deadline - time.monotonic()) <= 0:
+                return decision
+            uri = decision.uri  # an alias may move meanwhile
+            time.sleep(min(_GATE_PAUSE_SECONDS, left))
+
+    def _uploaded(self, rule: dict[str, Any]) -> dict[str, Any]:
+        tables = {"dataset", "reference"} & rule.keys()
+        return rule | {role: self._dataset_reference(rule[role]) for role in tables}
+
+    def _ask(self, kind: type[M], method: str, path: str, **options: Any) -> M:
+        return self._connection.read(kind, self._connection.request(method, path, **options))
+
+    def _all(self, kind: type[Page[R]], path: str, query: dict[str, Any]) -> Iterator[R]:
+        while True:
+            page = self._ask(kind, "GET", path, params=query)
+            yield from page.items
+            if page.next_cursor is None:
+                return
+            query = query | {"cursor": page.next_cursor}
+
+
+def _path(subscription: Subscription | str) -> str:
+    found = subscription if isinstance(subscription, str) else subscription.id
+    return f"/v1/subscriptions/{quote(found, safe='')}"

@@ -1,0 +1,58 @@
+"""A version as MLflow has it now, and what a subscription's jobs on it depend on."""
+
+import hashlib
+import json
+from contextlib import suppress
+from typing import Any, NamedTuple, Self
+
+from paribus.gateway.context import Services
+from paribus.schemas.records import Subscription
+
+DATASET_TAG, TARGET_TAG = "paribus.dataset", "paribus.target"
+
+
+class Version(NamedTuple):
+    name: str
+    number: int
+    created: int
+    """In milliseconds."""
+    tags: dict[str, str]
+    """Its own, and else those of its registered model."""
+    aliases: dict[str, int]
+    """All those of its registered model."""
+
+    @classmethod
+    async def read(cls, services: Services, **address: Any) -> Self:
+        return cls(**await services.mlflow.ask("describe_version", **address))
+
+    @property
+    def uri(self) -> str:
+        return f"models:/{self.name}/{self.number}"
+
+    def rows(self, rule: Subscription) -> dict[str, Any]:
+        """The fields of a job that name its dataset and columns, if anything names a dataset."""
+        given = rule.model_dump(include={"dataset", "target", "weight", "offset", "predictions"})
+        if rule.dataset is not None:
+            return given
+        if not (dataset := self.tags.get(DATASET_TAG)):
+            return {}
+        return given | {"dataset": dataset, "target": self._target() or rule.target}
+
+    def rival(self, rule: Subscription) -> int | None:
+        """The version to compare with. There is none for a first version, or the champion."""
+        number = self.aliases.get(rule.against or "")
+        return None if number == self.number else number
+
+    def basis(self, rule: Subscription) -> str:
+        """Jobs that were started on another basis say nothing of this version today."""
+        asked = rule.model_dump(include={"jobs", "reference"})
+        facts = [self.created, self.rival(rule), self.rows(rule), asked]
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+
+    def _target(self) -> Any:
+        """A column's name, or several as a list in JSON."""
+        text = self.tags.get(TARGET_TAG, "")
+        with suppress(ValueError, RecursionError):
+            if isinstance(names := json.loads(text), list):
+                return names
+        return text

@@ -1,0 +1,137 @@
+"""Whether a version may be promoted. It is judged by the jobs themselves, and never by its tags."""
+
+import json
+from contextlib import suppress
+from functools import partial
+
+from anyio import to_thread
+
+from interpret_core.errors import InputError, suggestion
+from interpret_core.methods import METHODS
+from interpret_core.methods.findings import NEED_SCORES
+from interpret_core.planning.results import Finding, Schema
+from paribus.gateway.context import Caller
+from paribus.gateway.deliveries.triggers import job_key
+from paribus.gateway.deliveries.versions import Version
+from paribus.gateway.mlflow.addresses import matches, parse_uri, require_access
+from paribus.schemas.gate import GateCheck, GateDecision, GateRequest
+from paribus.schemas.records import Fields, Job, Subscription, Trigger
+from paribus.store.subscriptions import Sighting
+
+
+class _Findings(Schema):
+    findings: list[Finding]
+
+
+async def decide(call: Caller, request: GateRequest) -> GateDecision:
+    address = parse_uri(request.uri)
+    if "name" not in address:
+        raise InputError(
+            "invalid_request", "A gate judges a registered version. Write models:/NAME/VERSION."
+        )
+    require_access(call.services.settings, call.tenant, address["name"])
+    version = await Version.read(call.services, **address)
+    subscriptions = await _subscriptions(call, version)
+    _check_codes(request, [method for one in subscriptions for method in _judges(one)])
+    gate = _Gate(call, request, version)
+    checks = [check for one in subscriptions for check in await gate.checks(one)]
+    statuses = {check.status for check in checks}
+    status = next((s for s in ("pending", "rejected", "undecided") if s in statuses), "passed")
+    return GateDecision.model_validate({"uri": version.uri, "status": status, "checks": checks})
+
+
+def _judges(subscription: Fields) -> list[str]:
+    """Its methods that have findings."""
+    methods = (job.method for job in Subscription.from_fields(subscription).jobs)
+    return [method for method in methods if METHODS[method].finding_codes]
+
+
+async def _subscriptions(call: Caller, version: Version) -> list[Fields]:
+    store, found = call.services.subscriptions, []
+    for one in await store.watching(partial(matches, name=version.name)):
+        if one["tenant"] != call.tenant or not _judges(one):
+            continue
+        alias = Subscription.from_fields(one).alias
+        has_acted, _ = await store.latest_trigger(one["id"], version.name, version.number)
+        if alias is None or has_acted or version.aliases.get(alias) == version.number:
+            found.append(one)
+    if not found:
+        raise InputError(
+            "not_subscribed",
+            f"No subscription of yours gives {version.uri} a job with findings, such as a report. "
+            "Subscribe to the model, or give the version the alias that a subscription waits for.",
+        )
+    return sorted(found, key=lambda one: int(one["created"]))
+
+
+def _check_codes(request: GateRequest, methods: list[str]) -> None:
+    """A misspelt gate would never close."""
+    possible = ["warning", *(code for one in methods for code in METHODS[one].finding_codes)]
+    known = [code for plan in METHODS.values() for code in plan.finding_codes]
+    for code in request.fail_on:
+        if code not in possible:
+            advice = "Add a method that does." if code in known else suggestion(code, possible)
+            raise InputError("invalid_params", f"No subscribed job finds {code!r}. {advice}")
+    for code in request.allow:
+        if code not in known:
+            message = f"There is no finding {code!r}. {suggestion(code, known)}"
+            raise InputError("invalid_params", message)
+
+
+class _Gate:
+    def __init__(self, call: Caller, request: GateRequest, version: Version) -> None:
+        self._call, self._version, self._allowed = call, version, set(request.allow)
+        self._fatal = set(request.fail_on)
+        if self._fatal & set(NEED_SCORES):  # else the gate would pass for want of a score
+            self._fatal.add("no_scores")
+
+    async def checks(self, subscription: Fields) -> list[GateCheck]:
+        """If its jobs on the version are missing or out of date, they are started."""
+        store, version = self._call.services.subscriptions, self._version
+        rule, methods = Subscription.from_fields(subscription), _judges(subscription)
+        trigger_id, trigger = await store.latest_trigger(rule.id, version.name, version.number)
+        start = Trigger.from_fields(trigger).start if trigger else None
+        if start and start.status == "pending":
+            return _pending(rule, methods, start.error.detail if start.error else None)
+        if trigger.get("basis") == version.basis(rule):
+            checks = [await self._check(rule, trigger, method) for method in methods]
+            if all(checks):
+                return list(filter(None, checks))
+        alias = rule.alias if version.aliases.get(rule.alias or "") == version.number else None
+        sighting = Sighting(version.name, version.number, alias, version.created)
+        await store.trigger(subscription, "gate", [sighting], replaces=trigger_id)
+        return _pending(rule, methods, None)
+
+    async def _check(self, rule: Subscription, trigger: Fields, method: str) -> GateCheck | None:
+        """None if the job has expired or been deleted."""
+        check = partial(GateCheck, subscription=rule.id, method=method)
+        if (job := await self._job(trigger, method)) is None:
+            if (note := trigger.get(f"no_job:{method}")) is None:
+                return None
+            code, detail = json.loads(note)
+            return check(status="skipped" if code == "no_rival" else "undecided", detail=detail)
+        if job.is_pending:
+            return check(status="pending", job=job.id)
+        if job.status != "succeeded":
+            detail = job.error.detail if job.error else "The job was cancelled."
+            return check(status="undecided", job=job.id, detail=detail)
+        result = await self._call.services.results.json(self._call.tenant, job)
+        found = (await to_thread.run_sync(_Findings.model_validate_json, result)).findings
+        fatal = [one for one in found if self._rejects(one)]
+        return check(status="rejected" if fatal else "passed", job=job.id, findings=fatal)
+
+    async def _job(self, trigger: Fields, method: str) -> Job | None:
+        services, tenant = self._call
+        if job_id := await services.records.job_for(tenant, job_key(trigger["id"], method)):
+            with suppress(InputError):
+                return await self._call.get(Job, job_id)
+        return None
+
+    def _rejects(self, finding: Finding) -> bool:
+        is_fatal = finding.code in self._fatal or finding.severity in self._fatal
+        return is_fatal and finding.code not in self._allowed
+
+
+def _pending(rule: Subscription, methods: list[str], detail: str | None) -> list[GateCheck]:
+    check = partial(GateCheck, subscription=rule.id, status="pending", detail=detail)
+    return [check(method=method) for method in methods]

@@ -1,0 +1,118 @@
+"""`paribus gate` and `paribus subscriptions`, against a real MLflow."""
+
+import json
+import shlex
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LinearRegression
+
+from paribus.cli import main
+from support.samples import uniform
+from tests.helpers.steps import listed
+from tests.helpers.subscribing import started, triggers
+
+_NOISE = np.random.default_rng(0).normal(size=(2, 400))
+TABLE = uniform(400, [*"abcd"]).assign(y=lambda t: t.sum(axis=1) + 0.4 * _NOISE[0])
+TABLE["refund"] = TABLE.y + 0.001 * _NOISE[1]
+REPORT = """--job 'report={"top": 0, "pairs": 0, "groups": null}'"""
+
+
+@pytest.fixture
+def run(world, monkeypatch, capsys):
+    """Gives the exit code, and all that was printed."""
+    monkeypatch.setenv("PARIBUS_URL", world.url)
+    monkeypatch.setenv("PARIBUS_API_KEY", "key-of-ann")
+
+    def run(line):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ending:
+            main(shlex.split(line))
+        return ending.value.code, "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def table(world):
+    return world.ann.add_table(TABLE)
+
+
+def fitted_on(*columns):
+    return LinearRegression().fit(TABLE[list(columns)], TABLE.y)
+
+
+def subscribe(run, options):
+    code, out = run(f"subscriptions add {options} --target y {REPORT} --json")
+    assert code == 0, out
+    return json.loads(out)["id"]
+
+
+def test_the_gate_judges_each_version_by_its_own_jobs_and_todays_champion(
+    run, ann, registry, table
+):
+    rule = subscribe(run, f"'gated*' --dataset {table} --against champion --no-write-back")
+    registry.log(fitted_on(*"ab"), "gated")
+    code, out = run("gate models:/gated/1")
+    assert (code, "compare: skipped" in out) == (0, True), out
+    assert out.endswith("models:/gated/1: passed.\n")
+    registry.client.set_registered_model_alias("gated", "champion", 1)
+
+    registry.log(fitted_on(*"abcd", "refund"), "gated")
+    code, out = run("gate models:/gated@latest")
+    assert (code, "possible_leak: " in out, "compare: passed" in out) == (3, True, True), out
+    assert run("gate models:/gated/2 --allow possible_leak")[0] == 0
+    assert run("gate models:/gated/2 --fail-on score_worse")[0] == 0
+    assert len(triggers(ann, rule)) == 2
+
+    # The first version passed once, and is now worse than the champion.
+    registry.client.set_registered_model_alias("gated", "champion", 2)
+    code, out = run("gate models:/gated/1 --json")
+    report, compare = json.loads(out)["checks"]
+    assert (code, report["status"]) == (3, "passed")
+    assert "score_worse" in [one["code"] for one in compare["findings"]]
+    assert len(triggers(ann, rule)) == 3
+
+    for line, cause in [
+        ("models:/gated/1 --fail-on score_wrose", "Did you mean 'score_worse'"),
+        ("models:/gated/1 --allow posible_leak", "Did you mean 'possible_leak'"),
+        ("models:/gated/9", "no version 9"),
+        ("runs:/abc/model", "models:/NAME/VERSION"),
+    ]:
+        code, out = run(f"gate {line}")
+        assert (code, cause in out) == (1, True), out
+    assert run(f"subscriptions change {rule} --against ''")[0] == 0
+    assert "No subscribed job finds" in run("gate models:/gated/1 --fail-on score_worse")[1]
+    assert run(f"subscriptions delete {rule}") == (0, "")
+    code, out = run("gate models:/gated/1")
+    assert (code, "No subscription" in out) == (1, True)
+
+
+def test_the_tags_of_a_copy_or_an_earlier_job_decide_nothing(run, world, ann, registry, table):
+    registry.log(fitted_on(*"abcd"), "copied")
+    rule = subscribe(run, f"'copied*' --dataset {table}")
+    assert rule in run("subscriptions list")[1]
+    # It is older than the subscription, so the gate itself starts its report.
+    assert run("gate models:/copied/1")[0] == 0
+    assert registry.tags("copied", 1, "report")["model"] == "models:/copied/1"
+
+    with world.workers_frozen():
+        assert "report.status" in str(
+            registry.client.copy_model_version("models:/copied/1", "copied-too").tags
+        )
+        assert run(f"subscriptions trigger {rule} models:/copied/1")[0] == 0
+        started(ann, rule, 3)
+        for name in ("copied", "copied-too"):
+            assert registry.client.get_model_version(name, 1).tags == {}
+            registry.client.set_model_version_tag(name, 1, "paribus.report.status", "succeeded")
+            code, out = run(f"gate models:/{name}/1 --timeout 0")
+            assert (code, "pending. Run this again" in out) == (1, True), out
+        (job,) = listed(ann, "jobs", "mlflow.model=copied-too")
+        ann.post(f"/v1/jobs/{job['id']}/cancel")
+    code, out = run("gate models:/copied-too/1")
+    assert (code, "undecided" in out, "was cancelled" in out) == (1, True, True), out
+    assert "copied-too 1: succeeded" in run(f"subscriptions triggers {rule}")[1]
+
+    registry.log(LinearRegression().fit(TABLE[["a"]].add_prefix("new_"), TABLE.y), "copied")
+    code, out = run("gate models:/copied/2")
+    assert (code, "'new_a'" in out) == (1, True), out
