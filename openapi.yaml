@@ -1022,7 +1022,7 @@ paths:
       tags:
       - Models
       summary: Create Model
-      description: 'Register a skops, LightGBM or XGBoost file, or import one from MLflow.
+      description: 'Register a model''s file or a zip of its MLflow folder, or import one from MLflow.
 
 
         A model may also stay on its own server, at an `endpoint`. Jobs may name it at once.'
@@ -1098,6 +1098,19 @@ paths:
           description: The number that stood for a gap in training, such as XGBoost's `missing`.
           title: Missing Value
         description: The number that stood for a gap in training, such as XGBoost's `missing`.
+      - name: runtime
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9_.-]{1,64}$
+          - type: 'null'
+          description: The Python in which a sandbox opens the model, among those that the operator has
+            named.
+          title: Runtime
+        description: The Python in which a sandbox opens the model, among those that the operator has
+          named.
       - name: prefer
         in: header
         required: false
@@ -6319,6 +6332,14 @@ components:
           - type: 'null'
           title: Missing Value
           description: The number that stood for a gap in training, such as XGBoost's `missing`.
+        runtime:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9_.-]{1,64}$
+          - type: 'null'
+          title: Runtime
+          description: The Python in which a sandbox opens the model, among those that the operator has
+            named.
       additionalProperties: false
       type: object
       title: ModelOptions
@@ -9902,6 +9923,15 @@ components:
           default: null
           description: The number that stood for a gap in training, such as XGBoost's `missing`.
           title: Missing Value
+        runtime:
+          anyOf:
+          - pattern: ^[A-Za-z0-9_.-]{1,64}$
+            type: string
+          - type: 'null'
+          default: null
+          description: The Python in which a sandbox opens the model, among those that the operator has
+            named.
+          title: Runtime
         uri:
           maxLength: 2000
           title: Uri
@@ -9962,6 +9992,15 @@ components:
           default: null
           description: The number that stood for a gap in training, such as XGBoost's `missing`.
           title: Missing Value
+        runtime:
+          anyOf:
+          - pattern: ^[A-Za-z0-9_.-]{1,64}$
+            type: string
+          - type: 'null'
+          default: null
+          description: The Python in which a sandbox opens the model, among those that the operator has
+            named.
+          title: Runtime
         endpoint:
           $ref: '#/components/schemas/Endpoint'
         name:

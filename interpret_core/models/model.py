@@ -45,6 +45,8 @@ class Model:
         features, n_features = _columns_taken(transformers, self.final, sample)
         self._takes_names = features is not None
         self._takes_sparse = False
+        # Steps that acted only in training, such as a sampler, and that this copy of it lacks.
+        self.dropped_steps: list[str] = []
         # What engines have read from it that depends on no rows. `for_table` shares it.
         self.kept: dict[str, Any] = {}
         self.steps = Steps(transformers, n_features, self.final.n_features)

@@ -168,7 +168,7 @@ def refit_notices(model: Model, has_weights: bool) -> Iterator[Notice]:
     if contains_search(model.estimator):
         message = "Refits keep the hyperparameters that the search chose; it is not run again."
         yield Notice(code="search_not_repeated", message=message, features=[])
-    if lost := dict.fromkeys(model.final.lost_in_refits(has_weights)):
+    if lost := dict.fromkeys([*model.final.lost_in_refits(has_weights), *model.dropped_steps]):
         advice = " Name the weights in 'weight'." if "weights" in lost else ""
         message = f"The model was fitted with {' and '.join(lost)}, which the refits lack.{advice}"
         yield Notice(code="refit_differs", message=message, features=[])

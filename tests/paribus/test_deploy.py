@@ -1,5 +1,9 @@
 """deploy/, checked as text and then run as plain processes that share only Redis and a bucket."""
 
+import copy
+import functools
+import itertools
+import operator
 import re
 import subprocess
 from types import SimpleNamespace
@@ -90,6 +94,24 @@ def test_the_workers_that_reach_model_servers_load_no_model():
     assert [name for name in serves if "outside" in COMPOSE[name]["networks"]] == []
     (policy,) = (one for one in MANIFESTS if one["metadata"]["name"] == "paribus-model-servers")
     assert policy["spec"]["podSelector"]["matchLabels"]["part"] == "endpoint-worker"
+
+
+def test_the_overlay_for_sandboxes_changes_only_the_workers_that_serve_them():
+    overlay = ROOT / "deploy/sandboxes"
+    serving = {name for name, one in CONTAINERS.items() if "sandboxes" in str(one["args"])}
+    services = yaml.safe_load((overlay / "compose.yaml").read_text())["services"]
+    assert {name for name, one in services.items() if "security_opt" in one} == serving
+    patches = yaml.safe_load((overlay / "kustomization.yaml").read_text())["patches"]
+    patched = set()
+    for patch, manifest in itertools.product(patches, copy.deepcopy(MANIFESTS)):
+        target, name = patch["target"], manifest["metadata"]["name"]
+        if target["kind"] == manifest["kind"] and re.fullmatch(target["name"], name):
+            for change in yaml.safe_load(patch["patch"]):
+                *parents, last = (int(k) if k.isdigit() else k for k in change["path"].split("/"))
+                functools.reduce(operator.getitem, parents[1:], manifest)[last] = change["value"]
+            kubernetes_validate.validate(manifest, "1.33", strict=True)
+            patched.add(name.removeprefix("paribus-"))
+    assert patched == {"paribus", *serving}
 
 
 def test_the_manual_lists_every_setting():

@@ -11,6 +11,7 @@ from redis import Redis
 from interpret_core.models.files import preload
 from interpret_core.warm_up import warm_up
 from paribus.config.settings import Settings
+from paribus.schemas.waiting import RUNTIME
 from paribus.store.abilities import Pool
 from paribus.store.blobs import Blobs, open_blobs
 from paribus.store.connection import open_redis
@@ -52,7 +53,8 @@ def prepare(settings: Settings, served: Iterable[Queue], processes: int) -> Cont
     preload()
     warm_up()
     assert settings.redis_url
-    pool = Pool(frozenset([*served, *settings.worker_serves]), processes)
+    runtimes = [RUNTIME + name for name in settings.runtimes]
+    pool = Pool(frozenset([*served, *settings.worker_serves, *runtimes]), processes)
     redis = open_redis(settings.redis_url)
     endpoints = EndpointStore(redis, settings)
     blobs = open_blobs(settings.data_dir, settings.blob_url)

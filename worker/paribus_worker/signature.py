@@ -10,8 +10,11 @@ from paribus.schemas import records
 
 
 def with_signed_names(model: Model, record: records.Model) -> Model:
+    return with_names(model, [column.name for column in record.signature])
+
+
+def with_names(model: Model, names: list[str]) -> Model:
     """The signature names the columns, unless the model or its upload does."""
-    names = [column.name for column in _signature(record)]
     if model.info.features or not names:
         return model
     if len(set(names)) != model.info.n_features:
@@ -20,7 +23,9 @@ def with_signed_names(model: Model, record: records.Model) -> Model:
             f"The model takes {model.info.n_features} columns, but its signature names "
             f"{len(set(names))}. Log it with the signature of its own inputs.",
         )
-    return Model(model.estimator, record.options.model_copy(update={"features": names}))
+    named = Model(model.estimator, model.options.model_copy(update={"features": names}))
+    named.dropped_steps = model.dropped_steps
+    return named
 
 
 def with_signed_text(source: Source, models: Iterable[tuple[Model, records.Model]]) -> Source:
@@ -37,17 +42,13 @@ def with_signed_text(source: Source, models: Iterable[tuple[Model, records.Model
     return replace(source, frame=frame)
 
 
-def _signature(record: records.Model) -> list[records.SignatureColumn]:
-    return (record.source.signature if record.source else None) or []
-
-
 def _text_levels(model: Model) -> set[str]:
     levels = model.columns.levels.items()
     return {model.info.names[p] for p, known in levels if any(isinstance(k, str) for k in known)}
 
 
 def _free_text(model: Model, record: records.Model) -> set[str]:
-    text = {column.name for column in _signature(record) if column.type == "string"}
+    text = {column.name for column in record.signature if column.type == "string"}
     if record.endpoint:
         text = {name for name, kind in record.endpoint.types.items() if kind == "string"}
     # Levels that the model has kept are matched in any spelling already.

@@ -16,7 +16,11 @@ _HEAD_BYTES = 1024**2
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\r?\n\w+\r?\n|\([dl]p\d+\n|ZF0x")
 _LZ4 = b"\x04\x22\x4d\x18"
 _DUMP = re.compile(rb'^binf|"tree_info"|"nodeid"')
-_ACCEPTED = ["a skops file (skops.io.dump)", *(one.DESCRIPTION for one in FORMATS.values())]
+_ACCEPTED = [
+    "a skops file (skops.io.dump)",
+    *(one.DESCRIPTION for one in FORMATS.values()),
+    "a zip of an MLflow model's folder",
+]
 _FORMATS = f"Send {', '.join(_ACCEPTED[:-1])} or {_ACCEPTED[-1]}."
 
 
@@ -26,14 +30,13 @@ def detect_model_format(path: Path) -> str:
     if not head:
         raise unreadable(f"The model file is empty. {_FORMATS}")
     if head.startswith(b"PK\x03\x04"):
-        _require_skops(path)
-        return "skops"
+        return _zip_format(path)
     for name, known in FORMATS.items():
         if known.START.match(head):
             return name
     unpacked = _unpack_start(head)
     if head.startswith(_LZ4) or _PICKLE.match(unpacked or head):
-        raise _pickled()
+        return "pickle"
     if unpacked:
         raise unreadable(f"The model file is compressed. Unpack it first. {_FORMATS}")
     if _DUMP.search(head):
@@ -44,14 +47,17 @@ def detect_model_format(path: Path) -> str:
     raise unreadable(f"The file is not a model in a known format. {_FORMATS}")
 
 
-def _require_skops(path: Path) -> None:
+def _zip_format(path: Path) -> str:
     try:
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()
     except Exception as error:  # zipfile raises many types for damaged bytes.
         raise unreadable("The model file is damaged or cut short. Save it again.") from error
+    if any(name.rpartition("/")[2] == "MLmodel" for name in names):
+        return "mlflow"
     if "schema.json" not in names:
         raise unreadable(f"The file is a zip of {listing(names, 3)}, not a model. {_FORMATS}")
+    return "skops"
 
 
 def _unpack_start(head: bytes) -> bytes:
@@ -65,11 +71,13 @@ def _unpack_start(head: bytes) -> bytes:
     return b""
 
 
-def _pickled() -> InputError:
+def pickled() -> InputError:
     return InputError(
         "pickled_model",
-        "The file is a pickle or joblib file. Loading one can run any code, so it is never "
-        "loaded. Convert it where the model was trained, and send model.skops:\n"
+        "The file is a pickle or joblib file. Loading one can run any code, so the service does "
+        "that, in a sandbox, only for the tenants in the operator's PARIBUS_PICKLE_TENANTS, and "
+        "the paribus command only with --trust. A model of scikit-learn's own classes, with no "
+        "lambda or pandas Index in it, can also be converted where it was trained:\n"
         "    import joblib, skops.io\n"
         '    skops.io.dump(joblib.load("model.pkl"), "model.skops")',
     )

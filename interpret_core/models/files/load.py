@@ -9,7 +9,7 @@ from typing import Any
 from interpret_core.errors import InputError
 from interpret_core.limits import Limits
 from interpret_core.models.families import FORMATS
-from interpret_core.models.files.detect import detect_model_format
+from interpret_core.models.files.detect import detect_model_format, pickled
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.loading.checks import describe, unreadable
 from interpret_core.models.model import Model
@@ -27,6 +27,12 @@ def load_model(
     """
     limits = limits or Limits()
     model_format = detect_model_format(path)
+    if model_format == "pickle":
+        raise pickled()
+    if model_format == "mlflow":
+        raise unreadable(
+            "The file is a zip of an MLflow model's folder. Give the model's own file."
+        )
     limits.check_bytes(path.stat().st_size)
     try:
         if model_format != "skops":

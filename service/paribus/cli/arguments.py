@@ -103,6 +103,8 @@ def _add_request(command: argparse.ArgumentParser) -> None:
     add("--features", action="append", metavar="NAME", help="names the model's columns; repeat it")
     add("--classes", action="append", metavar="LABEL", help="names the model's classes; repeat it")
     add("--missing-value", type=float, metavar="NUMBER", help="what stood for a gap in training")
+    add("--trust", action="store_true", help="load your own pickle, which may run any code")
+    add("--runtime", metavar="NAME", help="with --url: the operator's Python that opens the model")
     add(
         "--protocol",
         choices=("open_inference", "mlflow"),
@@ -134,6 +136,7 @@ def _add_request(command: argparse.ArgumentParser) -> None:
     # Abbreviations that worked before other options began with the same letter.
     short = partial(add, default=argparse.SUPPRESS, help=argparse.SUPPRESS)
     short("--p", dest="param", action="append", type=_param)
+    short("--t", dest="target", action="append")
     short("--o", dest="out", type=Path)
     short("--f", dest="fail_on", action="append")
 

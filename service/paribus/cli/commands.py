@@ -153,10 +153,19 @@ def _checked_request(options: Namespace) -> Params:
 
 
 def _model_options(options: Namespace) -> ModelOptions:
+    if options.runtime and not options.url:
+        raise InputError("invalid_params", "--runtime names a service's Python. Give --url too.")
+    if options.trust and options.url:
+        raise InputError(
+            "invalid_params",
+            "--trust is for this process, and a service decides by its PARIBUS_PICKLE_TENANTS. "
+            "Leave out --trust or --url.",
+        )
     given = {
         "features": options.features,
         "classes": options.classes and parse_labels(options.classes),
         "missing_value": options.missing_value,
+        "runtime": options.runtime,
     }
     return parse_params(ModelOptions, given)
 
@@ -183,14 +192,14 @@ def _ask_service(
     progress: Callable[[int, int], None],
 ) -> tuple[str, Result]:
     model, against, dataset, reference = (
-        Path(name) if name and Path(name).is_file() else name
+        Path(name) if name and (Path(name).is_file() or Path(name, "MLmodel").is_file()) else name
         for name in (options.model, options.against, options.dataset, options.reference)
     )
     given = told.model_dump(exclude_none=True)
     if given and not any(isinstance(one, Path) or is_served(one) for one in (model, against)):
         raise InputError(
             "invalid_params",
-            "--features, --classes and --missing-value go with a model's file. "
+            "--features, --classes, --missing-value and --runtime go with a model's file. "
             "Give the file, or upload it again with them.",
         )
     with Client(options.url) as client:

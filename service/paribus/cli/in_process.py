@@ -12,16 +12,16 @@ import pandas as pd
 from interpret_core import InputError, Result
 from interpret_core.data.source import Source
 from interpret_core.methods import METHODS
-from interpret_core.models.files import open_model
 from interpret_core.models.info import ModelOptions
-from interpret_core.models.model import Model
 from interpret_core.planning.plan import Outcome, Plan
 from interpret_core.planning.prediction_check import check_predictions
 from interpret_core.planning.scope import DatasetRole, about
 from interpret_core.tables import read_table
+from paribus.cli.model_files import open_local
 from paribus.client.files import rows_format
 from paribus.config.settings import Settings
 from paribus.config.startup import read_settings
+from paribus.schemas.mlflow_folders import as_file
 from paribus.schemas.reference import Columns, reference_roles
 from paribus.schemas.tidy_csv import csv_chunks
 from paribus.store.blobs import sha256_of
@@ -38,11 +38,15 @@ def compute(
     params: Any,
     progress: Callable[[int, int], None],
 ) -> Result:
-    files = {role: getattr(options, role) for role in ("model", "against", "dataset", "reference")}
+    files = {role: getattr(options, role) for role in ("dataset", "reference")}
     hashes = {f"{role}_sha256": sha256_of(Path(name)) for role, name in files.items() if name}
     settings = read_settings(Settings)
     method, limits = METHODS[options.method], settings.work_limits
-    models = {role: _load(getattr(options, role), told, settings) for role in method.models}
+    models = {}
+    for role in method.models:
+        with as_file(Path(getattr(options, role))) as file:
+            hashes[f"{role}_sha256"] = sha256_of(file)
+            models[role] = open_local(file, told, settings, is_trusted=options.trust)
     source = _read(options, target, settings)
     sources: dict[DatasetRole, Source] = {"dataset": source} if source else {}
     if options.reference:
@@ -78,11 +82,6 @@ def _read_reference(options: Namespace, target: Columns, settings: Settings) -> 
     with about("reference"):
         table = read_table(Path(options.reference), limits=settings.file_limits)
         return Source.of_table(table, *reference_roles(list(table.frame), roles))
-
-
-def _load(name: str, told: ModelOptions, settings: Settings) -> Model:
-    types, limits = settings.trusted_types, settings.file_limits
-    return open_model(Path(name), told, trusted_types=types, limits=limits)
 
 
 def _read(options: Namespace, target: str | list[str] | None, settings: Settings) -> Source | None:

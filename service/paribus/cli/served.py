@@ -22,6 +22,8 @@ def check_served(options: Namespace) -> None:
             "Only a service asks model servers. Start one with `paribus serve`, with the server's "
             "host in PARIBUS_ENDPOINT_HOSTS, and name it with --url."
         )
+    elif urls and options.runtime:
+        fault = "--runtime is for a model's file, and a server has its own. Leave it out."
     elif options.protocol and not urls:
         fault = "--protocol goes with a model server's URL. Leave it out."
     elif not all(_protocol(url, options) for url in urls):

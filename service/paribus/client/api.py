@@ -198,9 +198,12 @@ class Client(SubscriptionMethods):
         features: Sequence[str] | None = None,
         classes: Sequence[Label] | None = None,
         missing_value: float | None = None,
+        runtime: str | None = None,
     ) -> Model:
-        """`features`, `classes` and `missing_value` say what the model's file cannot."""
-        options = _model_options(features=features, classes=classes, missing_value=missing_value)
+        """The options after `labels` say what the model's file cannot."""
+        options = _model_options(
+            features=features, classes=classes, missing_value=missing_value, runtime=runtime
+        )
         with model_file(model) as file:
             return self._upload(Model, file, _query(labels, name=name), options)
 
@@ -219,10 +222,13 @@ class Client(SubscriptionMethods):
         features: Sequence[str] | None = None,
         classes: Sequence[Label] | None = None,
         missing_value: float | None = None,
+        runtime: str | None = None,
     ) -> Model:
         """From the service's MLflow, by a URI such as `models:/churn@champion`."""
         query = _query(labels, name=name)
-        options = _model_options(features=features, classes=classes, missing_value=missing_value)
+        options = _model_options(
+            features=features, classes=classes, missing_value=missing_value, runtime=runtime
+        )
         return self._ask(Model, "POST", "/v1/models", params=query, json={"uri": uri} | options)
 
     def register_endpoint(

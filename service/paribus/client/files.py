@@ -14,12 +14,15 @@ import pyarrow as pa
 from interpret_core.errors import InputError
 from interpret_core.models.files import save_model
 from interpret_core.types import Label, as_point
+from paribus.schemas.mlflow_folders import as_file
 
 
 @contextmanager
 def model_file(model: Any) -> Iterator[BinaryIO]:
-    is_path = isinstance(model, str | os.PathLike)
-    with Path(model).open("rb") if is_path else BytesIO(save_model(model)) as file:
+    if not isinstance(model, str | os.PathLike):
+        yield BytesIO(save_model(model))
+        return
+    with as_file(Path(model)) as path, path.open("rb") as file:
         yield file
 
 

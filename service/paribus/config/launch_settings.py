@@ -38,6 +38,7 @@ _CREDENTIALS = each(
     rf"https?://{_HOST}=[!-~][ -~]*",
 )
 ABILITIES = ("files", "sandboxes", "endpoints")
+_RUNTIME_ENTRY = re.compile(r"([A-Za-z0-9_.-]{1,64}):(/.+)")
 _KEY_ENTRY = re.compile(r"([A-Za-z0-9_.-]{1,64}):([!-~]+)")
 
 
@@ -66,6 +67,32 @@ class LaunchSettings(BaseSettings):
     endpoint_credentials: Annotated[Grants, NoDecode, _CREDENTIALS] = Field(
         default=Grants(), repr=False
     )
+
+    pickle_tenants: Annotated[tuple[str, ...], NoDecode] = ()
+    # From each name to its Python.
+    runtimes: Annotated[dict[str, Path], NoDecode] = {}
+
+    def allows_pickles(self, tenant: str) -> bool:
+        return tenant in self.pickle_tenants or "*" in self.pickle_tenants
+
+    @field_validator("pickle_tenants", mode="before")
+    @classmethod
+    def _are_tenants(cls, value: Any) -> Any:
+        tenants = value.replace(",", " ").split() if isinstance(value, str) else value
+        if not all(re.fullmatch(r"[A-Za-z0-9_.-]{1,64}|\*", tenant) for tenant in tenants):
+            raise ValueError("must be tenants' names with commas between them, or * for all")
+        return tenants
+
+    @field_validator("runtimes", mode="before")
+    @classmethod
+    def _are_pythons(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        entries = [_RUNTIME_ENTRY.fullmatch(entry.strip()) for entry in value.split(",")]
+        pythons = {entry[1]: entry[2] for entry in entries if entry}
+        if len(pythons) < len(entries):
+            raise ValueError("must be name:/path/to/python, with commas between different names")
+        return pythons
 
     @field_validator("log_level", mode="before")
     @classmethod

@@ -2,7 +2,8 @@
 
 from dataclasses import fields
 from functools import cached_property
-from typing import Annotated, Any, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import NoDecode
@@ -27,6 +28,13 @@ class Settings(LaunchSettings):
     cache_bytes: PositiveInt = 1024**3
     trusted_types: Annotated[tuple[str, ...], NoDecode] = ()
 
+    sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
+    sandbox_memory_bytes: PositiveInt | None = None
+    sandbox_timeout_seconds: PositiveFloat = 300
+    build_runtimes: bool = False
+    runtime_dir: Path | None = None
+    runtime_cache_bytes: PositiveInt = 20 * 1024**3
+
     max_job_seconds: PositiveFloat = 6 * 3600
     max_job_memory_bytes: PositiveInt | None = None
     max_explanation_rows: PositiveInt = 100
@@ -48,6 +56,14 @@ class Settings(LaunchSettings):
     @classmethod
     def _split_at_commas(cls, value: Any) -> Any:
         return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @property
+    def sandbox_memory(self) -> int:
+        return self.sandbox_memory_bytes or self.max_job_memory_bytes or 4 * 1024**3
+
+    @property
+    def runtime_folder(self) -> Path:
+        return self.runtime_dir or self.data_dir / "runtimes"
 
     @cached_property
     def file_limits(self) -> Limits:

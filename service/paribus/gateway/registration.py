@@ -9,12 +9,13 @@ from anyio import to_thread
 
 from interpret_core.errors import InputError
 from interpret_core.limits import Limits
-from interpret_core.models.files import detect_model_format
 from interpret_core.models.info import ModelOptions
 from interpret_core.tables import ReadOptions, read_table
 from paribus.config import hosts
+from paribus.gateway.admission import admit, require_runtime
 from paribus.gateway.context import Caller
 from paribus.gateway.mlflow.addresses import parse_uri, require_access
+from paribus.schemas.mlflow_folders import pack
 from paribus.schemas.records import Model, ModelSource
 from paribus.schemas.requests import EndpointRequest
 from paribus.store.blobs import require_room
@@ -35,8 +36,11 @@ async def register_model(
     keep_seconds: float | None = None,
 ) -> Model:
     """A version that was imported with the same name, labels and options keeps its one record."""
-    facts = {
-        "format": await to_thread.run_sync(detect_model_format, file),
+    settings, runtime = call.services.settings, options.runtime if options else None
+    found = await to_thread.run_sync(admit, file, runtime, call.tenant, settings)
+    if runtime:
+        require_runtime(runtime, await call.services.records.pools(), settings)
+    facts = found | {
         "labels": labels,
         "source": source and source.model_dump(),
         "options": options.model_dump() if options else {},
@@ -87,9 +91,18 @@ async def fetch_model(call: Caller, uri: str, folder: Path) -> tuple[Path, Model
     services, address = call.services, parse_uri(uri)
     require_access(services.settings, call.tenant, address.get("name"))
     require_room(folder)
-    most = services.settings.max_upload_bytes
-    found = await services.mlflow.ask("fetch", address=address, folder=str(folder), most=most)
-    return folder / found.pop("file"), ModelSource(uri=uri, **found)
+    found = await services.mlflow.ask(
+        "fetch",
+        address=address,
+        folder=str(folder),
+        most=services.settings.max_upload_bytes,
+        may_run=services.settings.allows_pickles(call.tenant),
+        builds=services.settings.build_runtimes,
+    )
+    file = fetched = folder / found.pop("file")
+    if await to_thread.run_sync(fetched.is_dir):
+        await to_thread.run_sync(pack, fetched, file := folder / "artifacts.zip")
+    return file, ModelSource(uri=uri, **found)
 
 
 async def convert_table(

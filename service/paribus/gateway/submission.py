@@ -13,7 +13,7 @@ from interpret_core.planning.scope import DatasetRole, WorkLimits, about
 from paribus.config import hosts
 from paribus.gateway.context import Caller
 from paribus.gateway.mlflow.addresses import require_access
-from paribus.schemas.records import Dataset, Job, Model, ModelSource, Upload, UploadName
+from paribus.schemas.records import Dataset, Job, Model, Upload, UploadName
 from paribus.schemas.reference import Roles, reference_roles
 from paribus.schemas.requests import JobRequest
 from paribus.store.abilities import needs_of
@@ -55,12 +55,12 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
     if reference := None if name is None else await call.get(Dataset, name):
         with about("reference"):
             headers["reference"] = reference_header(reference, _roles(request))
-            _check_types(model.source, reference)
+            _check_types(model, reference)
     _check(request, models, headers, services.settings.work_limits)
     for one in models.values():
         if one.endpoint:
             hosts.endpoint_url(services.settings, tenant, one.endpoint.url)
-        _check_types(one.source, dataset)
+        _check_types(one, dataset)
     against = models.get("against")
     record = request.model_dump(mode="json") | {
         "model": model.id,
@@ -135,11 +135,11 @@ def _check_samples(request: JobRequest, header: Header | None) -> None:
         raise InputError("invalid_request", f"One of 'prediction_samples' {cause}. Mend it.")
 
 
-def _check_types(source: ModelSource | None, dataset: Dataset | None) -> None:
-    if not (source and source.signature and dataset):
+def _check_types(model: Model, dataset: Dataset | None) -> None:
+    if not (model.signature and dataset):
         return
     types = {column.name: column.type for column in dataset.columns}
-    numeric = [column.name for column in source.signature if column.type in _NUMERIC_TYPES]
+    numeric = [column.name for column in model.signature if column.type in _NUMERIC_TYPES]
     if wrong := [name for name in numeric if types.get(name) == "text"]:
         raise InputError(
             "column_mismatch",

@@ -9,7 +9,7 @@ import secrets
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from interpret_core.models.info import ModelInfo, ModelOptions
 from interpret_core.tables import Column, Reading
@@ -154,6 +154,8 @@ class Model(Upload):
     source: ModelSource | None = None
     endpoint: Endpoint | None = None
     """For a model that stays on its own server."""
+    # That of an uploaded folder, which has no `source`.
+    folder_signature: list[SignatureColumn] | None = Field(default=None, exclude=True)
     options: ModelOptions = ModelOptions()
     """What the upload said of the model, besides its file."""
     execution: Execution = "native"
@@ -169,6 +171,10 @@ class Model(Upload):
     @property
     def is_pending(self) -> bool:
         return self.status == "inspecting"
+
+    @property
+    def signature(self) -> list[SignatureColumn]:
+        return (self.source.signature if self.source else self.folder_signature) or []
 
     @classmethod
     def _state(cls, fields: Fields) -> dict[str, Any]:

@@ -60,6 +60,8 @@ class EndpointRequest(ModelOptions):
         for field, names in (("features", self.features), ("classes", self.classes or [])):
             if len(set(map(str, names))) < len(names) or len(set(names)) < len(names):
                 raise ValueError(f"'{field}' must name each only once")
+        if self.runtime:
+            raise ValueError("'runtime' is for a model's file; leave it out")
         if unknown := self.endpoint.types.keys() - set(self.features):
             raise ValueError(f"'types' names {listing(sorted(unknown))}, which 'features' lacks")
         return self

@@ -18,12 +18,13 @@ _BY_EXECUTION = {
 
 def needs_of(*models: Model) -> frozenset[str]:
     """The abilities that one worker must have to run all these models."""
-    facts = (model.model_dump(include={"execution", "runtime"}) for model in models)
+    facts = (model.model_dump(include={"execution", "options"}) for model in models)
     return frozenset(chain.from_iterable(map(recorded_needs, facts)))
 
 
 def recorded_needs(facts: Mapping[str, Any]) -> frozenset[str]:
-    ability, runtime = _BY_EXECUTION[facts.get("execution", "native")], facts.get("runtime")
+    ability = _BY_EXECUTION[facts.get("execution", "native")]
+    runtime = facts.get("options", {}).get("runtime")
     is_named = ability == "sandboxes" and runtime not in (None, "default")
     return frozenset([ability, f"{RUNTIME}{runtime}"] if is_named else [ability])
 

@@ -1,7 +1,6 @@
 """What MLflow's own client is asked to do. Only MLflow's process imports this."""
 
 import difflib
-import resource
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,10 +11,10 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from paribus.gateway.mlflow.mlmodel import describe
+from paribus.gateway.mlflow.artifacts import download, download_all
 from paribus.gateway.mlflow.refusal import Refusal
+from paribus.schemas.mlmodel import MOST_BYTES, Unreadable, read_mlmodel
 
-_MLMODEL_BYTES = 4 * 1024**2
 _STORES = ("", "file", "s3", "r2", "b2", "gs", "wasbs", "abfss", "dbfs")
 _UNKNOWN = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "ENDPOINT_NOT_FOUND")
 
@@ -24,19 +23,31 @@ class Calls:
     def __init__(self, url: str) -> None:
         self._url, self._client = url, MlflowClient(url, url)
 
-    def fetch(self, address: dict[str, Any], folder: str, most: int) -> dict[str, Any]:
-        """Download the model's one file to `folder`, and say what it is."""
+    def fetch(
+        self, address: dict[str, Any], folder: str, most: int, may_run: bool, builds: bool
+    ) -> dict[str, Any]:
+        """Download the model to `folder`, and say what it is and where.
+
+        That is its one file, or all its files if it may run and a sandbox could need them.
+        """
         location, origin = self._locate(**address)
         store, sizes = self._store(location), self._sizes(location)
         if "MLmodel" not in sizes:
             raise _missing("There is no MLmodel file in the model's artifacts. Check the uri")
-        advice = "Log a smaller one, or ask the operator to raise PARIBUS_MAX_UPLOAD_BYTES."
-        text = _download(store, sizes, "MLmodel", folder, _MLMODEL_BYTES, "Log the model again.")
-        flavor, name, signature = describe(text.read_bytes())
-        if name not in sizes:
-            raise _missing(f"The model's artifacts lack {name!r}. Log the model again")
-        _download(store, sizes, name, folder, most, advice)
-        return origin | {"flavor": flavor, "signature": signature, "file": name}
+        text = download(store, sizes, "MLmodel", folder, MOST_BYTES, "Log the model again.")
+        try:
+            model = read_mlmodel(text.read_bytes())
+        except Unreadable as error:
+            raise Refusal(*error.args) from None
+        if model.is_code and not may_run:
+            raise Refusal("pickled_model", model.refusal())
+        if model.file and model.file not in sizes:
+            raise _missing(f"The model's artifacts lack {model.file!r}. Log the model again")
+        if model.file and not (may_run and (model.is_code or model.code or builds)):
+            file = download(store, sizes, model.file, folder, most)
+        else:
+            download_all(store, file := Path(folder, "artifacts"), most)
+        return origin | {"flavor": model.flavor, "signature": model.signature, "file": file.name}
 
     def _locate(
         self,
@@ -121,25 +132,6 @@ def aliases_of(registered_model: Any) -> dict[str, int]:
     aliases = {alias: int(version) for alias, version in registered_model.aliases.items()}
     newest = [int(one.version) for one in registered_model.latest_versions or ()]
     return aliases | ({"latest": max(newest)} if newest else {})
-
-
-def _download(
-    store: Any, sizes: dict[str, int], name: str, folder: str, most: int, advice: str
-) -> Path:
-    too_large = Refusal("too_large", f"The artifact {name} has more than {most:,} bytes. {advice}")
-    if sizes[name] > most:
-        raise too_large
-    # A store may not know the size, or be wrong about it, so the system stops the writing too.
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    if before[0] == resource.RLIM_INFINITY or before[0] > most:
-        resource.setrlimit(resource.RLIMIT_FSIZE, (most + 1, before[1]))
-    try:
-        store.download_artifacts(name, folder)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
-        if any(file.stat().st_size > most for file in Path(folder).glob(name)):
-            raise too_large
-    return Path(folder, name)
 
 
 def _missing(detail: str) -> Refusal:

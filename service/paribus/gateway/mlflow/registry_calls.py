@@ -8,7 +8,8 @@ from typing import Any
 import yaml
 from mlflow.entities import Metric
 
-from paribus.gateway.mlflow.calls import Calls, _download, aliases_of
+from paribus.gateway.mlflow.artifacts import download
+from paribus.gateway.mlflow.calls import Calls, aliases_of
 from paribus.gateway.mlflow.refusal import Refusal
 
 _PAGE_SIZE = 500
@@ -49,7 +50,7 @@ class RegistryCalls(Calls):
 
         def fetched(file: str) -> Path:
             advice = "Log a smaller one, or name a dataset."
-            return _download(store, sizes, file, folder, min(most, _EXAMPLE_BYTES), advice)
+            return download(store, sizes, file, folder, min(most, _EXAMPLE_BYTES), advice)
 
         try:
             about = yaml.safe_load(fetched("MLmodel").read_bytes())["saved_input_example_info"]

@@ -56,7 +56,7 @@ async def create_model(
     prefer: Prefer = None,
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
-    """Register a skops, LightGBM or XGBoost file, or import one from MLflow.
+    """Register a model's file or a zip of its MLflow folder, or import one from MLflow.
 
     A model may also stay on its own server, at an `endpoint`. Jobs may name it at once.
     """

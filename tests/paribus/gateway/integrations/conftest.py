@@ -68,7 +68,10 @@ class World(SimpleNamespace):
 
 @pytest.fixture(scope="package")
 def world(tmp_path_factory):
-    """One service, and everything that it calls. Ann may reach more than Bob, and Eve nothing."""
+    """One service, and everything that it calls. Ann may reach more than Bob, and Eve nothing.
+
+    Only Pia may run pickles.
+    """
     folder = tmp_path_factory.mktemp("registries")
     server, lake = mlflow_server(folder), folder / "lake"
     with ExitStack() as stack:
@@ -95,9 +98,9 @@ def world(tmp_path_factory):
         }.items():
             patch.setenv(name, value)
         env = environment(
-            api_keys="ann:key-of-ann,bob:key-of-bob,eve:key-of-eve",
+            api_keys="ann:key-of-ann,bob:key-of-bob,eve:key-of-eve,pia:key-of-pia",
             mlflow_url=proxy.url,
-            mlflow_models="ann:*,bob:bob-*,bob:shared",
+            mlflow_models="ann:*,pia:*,bob:bob-*,bob:shared",
             mlflow_webhook_secret=WEBHOOK_SECRET,
             mlflow_timeout_seconds=5,
             mlflow_poll_seconds=2,
@@ -105,6 +108,8 @@ def world(tmp_path_factory):
             callback_secrets=f"ann:{SECRETS['old']},ann:{SECRETS['new']},bob:{SECRETS['bob']}",
             dataset_prefixes=f"ann:{lake.as_uri()}/ann,ann:s3://{BUCKET}/ann/,bob:{folder.as_uri()}",
             max_upload_bytes=MOST_BYTES,
+            pickle_tenants="pia",
+            runtimes=f"second:{sys.executable}",
             lease_seconds=3,
             log_level="debug",
         ) | {"MLFLOW_TRACKING_TOKEN": TOKEN}
@@ -130,7 +135,9 @@ def world(tmp_path_factory):
             storage=storage,
             registry=registry,
             redis=enter(redis.Redis(unix_socket_path=socket, decode_responses=True)),
-            **{name: enter(api.with_key(f"key-of-{name}")) for name in ("ann", "bob", "eve")},
+            **{
+                name: enter(api.with_key(f"key-of-{name}")) for name in ("ann", "bob", "eve", "pia")
+            },
         )
 
 

@@ -162,9 +162,9 @@ def test_the_signature_keeps_digits_as_text(ann, registry):
 def test_a_pickle_is_refused_unfetched_with_a_line_that_works(world, ann, registry, flavor, model):
     model.fit(X, ROWS.y)
     logged = registry.log(model, flavor=flavor, serialization_format="cloudpickle")
-    refusal = asked(ann, logged.model_uri)
+    before, refusal = len(world.proxy.requests), asked(ann, logged.model_uri)
     assert_problem(refusal, 422, "pickled_model", "as skops")
-    assert not [one for one in world.proxy.requests if one.path.endswith(".pkl")]
+    assert not [one for one in world.proxy.requests[before:] if one.path.endswith(".pkl")]
     # Working out the requirements would take MLflow ten seconds.
     log_model = partial(getattr(registry.mlflow, flavor).log_model, pip_requirements=[])
     mlflow = SimpleNamespace(**{flavor: SimpleNamespace(log_model=log_model)})

@@ -1,0 +1,146 @@
+"""The packages that an MLflow model asks for, installed from wheels so that none of them runs."""
+
+import os
+import re
+import shutil
+import subprocess
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from interpret_core.errors import InputError
+from paribus.config.settings import Settings
+from paribus.schemas.mlflow_folders import MlflowFolder
+from paribus_worker.runtimes.sandbox import faults, pythons
+from paribus_worker.runtimes.sandbox.disk_cache import DiskCache
+from paribus_worker.runtimes.sandbox.pythons import Runtime
+
+_BUILD_SECONDS = 1800
+_MOST_REQUIREMENTS = 500
+_OTHERWISE = "or register it with a 'runtime' that has its packages, such as 'default'."
+
+
+def for_folder(folder: MlflowFolder, settings: Settings, held: ExitStack) -> Runtime:
+    """The default runtime if it has just what the model asks for, and else one that is built."""
+    default, wanted = pythons.named(pythons.DEFAULT, settings), _requirements(folder)
+    base = _python_of(folder.model.python, default, settings)
+    if not wanted or (base is default and all(_has(default, one) for one in wanted)):
+        return default
+    lines = _to_install(wanted)
+    cache = DiskCache(settings.runtime_folder, settings.runtime_cache_bytes)
+    key = "\n".join([str(base.python), base.version, *lines])
+    try:
+        packages = cache.find_or_make(key, partial(_build, base, lines, settings), held)
+    except OSError as error:
+        raise InputError(
+            "runtime_unavailable",
+            f"The worker cannot keep the model's packages ({error.strerror}). Ask the operator "
+            "for a PARIBUS_RUNTIME_DIR that it can write to, with room for them.",
+        ) from error
+    return replace(base, title="the runtime built from its requirements", packages=packages)
+
+
+def _requirements(folder: MlflowFolder) -> list[Requirement]:
+    lines = [re.sub(r"(^|\s)#.*", "", line).strip() for line in folder.requirements.splitlines()]
+    wanted = []
+    for line in filter(None, lines):
+        try:
+            one = Requirement(line)
+        except InvalidRequirement:
+            raise _not_plain(line) from None
+        # An installer takes such a name for a file's.
+        if one.url or one.name.endswith((".whl", ".zip", ".gz", ".tar", ".tgz", ".bz2", ".xz")):
+            raise _not_plain(line)
+        one.name = canonicalize_name(one.name)
+        if one.name not in ("mlflow", "mlflow-skinny"):
+            wanted.append(one)
+        elif folder.model.file is None:  # a model's one file is opened without MLflow
+            wanted.append(Requirement(f"mlflow-skinny{one.specifier}"))
+    if len(wanted) > _MOST_REQUIREMENTS:
+        raise _not_plain(f"more than {_MOST_REQUIREMENTS} lines")
+    return wanted
+
+
+def _has(runtime: Runtime, wanted: Requirement) -> bool:
+    for name, number in runtime.installed.items():
+        if canonicalize_name(name) in (wanted.name, f"{wanted.name}-cpu"):
+            return wanted.specifier.contains(number, prereleases=True)
+    return False
+
+
+def _python_of(wanted: str | None, default: Runtime, settings: Settings) -> Runtime:
+    """One of the series that saved the model, where the machine has it."""
+    if wanted is None or default.is_of(wanted):
+        return default
+    on_path = shutil.which("python" + ".".join(wanted.split(".")[:2]))
+    for python in filter(None, (*settings.runtimes.values(), pythons.own().python, on_path)):
+        with suppress(InputError):
+            if (found := pythons.probe(f"Python {wanted}", Path(python))).is_of(wanted):
+                return found
+    return default
+
+
+def _to_install(wanted: list[Requirement]) -> list[str]:
+    for one in wanted:
+        is_pinned = [(pin.operator, "*" in pin.version) for pin in one.specifier] == [("==", False)]
+        if not is_pinned and one.name != "mlflow-skinny":  # MLflow once wrote a range for itself
+            raise _not_plain(str(one))
+    # What the child needs itself, and to save a model in a safe format.
+    names = {one.name for one in wanted}
+    own = {"numpy": "", "pandas": ""}
+    own |= {"skops": f"<={version('skops')}"} if "scikit-learn" in names else {}
+    return sorted({*map(str, wanted), *(name + own[name] for name in own.keys() - names)})
+
+
+def _not_plain(line: str) -> InputError:
+    return InputError(
+        "unsupported_requirement",
+        f"The model's requirements hold {faults.printable(line)[:100]!r}, and a runtime is built "
+        f"only from lines of the form name==version. Log the model with such lines, {_OTHERWISE}",
+    )
+
+
+def _build(base: Runtime, lines: list[str], settings: Settings, target: Path) -> None:
+    install = [_uv(), "pip", "install", "--quiet", "--color", "never", "--only-binary", ":all:"]
+    install += ["--no-python-downloads", "--python", str(base.python), "--target", str(target)]
+    install += [] if "UV_CACHE_DIR" in os.environ else ["--no-cache"]
+    run = partial(subprocess.run, capture_output=True, text=True, timeout=_BUILD_SECONDS)
+    try:
+        run([*install, "--", *lines], check=True, cwd=target.parent, stdin=subprocess.DEVNULL)
+        # The child cannot write bytecode, and would compile its libraries at every start.
+        run([base.python, "-IS", "-m", "compileall", "-qq", "-x", "/tests?/", target], check=False)
+    except subprocess.TimeoutExpired:
+        raise _not_built(base, f"It took more than {_BUILD_SECONDS} seconds") from None
+    except subprocess.CalledProcessError as error:
+        # An index's address may hold the operator's credentials.
+        said = re.sub(r"\w+://\S+", "the index", error.stderr)
+        raise _not_built(base, " ".join(re.sub(r"[^ -~]", " ", said).split())[:500]) from None
+    if sum(file.lstat().st_size for file in target.rglob("*")) > settings.runtime_cache_bytes:
+        raise _not_built(base, "They are larger than PARIBUS_RUNTIME_CACHE_BYTES")
+
+
+def _uv() -> str:
+    with suppress(ImportError, FileNotFoundError):
+        from uv import find_uv_bin
+
+        return find_uv_bin()
+    if program := shutil.which("uv"):
+        return program
+    raise InputError(
+        "missing_extra",
+        "Building a runtime needs uv. Ask the operator to pip install 'paribus[runtimes]'.",
+    )
+
+
+def _not_built(base: Runtime, cause: str) -> InputError:
+    return InputError(
+        "runtime_unavailable",
+        f"The model's requirements cannot be installed from wheels for Python {base.version}. "
+        f"{cause.rstrip('.')}. If the package index was down, register the model again. Otherwise "
+        f"mend its requirements, {_OTHERWISE}",
+    )
