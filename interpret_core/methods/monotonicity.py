@@ -128,7 +128,7 @@ def _grid(study: Study, feature: Feature) -> "tuple[pd.Series[Any], bool]":
     ordered, model = feature.ordered, study.model
     ends, exact = ordered[[0, -1]].astype(float), False
     points = np.concatenate(
-        [spread_points(ordered, _GRID_POINTS), np.linspace(*ends, _GRID_POINTS)]
+        [spread_points(ordered, _GRID_POINTS), np.linspace(ends[0], ends[1], _GRID_POINTS)]
     )
     is_whole = feature.values.dtype.kind in "iu"
     gap_markers = [model.columns.markers.get(feature.position)]

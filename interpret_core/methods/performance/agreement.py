@@ -55,9 +55,10 @@ class Agreement:
         return terms
 
     def means(self, codes: Indices, n_groups: int) -> Means:
-        rows, weight, predicted, observed, gap, squares, first, second, *binomial = (
-            np.bincount(codes, term, n_groups)[:n_groups] for term in (None, *self._terms)
-        )
+        sums: list[Floats] = [
+            np.bincount(codes, t, n_groups)[:n_groups] for t in (None, *self._terms)
+        ]
+        rows, weight, predicted, observed, gap, squares, first, second, *binomial = sums
         with np.errstate(divide="ignore", invalid="ignore"):
             gap = gap / weight
             variance = (second - 2 * gap * first + gap**2 * squares).clip(0)

@@ -74,7 +74,7 @@ class _Search:
         self._codes = np.array([one.codes[rows] for one in cuts])
         own, actual = shares[rows] / shares[rows].sum(), losses.actual[rows]
         # Or the best condition would be whichever holds one wild row.
-        actual = actual.clip(max=np.quantile(actual, _TAMED_QUANTILE) or None)
+        actual = actual.clip(max=np.quantile(actual, _TAMED_QUANTILE) or np.inf)
         overall, expected = own @ actual, losses.expected[rows]
         expected = expected * overall / (own @ expected or 1)
         # With each row's own square in the variance, a few high losses do not beat a broad rise.
