@@ -6,1017 +6,6 @@ info:
     for its result. Every error is an RFC 9457 problem whose `detail` names the cause and the remedy.
   version: 0.1.0
 paths:
-  /v1/jobs:
-    post:
-      tags:
-      - Jobs
-      summary: Create Job
-      description: Queue an explanation. `Location` is where to poll.
-      operationId: create_job
-      security:
-      - ApiKey: []
-      parameters:
-      - name: prefer
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
-          examples:
-          - wait=30
-          title: Prefer
-        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
-      - name: idempotency-key
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            maxLength: 255
-          - type: 'null'
-          description: A repeat with the same key and request gives the first record again.
-          title: Idempotency-Key
-        description: A repeat with the same key and request gives the first record again.
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              oneOf:
-              - $ref: '#/components/schemas/PermutationImportanceRequest'
-              - $ref: '#/components/schemas/DropImportanceRequest'
-              - $ref: '#/components/schemas/TreeImportanceRequest'
-              - $ref: '#/components/schemas/PartialDependenceRequest'
-              - $ref: '#/components/schemas/ConditionalDependenceRequest'
-              - $ref: '#/components/schemas/AleRequest'
-              - $ref: '#/components/schemas/InteractionStrengthRequest'
-              - $ref: '#/components/schemas/FeatureSelectionRequest'
-              - $ref: '#/components/schemas/ShapleyRequest'
-              - $ref: '#/components/schemas/PerformanceRequest'
-              - $ref: '#/components/schemas/DriftRequest'
-              - $ref: '#/components/schemas/ReportRequest'
-              - $ref: '#/components/schemas/CompareRequest'
-              discriminator:
-                propertyName: method
-                mapping:
-                  permutation_importance: '#/components/schemas/PermutationImportanceRequest'
-                  drop_importance: '#/components/schemas/DropImportanceRequest'
-                  tree_importance: '#/components/schemas/TreeImportanceRequest'
-                  partial_dependence: '#/components/schemas/PartialDependenceRequest'
-                  conditional_dependence: '#/components/schemas/ConditionalDependenceRequest'
-                  ale: '#/components/schemas/AleRequest'
-                  interaction_strength: '#/components/schemas/InteractionStrengthRequest'
-                  feature_selection: '#/components/schemas/FeatureSelectionRequest'
-                  shapley: '#/components/schemas/ShapleyRequest'
-                  performance: '#/components/schemas/PerformanceRequest'
-                  drift: '#/components/schemas/DriftRequest'
-                  report: '#/components/schemas/ReportRequest'
-                  compare: '#/components/schemas/CompareRequest'
-              title: Request
-            examples:
-              permutation_importance:
-                value:
-                  model: diabetes
-                  dataset: patients
-                  target: progression
-                  method: permutation_importance
-                  params:
-                    metrics:
-                    - r2
-                    n_repeats: 10
-                    groups: auto
-              drop_importance:
-                value:
-                  model: diabetes
-                  dataset: patients
-                  target: progression
-                  method: drop_importance
-                  params:
-                    cv: 5
-              tree_importance:
-                value:
-                  model: diabetes
-                  dataset: patients
-                  target: progression
-                  method: tree_importance
-                  params: {}
-              partial_dependence:
-                value:
-                  model: diabetes
-                  dataset: patients
-                  target: progression
-                  method: partial_dependence
-                  params:
-                    features:
-                    - bmi
-                    - - bmi
-                      - bp
-                    grid_size: 20
-              conditional_dependence:
-                value:
-                  model: diabetes
-                  dataset: patients
-                  target: progression
-                  method: conditional_dependence
-                  params:
-                    features:
-                    - bmi
-              ale:
-                value:
-                  model: diabetes
-                  dataset: patients
-                  target: progression
-                  method: ale
-                  params:
-                    features:
-                    - bmi
-                    - sex
-                    bins: 20
-              interaction_strength:
-                value:
-                  model: diabetes
-                  dataset: patients
-                  target: progression
-                  method: interaction_strength
-                  params:
-                    top: 3
-              feature_selection:
-                value:
-                  model: diabetes
-                  dataset: patients
-                  target: progression
-                  method: feature_selection
-                  params:
-                    direction: backward
-                    n_features: 4
-              shapley:
-                value:
-                  model: diabetes
-                  dataset: patients
-                  target: progression
-                  reference: patients:1
-                  method: shapley
-                  params:
-                    rows: 20
-                    reasons: 3
-              performance:
-                value:
-                  model: diabetes
-                  dataset: patients
-                  target: progression
-                  method: performance
-                  params:
-                    by:
-                    - age
-                    - bmi
-                    protected:
-                    - sex
-                    threshold: 150
-              drift:
-                value:
-                  model: diabetes
-                  dataset: patients
-                  target: progression
-                  reference: patients:1
-                  method: drift
-                  params:
-                    metrics:
-                    - r2
-              report:
-                value:
-                  model: diabetes
-                  dataset: patients
-                  target: progression
-                  method: report
-                  params:
-                    top: 4
-              compare:
-                value:
-                  model: diabetes
-                  dataset: patients
-                  target: progression
-                  against: diabetes:1
-                  method: compare
-                  params:
-                    metrics:
-                    - r2
-      responses:
-        '202':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Job'
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The operator does not allow the callback's host, or the model's registry.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: The request cannot be met.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: There is no such model or dataset.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is too large, or the tenant's quota is used up.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '429':
-          description: The tenant has too many unfinished jobs.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '507':
-          description: The storage is full.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-    get:
-      tags:
-      - Jobs
-      summary: List Jobs
-      description: Newest first.
-      operationId: list_jobs
-      security:
-      - ApiKey: []
-      parameters:
-      - name: limit
-        in: query
-        required: false
-        schema:
-          type: integer
-          maximum: 1000
-          minimum: 1
-          default: 50
-          title: Limit
-      - name: cursor
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            pattern: ^[0-9]{1,18}$
-          - type: 'null'
-          description: The `next_cursor` of the page before.
-          title: Cursor
-        description: The `next_cursor` of the page before.
-      - name: label
-        in: query
-        required: false
-        schema:
-          type: array
-          items:
-            type: string
-            pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
-          maxItems: 32
-          description: '`key=value`. If it is repeated, a record must have them all.'
-          examples:
-          - - team=risk
-          default: []
-          title: Label
-        description: '`key=value`. If it is repeated, a record must have them all.'
-      - name: status
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - enum:
-            - queued
-            - running
-            - succeeded
-            - failed
-            - cancelled
-            type: string
-          - type: 'null'
-          title: Status
-      - name: method
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          title: Method
-      - name: model
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: An id, `name` for all its versions, or `name:version`. The model may have been
-            deleted.
-          title: Model
-        description: An id, `name` for all its versions, or `name:version`. The model may have been deleted.
-      - name: dataset
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: Likewise.
-          title: Dataset
-        description: Likewise.
-      - name: since
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            format: date-time
-          - type: 'null'
-          description: Created at this time or later. A date means its start, and a time without a zone
-            is UTC.
-          examples:
-          - '2026-03-01T00:00:00Z'
-          title: Since
-        description: Created at this time or later. A date means its start, and a time without a zone
-          is UTC.
-      - name: before
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            format: date-time
-          - type: 'null'
-          description: Created before this time.
-          title: Before
-        description: Created before this time.
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Page_Job_'
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key may only read.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: The request cannot be met.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /v1/jobs/{id}:
-    get:
-      tags:
-      - Jobs
-      summary: Get Job
-      operationId: get_job
-      security:
-      - ApiKey: []
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      - name: prefer
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
-          examples:
-          - wait=30
-          title: Prefer
-        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Job'
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key may only read.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: The request cannot be met.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: There is no such job, or it has expired.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-    delete:
-      tags:
-      - Jobs
-      summary: Delete Job
-      description: Delete the job and its result, and stop it if it runs.
-      operationId: delete_job
-      security:
-      - ApiKey: []
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      responses:
-        '204':
-          description: Successful Response
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key may only read.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: The request cannot be met.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: There is no such job, or it has expired.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /v1/jobs/{id}/cancel:
-    post:
-      tags:
-      - Jobs
-      summary: Cancel Job
-      description: A job that has ended stays as it is.
-      operationId: cancel_job
-      security:
-      - ApiKey: []
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Job'
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key may only read.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: The request cannot be met.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: There is no such job, or it has expired.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /v1/explanations:
-    post:
-      tags:
-      - Explanations
-      summary: Explain Rows
-      description: 'The Shapley values and reasons of a few rows, at once. Nothing is stored.
-
-
-        It does not wait behind jobs. The first call for a model, reference and `params` prepares what
-
-        later ones reuse.'
-      operationId: explain_rows
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/ExplanationRequest'
-            examples:
-              one row:
-                value:
-                  model: diabetes
-                  reference: patients
-                  rows:
-                  - age: 59
-                    sex: 2
-                    bmi: 32.1
-                    bp: 101
-                    s1: 157
-                    s2: 93.2
-                    s3: 38
-                    s4: 4
-                    s5: 4.86
-                    s6: 87
-        required: true
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ShapleyResult'
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key may only read.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: The request cannot be met.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: There is no such model or dataset.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is too large.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '500':
-          description: The explanation took too long, or a stored file is damaged.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - ApiKey: []
-  /v1/jobs/{id}/result:
-    get:
-      tags:
-      - Jobs
-      summary: Get Result
-      operationId: get_result
-      security:
-      - ApiKey: []
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      - name: format
-        in: query
-        required: false
-        schema:
-          enum:
-          - json
-          - csv
-          type: string
-          default: json
-          title: Format
-      - name: prefer
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
-          examples:
-          - wait=30
-          title: Prefer
-        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                oneOf:
-                - $ref: '#/components/schemas/PermutationResult'
-                - $ref: '#/components/schemas/DropResult'
-                - $ref: '#/components/schemas/TreeImportanceResult'
-                - $ref: '#/components/schemas/PartialDependenceResult'
-                - $ref: '#/components/schemas/ConditionalDependenceResult'
-                - $ref: '#/components/schemas/AleResult'
-                - $ref: '#/components/schemas/InteractionResult'
-                - $ref: '#/components/schemas/SelectionResult'
-                - $ref: '#/components/schemas/ShapleyResult'
-                - $ref: '#/components/schemas/PerformanceResult'
-                - $ref: '#/components/schemas/DriftResult'
-                - $ref: '#/components/schemas/ReportResult'
-                - $ref: '#/components/schemas/CompareResult'
-                discriminator:
-                  propertyName: method
-                  mapping:
-                    permutation_importance: '#/components/schemas/PermutationResult'
-                    drop_importance: '#/components/schemas/DropResult'
-                    tree_importance: '#/components/schemas/TreeImportanceResult'
-                    partial_dependence: '#/components/schemas/PartialDependenceResult'
-                    conditional_dependence: '#/components/schemas/ConditionalDependenceResult'
-                    ale: '#/components/schemas/AleResult'
-                    interaction_strength: '#/components/schemas/InteractionResult'
-                    feature_selection: '#/components/schemas/SelectionResult'
-                    shapley: '#/components/schemas/ShapleyResult'
-                    performance: '#/components/schemas/PerformanceResult'
-                    drift: '#/components/schemas/DriftResult'
-                    report: '#/components/schemas/ReportResult'
-                    compare: '#/components/schemas/CompareResult'
-                title: Response Get Result
-            text/csv:
-              schema:
-                type: string
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key may only read.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: The request cannot be met.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: There is no such job, or it has expired.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: '`result_not_ready` while the job runs; `no_result` if none will come.'
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '500':
-          description: The stored result is damaged or missing, or cannot be drawn.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /v1/jobs/{id}/rows:
-    get:
-      tags:
-      - Jobs
-      summary: Get Row Values
-      description: The Shapley values of all the dataset's rows, with one line for each row and output.
-      operationId: get_row_values
-      security:
-      - ApiKey: []
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      - name: format
-        in: query
-        required: false
-        schema:
-          enum:
-          - parquet
-          - csv
-          type: string
-          default: parquet
-          title: Format
-      - name: prefer
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
-          examples:
-          - wait=30
-          title: Prefer
-        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/vnd.apache.parquet: {}
-            text/csv: {}
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key may only read.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: The request cannot be met.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: There is no such job, or it has expired.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: '`result_not_ready` while the job runs; `no_result` if none will come.'
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '500':
-          description: The stored result is damaged or missing, or cannot be drawn.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /v1/jobs/{id}/report:
-    get:
-      tags:
-      - Jobs
-      summary: Get Report
-      description: The result of any method as one page, which needs no other file and no network.
-      operationId: get_report
-      security:
-      - ApiKey: []
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      - name: prefer
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
-          examples:
-          - wait=30
-          title: Prefer
-        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            text/html: {}
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key may only read.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: The request cannot be met.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: There is no such job, or it has expired.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: '`result_not_ready` while the job runs; `no_result` if none will come.'
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '500':
-          description: The stored result is damaged or missing, or cannot be drawn.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /v1/jobs/{id}/plot:
-    get:
-      tags:
-      - Jobs
-      summary: Get Plot
-      description: The charts of the result as one picture.
-      operationId: get_plot
-      security:
-      - ApiKey: []
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      - name: format
-        in: query
-        required: false
-        schema:
-          enum:
-          - svg
-          - png
-          type: string
-          default: svg
-          title: Format
-      - name: prefer
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-          - type: 'null'
-          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
-          examples:
-          - wait=30
-          title: Prefer
-        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            image/svg+xml: {}
-            image/png: {}
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key may only read.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: The request cannot be met.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: There is no such job, or it has expired.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: '`result_not_ready` while the job runs; `no_result` if none will come.'
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '500':
-          description: The stored result is damaged or missing, or cannot be drawn.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
   /v1/models:
     post:
       tags:
@@ -1929,6 +918,1017 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /v1/jobs:
+    post:
+      tags:
+      - Jobs
+      summary: Create Job
+      description: Queue an explanation. `Location` is where to poll.
+      operationId: create_job
+      security:
+      - ApiKey: []
+      parameters:
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+          examples:
+          - wait=30
+          title: Prefer
+        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+          - type: 'null'
+          description: A repeat with the same key and request gives the first record again.
+          title: Idempotency-Key
+        description: A repeat with the same key and request gives the first record again.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: '#/components/schemas/PermutationImportanceRequest'
+              - $ref: '#/components/schemas/DropImportanceRequest'
+              - $ref: '#/components/schemas/TreeImportanceRequest'
+              - $ref: '#/components/schemas/PartialDependenceRequest'
+              - $ref: '#/components/schemas/ConditionalDependenceRequest'
+              - $ref: '#/components/schemas/AleRequest'
+              - $ref: '#/components/schemas/InteractionStrengthRequest'
+              - $ref: '#/components/schemas/FeatureSelectionRequest'
+              - $ref: '#/components/schemas/ShapleyRequest'
+              - $ref: '#/components/schemas/PerformanceRequest'
+              - $ref: '#/components/schemas/DriftRequest'
+              - $ref: '#/components/schemas/ReportRequest'
+              - $ref: '#/components/schemas/CompareRequest'
+              discriminator:
+                propertyName: method
+                mapping:
+                  permutation_importance: '#/components/schemas/PermutationImportanceRequest'
+                  drop_importance: '#/components/schemas/DropImportanceRequest'
+                  tree_importance: '#/components/schemas/TreeImportanceRequest'
+                  partial_dependence: '#/components/schemas/PartialDependenceRequest'
+                  conditional_dependence: '#/components/schemas/ConditionalDependenceRequest'
+                  ale: '#/components/schemas/AleRequest'
+                  interaction_strength: '#/components/schemas/InteractionStrengthRequest'
+                  feature_selection: '#/components/schemas/FeatureSelectionRequest'
+                  shapley: '#/components/schemas/ShapleyRequest'
+                  performance: '#/components/schemas/PerformanceRequest'
+                  drift: '#/components/schemas/DriftRequest'
+                  report: '#/components/schemas/ReportRequest'
+                  compare: '#/components/schemas/CompareRequest'
+              title: Request
+            examples:
+              permutation_importance:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  method: permutation_importance
+                  params:
+                    metrics:
+                    - r2
+                    n_repeats: 10
+                    groups: auto
+              drop_importance:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  method: drop_importance
+                  params:
+                    cv: 5
+              tree_importance:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  method: tree_importance
+                  params: {}
+              partial_dependence:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  method: partial_dependence
+                  params:
+                    features:
+                    - bmi
+                    - - bmi
+                      - bp
+                    grid_size: 20
+              conditional_dependence:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  method: conditional_dependence
+                  params:
+                    features:
+                    - bmi
+              ale:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  method: ale
+                  params:
+                    features:
+                    - bmi
+                    - sex
+                    bins: 20
+              interaction_strength:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  method: interaction_strength
+                  params:
+                    top: 3
+              feature_selection:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  method: feature_selection
+                  params:
+                    direction: backward
+                    n_features: 4
+              shapley:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  reference: patients:1
+                  method: shapley
+                  params:
+                    rows: 20
+                    reasons: 3
+              performance:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  method: performance
+                  params:
+                    by:
+                    - age
+                    - bmi
+                    protected:
+                    - sex
+                    threshold: 150
+              drift:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  reference: patients:1
+                  method: drift
+                  params:
+                    metrics:
+                    - r2
+              report:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  method: report
+                  params:
+                    top: 4
+              compare:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  against: diabetes:1
+                  method: compare
+                  params:
+                    metrics:
+                    - r2
+      responses:
+        '202':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The operator does not allow the callback's host, or the model's registry.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such model or dataset.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is too large, or the tenant's quota is used up.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '429':
+          description: The tenant has too many unfinished jobs.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The storage is full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    get:
+      tags:
+      - Jobs
+      summary: List Jobs
+      description: Newest first.
+      operationId: list_jobs
+      security:
+      - ApiKey: []
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 50
+          title: Limit
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,18}$
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: label
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+            pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
+          maxItems: 32
+          description: '`key=value`. If it is repeated, a record must have them all.'
+          examples:
+          - - team=risk
+          default: []
+          title: Label
+        description: '`key=value`. If it is repeated, a record must have them all.'
+      - name: status
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - queued
+            - running
+            - succeeded
+            - failed
+            - cancelled
+            type: string
+          - type: 'null'
+          title: Status
+      - name: method
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Method
+      - name: model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: An id, `name` for all its versions, or `name:version`. The model may have been
+            deleted.
+          title: Model
+        description: An id, `name` for all its versions, or `name:version`. The model may have been deleted.
+      - name: dataset
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: Likewise.
+          title: Dataset
+        description: Likewise.
+      - name: since
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: Created at this time or later. A date means its start, and a time without a zone
+            is UTC.
+          examples:
+          - '2026-03-01T00:00:00Z'
+          title: Since
+        description: Created at this time or later. A date means its start, and a time without a zone
+          is UTC.
+      - name: before
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: Created before this time.
+          title: Before
+        description: Created before this time.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Job_'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/jobs/{id}:
+    get:
+      tags:
+      - Jobs
+      summary: Get Job
+      operationId: get_job
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+          examples:
+          - wait=30
+          title: Prefer
+        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such job, or it has expired.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+    delete:
+      tags:
+      - Jobs
+      summary: Delete Job
+      description: Delete the job and its result, and stop it if it runs.
+      operationId: delete_job
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '204':
+          description: Successful Response
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such job, or it has expired.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/jobs/{id}/cancel:
+    post:
+      tags:
+      - Jobs
+      summary: Cancel Job
+      description: A job that has ended stays as it is.
+      operationId: cancel_job
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such job, or it has expired.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/jobs/{id}/result:
+    get:
+      tags:
+      - Jobs
+      summary: Get Result
+      operationId: get_result
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          type: string
+          default: json
+          title: Format
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+          examples:
+          - wait=30
+          title: Prefer
+        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                oneOf:
+                - $ref: '#/components/schemas/PermutationResult'
+                - $ref: '#/components/schemas/DropResult'
+                - $ref: '#/components/schemas/TreeImportanceResult'
+                - $ref: '#/components/schemas/PartialDependenceResult'
+                - $ref: '#/components/schemas/ConditionalDependenceResult'
+                - $ref: '#/components/schemas/AleResult'
+                - $ref: '#/components/schemas/InteractionResult'
+                - $ref: '#/components/schemas/SelectionResult'
+                - $ref: '#/components/schemas/ShapleyResult'
+                - $ref: '#/components/schemas/PerformanceResult'
+                - $ref: '#/components/schemas/DriftResult'
+                - $ref: '#/components/schemas/ReportResult'
+                - $ref: '#/components/schemas/CompareResult'
+                discriminator:
+                  propertyName: method
+                  mapping:
+                    permutation_importance: '#/components/schemas/PermutationResult'
+                    drop_importance: '#/components/schemas/DropResult'
+                    tree_importance: '#/components/schemas/TreeImportanceResult'
+                    partial_dependence: '#/components/schemas/PartialDependenceResult'
+                    conditional_dependence: '#/components/schemas/ConditionalDependenceResult'
+                    ale: '#/components/schemas/AleResult'
+                    interaction_strength: '#/components/schemas/InteractionResult'
+                    feature_selection: '#/components/schemas/SelectionResult'
+                    shapley: '#/components/schemas/ShapleyResult'
+                    performance: '#/components/schemas/PerformanceResult'
+                    drift: '#/components/schemas/DriftResult'
+                    report: '#/components/schemas/ReportResult'
+                    compare: '#/components/schemas/CompareResult'
+                title: Response Get Result
+            text/csv:
+              schema:
+                type: string
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such job, or it has expired.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: '`result_not_ready` while the job runs; `no_result` if none will come.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored result is damaged or missing, or cannot be drawn.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/jobs/{id}/rows:
+    get:
+      tags:
+      - Jobs
+      summary: Get Row Values
+      description: The Shapley values of all the dataset's rows, with one line for each row and output.
+      operationId: get_row_values
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - parquet
+          - csv
+          type: string
+          default: parquet
+          title: Format
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+          examples:
+          - wait=30
+          title: Prefer
+        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/vnd.apache.parquet: {}
+            text/csv: {}
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such job, or it has expired.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: '`result_not_ready` while the job runs; `no_result` if none will come.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored result is damaged or missing, or cannot be drawn.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/jobs/{id}/report:
+    get:
+      tags:
+      - Jobs
+      summary: Get Report
+      description: The result of any method as one page, which needs no other file and no network.
+      operationId: get_report
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+          examples:
+          - wait=30
+          title: Prefer
+        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            text/html: {}
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such job, or it has expired.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: '`result_not_ready` while the job runs; `no_result` if none will come.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored result is damaged or missing, or cannot be drawn.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/jobs/{id}/plot:
+    get:
+      tags:
+      - Jobs
+      summary: Get Plot
+      description: The charts of the result as one picture.
+      operationId: get_plot
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - svg
+          - png
+          type: string
+          default: svg
+          title: Format
+      - name: prefer
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+          examples:
+          - wait=30
+          title: Prefer
+        description: '`wait=N` holds the reply until the work ends, or for at most N seconds.'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            image/svg+xml: {}
+            image/png: {}
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such job, or it has expired.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: '`result_not_ready` while the job runs; `no_result` if none will come.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The stored result is damaged or missing, or cannot be drawn.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/explanations:
+    post:
+      tags:
+      - Explanations
+      summary: Explain Rows
+      description: 'The Shapley values and reasons of a few rows, at once. Nothing is stored.
+
+
+        It does not wait behind jobs. The first call for a model, reference and `params` prepares what
+
+        later ones reuse.'
+      operationId: explain_rows
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ExplanationRequest'
+            examples:
+              one row:
+                value:
+                  model: diabetes
+                  reference: patients
+                  rows:
+                  - age: 59
+                    sex: 2
+                    bmi: 32.1
+                    bp: 101
+                    s1: 157
+                    s2: 93.2
+                    s3: 38
+                    s4: 4
+                    s5: 4.86
+                    s6: 87
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ShapleyResult'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such model or dataset.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is too large.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: The explanation took too long, or a stored file is damaged.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
   /v1/subscriptions:
     post:
       tags:
@@ -2537,46 +2537,6 @@ paths:
                 $ref: '#/components/schemas/Problem'
       security:
       - ApiKey: []
-  /v1/usage:
-    get:
-      tags:
-      - Usage
-      summary: Get Usage
-      description: What your tenant stores and has computed, beside its limits.
-      operationId: get_usage
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Usage'
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key may only read.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: The request cannot be met.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - ApiKey: []
   /v1/webhooks/mlflow:
     post:
       tags:
@@ -2664,6 +2624,46 @@ paths:
                 $ref: '#/components/schemas/Problem'
       security:
       - MlflowSignature: []
+  /v1/usage:
+    get:
+      tags:
+      - Usage
+      summary: Get Usage
+      description: What your tenant stores and has computed, beside its limits.
+      operationId: get_usage
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Usage'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key may only read.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
   /healthz:
     get:
       tags:
@@ -10038,3 +10038,18 @@ components:
       description: With `X-MLflow-Delivery-Id` and `X-MLflow-Timestamp`, as MLflow sends them.
       in: header
       name: X-MLflow-Signature
+tags:
+- name: Models
+  description: First, register a fitted model.
+- name: Datasets
+  description: Then register a table of rows to explain it on.
+- name: Jobs
+  description: Submit a job, poll it, and fetch its result.
+- name: Explanations
+  description: Or explain a few rows at once, without a job.
+- name: Subscriptions
+  description: Have every version in a registry explained.
+- name: Usage
+  description: What your tenant has used.
+- name: Health
+  description: For the operator.

@@ -43,10 +43,11 @@ def left_out(n_shown: int, n_all: int, what: str) -> str:
 def bar_table(axis: str, bars: Sequence[Bar]) -> Table:
     """The bars' numbers, all with the same decimals."""
     values = [bar.value for bar in bars]
+    among = [*values, *(end for bar in bars for end in bar.ci or ())]
     width = 2 + any(bar.ci for bar in bars)
     rows = [
-        [bar.label, text, interval_text(bar.ci, 4, values)][:width]
-        for bar, text in zip(bars, column_text(values, 4), strict=True)
+        [bar.label, text, interval_text(bar.ci, 4, among)][:width]
+        for bar, text in zip(bars, column_text(values, 4, among), strict=True)
     ]
     return Table(["Feature", axis, "95% interval"][:width], rows)
 

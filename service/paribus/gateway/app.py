@@ -46,6 +46,16 @@ _DESCRIPTION = (
     "Explains fitted tabular models. Register a model and a dataset, submit a job, and poll for "
     "its result. Every error is an RFC 9457 problem whose `detail` names the cause and the remedy."
 )
+# In the order of use.
+_TAGS = {
+    "Models": "First, register a fitted model.",
+    "Datasets": "Then register a table of rows to explain it on.",
+    "Jobs": "Submit a job, poll it, and fetch its result.",
+    "Explanations": "Or explain a few rows at once, without a job.",
+    "Subscriptions": "Have every version in a registry explained.",
+    "Usage": "What your tenant has used.",
+    "Health": "For the operator.",
+}
 _COMMON_PROBLEMS = UNAUTHORIZED | problem_replies(
     _403="The key may only read.",
     _422="The request cannot be met.",
@@ -67,7 +77,8 @@ def create_app(settings: Settings) -> FastAPI:
         lifespan=lifespan,
         generate_unique_id_function=lambda route: route.name,
         # Swagger UI would otherwise ask a site on the internet to check the document.
-        swagger_ui_parameters={"validatorUrl": None},
+        swagger_ui_parameters={"validatorUrl": None, "persistAuthorization": True},
+        openapi_tags=[{"name": name, "description": text} for name, text in _TAGS.items()],
     )
     for router in API_ROUTERS:
         app.include_router(router, responses=_COMMON_PROBLEMS)
@@ -134,6 +145,13 @@ def _add_examples(app: FastAPI) -> None:
 
     def with_examples() -> dict[str, Any]:
         document = generate()
+        paths = document["paths"].items()
+        document["paths"] = {
+            path: routes
+            for tag in _TAGS
+            for path, routes in paths
+            if next(iter(routes.values()))["tags"] == [tag]
+        }
         # FastAPI does not see these, as the routes that take them read their own bodies.
         schemas = document["components"]["schemas"]
         for kind in (ImportRequest, EndpointRequest):

@@ -1,10 +1,12 @@
 """Every failure as a problem reply, the framework's own included."""
 
 import logging
+import re
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
 from redis import RedisError, ResponseError
 from redis.exceptions import OutOfMemoryError
 from starlette.exceptions import HTTPException
@@ -35,6 +37,7 @@ _EXPECTED = (
     OSError,
 )
 _HTTP_METHODS = ("GET", "POST", "DELETE")
+_JOB_OUTPUT = re.compile(r"/v1/jobs/([A-Za-z0-9_]+)/(report|result|plot|rows)$")
 
 
 def problem_replies(**meanings: str) -> dict[int | str, dict[str, Any]]:
@@ -59,6 +62,8 @@ def install_handlers(app: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> Response:
         problem = _as_problem(request, error)
         request.scope["paribus.problem"] = problem.code
+        if page := _page_instead(request):
+            return RedirectResponse(page, 303)
         reply = problem_reply(problem)
         if problem.code == "method_not_allowed":
             reply.headers["Allow"] = ", ".join(_allowed_methods(request))
@@ -66,6 +71,13 @@ def install_handlers(app: FastAPI) -> None:
 
     for kind in _EXPECTED:
         app.add_exception_handler(kind, handle)
+
+
+def _page_instead(request: Request) -> str | None:
+    """A browser that opens a job's report or result gets its page, which says what is wrong."""
+    is_browser = "application/xhtml+xml" in request.headers.get("accept", "")
+    found = _JOB_OUTPUT.search(request.scope["path"]) if is_browser else None
+    return f"../../../jobs/{found[1]}" if found and request.method == "GET" else None
 
 
 def _as_problem(request: Request, error: Exception) -> Problem:

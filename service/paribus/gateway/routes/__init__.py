@@ -11,7 +11,7 @@ from paribus.gateway.routes import (
     usage,
     webhooks,
 )
-from paribus.gateway.web import home
+from paribus.gateway.web import console
 
 # Routes are tried in order, and most requests poll a job.
 _MODULES = (
@@ -24,6 +24,6 @@ _MODULES = (
     gate,
     usage,
     webhooks,
-    home,
+    console,
 )
 API_ROUTERS = [one.router for one in _MODULES]

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 Format: TypeAlias = Literal["html", "svg", "png", "csv"]
 
 _MOST_SECONDS = 120
+_ROLES = ("model", "against", "dataset", "reference")
 _RELEASE = version("paribus")
 
 
@@ -87,14 +88,16 @@ def _origin(job: Job) -> dict[str, str]:
     facts = {
         "Job": job.id,
         "Finished": job.finished_at and f"{job.finished_at:%Y-%m-%d %H:%M} UTC",
-        "Model": job.model,
-        "Against": job.against,
-        "Dataset": job.dataset,
-        "Reference": job.reference,
+        **{role.capitalize(): _name(job, role) for role in _ROLES},
         "Target": ", ".join(job.target) if isinstance(job.target, list) else job.target,
         "Weight": job.weight,
     }
     return {name: value for name, value in facts.items() if value}
+
+
+def _name(job: Job, role: str) -> str | None:
+    named = job.names.get(role)
+    return f"{named.name} v{named.version}" if named else getattr(job, role)
 
 
 def _draw(format: Format, method: str, packed: Packed, origin: Mapping[str, str]) -> bytes:

@@ -1,0 +1,44 @@
+// A dataset's page: how its file was read.
+import { address, get } from "./api.js";
+import { actions, button, facts, h, own, show, table } from "./elements.js";
+import * as words from "./words.js";
+
+const SEPARATORS = { ",": "Comma", ";": "Semicolon", "\t": "Tab", " ": "Space", "|": "Pipe" };
+const MOST_COLUMNS = 30;
+
+export async function datasetPage(id) {
+  const dataset = await get(`datasets/${id}`), { reading, columns } = dataset;
+  const shown = columns.slice(0, MOST_COLUMNS).map((column) => column.name), preview = h("div");
+  show(
+    own(words.uploadName(dataset)),
+    h("p", {}, `${words.counted(dataset.n_rows, "row")} and ${words.counted(columns.length, "column")}, uploaded `, words.time(dataset.created_at), "."),
+    actions(
+      button("Explain a model on it", address("new", { dataset: dataset.id }), "primary"),
+      button("Its jobs", address("jobs", { dataset: dataset.id })),
+    ),
+    h("h2", {}, "How it was read"),
+    reading.notes.map((note) => h("p", { class: "problem" }, note)),
+    facts({
+      Format: [reading.format, reading.compression].filter(Boolean).join(", ") + `, ${words.size(dataset.size)}`,
+      Encoding: reading.encoding,
+      Separator: SEPARATORS[reading.separator] ?? reading.separator,
+      "Decimal mark": reading.decimal && (reading.decimal === "," ? "Comma" : "Point"),
+      Dates: reading.date_order && words.inWords(reading.date_order),
+      Sheet: reading.sheet && own(reading.sheet),
+      Header: reading.header_row != null && (reading.header_row ? `In row ${reading.header_row}` : "None"),
+      "Rows left out": reading.skipped_rows,
+      "Columns left out": reading.skipped_columns.length && own(reading.skipped_columns.join(", ")),
+      Source: dataset.source && own(dataset.source.uri),
+      Labels: words.labels(dataset),
+      Id: own(dataset.id),
+    }),
+    h("h2", {}, "Columns"),
+    table("Columns", ["Column", "Type", "Gaps"], columns.map((one) => [own(one.name), one.type, one.missing.toLocaleString("en")])),
+    h("h2", {}, "First rows"),
+    shown.length < columns.length && h("p", {}, `The first ${MOST_COLUMNS} columns.`),
+    preview,
+  );
+  const { rows } = await get(`datasets/${dataset.id}/rows`, { limit: 10 });
+  const cells = rows.map((row, place) => [place + 1, ...shown.map((name) => own(row[name] ?? ""))]);
+  preview.append(table("First rows", ["Row", ...shown.map(own)], cells, "words rows"));
+}
