@@ -6387,6 +6387,87 @@ components:
       - signature
       title: ModelSource
       description: Where in MLflow a model came from.
+    Monotonicity:
+      properties:
+        feature:
+          type: string
+          title: Feature
+        direction:
+          type: string
+          enum:
+          - increasing
+          - decreasing
+          title: Direction
+        share:
+          type: number
+          title: Share
+          description: Of the rows, those whose own curve ever moves the wrong way.
+        largest:
+          type: number
+          title: Largest
+          description: The furthest that a row's curve moves the wrong way.
+        row:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Row
+          description: That row's position in the dataset. Null if `share` is 0.
+        between:
+          anyOf:
+          - prefixItems:
+            - anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            - anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Between
+          description: The feature's values at the start and the end of that move.
+        scale:
+          type: string
+          enum:
+          - prediction
+          - probability
+          - raw
+          title: Scale
+        output:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Output
+        n_rows:
+          type: integer
+          title: N Rows
+          description: 'The rows that were checked: all, or a sample where that would take too long.'
+        exact:
+          type: boolean
+          title: Exact
+          description: Whether every split or level was looked at, so that a share of 0 is a proof for
+            them.
+      type: object
+      required:
+      - feature
+      - direction
+      - share
+      - largest
+      - row
+      - between
+      - scale
+      - output
+      - n_rows
+      - exact
+      title: Monotonicity
     Notice:
       properties:
         code:
@@ -7765,8 +7846,7 @@ components:
       required:
       - method
       title: ReportJob
-      description: The score, importances, effects and interactions of a model, with findings in plain
-        words.
+      description: A verdict on a model, with its scores, importances, effects and findings in plain words.
     ReportParams:
       properties:
         categorical:
@@ -7899,6 +7979,41 @@ components:
           title: Include
           description: Methods that fit the model again, which run only if they are named here.
           default: []
+        protected:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+          type: array
+          title: Protected
+          description: Columns whose groups to compare, as in `performance`. They need not be features.
+          default: []
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: From which probability, or prediction, a row counts as selected, as in `performance`.
+        expect:
+          anyOf:
+          - additionalProperties:
+              type: string
+              enum:
+              - increasing
+              - decreasing
+            type: object
+          - type: 'null'
+          title: Expect
+          description: Which way each row's prediction should move as a feature rises, by feature.
+        budget:
+          anyOf:
+          - type: integer
+            minimum: 1.0
+          - type: 'null'
+          title: Budget
+          description: About how many predictions to ask of a model that no fast engine reads. Null for
+            no limit.
+          default: 500000
       additionalProperties: false
       type: object
       title: ReportParams
@@ -7992,8 +8107,7 @@ components:
       - model
       - method
       title: ReportRequest
-      description: The score, importances, effects and interactions of a model, with findings in plain
-        words.
+      description: A verdict on a model, with its scores, importances, effects and findings in plain words.
     ReportResult:
       properties:
         method:
@@ -8066,15 +8180,28 @@ components:
         estimator:
           type: string
           title: Estimator
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Classes
         scores:
           items:
             $ref: '#/components/schemas/Score'
           type: array
           title: Scores
-          description: Empty, as the importances are, if no metric is named and the model has no default
+          description: Empty if there is no target, or if no metric is named and the model has no default
             one.
         permutation_importance:
           $ref: '#/components/schemas/PermutationResult'
+          description: Empty where `scores` is, except that a model of labels alone is held against its
+            own.
         ungrouped_importance:
           anyOf:
           - $ref: '#/components/schemas/PermutationResult'
@@ -8109,6 +8236,21 @@ components:
           anyOf:
           - $ref: '#/components/schemas/SelectionResult'
           - type: 'null'
+        shapley:
+          anyOf:
+          - $ref: '#/components/schemas/ShapleyResult'
+          - type: 'null'
+          description: Of a sample of the rows.
+        performance:
+          anyOf:
+          - $ref: '#/components/schemas/PerformanceResult'
+          - type: 'null'
+        monotonicity:
+          items:
+            $ref: '#/components/schemas/Monotonicity'
+          type: array
+          title: Monotonicity
+          description: One for each feature in `expect`.
       type: object
       required:
       - method
@@ -8125,6 +8267,7 @@ components:
       - weight
       - params
       - estimator
+      - classes
       - scores
       - permutation_importance
       - ungrouped_importance
@@ -8135,6 +8278,9 @@ components:
       - pair_ale
       - drop_importance
       - feature_selection
+      - shapley
+      - performance
+      - monotonicity
       title: ReportResult
     Rows:
       properties:

@@ -108,3 +108,8 @@ def _with_levels(
     values[positions >= 0] = np.array(levels.values, dtype=object)[positions[positions >= 0]]
     restored = pd.Series(values, dtype=object)
     return restored if gap_is_none else restored.infer_objects()
+
+
+def count_unseen(notice: Notice) -> int:
+    """The rows that an `unseen_levels` notice begins with."""
+    return int(notice.message.partition(" ")[0].replace(",", ""))

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from interpret_core.display.chart import Spec
-from interpret_core.display.sections import Section, as_chart
+from interpret_core.display.sections import Opening, Section, as_chart
 from interpret_core.display.text import printable, shorten
 
 STYLE = files(__package__).joinpath("static/page.css").read_text("utf-8")
@@ -31,18 +31,18 @@ POLICY = (
 def page(
     title: str,
     subtitles: Sequence[str],
-    findings: Sequence[tuple[str, str]],
+    opening: Opening,
     sections: Sequence[Section],
-    warnings: Sequence[str],
     provenance: Mapping[str, str | None],
 ) -> str:
-    """A finding is a severity and a message. Any text may be a user's, and stays text."""
+    """Any text may be a user's, and stays text."""
     return _TEMPLATES.get_template("page.html").render(
         title=title,
         subtitles=subtitles,
-        findings=findings,
+        verdict=opening.verdict,
+        findings=opening.findings,
         sections=sections,
-        warnings=warnings,
+        warnings=opening.warnings,
         provenance=provenance,
     )
 

@@ -34,6 +34,16 @@ class Section:
     table: Table | None = None
 
 
+@dataclass
+class Opening:
+    """What stands apart from the sections. Each text has a label, or a finding its severity."""
+
+    verdict: list[tuple[str, str]]
+    findings: list[tuple[str, str]]
+    # Those that no finding has said.
+    warnings: list[str]
+
+
 def left_out(n_shown: int, n_all: int, what: str) -> str:
     if n_shown >= n_all:
         return ""

@@ -1,11 +1,14 @@
 """What the findings of several methods share: their order, and measures of curves."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from interpret_core.data.column_types import count_unseen
+from interpret_core.display.text import named
 from interpret_core.notices import Notice
 from interpret_core.planning.results import Finding, Scale
 from interpret_core.types import Floats, Label
@@ -16,8 +19,16 @@ GRAVE = ("no_better_than_constant", "miscalibrated", "mean_mismatch", "unseen_le
 NEED_SCORES = (
     *("score_worse", "score_better", "score_unclear", "importance_changed"),
     *("no_better_than_constant", "possible_leak", "main_features"),
-    *("unused_features", "unclear_importance"),
+    *("unused_features", "unclear_importance", "quality", "mean_mismatch", "miscalibrated"),
+    *("class_never_predicted", "weak_spot", "one_row_decides", "score_dropped"),
 )
+# What is looked for only if the request has this.
+NEED_PARAMETER = {
+    **dict.fromkeys(("unequal_selection", "selection_rates", "proxy"), "protected"),
+    "not_monotonic": "expect",
+}
+# Unseen levels in fewer of the rows are no warning.
+_SMALL_SHARE = 0.01
 
 
 def finding(
@@ -26,9 +37,28 @@ def finding(
     return Finding(code=code, severity=severity, message=message, features=list(features))
 
 
-def in_order(findings: Iterable[Finding], notices: Iterable[Notice]) -> list[Finding]:
-    grave = [finding(n.code, "warning", n.message, n.features) for n in notices if n.code in GRAVE]
-    return sorted([*grave, *findings], key=lambda one: one.severity != "warning")
+def in_order(
+    findings: Iterable[Finding], notices: Iterable[Notice], n_rows: int = 0
+) -> list[Finding]:
+    """With the grave notices, and warnings first. `n_rows` is of the whole dataset."""
+    grave = [one for one in notices if one.code in GRAVE]
+    unseen = [one for one in grave if one.code == "unseen_levels"]
+    found = [finding(n.code, "warning", n.message, n.features) for n in grave if n not in unseen]
+    found += [*findings, *([_unseen_levels(unseen, n_rows)] if unseen else [])]
+    return sorted(found, key=lambda one: one.severity != "warning")
+
+
+def _unseen_levels(notices: list[Notice], n_rows: int) -> Finding:
+    counts = Counter({one.features[0]: count_unseen(one) for one in notices})
+    names, most = [name for name, _ in counts.most_common()], max(counts.values())
+    message = notices[0].message
+    if len(notices) > 1:
+        rows = "one row" if most == 1 else f"up to {most:,} rows"
+        message = f"{named(names)} hold levels that the model was not trained on, in {rows} each."
+    severity: Literal["info", "warning"] = "warning"
+    if counts.total() < _SMALL_SHARE * n_rows:
+        severity = "info"
+    return finding("unseen_levels", severity, message, names)
 
 
 def spread(values: ArrayLike, counts: Any) -> float:

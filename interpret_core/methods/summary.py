@@ -38,16 +38,17 @@ class Summary(Result):
 
     def _subject(self) -> list[str]:
         weight = [f"Weight: {shorten(self.weight, 80)}"] if self.weight else []
-        return [f"Target: {shorten(', '.join(self.target), 80)}", *weight, *super()._subject()]
+        target = [f"Target: {shorten(', '.join(self.target), 80)}"] if self.target else []
+        return [*target, *weight, *super()._subject()]
 
 
 def column_roles(study: Study) -> dict[str, object]:
     """The names of the target and the weight. Arrays go by the names of their arguments."""
     targets, weights = study.source.targets, study.source.weights
-    assert targets is not None
+    names = [] if targets is None else list(targets)
     weight = None if weights is None else weights.name
     return {
-        "target": [name if isinstance(name, str) else "y" for name in targets],
+        "target": [name if isinstance(name, str) else "y" for name in names],
         "weight": weight if weight is None or isinstance(weight, str) else "sample_weight",
     }
 

@@ -7,6 +7,7 @@ from scipy.stats import rankdata
 
 from interpret_core.data.align import has_target
 from interpret_core.data.association import unseen_share
+from interpret_core.display.text import named
 from interpret_core.engines.base import Engine
 from interpret_core.errors import InputError, counted, listing
 from interpret_core.metrics import Scorer, Truth, skill
@@ -82,7 +83,7 @@ def association_notices(
         pair = f"{names[first]!r} and {names[second]!r}"
         size = f" ({found.strength[first]:.2f})" if inner else ""
         others = [names[column] for column in group if column not in (first, second)]
-        linked = f", and both with {listing(others)}" if others else ""
+        linked = f", and both with {named(others)}" if others else ""
         is_loose = place >= len(found.groups) and len(touching.get(second, [[]])[0]) > 1
         apart = f"{names[first]!r} is not in the other's group, as it does not go with all of it."
         yield Notice(

@@ -42,6 +42,8 @@ class Plan(ABC, Generic[P, R]):
     datasets: ClassVar[tuple[DatasetRole, ...]] = ("dataset",)
     needs_dataset: ClassVar[bool] = True
     needs_target: ClassVar[bool] = False
+    # Whether it scores predictions if there is a target, and does without otherwise.
+    takes_target: ClassVar[bool] = False
     fewest_rows: ClassVar[int] = 2
     # Whether it has `row_batches`.
     has_row_values: ClassVar[bool] = False
@@ -119,7 +121,8 @@ class Plan(ABC, Generic[P, R]):
 
         def study_of(role: str, model: Model, source: Source | None, scope: Scope) -> Study:
             # A further dataset may come without a target.
-            scores = cls.needs_target and source is not None and source.targets is not None
+            has_target = source is not None and source.targets is not None
+            scores = has_target and (cls.needs_target or cls.takes_target)
             own = cls.study_params(params, role)
             return Study(model, source, scope, own, scores, checkpoint, cls.fewest_rows)
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from interpret_core.display.chart import Chart
 from interpret_core.display.page import page
-from interpret_core.display.sections import Section, frame_section, picture
+from interpret_core.display.sections import Opening, Section, frame_section, picture
 from interpret_core.display.text import shorten
 from interpret_core.errors import counted
 from interpret_core.notices import Notice
@@ -75,6 +75,13 @@ class Result(Schema):
         """What the page, the picture and the terminal show."""
         yield frame_section("Result", self.to_frame())
 
+    def opening(self) -> Opening:
+        """The verdict, findings and warnings that the page and the terminal show."""
+        findings: list[Finding] = getattr(self, "findings", [])
+        said = " ".join(one.message for one in findings)
+        warnings = [one.message for one in self.warnings if one.message not in said]
+        return Opening([], [(one.severity, one.message) for one in findings], warnings)
+
     def plot(self) -> Chart:
         """The charts, as one picture."""
         return picture(self.sections())
@@ -84,8 +91,6 @@ class Result(Schema):
 
         `origin` says where the result came from, such as the names of files or the id of a job.
         """
-        findings: list[Finding] = getattr(self, "findings", [])
-        said = {one.message for one in findings}
         named = self.model_copy()
         named._origin = origin = origin or {}
         inputs = [f"{role}: {shorten(origin[role], 80)}" for role in _INPUTS if origin.get(role)]
@@ -96,9 +101,8 @@ class Result(Schema):
         return page(
             self._title or self.method.replace("_", " ").capitalize(),
             subtitles,
-            [(one.severity, one.message) for one in findings],
+            self.opening(),
             list(named.sections()),
-            [one.message for one in self.warnings if one.message not in said],
             {**origin, **self._provenance()},
         )
 

@@ -1,7 +1,9 @@
 """A model and its aligned rows, for the length of one request."""
 
+import copy
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -115,6 +117,13 @@ class Study:
             if notice not in self.notices:
                 code, message = f"reference_{notice.code}", ABOUT["reference"] + notice.message
                 yield Notice(code=code, message=message, features=notice.features)
+
+    def judged_by_own_labels(self) -> "Study":
+        """With what the classifier predicts as the target."""
+        labels = self.start_engine(["label"]).baseline(["label"])["label"][:, 0]
+        twin = copy.copy(self)
+        twin._data = replace(self.data, y=labels)
+        return twin
 
     def truth(self, rows: Indices | slice = slice(None)) -> Truth:
         assert self.data.y is not None

@@ -25,6 +25,8 @@ from interpret_core.types import Indices
 SAMPLED_BACKGROUND = 100
 ENUMERATED_PREDICTIONS = 2**15
 _CHECKED_ROWS = 64
+# A tolerance that the first draws all but always meet.
+_ONE_ROUND = 1
 
 
 @dataclass(frozen=True)
@@ -83,11 +85,14 @@ def of_sum(
 
 def _mixing(engine: Engine, game: Game, reference: Data, settings: Settings) -> Explainer:
     n_active, most = len(active_players(engine, game)), SAMPLED_BACKGROUND
-    if n_active <= MOST_PLAYERS:
+    # One round of draws asks each background row 4 times for each player.
+    is_rough = settings.tolerance >= _ONE_ROUND and 2**n_active > 4 * n_active
+    is_enumerated = n_active <= MOST_PLAYERS and not is_rough
+    if is_enumerated:
         most = max(most, ENUMERATED_PREDICTIONS >> n_active)
     frame, shares = background_of(reference, settings.background_rows or most)
     mixer = choose_mixer(engine, game, frame)
-    if n_active <= MOST_PLAYERS:
+    if is_enumerated:
         return EnumeratedExplainer(mixer, game, shares)
     return SampledExplainer(mixer, game, shares, settings.tolerance, reference.seed)
 

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from interpret_core.display.numbers import number
 from interpret_core.display.sections import Section
-from interpret_core.methods.effects.effect import (
-    by_subject,
-    curve_chart,
-    line,
-    most_moved,
-    pair_chart,
-)
+from interpret_core.display.style import COLOURS
+from interpret_core.methods.effects.effect import by_subject, curve_chart, line, pair_chart
 from interpret_core.methods.effects.interaction import InteractionResult
 from interpret_core.methods.effects.result import EffectResult
-from interpret_core.methods.report.disagreements import leaves_range, level_shift, matched
-from interpret_core.planning.results import scale_title
+from interpret_core.methods.importance.permutation import PermutationResult
+from interpret_core.methods.report import ranking
+from interpret_core.methods.report.matching import counterpart, matches
+from interpret_core.methods.shapley.result import ShapleyResult
+from interpret_core.planning.results import Importance, scale_title
 
-_MOST_OUTPUTS = 3
+# Up to so many outputs get a chart each. More share one, which has room for so many.
+MOST_OUTPUTS, MOST_CLASSES = 3, len(COLOURS)
 _CURVES = (
     "Partial dependence (PD) gives every row the same value; the faint grey marks are single rows "
     "(ICE). Accumulated local effects (ALE) change rows only a little, and are drawn at PD's "
@@ -27,35 +27,74 @@ _CURVES = (
 )
 
 
-def effect_sections(
-    dependences: EffectResult, ale: EffectResult, conditional: EffectResult | None
+def importance_sections(
+    grouped: PermutationResult, ungrouped: PermutationResult | None, n_rows: int | None
 ) -> Iterator[Section]:
+    """By the first metric."""
+    singles = ranking.single_importances(grouped, ungrouped)
+
+    def strongest_first(one: Importance) -> Importance:
+        names = [member.feature for member in ranking.members(one, singles)]
+        if len(names) < 2 or not ranking.is_named_by_members(one):
+            return one
+        names[2:] = names[2:] if len(names) < 4 else [f"{len(names) - 2} more"]
+        return one.model_copy(update={"feature": " + ".join(names)})
+
+    renamed = grouped.model_copy(
+        update={"importances": [*map(strongest_first, grouped.importances)]}
+    )
+    sample = f" This is on a sample of {grouped.n_rows:,} rows." * (grouped.n_rows != n_rows)
+    for section in islice(renamed.sections(), 1):
+        yield replace(section, note=section.note + sample)
+    for section in islice(ungrouped.sections() if ungrouped else (), 1):
+        note = (
+            "Each member of a group, shuffled alone. That makes rows unlike the data, so use "
+            "these to rank the members, and the group's own importance for their size."
+        )
+        yield Section("Importance within the groups", note, table=section.table)
+
+
+def effect_sections(
+    dependences: EffectResult, ale: EffectResult, conditional: EffectResult | None, n_classes: int
+) -> Iterator[Section]:
+    n_outputs = len(by_subject(dependences.effects)[0])
+    if n_outputs > MOST_OUTPUTS:
+        some = f" These are {n_outputs} of the {n_classes} classes; 'outputs' names others."
+        for heading, own in (("Partial dependence", dependences), ("Local effects (ALE)", ale)):
+            section = next(own.sections())
+            note = section.note + some * (n_classes > n_outputs)
+            yield Section(f"{heading} of the leading features", note, section.charts)
+        return
     charts = []
-    for effects in by_subject(dependences.effects):
-        shown = most_moved(effects, _MOST_OUTPUTS if len(effects) <= _MOST_OUTPUTS else 1)
-        for dependence, local in matched(shown, ale.effects):
-            lines = [line("PD", dependence), line("ALE", local, level_shift(dependence, local))]
-            for _, effect in matched([dependence], conditional.effects if conditional else []):
-                # Its band is wide wherever rows are few, and would hide the other two.
-                lines.append(replace(line("M-plot", effect), band=None, is_optional=True))
-            notes = [f"The output that moves most, of {len(effects)}"] * (len(shown) < len(effects))
-            if ale.scale == "probability" and leaves_range(dependence, local):
-                notes.append("ALE is a sum of steps, which here leaves the range 0 to 1")
-            axis = scale_title(dependences.scale, dependence.output)
-            charts.append(curve_chart(dependence, axis, lines, notes))
+    for one in matches(dependences.effects, ale.effects):
+        lines = [line("PD", one.dependence), line("ALE", one.local, one.shift)]
+        if conditional and (effect := counterpart(one.dependence, conditional.effects)):
+            # Its band is wide wherever rows are few, and would hide the other two.
+            lines.append(replace(line("M-plot", effect), band=None, is_optional=True))
+        notes = []
+        if ale.scale == "probability" and one.leaves_range:
+            notes.append("ALE is a sum of steps, which here leaves the range 0 to 1")
+        axis = scale_title(dependences.scale, one.dependence.output)
+        charts.append(curve_chart(one.dependence, axis, lines, notes))
     if charts:
         yield Section("Effects of the leading features", _CURVES, charts)
 
 
 def interaction_section(search: InteractionResult, pair_ale: EffectResult | None) -> Section:
-    sought = f"Pairs of the leading features were ranked by Friedman's H² on {search.n_rows} rows."
+    n_features = len(search.params.features or ())
+    sought = (
+        f"Pairs among the {n_features} leading features were ranked on {search.n_rows:,} rows. "
+        "Friedman's H² is the share of a pair's joint effect that its separate effects do not "
+        "explain."
+    )
     if not pair_ale:
         return Section("Interactions", f"{sought} None stands out enough to draw.")
     charts = []
     for effects in by_subject(pair_ale.effects):
-        h2 = max(one.h2 for one in search.interactions if one.features == effects[0].features)
-        bound = "up to" if len(effects) > 1 else "="
-        charts.append(pair_chart(effects, pair_ale.scale, True, f"H² {bound} {number(h2)}"))
+        own = [one.h2 for one in search.interactions if one.features == effects[0].features]
+        bound = "up to" if len(own) > 1 else "="
+        text = f"H² {bound} {number(max(own), digits=2)}"
+        charts.append(pair_chart(effects, pair_ale.scale, True, text))
     note = (
         " Colour is what a pair adds to its two separate effects (second-order ALE). Crosses mark "
         "cells without rows."
@@ -63,3 +102,15 @@ def interaction_section(search: InteractionResult, pair_ale: EffectResult | None
     if pair_ale.scale == "raw":
         note += " The raw score is on the model's link scale, such as log-odds or a logarithm."
     return Section("Interactions", sought + note, charts)
+
+
+def shapley_sections(shapley: ShapleyResult, has_importances: bool) -> Iterator[Section]:
+    """Its importances stand in where no score gives any."""
+    importance, rows = islice(shapley.sections(), 2)
+    if not has_importances:
+        yield importance
+    how = "exact" if shapley.exact else "sampled"
+    note = (
+        f" They are a sample, and the values are {how}, against {shapley.background_rows} of them."
+    )
+    yield replace(rows, note=rows.note + note)

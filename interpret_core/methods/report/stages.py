@@ -1,10 +1,43 @@
-"""How the units of a report's stages are named, and told apart again."""
+"""A report's stages: the method that each runs, and how their units are named and told apart."""
 
 import json
 from dataclasses import dataclass
 from typing import Any, Self
 
-from interpret_core.planning.plan import Done, Outcome
+from interpret_core.methods.effects.ale import Ale
+from interpret_core.methods.effects.conditional_dependence import ConditionalDependence
+from interpret_core.methods.effects.interaction import InteractionStrength
+from interpret_core.methods.effects.partial_dependence import PartialDependence
+from interpret_core.methods.importance.drop_column import DropImportance
+from interpret_core.methods.importance.permutation import PermutationImportance
+from interpret_core.methods.performance.plan import Performance
+from interpret_core.methods.selection.plan import FeatureSelection
+from interpret_core.methods.shapley.plan import Shapley
+from interpret_core.planning.params import Params
+from interpret_core.planning.plan import Done, Outcome, Plan
+
+# Each is a field of the result.
+PARTS: dict[str, type[Plan[Any, Any]]] = {
+    "permutation_importance": PermutationImportance,
+    "ungrouped_importance": PermutationImportance,
+    "partial_dependence": PartialDependence,
+    "conditional_dependence": ConditionalDependence,
+    "ale": Ale,
+    "interaction_strength": InteractionStrength,
+    "pair_ale": Ale,
+    "shapley": Shapley,
+    "performance": Performance,
+    "drop_importance": DropImportance,
+    "feature_selection": FeatureSelection,
+}
+PLANS: dict[str, type[Plan[Any, Any]]] = {
+    **PARTS,
+    # Without a metric, coarse curves choose the leading features.
+    "screening": PartialDependence,
+    # A link function alone makes these two differ, so they are compared before it.
+    "link_dependence": PartialDependence,
+    "link_ale": Ale,
+}
 
 
 @dataclass(frozen=True)
@@ -13,15 +46,25 @@ class Stage:
 
     name: str
     chosen: tuple[Any, ...] = ()
+    # Parameters that were cut down, to keep to the budget or to what the page draws.
+    cuts: tuple[tuple[str, Any], ...] = ()
+
+    @classmethod
+    def of(cls, name: str, chosen: tuple[Any, ...] = (), **cuts: Any) -> Self:
+        return cls(name, chosen, tuple(cut for cut in cuts.items() if cut[1] is not None))
 
     def unit(self, own: str) -> str:
-        # The name carries the choice, so a unit needs no other unit's outcome.
-        return json.dumps([self.name, self.chosen, own], separators=(",", ":"))
+        # The name carries the choices, so a unit needs no other unit's outcome.
+        return json.dumps([self.name, self.chosen, own, *self.cuts], separators=(",", ":"))
 
     @classmethod
     def of_unit(cls, unit: str) -> tuple[Self, str]:
-        name, chosen, own = json.loads(unit)
-        return cls(name, tuple(tuple(c) if isinstance(c, list) else c for c in chosen)), own
+        name, chosen, own, *cuts = _hashable(json.loads(unit))
+        return cls(name, chosen, tuple(cuts)), own
+
+
+def _hashable(value: Any) -> Any:
+    return tuple(map(_hashable, value)) if isinstance(value, list) else value
 
 
 def by_stage(done: Done) -> dict[Stage, dict[str, Outcome]]:
@@ -30,3 +73,9 @@ def by_stage(done: Done) -> dict[Stage, dict[str, Outcome]]:
         stage, own = Stage.of_unit(unit)
         found.setdefault(stage, {})[own] = outcome
     return found
+
+
+def params_for(name: str, params: Params, **own: Any) -> Any:
+    """The report's parameters that the stage has too, and its own."""
+    kind = PLANS[name].params_type
+    return kind(**({key: value for key, value in params if key in kind.model_fields} | own))

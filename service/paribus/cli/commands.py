@@ -12,7 +12,7 @@ from interpret_core import InputError, Result
 from interpret_core.display.text import printable
 from interpret_core.errors import suggestion
 from interpret_core.methods import METHODS
-from interpret_core.methods.findings import NEED_SCORES
+from interpret_core.methods.findings import NEED_PARAMETER, NEED_SCORES
 from interpret_core.models.info import ModelOptions
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.params import Params
@@ -149,6 +149,12 @@ def _checked_request(options: Namespace) -> Params:
         _check_out(options.rows_out, "--rows-out", _ROWS_SUFFIXES)
         _check_spared([*inputs, options.out], options.rows_out, "--rows-out")
     params: Params = parse_params(METHODS[method].params_type, dict(options.param))
+    for code in options.fail_on:
+        if (needed := NEED_PARAMETER.get(code)) and not getattr(params, needed):
+            message = (
+                f"{code} is looked for only with the parameter {needed!r}. Give it in --param."
+            )
+            raise InputError("invalid_params", message)
     return params
 
 

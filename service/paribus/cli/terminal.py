@@ -41,17 +41,21 @@ def show_result(result: Result, as_json: bool) -> None:
     if as_json:
         print(json.dumps(result.model_dump(mode="json")))
         return
-    findings = getattr(result, "findings", [])
-    for one in findings:
-        _paragraph("Check: " if one.severity == "warning" else "Note:  ", one.message)
+    opening = result.opening()
+    width = max((len(label) for label, _ in opening.verdict), default=0) + 2
+    for label, text in opening.verdict:
+        _paragraph(f"{label}:".ljust(width), text)
+    if opening.verdict and opening.findings:
+        _say("")
+    for severity, text in opening.findings:
+        _paragraph("Check: " if severity == "warning" else "Note:  ", text)
     for section in result.sections():
         if section.table:
             _say(f"\n{section.heading}\n")
             _table(section.table)
     _say("")
-    for warning in result.warnings:
-        if all(warning.message != one.message for one in findings):
-            _paragraph("Warning: ", warning.message)
+    for warning in opening.warnings:
+        _paragraph("Warning: ", warning)
     _say("This describes the model, not causes.")
 
 

@@ -74,9 +74,10 @@ def test_a_report_shows_findings_tooltips_and_how_to_reproduce_it(visit):
     result = report(formula(lambda X: 3 * X.a * X.b + X.c, X), X, 3 * X.a * X.b + X.c, seed=7)
     page = visit(result)
     headings = page.locator("h2").all_inner_texts()
-    assert (headings[0], headings[-1]) == ("Findings", "To reproduce this")
+    assert (headings[0], headings[-1]) == ("Verdict", "To reproduce this")
     assert "Interactions" in headings
-    assert result.findings[0].message in page.inner_text(".findings")
+    opening = page.inner_text(".verdict") + page.inner_text(".findings")
+    assert all(one.message in opening for one in result.findings)
     assert '"seed": 7' in page.inner_text("dl")
     legend = page.locator(".charts svg").first.locator(".role-legend-label")
     assert legend.all_text_contents() == ["PD", "ALE", "M-plot"]

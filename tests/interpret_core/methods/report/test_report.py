@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 import interpret_core
-from interpret_core import InputError, Result, report
+from interpret_core import InputError, Result, from_function, report
 from interpret_core.data.source import Source
 from interpret_core.methods import METHODS
 from interpret_core.methods.report.plan import Report
@@ -51,7 +51,7 @@ def test_each_part_is_what_its_method_gives(task):
     for part in parts.values():
         alone = getattr(interpret_core, part.method)(model, X, y, weights, **dict(part.params))
         pd.testing.assert_frame_equal(part.to_frame(), alone.to_frame())
-    assert set(result.to_frame().part) == {"scores", *parts}
+    assert {name.partition(".")[0] for name in result.to_frame().part} == {"scores", *parts}
 
 
 def test_units_need_nothing_but_the_request():
@@ -93,7 +93,7 @@ def test_findings_on_a_known_sum():
     # Shuffling costs twice a term's variance, so the shares are 9 : 4 : 1 : 0.
     result = report_on(lambda X: 3 * X.a + 2 * X.b + X.c, uniform(3000, "abcd"))
     findings = found(result)
-    assert set(findings) == {"main_features", "unused_features"}
+    assert set(findings) == {"quality", "main_features", "direction", "unused_features"}
     assert findings["main_features"].features == ["a", "b"]
     share = float(findings["main_features"].message.split(": ")[1].split("%")[0])
     assert share == pytest.approx(100 * 13 / 14, abs=1)
@@ -120,7 +120,10 @@ def test_ale_is_not_believed_where_it_is_no_probability():
     # Every row lies on the boundary, so each of ALE's steps takes the whole jump.
     X = twins(1500, 0.01)
     y = X.a > X.b
-    findings = report(LogisticRegression(C=1e6).fit(X, y), X, y, pairs=0).findings
+    model = LogisticRegression(C=1e6).fit(X, y)
+    assert "effects_disagree" not in found(report(model, X, y, pairs=0))  # it has a link
+    opaque = from_function(model.predict_proba, list(X), [False, True])
+    findings = report(opaque, X, y, pairs=0).findings
     verdicts = [one.message for one in findings if one.code == "effects_disagree"]
     assert ["Rely on neither" in verdict for verdict in verdicts] == [True, True]
 
@@ -143,7 +146,7 @@ def test_ale_is_not_believed_for_its_own_noise():
     verdicts = []
     for seed in range(6):
         X = uniform(1500, seed=seed).assign(a=lambda X: np.maximum(X.a - 0.92, 0))
-        result = report_on(lambda X: 1000 * X.a * (X.b > 0.99) + X.c, X, pairs=0)
+        result = report_on(lambda X: 1000 * X.a * (X.b > 0.99) + X.c, X, pairs=0, budget=None)
         about_a = [one for one in result.findings if one.features == ["a"]]
         verdicts += [one.message for one in about_a if one.code == "effects_disagree"]
     assert verdicts
@@ -190,7 +193,7 @@ def test_models_with_little_to_draw_still_get_a_page():
     labels_only = report(coded, X, labels)
     assert "no_effects" in warned(labels_only)
     X = uniform(1100, "a").assign(id=[f"{i}x" for i in range(1100)])
-    skipped = report(formula(lambda X: X.id.str.len(), X), X, X.id.str.len())
+    skipped = report(formula(lambda X: X.id.str.len(), X), X, X.id.str.len(), budget=None)
     assert warned(skipped)["feature_skipped"].features == ["id"]
     for result in (constant, labels_only, skipped):
         assert result.partial_dependence is None

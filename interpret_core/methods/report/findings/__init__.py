@@ -1,0 +1,1 @@
+"""What a report claims, and the rule for each claim."""

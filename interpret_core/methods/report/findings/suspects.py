@@ -1,0 +1,216 @@
+"""Features that should perhaps not be in the model: leaks, identifiers, and those out of range."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from interpret_core.data.rows import Feature
+from interpret_core.display.numbers import number, percent, point_text
+from interpret_core.display.text import named
+from interpret_core.engines.base import Change, Swap
+from interpret_core.errors import InputError
+from interpret_core.methods.findings import finding
+from interpret_core.methods.importance.result import ranked
+from interpret_core.methods.report.findings.evidence import Evidence
+from interpret_core.methods.report.ranking import is_clear, shares
+from interpret_core.metrics import skill
+from interpret_core.metrics.words import as_read, metric_words
+from interpret_core.planning.results import Finding
+from interpret_core.planning.study import Study
+from interpret_core.rounding import rounding
+from interpret_core.types import Floats, Indices, Mask, as_points
+
+_DOMINANT_SHARE, _TELLING_SHARE = 0.9, 0.03
+_GOOD_SKILL, _SUSPECT_SKILL = 0.5, 0.95
+# Rows give an outcome away if chance would put so many others among them, and hardly one is there.
+_SURPRISING_ROWS, _SURPRISING_RARE_ROWS, _STRAY_SHARE = 15, 50, 0.02
+_USUAL_SHARE, _USUAL_LEVEL_SHARE, _MOST_LEVELS, _MOST_CHECKED = 0.3, 0.5, 50, 20
+_ID_ROWS, _ID_REPEATS = 30, 5
+_ID_NAME = re.compile(
+    r"(^|[\W_])(?i:u?u?id|key|row|index)($|[\W_\d])|[a-z](Id|ID)$|^ID[a-z]|^Unnamed: 0"
+)
+_PROBED_ROWS, _MOST_PROBED = 100, 60
+
+
+def leaks(evidence: Evidence) -> Iterator[Finding]:
+    """One finding, whichever signs there are."""
+    if not evidence.report.scores:
+        return
+    signs = [*_dominance(evidence), *list(_giveaways(evidence))[:3]]
+    if suspects := list(dict.fromkeys(name for names, _ in signs for name in names)):
+        it = "it is" if len(suspects) == 1 else "they are"
+        message = (
+            f"Possible leak: {'; '.join(text for _, text in signs)}. Check that {it} known when a "
+            "prediction is made, and not derived from the target."
+        )
+        yield finding("possible_leak", "warning", message, suspects)
+
+
+def _dominance(evidence: Evidence) -> Iterator[tuple[list[str], str]]:
+    report = evidence.report
+    score, subjects = report.scores[0], ranked(report.permutation_importance)
+    gain, singles = skill(score.metric, score.value, score.constant), report.single_importances()
+    share = dict(zip([one.feature for one in singles], shares(singles), strict=True))
+    two = list(share)[:2]
+    if gain >= _SUSPECT_SKILL and sum(share[name] for name in two) >= _DOMINANT_SHARE:
+        dominant = two
+    elif gain >= _GOOD_SKILL and shares(subjects)[0] >= _DOMINANT_SHARE:
+        dominant = subjects[0].columns
+    else:
+        return
+    suspects = [name for name in share if name in dominant and share[name] >= _TELLING_SHARE]
+    # Among few features, or when most of them take part, dominance means nothing.
+    if suspects and len(share) >= max(3, 2 * len(suspects)):
+        text = (
+            f"{named(suspects)} {'holds' if len(suspects) == 1 else 'hold'} "
+            f"{percent(min(sum(share[name] for name in suspects), 1))} of the importance of single "
+            f"features, and the model's {metric_words(score.metric)} is "
+            f"{number(as_read(score.metric, score.value), digits=4)}"
+        )
+        yield suspects, text
+
+
+def _giveaways(evidence: Evidence) -> Iterator[tuple[list[str], str]]:
+    """Columns that settle the outcome wherever they are filled, or empty, or hold one level."""
+    study = evidence.study
+    outcomes, words = _outcomes(study)
+    if len(words) < 2:
+        return
+    usual = np.bincount(outcomes, minlength=len(words)) / len(outcomes)
+    heeded = [one.feature for one in evidence.report.single_importances() if is_clear(one)]
+    for name in heeded[:_MOST_CHECKED]:
+        for rows, where, is_level in _telling_rows(study.data.feature(study.scope.position(name))):
+            counts = np.bincount(outcomes[rows], minlength=len(words))
+            n_rows, own = int(counts.sum()), int(counts.argmax())
+            expected, is_common = n_rows * (1 - usual[own]), usual[own] > 0.5
+            # An honest grade can have only good rows, and an honest level only one of many classes.
+            if is_level and (is_common or len(words) > 2):
+                continue
+            needed = _SURPRISING_RARE_ROWS if is_common else _SURPRISING_ROWS
+            strays = 0 if is_common else _STRAY_SHARE * expected
+            if expected >= needed and n_rows - counts[own] <= strays:
+                some = "all" if counts[own] == n_rows else f"{counts[own]:,} of the"
+                text = (
+                    f"{some} {n_rows:,} rows where {named([name])} {where} have {words[own]}, "
+                    f"against {percent(usual[own])} of all rows"
+                )
+                yield [name], text
+                break
+
+
+def _outcomes(study: Study) -> tuple[Indices, list[str]]:
+    """The classes; or whether a number lies above its least value, if many rows have that."""
+    y, classes = study.data.y, study.scope.info.classes
+    assert y is not None
+    if classes:
+        return y, [f"the class {label!r}" for label in classes]
+    least = y[:, 0].min()
+    is_above, text = y[:, 0] > least, point_text(float(least))
+    words = [f"a target of {text}", f"a target above {text}"]
+    return is_above.astype(int), words if np.mean(~is_above) >= _USUAL_SHARE else []
+
+
+def _telling_rows(feature: Feature) -> Iterator[tuple[Mask, str, bool]]:
+    """Sets of rows, how to say which they are, and whether that is just one level of several."""
+    codes = feature.codes
+    if (codes < 0).any():
+        yield codes >= 0, "is filled", False
+        yield codes < 0, "is missing", False
+    sizes = np.bincount(codes[codes >= 0], minlength=1)
+    usual = int(sizes.argmax())
+    is_plain = not feature.categorical and sizes[usual] >= _USUAL_SHARE * len(codes)
+    has_default = is_plain or sizes[usual] >= _USUAL_LEVEL_SHARE * len(codes)
+    has_levels = feature.categorical and len(sizes) <= _MOST_LEVELS
+    if not sizes.any() or not (has_default or has_levels):
+        return
+    texts = [point_text(level) for level in as_points(feature.levels)]
+    texts = [named([text]) for text in texts] if feature.categorical else texts
+    if has_default:
+        yield (codes >= 0) & (codes != usual), f"is not {texts[usual]}", False
+        yield codes == usual, f"is {texts[usual]}", False
+    if has_levels:
+        yield from ((codes == code, f"is {text}", True) for code, text in enumerate(texts))
+
+
+def identifiers(evidence: Evidence, out_of_range: list[str]) -> Iterator[Finding]:
+    """Only those that the model heeds, or would heed if it knew these rows' values."""
+    study = evidence.study
+    heeded = {*evidence.used, *out_of_range, *evidence.warned_of("unseen_levels")}
+    columns = study.scope.positions(n for n in evidence.report.params.features or () if n in heeded)
+    if names := [f.name for f in map(study.data.feature, columns) if _identifies(f)]:
+        looks, it = ("looks like an identifier", "it")
+        if len(names) > 1:
+            looks, it = ("look like identifiers", "them")
+        message = (
+            f"{named(names)} {looks}, with a different value in most rows, and the model takes "
+            f"{it} for a feature. What it learnt from {it} is unlikely to hold for new rows."
+        )
+        yield finding("identifier", "warning", message, names)
+
+
+def _identifies(feature: Feature) -> bool:
+    if feature.timeline or np.count_nonzero(feature.present) < _ID_ROWS:
+        return False
+    values = feature.values[feature.present] if feature.categorical else feature.ordered
+    if not feature.categorical and (values != np.round(values)).any():
+        return False
+    n_rows, n_distinct = len(values), len(feature.levels)
+    if _ID_NAME.search(feature.name):
+        return n_distinct >= 0.5 * n_rows
+    if feature.categorical:
+        return n_distinct >= 0.95 * n_rows
+    # Amounts too can all differ, but not where chance would have made some of them meet.
+    width = float(values[-1]) - float(values[0]) + 1
+    is_sorted = abs(np.sign(np.diff(feature.numbers[feature.present].astype(float))).mean()) > 0.99
+    return n_distinct == n_rows and (is_sorted or n_rows**2 / (2 * width) >= _ID_REPEATS)
+
+
+def outside_range(evidence: Evidence) -> Iterator[Finding]:
+    """Features that move nothing on these rows, and do on just one side of them."""
+    study, used = evidence.study, set(evidence.used)
+    idle = study.scope.positions(n for n in evidence.report.params.features or () if n not in used)
+    numeric = [f for f in map(study.data.feature, idle) if not f.categorical and len(f.ordered)]
+    found = {f.name: side for f in numeric[:_MOST_PROBED] if (side := _side_beyond(study, f))}
+    if found:
+        sides = " or ".join(sorted(set(found.values())))
+        message = (
+            f"Outside the training range: all these rows lie {sides} every value of "
+            f"{named(list(found))} at which the model's answer changes. It treats them all like "
+            "the edge of its training data, so it uses what seems unused here."
+        )
+        yield finding("outside_training_range", "warning", message, found)
+
+
+def _side_beyond(study: Study, feature: Feature) -> str | None:
+    ordered = feature.ordered
+    low, high = float(ordered[0]), float(ordered[-1])
+    # A column that is nearly always 0 and a flag that is always set are merely short of rows.
+    is_mostly_low = ordered[len(ordered) // 2] == low
+    if is_mostly_low and (low < high or low <= 1):
+        return None
+    steps = (high - low or 1) * 4.0 ** np.arange(-1, 8)
+    steps = np.ceil(steps) if (ordered == np.round(ordered)).all() else steps
+    if _moves(study, feature, np.array([low, high])):
+        return None
+    lower, higher = low - steps, high + steps
+    # A model may refuse values below zero, and dates far away.
+    tries = [lower[lower > 0], lower[:4], lower], [higher[:4], higher]
+    below, above = (any(_moves(study, feature, one) for one in own if len(one)) for own in tries)
+    if below == above:
+        return None
+    return "above" if below else "below" if low < high else None
+
+
+def _moves(study: Study, feature: Feature, points: Floats) -> bool:
+    """Whether some rows' answers change at any of the points."""
+    response, rows = study.model.responses[0], study.data.sample(_PROBED_ROWS)
+    rows, engine = rows[feature.present[rows]], study.start_engine([response])
+    with suppress(InputError, OverflowError, ValueError):
+        picks = np.arange(len(points))[:, None]
+        change = Change((Swap(feature.position, picks, feature.like(points)),), rows)
+        own = engine.baseline([response])[response].astype(float)
+        gaps = np.abs(engine.predict(change, [response])[response] - own[rows])
+        return bool(gaps.max() > max(1e-6 * np.ptp(own), rounding(own)))
+    return False

@@ -1,0 +1,89 @@
+"""A report's warnings: each once, whichever of its stages met it."""
+
+from collections.abc import Iterator, Mapping
+
+from interpret_core.display.text import named
+from interpret_core.errors import counted
+from interpret_core.methods.report.result import ReportParams
+from interpret_core.methods.report.stages import Stage
+from interpret_core.methods.scores import one_row_notices
+from interpret_core.methods.summary import drawn_outputs
+from interpret_core.metrics import no_default_metric
+from interpret_core.notices import Notice
+from interpret_core.planning.diagnostics import feature_notices, fit_notices
+from interpret_core.planning.scoring import Scoring
+
+# The report says these of all its rows, where each stage would speak of its own sample.
+_SAID_ONCE = (
+    *("associated_features", "extrapolation", "constant_column", "infinite_values"),
+    *("no_better_than_constant", "miscalibrated", "mean_mismatch", "one_row_decides"),
+)
+# Their warnings repeat another stage's, or their sections say as much.
+_SILENT = (
+    *("interaction_strength", "pair_ale", "conditional_dependence", "shapley"),
+    *("link_dependence", "link_ale"),
+)
+_SAMPLED = {
+    "permutation_importance": "importances",
+    "partial_dependence": "partial dependence",
+    "ale": "ALE",
+    "interaction_strength": "interactions",
+}
+
+
+def report_notices(
+    scoring: Scoring, params: ReportParams, said: Mapping[Stage, list[Notice]]
+) -> list[Notice]:
+    study = scoring.study
+    notices = [
+        *study.notices,
+        *feature_notices(study, study.scope.positions(params.features), None),
+        *fit_notices(study, study.start_engine([])),
+        *one_row_notices(scoring),
+    ]
+    for stage, own in said.items():
+        new = [one for one in own if one.code not in _SAID_ONCE and one not in notices]
+        if stage.name == "drift":
+            new = [_of_reference(one) for one in new if params.metrics or one.code != "no_scores"]
+        notices += [] if stage.name in _SILENT else new
+    if len(sparse := [one for one in notices if one.code == "sparse_bins"]) > 1:
+        names = [name for one in sparse for name in one.features]
+        message = (
+            f"Some intervals or levels of {named(names)} hold hardly any rows. The effects there "
+            "are uncertain, whatever their bands show."
+        )
+        notices = [one for one in notices if one not in sparse]
+        notices.append(Notice(code="sparse_bins", message=message, features=names))
+    return [*notices, *_budget(list(said)), *_missing_parts(scoring, params)]
+
+
+def _of_reference(notice: Notice) -> Notice:
+    """So that it does not pass for a fault of the dataset."""
+    is_grave = notice.code in ("no_scores", "unseen_levels")
+    return notice.model_copy(update={"code": "reference_" * is_grave + notice.code})
+
+
+def _budget(stages: list[Stage]) -> Iterator[Notice]:
+    savings, nouns = [], {"max_rows": "row", "n_repeats": "shuffle"}
+    for stage in stages:
+        amounts = [counted(amount, nouns[name]) for name, amount in stage.cuts if name in nouns]
+        if amounts and stage.name in _SAMPLED:
+            savings.append(f"{' and '.join(amounts)} for {_SAMPLED[stage.name]}")
+    if savings:
+        message = (
+            f"No fast engine reads this model, so the report took {', '.join(savings)}. "
+            "Raise 'budget' to use more."
+        )
+        yield Notice(code="budget_reached", message=message, features=[])
+
+
+def _missing_parts(scoring: Scoring, params: ReportParams) -> Iterator[Notice]:
+    study = scoring.study
+    if not params.metrics:
+        message = "There is no target, so nothing here says whether the model is right."
+        if study.data.y is not None:
+            message = f"There are no scores or importances. {no_default_metric(study.scope.info)}"
+        yield Notice(code="no_scores", message=message, features=[])
+    if drawn_outputs(params, study.scope) is None:
+        message = "The model gives neither probabilities nor scores, so it has no curves."
+        yield Notice(code="no_effects", message=message, features=[])

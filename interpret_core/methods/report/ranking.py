@@ -1,0 +1,67 @@
+"""Features in the order of their importance."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from interpret_core.methods.effects.effect import Effect
+from interpret_core.methods.findings import spread
+from interpret_core.methods.importance.permutation import PermutationResult
+from interpret_core.methods.importance.result import ranked
+from interpret_core.planning.results import Importance
+from interpret_core.rounding import rounding
+
+_ROUNDING = 1e-12
+_MATTERING_SHARE = 0.005
+
+
+def single_importances(
+    grouped: PermutationResult, ungrouped: PermutationResult | None = None
+) -> list[Importance]:
+    """Each column's importance by itself, from the most important down."""
+    both = [*ranked(grouped), *(ranked(ungrouped) if ungrouped else [])]
+    singles = {one.feature: one for one in both if one.columns == [one.feature]}
+    return sorted(singles.values(), key=lambda one: -one.mean)
+
+
+def members(group: Importance, singles: Sequence[Importance]) -> list[Importance]:
+    """From the strongest down."""
+    return [one for one in singles if one.feature in group.columns]
+
+
+def is_named_by_members(subject: Importance) -> bool:
+    """Not so a group that has a name of the caller's."""
+    return subject.feature == " + ".join(sorted(subject.columns))
+
+
+def mattering(grouped: PermutationResult, ungrouped: PermutationResult | None = None) -> list[str]:
+    singles = single_importances(grouped, ungrouped)
+    both = zip(singles, shares(singles), strict=True)
+    return [one.feature for one, share in both if share >= _MATTERING_SHARE]
+
+
+def unmoved(importances: Sequence[Importance]) -> list[str]:
+    """The features whose every shuffle leaves the score as it is, but for rounding."""
+    sizes = {one.feature: max(map(abs, one.values)) for one in importances}
+    noise = _ROUNDING * max(sizes.values(), default=0)
+    return [name for name, size in sizes.items() if size <= noise]
+
+
+def shares(importances: Sequence[Importance]) -> list[float]:
+    gains = [max(one.mean, 0) for one in importances]
+    total = sum(gains) or 1
+    return [gain / total for gain in gains]
+
+
+def is_clear(importance: Importance) -> bool:
+    return (importance.ci[0] if importance.ci else min(importance.values)) > 0
+
+
+def widest(effects: list[Effect]) -> list[str]:
+    """The features whose curves move at all, from the widest down."""
+    spreads: dict[str, float] = {}
+    for one in effects:
+        values = np.array(one.values)
+        if (own := spread(values, one.counts)) > rounding(values):
+            spreads[one.features[0]] = max(own, spreads.get(one.features[0], 0))
+    return sorted(spreads, key=lambda name: -spreads[name])
