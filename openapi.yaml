@@ -1101,6 +1101,7 @@ paths:
                   model: diabetes
                   dataset: patients
                   target: progression
+                  reference: patients:1
                   method: report
                   params:
                     top: 4
@@ -8101,6 +8102,14 @@ components:
           title: Write Back
           description: Put the result into MLflow, for a model that came from there.
           default: false
+        reference:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          title: Reference
+          description: 'A second dataset: the background of Shapley values, or the earlier rows. The job''s
+            `target`, `weight` and `offset` count in it too, if it has those columns.'
       additionalProperties: false
       type: object
       required:
@@ -8245,6 +8254,16 @@ components:
           anyOf:
           - $ref: '#/components/schemas/PerformanceResult'
           - type: 'null'
+        drift:
+          anyOf:
+          - $ref: '#/components/schemas/DriftResult'
+          - type: 'null'
+          description: Against `reference`, if there is one.
+        reference_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reference Sha256
         monotonicity:
           items:
             $ref: '#/components/schemas/Monotonicity'
@@ -8280,6 +8299,8 @@ components:
       - feature_selection
       - shapley
       - performance
+      - drift
+      - reference_sha256
       - monotonicity
       title: ReportResult
     Rows:

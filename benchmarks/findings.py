@@ -45,7 +45,7 @@ class Run:
     def noise(self) -> Any:
         return self.random.normal(size=2 * ROWS)
 
-    def fit(self, X: pd.DataFrame, y: Any, products: bool = False) -> Any:
+    def fit(self, X: pd.DataFrame, y: Any, products: bool = False, **of_trees: Any) -> Any:
         """On the `TRAIN` rows. A target of booleans gets a classifier."""
         is_binary = y.dtype == bool
         if self.family == "linear":
@@ -58,6 +58,8 @@ class Run:
         else:
             trees = HistGradientBoostingClassifier if is_binary else HistGradientBoostingRegressor
             model = trees(max_iter=25, learning_rate=0.25, max_leaf_nodes=8, max_bins=63)
+        if self.family != "linear":
+            model.set_params(**of_trees)
         return model.fit(X[TRAIN], y[TRAIN])
 
 
@@ -123,6 +125,15 @@ def _own_outcomes(run: Run, bend: Callable[[Any], Any]) -> list[Finding]:
     return performance(model, X, y, by=[]).findings
 
 
+def non_monotonicity(run: Run) -> bool:
+    """The slope turns for a sixth of the rows. Without that, trees are fitted with a constraint."""
+    X = run.table("abc")
+    y = X.a + X.b + run.is_planted * X.a * X.b + run.noise()
+    model = run.fit(X, y, products=True, monotonic_cst=None if run.is_planted else [1, 0, 0])
+    result = report(model, X[TEST], y[TEST], top=0, n_repeats=1, expect={"a": "increasing"})
+    return claims(result.findings, "not_monotonic", run, "a")
+
+
 def miscalibration(run: Run) -> bool:
     """A fifth fewer events than predicted."""
     return claims(_own_outcomes(run, lambda p: 0.8 * p), "miscalibrated", run)
@@ -183,6 +194,7 @@ CASES: dict[str, Callable[[Run], bool]] = {
         identifier,
         interaction,
         disagreement,
+        non_monotonicity,
         miscalibration,
         overconfidence,
         unpredicted_class,

@@ -28,6 +28,7 @@ _SAMPLED = {
     "partial_dependence": "partial dependence",
     "ale": "ALE",
     "interaction_strength": "interactions",
+    "drift": "drift",
 }
 
 
@@ -58,9 +59,9 @@ def report_notices(
 
 
 def _of_reference(notice: Notice) -> Notice:
-    """So that it does not pass for a fault of the dataset."""
-    is_grave = notice.code in ("no_scores", "unseen_levels")
-    return notice.model_copy(update={"code": "reference_" * is_grave + notice.code})
+    """So that its lack of a target does not pass for the dataset's."""
+    is_lack = notice.code == "no_scores"
+    return notice.model_copy(update={"code": "reference_no_scores"}) if is_lack else notice
 
 
 def _budget(stages: list[Stage]) -> Iterator[Notice]:
@@ -81,6 +82,8 @@ def _missing_parts(scoring: Scoring, params: ReportParams) -> Iterator[Notice]:
     study = scoring.study
     if not params.metrics:
         message = "There is no target, so nothing here says whether the model is right."
+        if study.scope.info.statistic != "anomaly":
+            message += " Name the column of true values in 'target' (in the library, pass y)."
         if study.data.y is not None:
             message = f"There are no scores or importances. {no_default_metric(study.scope.info)}"
         yield Notice(code="no_scores", message=message, features=[])

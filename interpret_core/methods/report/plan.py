@@ -5,6 +5,7 @@ from functools import cached_property
 from math import comb
 from typing import Any, ClassVar
 
+from interpret_core.data.source import Source
 from interpret_core.methods.effects.result import EffectResult
 from interpret_core.methods.importance.permutation import PermutationImportance
 from interpret_core.methods.monotonicity import check_monotonicity, resolve_expect
@@ -21,8 +22,9 @@ from interpret_core.methods.shapley.result import ShapleyResult
 from interpret_core.methods.summary import column_roles, drawn_outputs
 from interpret_core.notices import Notice
 from interpret_core.planning.functions import as_function
+from interpret_core.planning.params import Params
 from interpret_core.planning.plan import Done, Outcome, Plan
-from interpret_core.planning.scope import Scope
+from interpret_core.planning.scope import DatasetRole, Scope
 from interpret_core.planning.scoring import Scoring
 from interpret_core.planning.study import Study
 
@@ -34,6 +36,7 @@ _MONOTONICITY = Stage("monotonicity")
 class Report(Plan[ReportParams, ReportResult]):
     """A verdict on a model, with its scores, importances, effects and findings in plain words."""
 
+    datasets = ("dataset", "reference")
     takes_target = True
     finding_codes = CODES
     example: ClassVar = {"top": 4}
@@ -46,6 +49,10 @@ class Report(Plan[ReportParams, ReportResult]):
         self._sizing = Sizing(study, params)
 
     @classmethod
+    def study_params(cls, params: ReportParams, role: str) -> Params:
+        return PLANS["drift"].study_params(params, role)
+
+    @classmethod
     def resolve(cls, params: ReportParams, scope: Scope) -> dict[str, Any]:
         include = list(dict.fromkeys(params.include))
         resolved: dict[str, Any] = {"features": scope.named(params.features), "include": include}
@@ -56,7 +63,7 @@ class Report(Plan[ReportParams, ReportResult]):
         for name in ("metrics", "include", "protected", "threshold"):
             if getattr(params, name) not in (None, (), []):
                 scope.require_target(f"A report with {name!r}")
-        for name in include:
+        for name in [*include, *(["drift"] if scope.others else [])]:
             PLANS[name].resolve(params_for(name, params), scope)
         is_scored = _has_target(scope) and (params.metrics or scope.info.default_metrics)
         if not (is_scored or params.protected or params.threshold is not None):
@@ -148,6 +155,8 @@ class Report(Plan[ReportParams, ReportResult]):
 
         ranking = with_outcomes(*self._ranking_stages)
         yield from ranking + with_outcomes(*map(Stage, params.include))
+        if self.study.others:
+            yield from with_outcomes(sizing.drift())
         if not self._finished(ranking):
             return
         results = [self._result(*one) for one in ranking]
@@ -213,23 +222,30 @@ class Report(Plan[ReportParams, ReportResult]):
 
     def _plan(self, stage: Stage) -> Plan[Any, Any]:
         if stage not in self._plans:
-            kind = PLANS[stage.name]
-            params = params_for(stage.name, self.params, **self._sizing.params(stage))
-            params = params.model_copy(update=kind.resolve(params, self.scope))
-            study = self._study(params)
-            if kind.needs_target and study.data.y is None:
-                study = study.judged_by_own_labels()
-            self._plans[stage] = kind(study, params)
+            self._plans[stage] = self._start(stage)
         return self._plans[stage]
 
-    def _study(self, params: Any) -> Study:
-        if params.max_rows not in self._studies:
-            whole, has_target = self.study, _has_target(self.scope)
-            sample = Study(
+    def _start(self, stage: Stage) -> Plan[Any, Any]:
+        kind, whole = PLANS[stage.name], self.study
+        params = params_for(stage.name, self.params, **self._sizing.params(stage))
+        if stage.name == "drift":
+            sources: dict[DatasetRole, Source] = {
+                "dataset": whole.source,
+                "reference": whole.others["reference"].source,
+            }
+            limits = self.scope.limits
+            return kind.start({"model": whole.model}, sources, params, limits, whole.checkpoint)
+        params = params.model_copy(update=kind.resolve(params, self.scope))
+        study = self._studies.get(params.max_rows)
+        if study is None or stage.name == "shapley":  # whose background is not to be the reference
+            has_target = _has_target(self.scope)
+            study = Study(
                 whole.model, whole.source, self.scope, params, has_target, whole.checkpoint
             )
-            self._studies[params.max_rows] = sample
-        return self._studies[params.max_rows]
+            self._studies.setdefault(params.max_rows, study)
+        if kind.needs_target and study.data.y is None:
+            study = study.judged_by_own_labels()
+        return kind(study, params)
 
     @cached_property
     def _scoring(self) -> Scoring:

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from interpret_core.display.sections import Opening, Section
 from interpret_core.display.text import named
+from interpret_core.methods.drift.result import DriftResult
 from interpret_core.methods.effects.ale import AleResult
 from interpret_core.methods.effects.conditional_dependence import ConditionalDependenceResult
 from interpret_core.methods.effects.interaction import InteractionResult
@@ -84,6 +85,9 @@ class ReportResult(Summary):
     shapley: ShapleyResult | None = None
     """Of a sample of the rows."""
     performance: PerformanceResult | None = None
+    drift: DriftResult | None = None
+    """Against `reference`, if there is one."""
+    reference_sha256: str | None = None
     monotonicity: list[Monotonicity] = Field(default_factory=list)
     """One for each feature in `expect`."""
 
@@ -92,6 +96,8 @@ class ReportResult(Summary):
         for name, own in self:
             if isinstance(own, ShapleyResult):
                 rows += [dict(i, part=name, value=i.mean) | bounds(i.ci) for i in own.importances]
+            elif isinstance(own, DriftResult):
+                rows += _drift_rows(own)
             elif isinstance(own, Result):
                 frame = own.to_frame().rename(columns=_RENAMED)
                 inner = "." + frame["part"] if "part" in frame else ""
@@ -113,7 +119,9 @@ class ReportResult(Summary):
             self.estimator + target + (f" ({len(self.classes)} classes)" if self.classes else "")
         )
         weight = f", weighted by {named([self.weight])}" if self.weight else ""
-        verdict = verdict_lines(f"{subject}, on {self.n_rows:,} rows{weight}.", self.findings)
+        earlier = f", against {self.drift.n_reference_rows:,} of a reference" if self.drift else ""
+        subject += f", on {self.n_rows:,} rows{weight}{earlier}."
+        verdict = verdict_lines(subject, self.findings)
         further = list(further_findings(self.findings))
         return replace(super().opening(), verdict=list(verdict), findings=further)
 
@@ -134,8 +142,23 @@ class ReportResult(Summary):
             yield from sections.shapley_sections(self.shapley, bool(self.scores))
         if self.performance:
             yield from self.performance.details()
+        for one in self.drift.sections() if self.drift else ():
+            yield replace(
+                one, heading=f"Against the reference: {one.heading[0].lower()}{one.heading[1:]}"
+            )
         for refitted in filter(None, (self.drop_importance, self.feature_selection)):
             yield from islice(refitted.sections(), 1)
 
     def _subject(self) -> list[str]:
         return [self.estimator, *super()._subject()]
+
+
+def _drift_rows(drift: DriftResult) -> Iterator[dict[str, Any]]:
+    """The change of each score, and each feature's measures."""
+    for score in drift.scores:
+        own = {"part": "drift.scores", "metric": score.metric, "value": score.change}
+        yield own | bounds(score.ci)
+    for one in drift.features:
+        for name in ("psi", "outside_range", "contribution"):
+            own = {"part": "drift.features", "feature": one.feature, "metric": name}
+            yield own | {"value": getattr(one, name)}

@@ -29,6 +29,7 @@ _OTHERS = "(all other features)"
 # Each stage's share of the budget, and the fewest rows on which it still says something.
 _IMPORTANCE, _DEPENDENCE, _LOCAL = (0.4, 500), (0.15, 100), (0.08, 1000)
 _INTERACTIONS, _SURFACES, _SHAPLEY = (0.22, 60), (0.04, 500), (0.1, 20)
+_DRIFT = (0.4, 1000)  # on top of the others
 _FEWEST_OF_CLASS, _FEWEST_REPEATS = 20, 2
 
 
@@ -102,6 +103,13 @@ class Sizing:
         rows = min(rows, self._n_rows)
         return Stage.of("shapley", kept, max_rows=rows, background_rows=background, outputs=outputs)
 
+    def drift(self) -> Stage:
+        """Its cost is that of sharing out the change, on the rows of both tables."""
+        longest = max(self._n_rows, len(self._study.others["reference"].data))
+        cost = 16 * len(self._study.scope.names)
+        rows = self._budget and max(int(_DRIFT[0] * self._budget / cost), _DRIFT[1])
+        return Stage.of("drift", max_rows=rows if rows and rows < longest else None)
+
     def params(self, stage: Stage) -> dict[str, Any]:
         """What the stage does not take over from the report."""
         own: dict[str, Any] = {"features": stage.chosen} if stage.chosen else {}
@@ -130,7 +138,10 @@ class Sizing:
                 own |= {"reasons": 0, "tolerance": 1}  # one round of draws, whose cost is known
         if stage.name.startswith("link_"):
             own["response"] = "raw"
-        return own | dict(stage.cuts)
+        own |= dict(stage.cuts)
+        if self._params.max_rows and own.get("max_rows", 0) > self._params.max_rows:
+            del own["max_rows"]
+        return own
 
     @cached_property
     def has_link(self) -> bool:

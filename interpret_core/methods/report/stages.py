@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any, Self
 
+from interpret_core.methods.drift.plan import Drift
 from interpret_core.methods.effects.ale import Ale
 from interpret_core.methods.effects.conditional_dependence import ConditionalDependence
 from interpret_core.methods.effects.interaction import InteractionStrength
@@ -27,6 +28,7 @@ PARTS: dict[str, type[Plan[Any, Any]]] = {
     "pair_ale": Ale,
     "shapley": Shapley,
     "performance": Performance,
+    "drift": Drift,
     "drop_importance": DropImportance,
     "feature_selection": FeatureSelection,
 }

@@ -19,7 +19,7 @@ TOPICS = {
     "unequal_selection": "unequal selection by {}",
     "proxy": "proxies for a protected column",
     "not_monotonic": "the direction of {}",
-    "drift": "drift in {}",
+    "drift": "drift from the reference",
     "weak_spot": "a weak spot",
     "one_row_decides": "one row that decides the score",
     "no_scores": "the lack of a score",
@@ -33,6 +33,7 @@ TOPICS = {
     "associated_features": "",
     "unused_features": "",
     "unclear_importance": "",
+    "reference_no_scores": "",
 }
 _LINES = {"quality": "How good", "main_features": "What drives it", "direction": "Which way"}
 

@@ -68,6 +68,8 @@ def explain(options: Namespace) -> int:
     fatal = set(options.fail_on)
     if fatal & set(NEED_SCORES):  # else the gate would pass for want of a score
         fatal.add("no_scores")
+    if "score_dropped" in fatal:
+        fatal.add("reference_no_scores")
     findings = getattr(result, "findings", ())
     found = [one.code for one in findings if {one.code, one.severity} & fatal]
     if found:
@@ -128,6 +130,9 @@ def _checked_request(options: Namespace) -> Params:
         # A misspelt gate would never close.
         if code not in (known := ["warning", *codes]):
             message = f"A {method} has no finding {code!r}. {suggestion(code, known)}"
+            raise InputError("invalid_params", message)
+        if code in ("drift", "score_dropped") and not options.reference:
+            message = f"{code} is looked for only against earlier rows. Name them in --reference."
             raise InputError("invalid_params", message)
     if METHODS[method].needs_target and not (options.dataset and options.target):
         raise InputError(

@@ -22,7 +22,8 @@ _MEASURE = """() => [...document.querySelectorAll("figure svg")].map((svg) => {
   const boxes = (query) => [...svg.querySelectorAll(query)].map((e) => e.getBoundingClientRect());
   const texts = [...svg.querySelectorAll("text")];
   return {
-    marks: boxes("path[aria-label]").filter((box) => box.width + box.height > 0).length,
+    marks: boxes("path[aria-label], .mark-symbol.role-mark path")
+      .filter((box) => box.width + box.height > 0).length,
     font: scale * Math.min(...texts.map((text) => parseFloat(text.getAttribute("font-size")))),
     outside: boxes("text").filter((box) => box.left < 0 || box.right > innerWidth).length,
   };

@@ -39,7 +39,7 @@ def test_explain_prints_tables_and_writes_the_page(run, monkeypatch):
     code, out, err = run(_EXPLAIN)
     assert (code, err) == (0, "Wrote report.html\n")
     assert "The model relies most on 'income', 'age'" in out
-    assert "Fall in r2" in out
+    assert "Fall in R²" in out
     digest = hashlib.sha256(Path("new.skops").read_bytes()).hexdigest()
     assert digest in Path("report.html").read_text("utf-8")
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
@@ -81,6 +81,18 @@ def test_a_gate(run):
         assert (code, err.splitlines()[-1]) == (3, "paribus: found score_worse.")
 
 
+def test_a_gate_on_a_reports_warnings(run, rivals):
+    rivals[2].assign(age=rivals[2].age + 40).to_csv("older.csv", index=False)
+    gate = "explain new.skops older.csv --target spend --out a.csv --param top=0 --fail-on"
+    expect = 'expect={"age":"decreasing"}'
+    for code, more in (("drift", "--reference shop.csv"), ("not_monotonic", f"--param {expect}")):
+        status, out, err = run(f"{gate} {code} {more}")
+        assert (status, err.splitlines()[-1]) == (3, f"paribus: found {code}.")
+        assert out.startswith("Model:")
+        status, _, err = run(f"{gate} {code}")  # which could never close
+        assert (status, "is looked for only" in err) == (1, True)
+
+
 def test_a_gate_does_not_pass_for_want_of_a_score(run):
     X = uniform(60)
     y = X.a + X.b**2
@@ -109,7 +121,7 @@ def test_jobs(run, keyed, tmp_path, monkeypatch):
     assert held in run("jobs list --status cancelled")[1]
     assert run(f"jobs show {held}")[0] == run("jobs show job_0")[0] == 1
     code, out, _ = run(f"jobs show {finished} --out a.svg")
-    assert (code, "Fall in r2" in out, Path("a.svg").read_bytes()[:4]) == (0, True, b"<svg")
+    assert (code, "Fall in R²" in out, Path("a.svg").read_bytes()[:4]) == (0, True, b"<svg")
 
 
 @pytest.mark.parametrize(
@@ -117,7 +129,7 @@ def test_jobs(run, keyed, tmp_path, monkeypatch):
     [
         ("explain nothing.skops shop.csv --target spend", "nothing.skops: No such file"),
         ("explain shop.csv shop.csv --target spend", "skops"),
-        ("explain new.skops shop.csv", "--target"),
+        ("explain new.skops shop.csv --method permutation_importance", "--target"),
         ("explain new.skops shop.csv --target spent", "Did you mean 'spend'"),
         (f"{_EXPLAIN} --param top=many", "top: "),
         (f"{_EXPLAIN} --method alee", "Did you mean 'ale'"),

@@ -29,7 +29,7 @@ def test_the_page_and_the_pictures(api, shop):
     )
     svg, png = (api.get(f"/v1/jobs/{job}/plot{query}") for query in ("", "?format=png"))
     assert svg.headers["content-type"] == "image/svg+xml"
-    assert "Fall in r2" in ElementTree.fromstring(svg.content).itertext()
+    assert "Fall in R²" in ElementTree.fromstring(svg.content).itertext()
     assert (png.headers["content-type"], png.content[:4]) == ("image/png", b"\x89PNG")
     assert_problem(api.get(f"/v1/jobs/{job}/plot?format=gif"), 422, "invalid_request", "format")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Literal
 
 from interpret_core.display.numbers import interval_text, number, percent
 from interpret_core.errors import InputError
@@ -18,6 +19,11 @@ from interpret_core.planning.results import Finding
 from interpret_core.planning.scoring import Scoring
 
 CODES = tuple(dict.fromkeys([*TOPICS, *GRAVE]))
+# Warnings that are findings too, besides the grave ones.
+_RAISED: dict[str, Literal["info", "warning"]] = {
+    "one_row_decides": "warning",
+    "reference_no_scores": "info",
+}
 
 
 def report_findings(evidence: Evidence) -> list[Finding]:
@@ -30,6 +36,7 @@ def report_findings(evidence: Evidence) -> list[Finding]:
         *suspects.identifiers(evidence, out_of_range),
         *outside,
         *(report.performance.findings if report.performance else ()),
+        *(report.drift.findings if report.drift else ()),
         *monotonicity_findings(report.monotonicity),
         *_quality(evidence),
         *main,
@@ -40,7 +47,7 @@ def report_findings(evidence: Evidence) -> list[Finding]:
         *reliance.idle_features(evidence, out_of_range),
     ]
     notices = report.warnings
-    found += [finding(n.code, "warning", n.message) for n in notices if n.code == "one_row_decides"]
+    found += [finding(n.code, _RAISED[n.code], n.message) for n in notices if n.code in _RAISED]
     if any(one.code == "miscalibrated" for one in found):  # which says it in more detail
         notices = [one for one in notices if one.code != "miscalibrated"]
     if scope.info.statistic == "anomaly" and not report.target:  # nobody expects a score of it

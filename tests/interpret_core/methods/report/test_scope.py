@@ -6,7 +6,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import interpret_core
-from interpret_core import InputError, from_function, report
+from interpret_core import InputError, drift, from_function, report
 from support.samples import normal, warned
 
 X = normal(400, "abcd")
@@ -101,3 +101,17 @@ def test_many_classes_keep_only_what_is_drawn():
     assert "6 of the 20 classes" in result.to_html()
     named = report(model, X, y, n_repeats=2, top=1, outputs=list(range(8)))
     assert len(named.ale.effects) == 8
+
+
+def test_a_reference_adds_drift():
+    model, later = LinearRegression().fit(X, X.a + X.b), normal(400, "abcd", 1).add([1, 0, 0, 0])
+    y = later.a + later.b + later.c
+    result = report(model, later, y, reference=X, reference_y=X.a + X.b, max_rows=100)
+    own = dict(result.drift.params)
+    assert result.drift == drift(model, later, y, reference=X, reference_y=X.a + X.b, **own)
+    assert findings(result)["drift"].features == ["a"]
+    assert "score_dropped" in findings(result)
+    assert result.shapley == report(model, later, y, max_rows=100).shapley
+    assert "drift.features" in set(result.to_frame().part)
+    unscored = findings(report(model, later, y, reference=X, top=0))
+    assert ("reference_no_scores" in unscored, "no_scores" in unscored) == (True, False)

@@ -262,7 +262,7 @@ def test_a_subscribed_dataset_cannot_be_deleted(ann, form):
     [
         ({"dataset": "absent"}, 404, "not_found", "no dataset"),
         ({"target": "yy"}, 422, "unknown_column", "Did you mean 'y'"),
-        ({"target": None}, 422, "target_required", "'report' needs"),
+        ({"target": None, "against": "a"}, 422, "target_required", "'compare' needs"),
         ({"jobs": []}, 422, "invalid_request", "nothing to run"),
         ({"jobs": QUICK * 2}, 422, "invalid_request", "each once"),
         ({"jobs": [{"method": "compare"}]}, 422, "invalid_request", "in 'against'"),
