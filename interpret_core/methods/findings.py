@@ -31,6 +31,16 @@ NEED_PARAMETER = {
 _SMALL_SHARE = 0.01
 
 
+def fatal_codes(named: Iterable[str]) -> set[str]:
+    """What closes a gate. It must not pass for want of the score that a code rests on."""
+    fatal = set(named)
+    if fatal.intersection(NEED_SCORES):
+        fatal.add("no_scores")
+    if "score_dropped" in fatal:
+        fatal.add("reference_no_scores")
+    return fatal
+
+
 def finding(
     code: str, severity: Literal["info", "warning"], message: str, features: Iterable[str] = ()
 ) -> Finding:

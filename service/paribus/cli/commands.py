@@ -12,7 +12,7 @@ from interpret_core import InputError, Result
 from interpret_core.display.text import printable
 from interpret_core.errors import suggestion
 from interpret_core.methods import METHODS
-from interpret_core.methods.findings import NEED_PARAMETER, NEED_SCORES
+from interpret_core.methods.findings import NEED_PARAMETER, fatal_codes
 from interpret_core.models.info import ModelOptions
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.params import Params
@@ -65,11 +65,7 @@ def explain(options: Namespace) -> int:
             result = compute(options, target, told, params, progress)
     terminal.show_result(result, options.json)
     _write(result, options.out, origin)
-    fatal = set(options.fail_on)
-    if fatal & set(NEED_SCORES):  # else the gate would pass for want of a score
-        fatal.add("no_scores")
-    if "score_dropped" in fatal:
-        fatal.add("reference_no_scores")
+    fatal = fatal_codes(options.fail_on)
     findings = getattr(result, "findings", ())
     found = [one.code for one in findings if {one.code, one.severity} & fatal]
     if found:

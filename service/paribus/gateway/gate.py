@@ -8,7 +8,7 @@ from anyio import to_thread
 
 from interpret_core.errors import InputError, suggestion
 from interpret_core.methods import METHODS
-from interpret_core.methods.findings import NEED_SCORES
+from interpret_core.methods.findings import NEED_PARAMETER, fatal_codes
 from interpret_core.planning.results import Finding, Schema
 from paribus.gateway.context import Caller
 from paribus.gateway.deliveries.triggers import job_key
@@ -33,6 +33,11 @@ async def decide(call: Caller, request: GateRequest) -> GateDecision:
     version = await Version.read(call.services, **address)
     subscriptions = await _subscriptions(call, version)
     _check_codes(request, [method for one in subscriptions for method in _judges(one)])
+    jobs = [job for one in subscriptions for job in Subscription.from_fields(one).jobs]
+    for code in request.fail_on:
+        if (name := NEED_PARAMETER.get(code)) and not any(dict(j.params).get(name) for j in jobs):
+            message = f"{code} is looked for only with the parameter {name!r}. Give a job that."
+            raise InputError("invalid_params", message)
     gate = _Gate(call, request, version)
     checks = [check for one in subscriptions for check in await gate.checks(one)]
     statuses = {check.status for check in checks}
@@ -81,9 +86,7 @@ def _check_codes(request: GateRequest, methods: list[str]) -> None:
 class _Gate:
     def __init__(self, call: Caller, request: GateRequest, version: Version) -> None:
         self._call, self._version, self._allowed = call, version, set(request.allow)
-        self._fatal = set(request.fail_on)
-        if self._fatal & set(NEED_SCORES):  # else the gate would pass for want of a score
-            self._fatal.add("no_scores")
+        self._fatal = fatal_codes(request.fail_on)
 
     async def checks(self, subscription: Fields) -> list[GateCheck]:
         """If its jobs on the version are missing or out of date, they are started."""

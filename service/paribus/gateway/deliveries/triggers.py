@@ -181,8 +181,9 @@ class _Start:
         return example.id
 
     def _await_tags(self) -> None:
-        needs_target = any(METHODS[job.method].needs_target for job in self._rule.jobs)
-        if self._rule.dataset or (self._rows and (self._rows["target"] or not needs_target)):
+        plans = [METHODS[job.method] for job in self._rule.jobs]
+        wants_target = any(plan.needs_target or plan.takes_target for plan in plans)
+        if self._rule.dataset or (self._rows and (self._rows["target"] or not wants_target)):
             return
         born = min(self._version.created / 1000, self._trigger.created_at.timestamp())
         if time.time() < born + _TAGGING_SECONDS:
