@@ -300,7 +300,7 @@ def test_the_manual_goes_from_an_empty_registry_to_a_gate(world, registry, monke
         printed = capsys.readouterr().out
         assert "bmi" in registry.tags("progression", 2, "report")["features"]
         assert "rejected" in printed
-        assert "The model is worse by r2" in printed
+        assert "The model is worse by R²" in printed
         assert names["promote"](names["register"](names["Ridge"](alpha=0.11))).status == "passed"
         assert int(registry.client.get_registered_model("progression").aliases["champion"]) == 3
         unscored = names["promote"](names["register"](QuantileRegressor(quantile=0.9)))
