@@ -1,14 +1,17 @@
 """What one tenant's work costs another: a backlog of jobs, and a job that would run for hours.
 
-python -m benchmarks.fairness [--workers 2] [--jobs 2000] [--repeats 7] [backlog] [long]
+python -m benchmarks.fairness [--workers 2] [--jobs 2000] [--repeats 5] [backlog] [long]
 """
 
 import argparse
 import json
+import signal
+import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -46,13 +49,11 @@ def backlog(busy, n_jobs):
     _, ids = add_case(busy, 5000, 20)
     with ThreadPoolExecutor(4) as pool:
         # More, since some end while the rest are sent and measured against.
-        seeds = range(int(n_jobs * 1.25))
-        jobs = list(pool.map(lambda seed: busy.start(*ids, "report", "y", seed=seed), seeds))
-        facts = {"queued_at_start": waiting(busy)}
-        yield facts
-        facts["queued_at_end"] = waiting(busy)
-        facts["list_by_model_ms"] = list_time(busy)
-        list(pool.map(lambda job: busy.post(f"/v1/jobs/{job}/cancel"), jobs))
+        seeds = range(int(n_jobs * 1.15))
+        list(pool.map(lambda seed: busy.start(*ids, "report", "y", seed=seed), seeds))
+    facts = {"queued_at_start": waiting(busy)}
+    yield facts
+    facts |= {"queued_at_end": waiting(busy), "list_by_model_ms": list_time(busy)}
 
 
 def waiting(api):
@@ -65,11 +66,11 @@ def list_time(api):
 
 
 @contextmanager
-def long_job(busy):
-    _, ids = add_case(busy, 1000, 200)
+def long_job(busy, ids):
     job = busy.start(*ids, "feature_selection", "y", direction="backward", cv=2)
-    eventually(lambda: busy.job(job)["progress"]["done"] >= 8)
+    eventually(lambda: (seen := busy.job(job))["progress"]["done"] >= 6 or seen["error"])
     seen, started = busy.job(job), time.monotonic()
+    assert seen["status"] == "running", seen
     length = pd.Timestamp(seen["expected_finish_at"]) - pd.Timestamp(seen["started_at"])
     facts = {"expected_hours": round(length.total_seconds() / 3600, 1)}
     yield facts
@@ -79,13 +80,18 @@ def long_job(busy):
     facts["its_units_per_second"] = round(done / (time.monotonic() - started), 1)
 
 
-def compare(works, load, repeats):
-    """Medians on the idle service, and then under the load."""
+def compare(works, load, rounds, repeats):
+    """Idle and loaded rounds take turns, as the machine's pace varies."""
+    idle, loaded = ({name: [] for name in works} for _ in range(2))
     for work in works.values():
-        timed(work, 2)  # fills each process's cache
-    idle = {name: median(timed(work, repeats)) for name, work in works.items()}
-    with load as facts:
-        loaded = {name: timed(work, repeats) for name, work in works.items()}
+        timed(work, 1)  # fills the caches
+    for _ in range(rounds):
+        for name, work in works.items():
+            idle[name] += timed(work, repeats)
+        with load() as facts:
+            for name, work in works.items():
+                loaded[name] += timed(work, repeats)
+    idle = {name: median(seconds) for name, seconds in idle.items()}
     return facts | {
         name: {
             "idle": round(idle[name], 3),
@@ -102,8 +108,9 @@ def main():
     parser.add_argument("loads", nargs="*", default=["backlog", "long"])
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--jobs", type=int, default=2000)
-    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the service ends with it
     settings = {"api_keys": "busy:busy,other:other", "log_level": "warning"}
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -111,16 +118,18 @@ def main():
         service.with_key("busy") as busy,
         service.with_key("other") as other,
     ):
-        estimator, ids = add_case(other, 3000, 10)
+        estimator, ids = add_case(other, 2000, 10)
         small = {
             "small_job": lambda: other.explain(*ids, "permutation_importance", "y", n_repeats=30),
             "upload_to_ready": lambda: other.inspected(other.add_model(estimator)),
         }
         refit = {"refit_job": lambda: other.explain(*ids, "drop_importance", "y", cv=2)}
         if "long" in options.loads:
-            print(json.dumps(compare(refit, long_job(busy), options.repeats)), flush=True)
-        if "backlog" in options.loads:
-            print(json.dumps(compare(small, backlog(busy, options.jobs), options.repeats)))
+            load = partial(long_job, busy, add_case(busy, 400, 200)[1])
+            print(json.dumps(compare(refit, load, options.repeats, 1)), flush=True)
+        if "backlog" in options.loads:  # too slow to set up more than once
+            load = partial(backlog, busy, options.jobs)
+            print(json.dumps(compare(small, load, 1, options.repeats)), flush=True)
 
 
 if __name__ == "__main__":

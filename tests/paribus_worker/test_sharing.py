@@ -1,12 +1,15 @@
 """Real workers that give way, serve only some work, and stop what cannot end in time."""
 
 import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 
+from paribus.cli import main
 from support.cluster import Cluster, bring_up, up
 from support.stack import assert_problem, eventually
 from tests.helpers.scripted import TRUSTED, Script
@@ -42,7 +45,9 @@ def cluster(tmp_path_factory):
 
 
 @pytest.mark.xdist_group("sharing")
-def test_work_waits_for_a_worker_that_can_serve_it_and_says_so(cluster, tmp_path):
+def test_work_waits_for_a_worker_that_can_serve_it_and_says_so(
+    cluster, tmp_path, capsys, monkeypatch
+):
     ann = cluster.ann
     cluster.workers[0].kill()
     eventually(lambda: ann.metrics()["paribus_workers",] == 1)
@@ -55,7 +60,17 @@ def test_work_waits_for_a_worker_that_can_serve_it_and_says_so(cluster, tmp_path
     metrics = ann.metrics()
     assert metrics["paribus_unserved",] == metrics["paribus_waiting", "files"] == 2
     assert metrics["paribus_waiting", "endpoints"] == 0
-    bring_up(cluster.workers)
+    monkeypatch.setenv("PARIBUS_API_KEY", "a")
+    command = ["explain", script.model, script.dataset, "--method", "ale"]
+    with ThreadPoolExecutor(1) as pool:
+        ending = pool.submit(
+            main, [*command, "--url", str(ann.base_url), "--out", f"{tmp_path}/a.csv"]
+        )
+        try:
+            eventually(lambda: "waits. No live worker serves files" in sys.stderr.getvalue())
+        finally:
+            bring_up(cluster.workers)
+        assert ending.exception().code == 0
     assert ann.ended(job)["status"] == "succeeded"
 
 

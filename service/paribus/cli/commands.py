@@ -20,12 +20,13 @@ from paribus.cli import terminal
 from paribus.cli.in_process import compute
 from paribus.cli.served import check_served, is_served, register
 from paribus.client import Client, ServiceError
-from paribus.schemas.records import Model
+from paribus.schemas.records import Job, Model
 from paribus.schemas.spelling import parse_labels
 from paribus.schemas.tidy_csv import as_csv
 
 _FAILED, _FOUND, _NO_SERVICE = 1, 3, 4
 _NO_SERVICE_CODES = ("unreachable", "unavailable", "unexpected_reply", "unauthorized")
+_LOOK_SECONDS = 2
 _SUFFIXES = (".html", ".svg", ".png", ".csv")
 _ROWS_SUFFIXES = (".parquet", ".csv")
 
@@ -231,7 +232,7 @@ def _ask_service(
             **params.model_dump(exclude_unset=True),
         )
         try:
-            client.wait(job, progress=progress)
+            _wait(client, job, progress)
         except KeyboardInterrupt:
             with suppress(ServiceError):
                 client.cancel(job)
@@ -239,6 +240,19 @@ def _ask_service(
         if options.rows_out:
             client.save_rows(job, options.rows_out)
         return job.id, client.result(job)
+
+
+def _wait(client: Client, job: Job, progress: Callable[[int, int], None]) -> None:
+    """A wait that could last for ever must not look like work."""
+    said = set()
+    while job.is_pending:
+        if job.waiting and job.waiting.reason != "turn" and job.waiting.detail not in said:
+            said.add(job.waiting.detail)
+            terminal.note(f"{job.id} waits. {job.waiting.detail}")
+        try:
+            job = client.wait(job, timeout=_LOOK_SECONDS, progress=progress)
+        except TimeoutError:
+            job = client.job(job)
 
 
 def _write(result: Result, out: Path, origin: dict[str, str]) -> None:

@@ -37,6 +37,11 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
         yield draw
 
 
+def note(text: str) -> None:
+    """On standard error, above any progress bar."""
+    tqdm.write(printable(text), file=sys.stderr)
+
+
 def show_result(result: Result, as_json: bool) -> None:
     if as_json:
         print(json.dumps(result.model_dump(mode="json")))

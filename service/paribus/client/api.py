@@ -300,7 +300,10 @@ class Client(SubscriptionMethods):
             if job.finished_at:
                 return job
             if time.monotonic() >= deadline:
-                raise TimeoutError(f"{job.id} is still {job.status}. Wait again, or cancel it.")
+                why = f" {job.waiting.detail}" if job.waiting else ""
+                raise TimeoutError(
+                    f"{job.id} is still {job.status}.{why} Wait again, or cancel it."
+                )
 
     def result(self, job: Job | str) -> core.Result:
         """The library's own result, once the job has ended."""
