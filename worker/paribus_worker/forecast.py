@@ -17,8 +17,8 @@ from paribus_worker.context import Context
 # Units can get quicker. Those of a backward search take at least two thirds of the first's time on
 # average, if a fit's time is in proportion to its columns.
 _BEST_CASE = 2 / 3
-# The pace is that of the quickest of the last chunks, so that a slow spell fails no job.
-_CHUNKS, _FEWEST_CHUNKS, _SHORTEST_WATCH_SECONDS = 16, 2, 10.0
+# The pace is that of the quickest of the last chunks, so that a brief slow spell fails no job.
+_CHUNKS, _FEWEST_CHUNKS, _SHORTEST_WATCH_SECONDS = 64, 2, 60.0
 # What is advised leaves this share of the limit spare.
 _SPARE = 0.25
 
