@@ -112,6 +112,7 @@ def main():
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the service ends with it
     settings = {"api_keys": "busy:busy,other:other", "log_level": "warning"}
+    settings["max_job_seconds"] = 7 * 86400  # or a slow machine would stop the long job early
     with (
         tempfile.TemporaryDirectory() as folder,
         serve(Path(folder, "data"), options.workers, **settings) as service,
