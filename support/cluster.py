@@ -59,8 +59,8 @@ class Part:
 
     def children(self):
         """Those that run jobs."""
-        family = psutil.Process(self.process.pid).children()
         with suppress(psutil.NoSuchProcess):
+            family = psutil.Process(self.process.pid).children()
             return [child for child in family if child.name() != "explainer"]
         return []
 

@@ -15,7 +15,6 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from support.cluster import bring_up
 from support.replicated import ReplicatedCluster, ip
 from support.samples import customers, encoded
 from support.stack import eventually
@@ -31,6 +30,11 @@ METHODS = [
 ]
 _REFITS = ("drop_importance", "feature_selection")
 MUST_BE_ZERO = ("lost", "committed_twice", "never_committed", "differing", "unasked")
+
+
+def _order(fault):
+    """What needs Redis's answer, or a living child, goes first."""
+    return fault[0] != "fail over", fault[1] != "child"
 
 
 class Run:
@@ -89,11 +93,21 @@ class Run:
             caught = self.cluster.store.zrange("paribus:leases", 0, -1)
             pause = self.random.choice([0.5, 0.5, 2, self.lease + 1])
             with ExitStack() as lasting:
-                # What needs Redis's answer, or a living child, goes first.
-                for fault in sorted(faults, key=lambda f: (f[0] != "fail over", f[1] != "child")):
-                    self._strike(*fault, lasting)
+                unhurt = {
+                    victim: self.random.sample(parts, len(parts))
+                    for victim, parts in self._victims().items()
+                }
+                for action, victim in sorted(faults, key=_order):
+                    if action == "fail over":
+                        self.cluster.servers.fail_over(crash=victim == "crash")
+                    elif victim == "child":
+                        self._strike_child(action, unhurt[victim].pop())
+                    else:
+                        some = [unhurt[victim].pop()] if victim in unhurt else None
+                        every = [self.cluster.redis] if victim == "redis" else self.cluster.parts
+                        self._strike(action, some or every, lasting)
                 time.sleep(pause * any(action in ("freeze", "cut off") for action, _ in faults))
-            bring_up(self.cluster.parts)
+            eventually(self._are_up, 300)
             back, before = time.monotonic(), {job: self._state(job) for job in caught}
             for job, state in before.items():
                 eventually(lambda job=job, old=state: old[0] or self._state(job) != old, 300)
@@ -101,8 +115,20 @@ class Run:
             meanwhile.result()
         return len(caught), seconds
 
+    def _victims(self):
+        workers = self.cluster.workers
+        return {"child": workers, "worker": workers, "gateway": self.cluster.gateways}
+
+    def _are_up(self):
+        """As a supervisor would see to it. A worker also ends if its child dies as it starts."""
+        for part in self.cluster.parts:
+            part.start()
+        return all(part.is_up() for part in self.cluster.parts)
+
     def _state(self, job_id):
         def read():
+            for worker in self.cluster.workers:
+                worker.start()
             with suppress(httpx.TransportError):
                 reply = self.api.get(f"/v1/jobs/{job_id}")
                 assert reply.status_code in (200, 503), reply.text
@@ -111,34 +137,34 @@ class Run:
         job = eventually(read)
         return job["finished_at"], job["progress"]["done"]
 
-    def _strike(self, action, victim, lasting):
+    def _strike_child(self, action, worker):
+        """A frozen one is never thawed."""
+        child = self.random.choice(eventually(lambda: worker.start() or worker.children(), 300))
+        with suppress(psutil.NoSuchProcess):
+            child.send_signal(signal.SIGKILL if action == "kill" else signal.SIGSTOP)
+
+    def _strike(self, action, parts, lasting):
         """`lasting` undoes what lasts."""
-        cluster = self.cluster
-        worker, gateway = self.random.choice(cluster.workers), self.random.choice(cluster.gateways)
-        if action == "fail over":
-            cluster.servers.fail_over(crash=victim == "crash")
-        elif victim == "child":  # a frozen one is never thawed
-            with suppress(psutil.NoSuchProcess):
-                child = self.random.choice(eventually(worker.children))
-                child.send_signal(signal.SIGKILL if action == "kill" else signal.SIGSTOP)
-        else:
-            single = {"worker": [worker], "gateway": [gateway], "redis": [cluster.redis]}
-            for part in single.get(victim, cluster.parts):
-                if action == "freeze":
-                    part.signal(signal.SIGSTOP)
-                    lasting.callback(part.signal, signal.SIGCONT)
-                elif action == "cut off":
-                    ip(f"link set {cluster.links[part]} down")
-                    lasting.callback(ip, f"link set {cluster.links[part]} up")
-                elif action == "terminate":
-                    part.signal(signal.SIGCONT)
-                    part.terminate()
-                else:
-                    part.kill()
+        for part in parts:
+            if action == "freeze":
+                part.signal(signal.SIGSTOP)
+                lasting.callback(part.signal, signal.SIGCONT)
+            elif action == "cut off":
+                ip(f"link set {self.cluster.links[part]} down")
+                lasting.callback(ip, f"link set {self.cluster.links[part]} up")
+            elif action == "terminate":
+                part.signal(signal.SIGCONT)
+                part.terminate()
+            else:
+                part.kill()
 
     def verdict(self):
+        def is_idle():
+            time.sleep(1)
+            return self._are_up() and not self._listed("queued") and not self._listed("running")
+
         with suppress(AssertionError):  # what never ends is counted as lost
-            eventually(lambda: not self._listed("queued") and not self._listed("running"), 300)
+            eventually(is_idle, 900)
         succeeded, commits = self._listed("succeeded") & set(self.accepted), self._commits()
         retries = {k[1]: int(n) for k, n in self.api.metrics().items() if "retries" in k[0]}
         return {
