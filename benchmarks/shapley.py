@@ -193,16 +193,14 @@ def both_sizes(model):
 
 
 def scaling():
-    for name in BOOSTING:
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            small, large, peak, table = pool.submit(
-                both_sizes, workload("Friedman", name).model
-            ).result()
-        print(
-            f"{name}, from 100,000 to 1,000,000 rows: {small:.2f} s, then {large:.2f} s, "
-            f"{large / small:.1f}x (at most 12x); peak memory {peak:,.0f} MB "
-            f"(at most {3 * table + 500:,.0f} MB)"
-        )
+    model = workload("Friedman", "HistGradientBoosting").model
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        small, large, peak, table = pool.submit(both_sizes, model).result()
+    print(
+        f"HistGradientBoosting, from 100,000 to 1,000,000 rows: {small:.2f} s, then {large:.2f} s, "
+        f"{large / small:.1f}x (at most 12x); peak memory {peak:,.0f} MB "
+        f"(at most {3 * table + 500:,.0f} MB)"
+    )
 
 
 PARTS = {part.__name__: part for part in (trees, forest, sampled, scaling)}

@@ -13,7 +13,7 @@ from interpret_core.types import Floats, Indices
 
 _MOST_IN_SWARM, _MOST_IN_SCATTER = 120, 300
 # In pixels.
-_DOT, _LABEL_HEIGHT, _SWARM_HEIGHT, _LEVEL_HEIGHT, _SCATTER_HEIGHT = 4, 14, 24, 10, 170
+_DOT, _LABEL_HEIGHT, _SWARM_HEIGHT, _LEVEL_HEIGHT, _SCATTER_HEIGHT = 4, 16, 24, 8, 170
 _MARK = {"type": "circle", "size": 16, "opacity": 0.8}
 _ZERO = {"type": "rule", "color": style.PALE}
 
@@ -43,10 +43,12 @@ def swarm_chart(heading: str, notes: Sequence[str], axis: str, swarms: Sequence[
         ]
     x = quantity("value", axis, domain=[low, high], nice=False, padding=6)
     y = {"field": "down", "type": "quantitative", "scale": None}
-    names = [{"down": i * pitch + 6, "label": shorten(s.label, 46)} for i, s in enumerate(swarms)]
+    names = [{"down": i * pitch + 9, "label": shorten(s.label, 46)} for i, s in enumerate(swarms)]
     name = {"type": "text", "align": "left", "color": style.INK, "fontSize": 12}
     plain = _MARK | {"color": "#8792a0" if has_ranks else style.COLOURS[0]}
+    borders = [{"down": i * pitch} for i in range(len(swarms))]
     layers = [
+        layer(borders, {"type": "rule", "color": "#dde2e8"}, y=y),
         layer([{"value": 0}], _ZERO, x=x),
         layer([dot for dot in dots if dot["rank"] < 0], plain, x=x, y=y),
         layer(names, name, x={"value": 0}, y=y, text={"field": "label"}),

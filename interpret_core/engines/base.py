@@ -51,6 +51,8 @@ class Change:
 
 class Engine(ABC):
     name: str
+    # Whether a check that it has passed on some rows holds in any table that has them.
+    keeps_checks = False
 
     def __init__(self, model: Model, data: Data, checkpoint: Checkpoint) -> None:
         self.model = model

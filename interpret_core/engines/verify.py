@@ -1,7 +1,11 @@
 """Checking a fast engine against the model's own predictions before it is trusted."""
 
+import pickle
+from hashlib import blake2b
+
 import numpy as np
 import pandas as pd
+from cachetools import LRUCache
 
 from interpret_core.data.rows import Data
 from interpret_core.engines.base import Change, Engine, Swap
@@ -10,6 +14,7 @@ from interpret_core.types import Floats, Indices
 
 _N_ROWS = 64
 _MOST_UNUSUAL_ROWS = 64
+_KEPT_CHECKS = 64
 # Of the predictions' range. Far from zero a model rounds by more, and only it knows how.
 _TOLERANCE = {np.dtype(np.float64): 1e-8, np.dtype(np.float32): 1e-4}
 
@@ -18,6 +23,22 @@ def verify(engine: Engine) -> None:
     """Raises `Unsupported` if they differ, and the model's own error if it refuses the rows."""
     data, model = engine.data, engine.model
     rows = np.union1d(data.sample(_N_ROWS), engine.unusual_rows()[:_MOST_UNUSUAL_ROWS])
+    if not engine.keeps_checks:
+        is_single = _compare(engine, rows)
+    else:
+        passed = model.kept.setdefault("checks", LRUCache(_KEPT_CHECKS))
+        inputs = pickle.dumps(model.inputs(data.frame.take(rows)))
+        key = engine.name, model.final.has_offset, blake2b(inputs).digest()
+        if key not in passed:
+            passed[key] = _compare(engine, rows)
+        is_single = passed[key]
+    if is_single:
+        engine.use_float32()
+
+
+def _compare(engine: Engine, rows: Indices) -> bool:
+    """Gives whether the model answers in float32."""
+    data, model = engine.data, engine.model
     changes = _changes(rows, model.info.n_features, has_steps=bool(model.steps))
     expected = model.respond(model.inputs(_stack(data, rows, changes)), model.responses)
     answers = [{name: values[rows] for name, values in engine.baseline(model.responses).items()}]
@@ -29,8 +50,7 @@ def verify(engine: Engine) -> None:
             raise Unsupported(
                 f"the {engine.name} engine did not reproduce the model's own predictions"
             )
-    if any(values.dtype == np.float32 for values in expected.values()):
-        engine.use_float32()
+    return any(values.dtype == np.float32 for values in expected.values())
 
 
 def agree(ours: Floats, theirs: Floats) -> bool:

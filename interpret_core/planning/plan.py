@@ -127,7 +127,8 @@ class Plan(ABC, Generic[P, R]):
             return Study(model, source, scope, own, scores, checkpoint, cls.fewest_rows)
 
         study = study_of("model", models["model"], sources.get("dataset"), scope)
-        for role, (model, source) in cls._others(models, sources).items():
+        # A further dataset meets the model as the first has left it: at the same offset of 0.
+        for role, (model, source) in cls._others({**models, "model": study.model}, sources).items():
             with about(role):
                 study.others[role] = study_of(role, model, source, scope.others[role])
         return cls(study, params)

@@ -17,6 +17,7 @@ from interpret_core.types import Floats, Indices, Response
 
 class TreeEngine(AdditiveEngine):
     name = "trees"
+    keeps_checks = True
 
     def __init__(self, model: Model, data: Data, checkpoint: Checkpoint) -> None:
         super().__init__(model, data, checkpoint)

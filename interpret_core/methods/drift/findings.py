@@ -11,8 +11,8 @@ from interpret_core.display.numbers import digits_for, interval_text, number, pe
 from interpret_core.display.text import named
 from interpret_core.methods.drift.result import DriftResult
 from interpret_core.methods.drift.schemas import FeatureDrift, MeanDrift, ScoreDrift
-from interpret_core.methods.drift.sections import mean_words
 from interpret_core.methods.findings import finding
+from interpret_core.methods.shapley.pictures import scale_words
 from interpret_core.metrics.words import as_read, interval_as_read, is_loss, metric_words
 from interpret_core.planning.intervals import Z_95
 from interpret_core.planning.results import Finding
@@ -79,7 +79,7 @@ def _drift(result: DriftResult) -> Iterator[Finding]:
     if shifted:
         sizes = _first_few([number(one.psi, digits=2) for one in shifted])
         sentences.append(
-            f"The values of {named(names)} are distributed otherwise than in the reference "
+            f"The values of {named(names)} have shifted from the reference's "
             f"(population stability index {sizes})."
         )
     if result.means and _has_moved(result.means[0]):
@@ -95,10 +95,9 @@ def _has_moved(mean: MeanDrift) -> bool:
 
 def _move(result: DriftResult, mean: MeanDrift) -> str:
     digits, change = digits_for([mean.dataset, mean.reference]), result.change or 0
-    sentence = (
-        f"The mean {mean_words(mean.scale, result.output)} is {number(mean.dataset, digits=digits)}"
-        f", against {number(mean.reference, digits=digits)} on the reference."
-    )
+    now, then = (number(value, digits=digits) for value in (mean.dataset, mean.reference))
+    what = scale_words(mean.scale, result.output)
+    sentence = f"The mean {what} is {now}, against {then} on the reference."
     if change * (mean.dataset - mean.reference) <= 0:  # on another scale it moves the other way
         return sentence
     leader = max(result.features, key=lambda one: (one.contribution or 0) * change)

@@ -58,7 +58,7 @@ class Drift(Plan[DriftParams, DriftResult]):
                 "trained on. Give them as 'reference'.",
             )
         ours, theirs = (s.require_dataset(cls.method) for s in (scope, scope.others["reference"]))
-        if ours.has_offset != theirs.has_offset:
+        if ours.has_offset != theirs.has_offset and (theirs.has_offset or theirs.n_targets):
             raise InputError(
                 "invalid_data",
                 f"Only the {'dataset' if ours.has_offset else 'reference'} has an offset, so the "

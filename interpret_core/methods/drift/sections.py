@@ -10,17 +10,13 @@ from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
 from interpret_core.display.style import category, key, layer, quantity
 from interpret_core.display.waterfall import waterfall_chart
 from interpret_core.methods.drift.schemas import FeatureDrift, MeanDrift, ScoreDrift
+from interpret_core.methods.shapley.pictures import RAW_NOTE, scale_words
 from interpret_core.metrics.words import as_read, interval_as_read, is_loss, metric_words
-from interpret_core.planning.results import Scale, scale_title
+from interpret_core.planning.results import scale_title
 from interpret_core.types import Label
 
 _MOST_STEPS, _MOST_PANELS = 8, 6
 _TABLES = ["Reference", "Dataset"]
-
-
-def mean_words(scale: Scale, output: Label | None) -> str:
-    title = scale_title(scale, output)
-    return title[0].lower() + title[1:]
 
 
 def score_section(scores: Sequence[ScoreDrift]) -> Section:
@@ -51,9 +47,10 @@ def change_section(
         steps[_MOST_STEPS:] = [(f"{len(rest):,} other features", sum(x for _, x in rest))]
     shared, error = means[-1], max(one.error or 0 for one in features)
     note = (
-        f"The change in the mean {mean_words(shared.scale, output)}, shared out among the "
+        f"The change in the mean {scale_words(shared.scale, output)}, shared out among the "
         "features: each gets its mean Shapley value in the dataset, against the reference."
     )
+    note += RAW_NOTE * (shared.scale == "raw")
     if error:
         note += f" The shares are sampled, with standard errors up to {number(error, digits=2)}."
     rows = [
@@ -125,7 +122,7 @@ def _distributions(feature: FeatureDrift) -> Spec:
     colour = style.series(_TABLES, "shape")["color"]
     colour["scale"]["range"] = [style.PALE, style.COLOURS[0]]
     colour["legend"]["symbolType"] = "square"
-    y = category("at", labelLimit=160) | {"scale": {"paddingInner": 0.25}}
+    y = category("at", labelLimit=160, labelPadding=4) | {"scale": {"paddingInner": 0.25}}
     bars = layer(rows, {"type": "bar"}, x=x, y=y, yOffset={"field": "series"}, color=colour)
     longest = max(len(one.label) for one in feature.bins)
     size = {"width": style.WIDTH - min(6 * longest, 160), "height": 20 * len(feature.bins)}

@@ -6,7 +6,8 @@ from interpret_core.planning.results import Schema
 from interpret_core.types import Label
 
 # A row's own value of a feature: None for a gap, and for a group of columns each column's.
-Cell: TypeAlias = Label | dict[str, Label | None] | None
+# Floats come first, which makes validation several times as fast.
+Cell: TypeAlias = float | Label | dict[str, Label | None] | None
 
 
 class Reason(Schema):

@@ -13,16 +13,18 @@ from interpret_core.display.axes import feature_axis
 from interpret_core.display.bars import Bar, bar_chart
 from interpret_core.display.chart import Spec
 from interpret_core.display.dots import Swarm, scatter_chart, swarm_chart
-from interpret_core.display.numbers import digits_for, interval_text, number, point_text
-from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
+from interpret_core.display.numbers import digits_for, number, point_text
+from interpret_core.display.sections import MOST_BARS, Section, Table, bar_table, left_out
 from interpret_core.display.waterfall import waterfall_chart
+from interpret_core.errors import counted
 from interpret_core.methods.shapley.attribution import Attribution, Cell
 from interpret_core.planning.results import Importance, Scale, scale_title
-from interpret_core.types import Floats
+from interpret_core.types import Floats, Label
 
 _MOST_SWARMS, _MOST_LEVELS, _MOST_STEPS, _MOST_PANELS, _MOST_OUTPUTS = 10, 16, 10, 6, 3
 # Up to this many rows each get a waterfall. More get the pictures of many rows.
 _FEW_ROWS = 6
+RAW_NOTE = " The raw score is on the model's link scale, such as log-odds or a logarithm."
 
 
 @dataclass
@@ -81,19 +83,18 @@ class Pictures:
         shown = sorted(self.importances, key=lambda one: -one.mean)[:MOST_BARS]
         bars = [Bar(one.feature, one.mean, one.ci) for one in shown]
         axis, first = "Mean absolute Shapley value", self.attributions[0]
-        what = _lower(scale_title(self.scale, first.output))
+        what = scale_words(self.scale, first.output)
         if len(self.attributions) > 1:
-            what = f"{_lower(scale_title(self.scale, None))} of an output"
+            what = f"{scale_words(self.scale, None)} of an output"
         note = (
             f"How far each feature moves a row's {what} from its mean over the background, up or "
             f"down, on average over all {self.n_rows:,} rows.{self._method}"
         )
-        rows = [[bar.label, number(bar.value), interval_text(bar.ci)] for bar in bars]
         return Section(
             "Shapley importance",
             note + left_out(len(bars), len(self.features), "largest"),
             [bar_chart("Shapley importance", axis, bars)],
-            Table(["Feature", axis, "95% interval"], rows),
+            bar_table(axis, bars),
         )
 
     def _sections_of_many_rows(self) -> Iterator[Section]:
@@ -139,8 +140,8 @@ class Pictures:
     @property
     def _method(self) -> str:
         how = "exact" if self.attributions[0].errors is None else "sampled"
-        size = "one row" if self.background_rows == 1 else f"{self.background_rows:,} rows"
-        return f" The values are {how}, against a background of {size}."
+        size, link = counted(self.background_rows, "row"), RAW_NOTE * (self.scale == "raw")
+        return f" The values are {how}, against a background of {size}.{link}"
 
     def _steps(self, position: int, one: Attribution) -> list[tuple[str, float, str]]:
         """Labels, amounts and errors, from the largest down. The smallest are added up."""
@@ -208,10 +209,12 @@ class Pictures:
         return ranks
 
     def _axis(self, attribution: Attribution) -> str:
-        return f"Added to the {_lower(scale_title(self.scale, attribution.output))}"
+        return f"Added to the {scale_words(self.scale, attribution.output)}"
 
 
-def _lower(title: str) -> str:
+def scale_words(scale: Scale, output: Label | None) -> str:
+    """Within a sentence."""
+    title = scale_title(scale, output)
     return title[:1].lower() + title[1:]
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from interpret_core.data.rows import Data
 from interpret_core.data.second_table import for_rows, like_reference
 from interpret_core.engines.shapley.base import Values, rows_within_memory
+from interpret_core.errors import counted
 from interpret_core.methods.shapley.prepared import Prepared, choose_outputs, resolve_groups
 from interpret_core.methods.shapley.result import METRIC, ShapleyParams, ShapleyResult
 from interpret_core.methods.shapley.row_table import row_table
@@ -184,8 +185,9 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
         yield from self._prepared.notices()
         if n_rough:
             message = (
-                f"For {n_rough:,} of {len(self._rows):,} rows, sampling reached its budget before "
-                "every standard error was within 'tolerance'. The errors say how far it got."
+                f"For {counted(n_rough, 'row')} of {len(self._rows):,}, sampling reached its "
+                "budget before every standard error was within 'tolerance'. The errors say how "
+                "far it got."
             )
             yield Notice(code="tolerance_not_reached", message=message, features=[])
 

@@ -5,6 +5,7 @@ import lightgbm as lgb
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost as xgb
 from scipy.stats import chi2_contingency
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
@@ -218,6 +219,15 @@ def test_offsets_enter_both_scores(refusal):
         mean_poisson_deviance(y, model.predict(X) * np.exp(offset))
     )
     assert "'reference_offset'" in refusal(core.drift, model, X[:100], y[:100], **given)
+
+
+def test_a_reference_without_targets_is_also_taken_at_an_offset_of_zero():
+    X = normal(200)
+    model = xgb.XGBRegressor(n_estimators=3, base_score=50).fit(X, X.a, base_margin=X.b)
+    result = core.drift(model, X[:80], offset=X.b[:80], reference=X)
+    assert result.means[0].reference == pytest.approx(
+        model.predict(X, base_margin=0 * X.b).mean(), abs=1e-5
+    )
 
 
 def test_a_model_that_gives_labels_has_scores_and_shifts():

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
+from interpret_core import drift
 from support.samples import uniform
 from support.stack import assert_problem, eventually
 
@@ -38,6 +39,24 @@ def test_all_rows_come_as_parquet_and_csv(api, n_rows):
     as_text = pd.read_csv(io.StringIO(text)).drop(columns="output")
     np.testing.assert_allclose(as_text, found.drop(columns="output"), rtol=1e-12)
     assert set(api.redis.hkeys(f"paribus:files:{job['id']}")) - {"result"} == {"rows"}
+
+
+def test_drift_scores_and_weighs_the_reference_by_the_jobs_own_columns(api):
+    then, now = uniform(200, "abcyw", seed=1), uniform(150, "abcyw") + 0.5
+    line = LinearRegression().fit(then[list("abc")], then.y)
+    tables = api.add_parquet(now), api.add_parquet(then)
+    job = submit(api, api.add_model(line), *tables, "drift", target="y", weight="w").json()
+    given = {"reference": then, "reference_y": then.y, "reference_weight": then.w}
+    expected = drift(line, now, now.y, now.w, **given).model_dump(mode="json")
+    result = api.result(job["id"])
+    assert [one["code"] for one in result["findings"]] == [
+        "score_dropped",
+        "drift",
+        "outside_training_range",
+    ]
+    assert all(result[part] == expected[part] for part in ("scores", "change", "features"))
+    refused = submit(api, job["model"], tables[0], None, "drift")
+    assert_problem(refused, 422, "dataset_required", "'reference'")
 
 
 def test_a_job_holds_its_reference_and_a_cancelled_one_leaves_no_file(api, script):
