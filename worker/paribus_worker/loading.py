@@ -66,7 +66,8 @@ class Loader:
     def _load_model(self, file: Path, record: records.Model, tenant: str) -> tuple[Opened, int]:
         opened = open_stored(file, record, tenant, self._settings)
         model = with_signed_names(opened.model, record)
-        return opened._replace(model=model), max(opened.size, _SMALLEST_ENTRY)
+        size = opened.size * (1 + model.final.has_trees)  # the engines keep their own reading
+        return opened._replace(model=model), max(size, _SMALLEST_ENTRY)
 
 
 def _load_table(file: Path) -> tuple[Table, int]:

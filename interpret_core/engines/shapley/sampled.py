@@ -38,9 +38,8 @@ class SampledExplainer(MixingExplainer):
         n_draws, n_active = self._repeats * len(shares), len(mixer.active)
         self._n_stages = max(1, MOST_DRAWS // n_draws)
         self.row_cost = 2 * n_draws * n_active
-        self.batch_rows = rows_within_memory(
-            self.row_cost * (10 + 4 * len(self.base)) + mixer.width
-        )
+        self._row_cells = int(self.row_cost) * (10 + 4 * len(self.base))
+        self.batch_rows = rows_within_memory(self._row_cells + mixer.width)
 
     def _explain(self, frame: pd.DataFrame, checkpoint: Checkpoint) -> Values:
         found = super()._explain(frame, checkpoint)
@@ -63,12 +62,10 @@ class SampledExplainer(MixingExplainer):
         values, errors = np.zeros((2, len(frame), *means.shape[2:]))
         allowed = self._allowed_errors(batch.predictions)[:, None]
         in_order = np.tile(np.arange(means.shape[2]), (self._repeats, self.n_background, 1))
-        rows, others = np.arange(len(frame)), np.arange(self.n_background)
+        rows = np.arange(len(frame))
         for stage in range(1, self._n_stages + 1):
             orders = np.stack([generators[row].permuted(in_order, axis=-1) for row in rows])
-            gains = paired_gains(
-                self._mixer, batch, rows[:, None, None], others, orders, checkpoint
-            )
+            gains = self._gains(batch, rows, orders, checkpoint)
             # Chan's update of a mean and a sum of squares.
             own_mean, n_draws = gains.mean(axis=1), stage * self._repeats
             shift = own_mean - means[rows]
@@ -82,6 +79,19 @@ class SampledExplainer(MixingExplainer):
             if not len(rows):
                 break
         return values, errors
+
+    def _gains(
+        self, batch: Batch[Any], rows: Indices, orders: Indices, checkpoint: Checkpoint
+    ) -> Floats:
+        """`orders` is (rows, repeats, background rows, steps). A long background goes in parts."""
+        step = rows_within_memory(self._row_cells // self.n_background)
+        parts = np.split(np.arange(self.n_background), range(step, self.n_background, step))
+        own = rows[:, None, None]
+        gains = [
+            paired_gains(self._mixer, batch, own, some, orders[:, :, some], checkpoint)
+            for some in parts
+        ]
+        return np.concatenate(gains, axis=2)
 
 
 def paired_gains(

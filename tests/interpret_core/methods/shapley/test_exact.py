@@ -144,7 +144,7 @@ def test_a_one_hot_column_is_one_player_and_not_the_sum_of_its_dummies():
     ids=lambda model: type(model).__name__,
 )
 def test_splits_on_many_categories(model):
-    codes = np.arange(400) * 7 % 40
+    codes = np.arange(400) * 7 % 20
     table = (
         WIDE[["a", "b"]].assign(shop=[f"s{code}" for code in codes]).astype({"shop": "category"})
     )

@@ -27,7 +27,7 @@ CLASSES.fit(X, as_task(Y, "multiclass"))
 
 
 def start(method, model, table=X, **params):
-    kind, sources = METHODS[method], {"dataset": Source.of_arrays(table, Y, None)}
+    kind, sources = METHODS[method], {"dataset": Source.of_arrays(table, None, None)}
     return kind.start({"model": model}, sources, kind.params_type(**params), WorkLimits())
 
 
@@ -188,8 +188,8 @@ def test_an_explanation_for_shap_can_be_plotted():
         (X[:1].assign(age="old"), {"reference": X}, "invalid_data.*'age' holds text.*'old'"),
         (X[:1].assign(city=3), {"reference": X}, "invalid_data.*'city' holds numbers"),
         (X, {"reference": X.assign(age="old")}, "'age'.*text in the reference"),
-        (X[:1].assign(noise=np.inf), {"reference": X}, "dataset, 'noise' hold infinity"),
-        (X, {"reference": X.assign(noise=np.inf)}, "reference, 'noise' hold infinity"),
+        (X[:1].assign(noise=np.inf), {"reference": X}, "the dataset, [^.]*'noise' hold infinity"),
+        (X, {"reference": X.assign(noise=np.inf)}, "the reference, [^.]*'noise' hold infinity"),
         (X, {"reference": X[:0]}, "in 'reference'.*At least 1 row"),
         (X, {"groups": {"a": ["age"], "b": ["age", "city"]}}, "More than one group holds 'age'"),
         (X, {"response": "probability"}, "cannot be 'probability'. Use 'prediction'"),

@@ -6,6 +6,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.neural_network import MLPRegressor
 
 import interpret_core as core
+from interpret_core.engines.shapley import base
 from support.samples import formula, normal, warned
 from tests.interpret_core.methods.shapley.definition import assert_adds_up, by_definition, stacked
 
@@ -29,7 +30,9 @@ def test_intervals_cover_a_forests_exact_values(n_background, tolerance):
     assert_adds_up(result, model.predict(X[:50]))
 
 
-@pytest.mark.parametrize("model", [SMOOTH, MLPRegressor(16, max_iter=50, random_state=0)])
+@pytest.mark.parametrize(
+    "model", [SMOOTH, MLPRegressor(hidden_layer_sizes=16, max_iter=50, random_state=0)]
+)
 def test_intervals_cover_the_definition(model):
     rows, background = X[:25], X[-10:]
     model.fit(X, SIGNAL)
@@ -56,6 +59,13 @@ def test_draws_depend_on_the_seed_and_the_row_alone():
     np.testing.assert_allclose(values(X[5:6]), together[5:], atol=1e-12)
     np.testing.assert_allclose(values(X[:6][::-1]), together[::-1], atol=1e-12)
     assert np.abs(values(X[:6], seed=1) - together).max() > 1e-4
+
+
+def test_a_long_background_goes_in_parts_with_the_same_draws(monkeypatch):
+    whole = core.shapley(SMOOTH, X[:2], reference=X[-20:])
+    monkeypatch.setattr(base, "_BATCH_CELLS", 20_000)
+    in_parts = core.shapley(SMOOTH, X[:2], reference=X[-20:])
+    np.testing.assert_allclose(stacked(in_parts), stacked(whole), atol=1e-12)
 
 
 def test_an_unused_feature_gets_zero_and_a_cut_background_is_declared():
