@@ -7810,9 +7810,9 @@ components:
           title: Feature
         value:
           anyOf:
+          - type: number
           - type: boolean
           - type: integer
-          - type: number
           - type: string
           - additionalProperties:
               anyOf:
@@ -9057,9 +9057,9 @@ components:
           items:
             items:
               anyOf:
+              - type: number
               - type: boolean
               - type: integer
-              - type: number
               - type: string
               - additionalProperties:
                   anyOf:
