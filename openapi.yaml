@@ -3064,6 +3064,7 @@ components:
           counts:
           - 221
           - 221
+          distribution: null
           ice: null
           missing: null
     Attribution:

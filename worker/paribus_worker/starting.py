@@ -54,7 +54,9 @@ class LoadedJob:
             with about("reference"):
                 table = context.loader.table(dataset := record(job.reference))
                 roles = (job.target, job.weight, job.offset, job.predictions)
-                source = Source.of_table(table, *reference_roles(list(table.frame), roles))
+                source = Source.of_table(
+                    table, *reference_roles(table.frame.columns.tolist(), roles)
+                )
             self._reference = with_signed_text(source, models)
             self.hashes["reference_sha256"] = Dataset.from_fields(dataset).sha256
         self.output = JobOutput(context, fields["tenant"], heartbeat)

@@ -59,6 +59,7 @@ class Ale(EffectPlan[AleParams, AleResult]):
                 "values": [-40.0, -15.0, 70.0],
                 "band": {"low": [-43.0, -18.0, 66.0], "high": [-37.0, -12.0, 74.0]},
                 "counts": [221, 221],
+                "distribution": None,
                 "ice": None,
                 "missing": None,
             }

@@ -11,6 +11,7 @@ from interpret_core.engines.base import Change, Swap
 from interpret_core.methods.importance.conditioning import Neighbourhoods
 from interpret_core.methods.importance.result import ImportanceResult
 from interpret_core.methods.importance.shuffling import Tally, draw_shuffles
+from interpret_core.metrics.base import within_range
 from interpret_core.planning.diagnostics import fit_notices
 from interpret_core.planning.functions import as_function
 from interpret_core.planning.params import GroupParams
@@ -101,7 +102,7 @@ class PermutationImportance(GroupPlan[PermutationParams, PermutationResult]):
 
         scoring, advice = self.scoring, None if self.params.conditional else _ADVICE
         notices = self.subject_notices(advice, leaves_data=True)
-        baseline = [scores.values[0] for scores in scoring.baseline]
+        baseline = map(within_range, scoring.metrics, (s.values[0] for s in scoring.baseline))
         return self.result(
             scoring.engine.name,
             [*notices, *fit_notices(self.study, scoring.engine)],

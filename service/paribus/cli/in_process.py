@@ -81,7 +81,7 @@ def _read_reference(options: Namespace, target: Columns, settings: Settings) -> 
     roles = (target, options.weight, options.offset, options.predictions)
     with about("reference"):
         table = read_table(Path(options.reference), limits=settings.file_limits)
-        return Source.of_table(table, *reference_roles(list(table.frame), roles))
+        return Source.of_table(table, *reference_roles(table.frame.columns.tolist(), roles))
 
 
 def _read(options: Namespace, target: str | list[str] | None, settings: Settings) -> Source | None:

@@ -84,7 +84,7 @@ def _denied(redis: Redis) -> Iterator[str]:
     """Redis judges a command's rights when a transaction queues it, and this one never runs."""
     needs = [*((name, key("probe")) for name in script_commands()), *_CELERY_NEEDS.items()]
     own: Any
-    with redis.client() as own:  # one connection
+    with Redis(connection_pool=redis.connection_pool, single_connection_client=True) as own:
         own.execute_command("MULTI")
         for name, target in needs:
             for count in range(_MOST_ARGUMENTS + 1):  # until it is one that the command takes

@@ -67,7 +67,7 @@ class Renderer:
     async def _kept(self, tenant: str, job: Job, name: str) -> Iterator[bytes] | None:
         with suppress(InputError, OSError):  # it can be drawn again
             async with self._results.file(tenant, job, name) as file:
-                return file and unpacked_chunks(file)
+                return None if file is None else unpacked_chunks(file)
         return None
 
 
