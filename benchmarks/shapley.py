@@ -2,7 +2,7 @@
 
     python -m benchmarks.shapley [trees] [forest] [sampled] [scaling]
 
-Our time is the median of whole calls. They include reading the trees, checking the engine, the
+Times are CPU times. Ours is the median of whole calls: reading the trees, checking the engine, the
 importances, and a result that holds the first 1,000 rows with their reasons. The slowest peers
 explain only the first rows, and their time for those is scaled up; they take one row at a time.
 """
@@ -33,9 +33,9 @@ TOLERANCES = (0.01, 0.005, 0.002, 0.001, 0.0005, 0.0002)
 
 
 def timed(call):
-    start = time.perf_counter()
+    start = time.process_time()
     answer = call()
-    return time.perf_counter() - start, answer
+    return time.process_time() - start, answer
 
 
 def our_turn(call):
@@ -89,7 +89,8 @@ def against_trees(name, n_background, peer_name, peer, target, n_turns=N_TURNS):
     whole = statistics.median(our_turn(partial(ours, rows=len(X))))
     work = f"{name}, {n_background or 'all'} background rows"
     note = f"{1000 * whole:,.0f} ms with every row in the result"
-    print_row(work, statistics.median(own_times), peer_name, min(peer_times), target, note)
+    own_time, peer_time = map(statistics.median, (own_times, peer_times))
+    print_row(work, own_time, peer_name, peer_time, target, note)
 
 
 def trees():
@@ -199,7 +200,8 @@ def scaling():
     print(
         f"HistGradientBoosting, from 100,000 to 1,000,000 rows: {small:.2f} s, then {large:.2f} s, "
         f"{large / small:.1f}x (at most 12x); peak memory {peak:,.0f} MB "
-        f"(at most {3 * table + 500:,.0f} MB)"
+        f"(at most {3 * table + 500:,.0f} MB)",
+        flush=True,
     )
 
 
