@@ -56,8 +56,8 @@ def main() -> None:
     print(f"{brute:6.2f} s  scikit-learn, one curve of 100 points by brute force")
     print(f"{job:6.2f} s  a whole report job of {finished.progress.total} units, engine {engine}")
     print(f"{page:6.2f} s  drawing its page")
-    if job >= brute:
-        sys.exit("The report job is not the faster.")
+    if job >= brute / 5:
+        sys.exit("The report job takes a fifth of the curve's time, or more.")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ from functools import cached_property
 from math import comb
 from typing import Any, ClassVar
 
-from interpret_core.data.source import Source
 from interpret_core.methods.effects.result import EffectResult
 from interpret_core.methods.importance.permutation import PermutationImportance
 from interpret_core.methods.monotonicity import check_monotonicity, resolve_expect
@@ -24,7 +23,7 @@ from interpret_core.notices import Notice
 from interpret_core.planning.functions import as_function
 from interpret_core.planning.params import Params
 from interpret_core.planning.plan import Done, Outcome, Plan
-from interpret_core.planning.scope import DatasetRole, Scope
+from interpret_core.planning.scope import Scope
 from interpret_core.planning.scoring import Scoring
 from interpret_core.planning.study import Study
 
@@ -228,21 +227,16 @@ class Report(Plan[ReportParams, ReportResult]):
     def _start(self, stage: Stage) -> Plan[Any, Any]:
         kind, whole = PLANS[stage.name], self.study
         params = params_for(stage.name, self.params, **self._sizing.params(stage))
-        if stage.name == "drift":
-            sources: dict[DatasetRole, Source] = {
-                "dataset": whole.source,
-                "reference": whole.others["reference"].source,
-            }
-            limits = self.scope.limits
-            return kind.start({"model": whole.model}, sources, params, limits, whole.checkpoint)
         params = params.model_copy(update=kind.resolve(params, self.scope))
-        study = self._studies.get(params.max_rows)
-        if study is None or stage.name == "shapley":  # whose background is not to be the reference
-            has_target = _has_target(self.scope)
-            study = Study(
-                whole.model, whole.source, self.scope, params, has_target, whole.checkpoint
-            )
-            self._studies.setdefault(params.max_rows, study)
+        if stage.name == "drift":  # which also counts the rows that have no target
+            study, theirs = _again(whole, params, False), kind.study_params(params, "reference")
+            study.others["reference"] = _again(whole.others["reference"], theirs, False)
+        elif stage.name == "shapley":  # whose background is not to be the reference
+            study = _again(whole, params, _has_target(self.scope))
+        else:
+            if params.max_rows not in self._studies:
+                self._studies[params.max_rows] = _again(whole, params, _has_target(self.scope))
+            study = self._studies[params.max_rows]
         if kind.needs_target and study.data.y is None:
             study = study.judged_by_own_labels()
         return kind(study, params)
@@ -261,6 +255,11 @@ def _without_rest(shapley: ShapleyResult) -> ShapleyResult:
     """The rows' own values of all the pooled features would be most of a wide table's report."""
     data = [[None if isinstance(cell, dict) else cell for cell in row] for row in shapley.data]
     return shapley.model_copy(update={"data": data})
+
+
+def _again(study: Study, params: Params, needs_target: bool) -> Study:
+    """The same model and table, sampled by other parameters."""
+    return Study(study.model, study.source, study.scope, params, needs_target, study.checkpoint)
 
 
 def _has_target(scope: Scope) -> bool:

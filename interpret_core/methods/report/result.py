@@ -19,6 +19,7 @@ from interpret_core.methods.importance.drop_column import DropResult
 from interpret_core.methods.importance.permutation import PermutationResult
 from interpret_core.methods.monotonicity import Direction, Monotonicity, monotonicity_section
 from interpret_core.methods.performance.result import PerformanceResult
+from interpret_core.methods.performance.schemas import ColumnRefs
 from interpret_core.methods.report import sections
 from interpret_core.methods.report.ranking import single_importances
 from interpret_core.methods.report.verdict import further_findings, verdict_lines
@@ -26,7 +27,7 @@ from interpret_core.methods.scores import Score, score_table
 from interpret_core.methods.selection.result import SelectionResult
 from interpret_core.methods.shapley.result import ShapleyResult
 from interpret_core.methods.summary import Summary, SummaryParams, bounds
-from interpret_core.planning.params import FeatureRef, Features
+from interpret_core.planning.params import Features
 from interpret_core.planning.results import Importance, Result, tidy
 from interpret_core.types import Label
 
@@ -51,7 +52,7 @@ class ReportParams(SummaryParams):
     """How many of the strongest interactions among those features get a surface."""
     include: Sequence[Literal["drop_importance", "feature_selection"]] = ()
     """Methods that fit the model again, which run only if they are named here."""
-    protected: Sequence[FeatureRef] = ()
+    protected: ColumnRefs = ()
     """Columns whose groups to compare, as in `performance`. They need not be features."""
     threshold: float | None = None
     """From which probability, or prediction, a row counts as selected, as in `performance`."""

@@ -31,7 +31,7 @@ _ID_ROWS, _ID_REPEATS = 30, 5
 _ID_NAME = re.compile(
     r"(^|[\W_])(?i:u?u?id|key|row|index)($|[\W_\d])|[a-z](Id|ID)$|^ID[a-z]|^Unnamed: 0"
 )
-_PROBED_ROWS, _MOST_PROBED = 100, 60
+_PROBED_ROWS, _MOST_PROBED, _MOST_SLOWLY_PROBED = 100, 100, 20
 
 
 def leaks(evidence: Evidence) -> Iterator[Finding]:
@@ -172,13 +172,15 @@ def outside_range(evidence: Evidence) -> Iterator[Finding]:
     study, used = evidence.study, set(evidence.used)
     idle = study.scope.positions(n for n in evidence.report.params.features or () if n not in used)
     numeric = [f for f in map(study.data.feature, idle) if not f.categorical and len(f.ordered)]
-    found = {f.name: side for f in numeric[:_MOST_PROBED] if (side := _side_beyond(study, f))}
+    most = _MOST_PROBED if study.model.final.has_trees else _MOST_SLOWLY_PROBED
+    found = {f.name: side for f in numeric[:most] if (side := _side_beyond(study, f))}
     if found:
         sides = " or ".join(sorted(set(found.values())))
         message = (
             f"Outside the training range: all these rows lie {sides} every value of "
-            f"{named(list(found))} at which the model's answer changes. It treats them all like "
-            "the edge of its training data, so it uses what seems unused here."
+            f"{named(list(found))} at which the model's answer changes. The model does use "
+            f"{'it' if len(found) == 1 else 'them'}, but treats every row like the edge of its "
+            "training data."
         )
         yield finding("outside_training_range", "warning", message, found)
 
