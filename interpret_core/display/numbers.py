@@ -24,7 +24,7 @@ def digits_for(values: ArrayLike) -> int:
 
 def percent(share: float) -> str:
     """Never rounded to none or all."""
-    if 0 < share < 0.001 or 0.999 < share < 1:
+    if 0 < share < 0.001 or 0.999 < share < 1 - 1e-12:
         return "under 0.1%" if share < 0.5 else "over 99.9%"
     return f"{share:.1%}".replace(".0%", "%")
 

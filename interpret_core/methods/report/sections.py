@@ -9,7 +9,7 @@ from interpret_core.display.sections import Section
 from interpret_core.display.style import COLOURS
 from interpret_core.methods.effects.effect import by_subject, curve_chart, line, pair_chart
 from interpret_core.methods.effects.interaction import InteractionResult
-from interpret_core.methods.effects.result import EffectResult
+from interpret_core.methods.effects.result import CURVES_LEGEND, EffectResult
 from interpret_core.methods.importance.permutation import PermutationResult
 from interpret_core.methods.report import ranking
 from interpret_core.methods.report.matching import counterpart, matches
@@ -22,9 +22,9 @@ _CURVES = (
     "Partial dependence (PD) gives every row the same value; the faint grey marks are single rows "
     "(ICE). Accumulated local effects (ALE) change rows only a little, and are drawn at PD's "
     "level. The M-plot is the mean prediction of the rows near each value, so it includes the "
-    "effects of whatever goes with the feature. Bands are 95% intervals, and grey bars show where "
-    "the rows lie. Each chart has its own scale."
-)
+    "effects of whatever goes with the feature. Each chart has its own scale."
+) + CURVES_LEGEND
+_RAW_SCORE = " The raw score is on the model's link scale, such as log-odds or a logarithm."
 
 
 def importance_sections(
@@ -68,6 +68,8 @@ def effect_sections(
     charts = []
     for one in matches(dependences.effects, ale.effects):
         lines = [line("PD", one.dependence), line("ALE", one.local, one.shift)]
+        if ale.scale == "probability" and not one.leaves_range and lines[1].band is not None:
+            lines[1].band = lines[1].band.clip(0, 1)
         if conditional and (effect := counterpart(one.dependence, conditional.effects)):
             # Its band is wide wherever rows are few, and would hide the other two.
             lines.append(replace(line("M-plot", effect), band=None, is_optional=True))
@@ -83,7 +85,7 @@ def effect_sections(
 def interaction_section(search: InteractionResult, pair_ale: EffectResult | None) -> Section:
     n_features = len(search.params.features or ())
     sought = (
-        f"Pairs among the {n_features} leading features were ranked on {search.n_rows:,} rows. "
+        f"Pairs among the {n_features} leading features were sought on {search.n_rows:,} rows. "
         "Friedman's H² is the share of a pair's joint effect that its separate effects do not "
         "explain."
     )
@@ -99,8 +101,7 @@ def interaction_section(search: InteractionResult, pair_ale: EffectResult | None
         " Colour is what a pair adds to its two separate effects (second-order ALE). Crosses mark "
         "cells without rows."
     )
-    if pair_ale.scale == "raw":
-        note += " The raw score is on the model's link scale, such as log-odds or a logarithm."
+    note += _RAW_SCORE * (pair_ale.scale == "raw")
     return Section("Interactions", sought + note, charts)
 
 
@@ -109,8 +110,13 @@ def shapley_sections(shapley: ShapleyResult, has_importances: bool) -> Iterator[
     importance, rows = islice(shapley.sections(), 2)
     if not has_importances:
         yield importance
-    how = "exact" if shapley.exact else "sampled"
+    how = "exact" if shapley.exact else "estimated"
     note = (
-        f" They are a sample, and the values are {how}, against {shapley.background_rows} of them."
+        f"What each feature adds to a row's prediction, for a sample of {len(shapley.data):,} "
+        f"rows. The values are {how}, against a background of {shapley.background_rows:,} of "
+        "those. The colour is the rank of the row's own value, and grey where that is a category "
+        "or is missing."
     )
-    yield replace(rows, note=rows.note + note)
+    if (n_shown := len(shapley.attributions)) > 1:
+        note += f" Each of the {n_shown} charts is for one class or target."
+    yield replace(rows, note=note + _RAW_SCORE * (shapley.scale == "raw"))

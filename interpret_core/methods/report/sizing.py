@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from interpret_core.data.grids import interval_edges, nearest, tally
+from interpret_core.data.grids import interval_edges, log_scale, nearest, tally
 from interpret_core.methods.report.result import ReportParams
 from interpret_core.methods.report.sections import MOST_CLASSES, MOST_OUTPUTS
 from interpret_core.methods.report.stages import Stage
@@ -24,7 +24,7 @@ _BINS, _PAIR_BINS, _ICE_ROWS, _ROWS_PER_BIN = 30, 10, 30, 30
 _SCREENING_POINTS = 10
 # H² costs the square of its rows. It looks among so many features, and keeps so many pairs.
 _INTERACTION_ROWS, _SEARCHED, _KEPT_PAIRS = 300, 12, 9
-_SHAPLEY_PLAYERS, _SHAPLEY_ROWS, _BACKGROUND, _SLOW_BACKGROUND = 10, 150, 100, 16
+_SHAPLEY_PLAYERS, _SHAPLEY_ROWS, _BACKGROUND, _SLOW_BACKGROUND = 9, 150, 100, 16
 _OTHERS = "(all other features)"
 # Each stage's share of the budget, and the fewest rows on which it still says something.
 _IMPORTANCE, _DEPENDENCE, _LOCAL = (0.4, 500), (0.15, 100), (0.08, 1000)
@@ -215,8 +215,9 @@ class Sizing:
 
 def _filled(edges: Array, ordered: Array, bins: int) -> Array:
     """With the rows' own values along each interval that is wider than three even ones."""
-    even = np.linspace(float(edges[0]), float(edges[-1]), bins + 1)
-    widths = np.diff(edges.astype(float), append=edges[-1])
-    wanted = even[widths[np.searchsorted(edges, even, "right") - 1] > 3 * (even[1] - even[0])]
-    values = tally(ordered)[0]
-    return np.union1d(edges, values[nearest(wanted, values)])
+    values, scale = tally(ordered)[0], log_scale(ordered)
+    places = np.log1p(values / scale) if scale else values.astype(float)  # as a chart lays them out
+    bounds = places[values.searchsorted(edges)]
+    even, widths = np.linspace(bounds[0], bounds[-1], bins + 1), np.diff(bounds, append=bounds[-1])
+    wanted = even[widths[bounds.searchsorted(even, "right") - 1] > 3 * (even[1] - even[0])]
+    return np.union1d(edges, values[nearest(wanted, places)])

@@ -20,6 +20,8 @@ _MOST_FEATURES = 3
 _TAIL_SHARE, _RARE_SHARE = 0.025, 0.01
 # Of the curve's range: a step back by less is a wobble. Of the largest effect: a smaller is flat.
 _WOBBLE, _OF_LARGEST = 0.15, 0.1
+# A curve whose ends lie this much of its range apart has a direction, whatever it does between.
+_MOSTLY = 0.7
 
 
 class _Curve(NamedTuple):
@@ -106,6 +108,9 @@ def _sentence(evidence: Evidence, one: Match, curve: _Curve) -> str:
                 f"The {subject} {verbs[sign]} with {name}, from {at(0)} to {at(turn)}, and then "
                 f"{verbs[-sign]} to {at(last)}"
             )
+    if abs(values[last] - values[0]) >= _MOSTLY * np.ptp(values):
+        verb = verbs[1 if values[last] > values[0] else -1]
+        return f"The {subject} {verb} with {name}, but not steadily, from {at(0)} to {at(last)}"
     return f"The {subject} goes both ways with {name}, between {at(low)} and {at(high)}{ratio}"
 
 

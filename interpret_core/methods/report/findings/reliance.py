@@ -35,10 +35,13 @@ def main_features(evidence: Evidence) -> Iterator[Finding]:
         measure = "the summed Shapley importance"
     main, total = [], 0.0
     for one, share in zip(subjects, ranking.shares(subjects), strict=True):
-        is_rest = subjects is singles and len(one.columns) > 1
-        if total < _MAIN_SHARE and ranking.is_clear(one) and not is_rest:
-            main.append(one)
-            total += share
+        if subjects is singles and len(one.columns) > 1:  # Shapley's pool of all other features
+            continue
+        # To pass over an unclear one would put a smaller one in its place.
+        if total >= _MAIN_SHARE or not ranking.is_clear(one):
+            break
+        main.append(one)
+        total += share
     if not main:
         return
     speakers = [_speakers(one, singles) for one in main]

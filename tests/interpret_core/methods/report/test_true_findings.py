@@ -219,3 +219,10 @@ def test_expected_directions_are_checked():
     assert [one.share for one in result.monotonicity] == pytest.approx([0, 0.5], abs=0.05)
     assert named_by(result, "not_monotonic") == ["b"]
     assert "Monotonicity" in [one.heading for one in result.sections()]
+
+
+def test_a_small_clear_feature_does_not_pass_for_a_main_one():
+    rows = X.assign(spike=(X.index < 1) * 1.0)
+    result = of_formula(lambda X: 1.5 * X.a + 40 * X.spike + 0.5 * X.b, rows, top=0)
+    assert named_by(result, "main_features") == ["a"]
+    assert "spike" in named_by(result, "unclear_importance")
