@@ -73,6 +73,9 @@ def _split_at_long_steps(rows: _Rows, scale: Spec) -> tuple[_Rows, _Rows]:
     if constant:
         ends, along = np.log1p(ends / constant), np.log1p(along.clip(0) / constant)
     is_long = np.diff(along) > _LONG_STEP * np.ptp(ends)
+    points = np.array([row["at"] for row in rows])
+    if (points == np.round(points)).all():  # nothing lies between two neighbouring whole numbers
+        is_long &= np.diff(points) > 1
     runs = np.concatenate([[0], is_long.cumsum()]).tolist()
     long_steps = [
         row | {"run": i}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from interpret_core.display.numbers import number
-from interpret_core.display.sections import Section
+from interpret_core.display.sections import MOST_BARS, Section, left_out
 from interpret_core.display.style import COLOURS
 from interpret_core.methods.effects.effect import by_subject, curve_chart, line, pair_chart
 from interpret_core.methods.effects.interaction import InteractionResult
@@ -18,6 +18,7 @@ from interpret_core.planning.results import Importance, scale_title
 
 # Up to so many outputs get a chart each. More share one, which has room for so many.
 MOST_OUTPUTS, MOST_CLASSES = 3, len(COLOURS)
+_LONGEST_LABEL = 46
 _CURVES = (
     "Partial dependence (PD) gives every row the same value; the faint grey marks are single rows "
     "(ICE). Accumulated local effects (ALE) change rows only a little, and are drawn at PD's "
@@ -37,7 +38,8 @@ def importance_sections(
         names = [member.feature for member in ranking.members(one, singles)]
         if len(names) < 2 or not ranking.is_named_by_members(one):
             return one
-        names[2:] = names[2:] if len(names) < 4 else [f"{len(names) - 2} more"]
+        if len(names) > 3 or (len(names) == 3 and len(one.feature) > _LONGEST_LABEL):
+            names[1:] = [f"{len(names) - 1} more"]
         return one.model_copy(update={"feature": " + ".join(names)})
 
     renamed = grouped.model_copy(
@@ -51,6 +53,8 @@ def importance_sections(
             "Each member of a group, shuffled alone. That makes rows unlike the data, so use "
             "these to rank the members, and the group's own importance for their size."
         )
+        n_members = len(ranking.single_importances(ungrouped)) if ungrouped else 0
+        note += left_out(MOST_BARS, n_members, "largest")
         yield Section("Importance within the groups", note, table=section.table)
 
 
@@ -93,10 +97,12 @@ def interaction_section(search: InteractionResult, pair_ale: EffectResult | None
         return Section("Interactions", f"{sought} None stands out enough to draw.")
     charts = []
     for effects in by_subject(pair_ale.effects):
-        own = [one.h2 for one in search.interactions if one.features == effects[0].features]
-        bound = "up to" if len(own) > 1 else "="
-        text = f"H² {bound} {number(max(own), digits=2)}"
-        charts.append(pair_chart(effects, pair_ale.scale, True, text))
+        by_output = {one.output: one for one in effects}
+        own = [one for one in search.interactions if one.features == effects[0].features]
+        best = max((one for one in own if one.output in by_output), key=lambda one: one.strength)
+        notes = [f"H² = {number(best.h2, digits=2)}"]
+        notes += [f"The output that interacts most, of {len(own)}"] * (len(own) > 1)
+        charts.append(pair_chart([by_output[best.output]], pair_ale.scale, True, *notes))
     note = (
         " Colour is what a pair adds to its two separate effects (second-order ALE). Crosses mark "
         "cells without rows."
@@ -117,6 +123,6 @@ def shapley_sections(shapley: ShapleyResult, has_importances: bool) -> Iterator[
         "those. The colour is the rank of the row's own value, and grey where that is a category "
         "or is missing."
     )
-    if (n_shown := len(shapley.attributions)) > 1:
-        note += f" Each of the {n_shown} charts is for one class or target."
+    if len(shapley.attributions) > 1:
+        note += f" Each chart is for one class or target, and there are at most {MOST_OUTPUTS}."
     yield replace(rows, note=note + _RAW_SCORE * (shapley.scale == "raw"))

@@ -143,3 +143,9 @@ def test_a_comparison_calls_its_models_and_its_dataset_by_name():
     page = result.to_html({"Model": "risk v3", "Against": "risk v2", "Dataset": "holdout"})
     assert "Model: risk v3 · Against: risk v2 · Dataset: holdout" in page
     assert '<th scope="col">risk v3</th><th scope="col">risk v2</th>' in page
+
+
+def test_a_line_is_not_faint_between_neighbouring_whole_numbers():
+    X = pd.DataFrame({"day": np.arange(70) % 7})
+    result = core.partial_dependence(formula(lambda X: X.day**2, X), X)
+    assert not [one for one in layers(result) if one["mark"].get("opacity") == 0.3]

@@ -45,7 +45,12 @@ def directions(evidence: Evidence, advice: dict[str, Advice], main: list[str]) -
         trusted = advice[name].trusted if name in advice else "partial_dependence"
         # A sum of steps that leaves the range of a probability has no numbers to quote.
         is_lost = trusted == "ale" and ale.scale == "probability" and one.leaves_range
-        if own < _OF_LARGEST * largest or trusted is None or is_lost:
+        if trusted is None or is_lost:
+            continue
+        if own < _OF_LARGEST * largest:
+            if name in main:
+                message = f"On average, {named([name])} moves the model little either way."
+                yield finding("direction", "info", message, [name])
             continue
         curve = _bulk(one, by_ale=trusted == "ale")
         if np.ptp(curve.values) > rounding(curve.values):
