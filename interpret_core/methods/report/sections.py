@@ -99,10 +99,13 @@ def interaction_section(search: InteractionResult, pair_ale: EffectResult | None
     for effects in by_subject(pair_ale.effects):
         by_output = {one.output: one for one in effects}
         own = [one for one in search.interactions if one.features == effects[0].features]
-        best = max((one for one in own if one.output in by_output), key=lambda one: one.strength)
+        # Of two classes only one is searched, and it stands for the other.
+        drawn = [one for one in own if one.output in by_output] or own
+        best = max(drawn, key=lambda one: one.strength)
+        effect = by_output.get(best.output, effects[0])
         notes = [f"H² = {number(best.h2, digits=2)}"]
-        notes += [f"The output that interacts most, of {len(own)}"] * (len(own) > 1)
-        charts.append(pair_chart([by_output[best.output]], pair_ale.scale, True, *notes))
+        notes += [f"One of {len(own)} outputs"] * (len(own) > 1)
+        charts.append(pair_chart([effect], pair_ale.scale, True, *notes))
     note = (
         " Colour is what a pair adds to its two separate effects (second-order ALE). Crosses mark "
         "cells without rows."
