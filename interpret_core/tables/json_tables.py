@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import sys
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -25,6 +26,7 @@ _DEPTH_STEPS = bytes.maketrans(b'[{]}"', b"\x01\x01\xff\xff\x00")
 _MLFLOW_KEYS = ("dataframe_split", "dataframe_records", "instances", "inputs")
 _BYTES_PER_VALUE = 32  # As a Python object in a list.
 _MIB = 1024**2
+_ARRAY_HOOK = (None,) if sys.version_info >= (3, 15) else ()
 
 
 def is_json(text: bytes) -> bool:
@@ -117,7 +119,7 @@ def _scan_in_steps(text: str, start: int) -> Any:
     if text.startswith("{", start):
         return _WHOLE.parse_object((text, start + 1), False, _scan_in_steps, None, _object)
     if re.compile(r"\[\s*\[").match(text, start):
-        return _WHOLE.parse_array((text, start + 1), _WHOLE.scan_once)
+        return _WHOLE.parse_array((text, start + 1), _WHOLE.scan_once, *_ARRAY_HOOK)
     return _WHOLE.scan_once(text, start)
 
 
