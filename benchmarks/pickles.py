@@ -30,7 +30,7 @@ from support.stack import serve
 RUNS = 5
 ROWS = 20_000
 MOST = {"converted": 1.2, "sandbox": 1.5}
-REQUEST = {"n_repeats": 20, "engine": "batched"}
+REQUEST = {"n_repeats": 10, "engine": "batched"}
 
 
 def side_by_side(*works: Callable[[], object]) -> list[float]:

@@ -41,6 +41,7 @@ for name, kind in [("forest", "RandomForestClassifier"), ("boost", "AdaBoostClas
 """
 X, Y, _ = customers()
 
+pytestmark = pytest.mark.xdist_group("releases")
 has_wheels = pytest.mark.skipif(sys.version_info >= (3, 13), reason="no wheels for this Python")
 
 

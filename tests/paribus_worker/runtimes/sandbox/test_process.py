@@ -19,6 +19,8 @@ from paribus_worker.runtimes.sandbox import process
 from support.pickles import by_value, opened, predictions, worker_settings
 from support.stack import eventually
 
+pytestmark = pytest.mark.xdist_group("moods")
+
 MEMORY = 2**30
 
 

@@ -28,6 +28,8 @@ class LightGBM(Subject):
         if re.search(r"^objective=(binary|cross_entropy|multiclass)\b", self._text, re.MULTILINE):
             self.classes = list(range(max(self.model.num_model_per_iteration(), 2)))
             self.scales = ["probability"]
+        else:
+            self.n_outputs = self.model.num_model_per_iteration()
 
     def inputs(self, frame: pd.DataFrame) -> Any:
         """LightGBM gives each category the code that it had in training."""

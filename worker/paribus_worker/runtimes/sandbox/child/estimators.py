@@ -56,9 +56,11 @@ class Estimator(Subject):
 
     def find_answers(self) -> None:
         final = self.final
-        self._is_detector = hasattr(final, "decision_function") and hasattr(final, "offset_")
         classes = getattr(final, "classes_", None)
-        if package_of(final) in LIBRARIES and (classes is None or not len(classes)):
+        has_classes = classes is not None and len(classes) > 0
+        has_scores = hasattr(final, "decision_function") and hasattr(final, "offset_")
+        self._is_detector = has_scores and not has_classes
+        if self._is_detector or (package_of(final) in LIBRARIES and not has_classes):
             self.loss = ("anomaly", []) if self._is_detector else _loss(final)
             with suppress(Exception):  # a sound model may refuse made-up rows
                 self.n_outputs = int(np.size(self.output(self.inputs(self.trial_rows().head(1)))))

@@ -6,14 +6,13 @@ import pickle
 import re
 import sys
 import warnings
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from . import versions
 from .boosters import BOOSTERS
-from .estimators import LIBRARIES, Estimator
+from .estimators import Estimator
 from .formulas import Statsmodels
 from .messages import Fault, cause_of
 from .pyfuncs import Pyfunc
@@ -68,12 +67,11 @@ def _load(file: Path, kind: str) -> Any:
 
 def _subject(model: Any, told: dict[str, Any]) -> Subject:
     package = package_of(model)
-    if package == "mlflow":
-        inner = None
-        with suppress(Exception):  # a classifier's pyfunc gives only labels
-            inner = model.get_raw_model()
-        is_known = package_of(inner) in (*LIBRARIES, "statsmodels")
-        return _subject(inner, told) if is_known else Pyfunc(model, told)
+    if package == "mlflow" and hasattr(model, "metadata"):
+        # This flavor's pyfunc gives only labels. Any other may add to what its inner model does.
+        if model.metadata.flavors["python_function"]["loader_module"] == "mlflow.catboost":
+            return Estimator(model.get_raw_model(), told)
+        return Pyfunc(model, told)
     if isinstance(model, type) or not hasattr(model, "predict"):
         raise Fault("no_model", name=type(model).__name__)
     if package == "statsmodels":
