@@ -30,6 +30,7 @@ from interpret_core.models.model import Model
 from paribus_worker.runtimes.sandbox import faults
 from paribus_worker.runtimes.sandbox.child.loading import open_subject
 from paribus_worker.runtimes.sandbox.child.messages import Fault
+from paribus_worker.runtimes.sandbox.conversion import reproduces
 from paribus_worker.runtimes.sandbox.opening import request_for
 from paribus_worker.runtimes.sandbox.predictor import Description, SandboxPredictor
 from support.pickles import predictions
@@ -98,6 +99,7 @@ def test_classifiers(read, make):
     assert model.columns.categorical == (set() if is_hidden else {2})
     assert predictions(model, X, "probability") == pytest.approx(own.predict_proba(X))
     assert np.array_equal(own.classes_[predictions(model, X, "label")[:, 0]], own.predict(X))
+    assert is_hidden or reproduces(Model(own), model)
 
 
 @pytest.mark.parametrize("is_bare", [False, True])

@@ -88,13 +88,13 @@ class CatBoost(Subject):
         pass
 
     def inputs(self, frame: pd.DataFrame) -> Any:
-        """It hashes a category's text, and refuses floats and gaps there."""
+        """It hashes a category's text, and takes a whole number there only as an integer."""
         frame = frame.copy(deep=False)
         frame.columns = pd.Index(self.columns)
         for name in frame.columns[self.spelt]:
             codes, levels = pd.factorize(frame[name])
-            spelt = [str(int(one) if isinstance(one, float) else one) for one in levels]
-            frame[name] = np.array([*spelt, "nan"], dtype=object)[codes]
+            spelt = [_as_level(level) for level in levels]
+            frame[name] = np.array([*spelt, np.nan], dtype=object)[codes]
         return frame
 
 
@@ -108,6 +108,12 @@ def booster_in(wrapper: Any, told: dict[str, Any]) -> Subject | None:
     if package == "xgboost":
         return XGBoost(wrapper.get_booster(), told)
     return CatBoost(wrapper, told) if package == "catboost" else None
+
+
+def _as_level(value: Any) -> Any:
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else value
+    return str(value)
 
 
 def _with_categories(inputs: Any, positions: list[int]) -> Any:
