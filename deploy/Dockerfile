@@ -10,7 +10,7 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends bubblewrap libgomp1 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --no-create-home paribus \
-    && install -d -o paribus -g paribus -m 700 /data /runtimes
+    && install -d -o paribus -g paribus -m 700 /data /data/blobs /data/blobs/results /runtimes
 COPY --from=build /opt/paribus /opt/paribus
 # Only /data, /tmp and any PARIBUS_RUNTIME_DIR are written to, so the rest may be read-only.
 ENV PATH=/opt/paribus/bin:$PATH

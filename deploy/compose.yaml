@@ -20,7 +20,7 @@ x-worker: &worker
   environment:
     PARIBUS_REDIS_URL: *redis-url
     PARIBUS_MAX_JOB_MEMORY_BYTES: "3000000000"
-  volumes: ["blobs:/data:ro"]
+  volumes: ["blobs:/data:ro", "results:/data/blobs/results"]
   networks: [store]
 
 services:
@@ -69,7 +69,7 @@ services:
     # Keys travel in the clear, so publish it further only behind TLS.
     ports: ["127.0.0.1:8000:8000"]
     mem_limit: 4g
-    volumes: ["blobs:/data"]
+    volumes: ["blobs:/data", "results:/data/blobs/results"]
     networks: [store, outside]
 
   worker:
@@ -102,3 +102,4 @@ networks:
 volumes:
   redis: {}
   blobs: {}
+  results: {}

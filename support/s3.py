@@ -1,4 +1,4 @@
-"""A local SeaweedFS, with one bucket, an account that writes and one that only reads."""
+"""A local SeaweedFS, with one bucket, a gateway's account and a worker's."""
 
 import json
 import os
@@ -15,7 +15,10 @@ from support.cluster import Part
 from support.stack import free_port
 
 BUCKET = "my-bucket"
-ACCOUNTS = {"writer": ["Admin", "Read", "Write", "List"], "reader": ["Read"]}
+ACCOUNTS = {
+    "writer": ["Admin", "Read", "Write", "List"],
+    "reader": ["Read", f"Write:{BUCKET}/paribus/results/*"],
+}
 
 
 class S3(Part):

@@ -3,6 +3,7 @@ kind: ConfigMap
 metadata:
   name: paribus
 data:
+  # The account `reader` must also be allowed to write objects under paribus/results/.
   PARIBUS_BLOB_URL: s3://my-bucket/paribus
   AWS_REGION: us-east-1
   # Add AWS_ENDPOINT_URL for storage other than Amazon's.

@@ -12,11 +12,18 @@ import kubernetes_validate
 import numpy as np
 import pytest
 import yaml
+from redis import Redis
 from sklearn.linear_model import LinearRegression
 
+from interpret_core import partial_dependence
 from paribus.config.settings import Settings
+from paribus.store.blobs import open_blobs
+from paribus.store.jobs import Assignment
+from paribus.store.results.packing import unpack
+from paribus.store.results.writer import ResultWriter
+from paribus_worker.storing import JobOutput
 from support.cluster import Part, gateway, up
-from support.s3 import S3
+from support.s3 import BUCKET, S3
 from support.samples import uniform
 from support.stack import (
     PARIBUS,
@@ -178,12 +185,33 @@ def test_the_probes_pass_and_the_scaler_finds_its_metrics(deployed):
     assert {metric["external"]["metric"]["name"] for metric in wanted} < offered
 
 
-def test_a_worker_that_may_only_read_leaves_a_large_result_in_redis(deployed):
-    api, X = deployed.api, uniform(2000)
-    model, dataset = api.add_model(LinearRegression().fit(X, X.sum(axis=1))), api.add_table(X)
-    job = api.start(model, dataset, "partial_dependence", ice=2000, grid_size=45)
-    assert [len(one["ice"]["values"]) for one in api.result(job)["effects"]] == [2000] * 3
-    assert not [path for path in deployed.s3.objects() if "results/" in path]
+def test_a_large_result_and_all_rows_are_in_the_bucket_until_their_job_goes(deployed):
+    def files():
+        return [path for path in deployed.s3.objects() if path.startswith("paribus/results/")]
+
+    api, X = deployed.api, uniform(40_000)
+    model, dataset = api.add_model(LinearRegression().fit(X, X.a)), api.add_parquet(X)
+    job = api.start(model, dataset, "shapley", rows=3000)
+    assert len(api.result(job)["data"]) == 3000
+    assert api.get(f"/v1/jobs/{job}/rows?format=csv").text.count("\n") == 1 + len(X)
+    eventually(lambda: len(files()) == 2)
+    api.delete(f"/v1/jobs/{job}")
+    eventually(lambda: not files())
+
+
+def test_a_worker_that_may_only_read_leaves_a_large_result_in_redis(
+    deployed, tmp_path, monkeypatch
+):
+    for name, value in deployed.pods["worker"].env.items():
+        if name.startswith("AWS_"):
+            monkeypatch.setenv(name, value)
+    X, blobs = uniform(2000), open_blobs(tmp_path, f"s3://{BUCKET}/not-for-workers")
+    large = partial_dependence(LinearRegression().fit(X, X.a + X.b), X, ice=2000, grid_size=45)
+    heartbeat = SimpleNamespace(assignment=Assignment("job_0", 1, True), checkpoint=lambda: None)
+    with Redis.from_url(deployed.pods["worker"].env["PARIBUS_REDIS_URL"]) as redis:
+        context = SimpleNamespace(results=ResultWriter(redis, blobs))
+        payload = JobOutput(context, "team", heartbeat).store(large)
+    assert unpack(payload.content).decode() == large.model_dump_json()
 
 
 def test_a_job_runs_from_the_bucket_and_deleted_blobs_leave_it(deployed):
