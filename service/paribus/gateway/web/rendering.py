@@ -20,6 +20,7 @@ from paribus.gateway.lanes import Lane
 from paribus.gateway.processes import call_in_process
 from paribus.schemas.records import Job
 from paribus.schemas.tidy_csv import as_csv
+from paribus.store.blobs import BlobsRefused
 from paribus.store.results.packing import Packed, pack, unpack, unpacked_chunks
 from paribus.store.results.reader import ResultReader, require_result
 
@@ -57,7 +58,7 @@ class Renderer:
                 drawn = await _in_process(format, job, result)
             try:
                 await self._results.keep(tenant, job, name, drawn)
-            except (OSError, RedisError) as error:
+            except (OSError, RedisError, BlobsRefused) as error:
                 log.warning("What was drawn could not be kept: %s", type(error).__name__)
             return unpacked_chunks(drawn)
 
