@@ -24,6 +24,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from benchmarks.service import seconds
 from benchmarks.workloads import friedman
+from paribus.store.results.packing import pack
 from support.stack import environment, eventually, python_path, serve
 
 MIB = 2**20
@@ -57,7 +58,8 @@ def report_costs(api, store, folder, checkout):
         ids = api.add_model(model), api.add_parquet(X.assign(y=y))
         api.inspected(ids[0])
         before = set(store.keys("paribus:*"))
-        served = len(api.get(f"/v1/jobs/{finished(api, *ids, 'report', 'y')}/result").content)
+        text = api.get(f"/v1/jobs/{finished(api, *ids, 'report', 'y')}/result").content
+        served = f"{len(text):,} bytes of JSON, {len(pack(text)):,} compressed"
         added = set(store.keys("paribus:*")) - before
         own = [key for key in added if b"job_" in key or b"results/" in key]
         costs[name] = served, sum(store.memory_usage(key, samples=0) or 0 for key in own)
@@ -68,7 +70,7 @@ def report_costs(api, store, folder, checkout):
         earlier = map(int, subprocess.check_output(command, env=env, cwd=checkout).split())
     for (name, (served, cost)), old in zip(costs.items(), earlier, strict=True):
         against = f"; earlier {old:,}: {cost / old:.3f}" if old else ""
-        print(f"{name}: {served:,} bytes of JSON, {cost:,} in Redis{against}", flush=True)
+        print(f"{name}: {served}, {cost:,} in Redis{against}", flush=True)
 
 
 def finished(api, *request, **params):

@@ -191,10 +191,10 @@ def test_a_large_result_and_all_rows_are_in_the_bucket_until_their_job_goes(depl
 
     api, X = deployed.api, uniform(40_000)
     model, dataset = api.add_model(LinearRegression().fit(X, X.a)), api.add_parquet(X)
-    job = api.start(model, dataset, "shapley", rows=3000)
-    assert len(api.result(job)["data"]) == 3000
+    job = api.start(model, dataset, "shapley", rows=6000)
+    assert len(api.result(job)["data"]) == 6000
     assert api.get(f"/v1/jobs/{job}/rows?format=csv").text.count("\n") == 1 + len(X)
-    eventually(lambda: len(files()) == 2)
+    eventually(lambda: len(files()) >= 2)
     api.delete(f"/v1/jobs/{job}")
     eventually(lambda: not files())
 

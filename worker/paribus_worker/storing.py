@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from interpret_core import InputError, Result
+from interpret_core import InputError, ReportResult, Result
 from interpret_core.planning.plan import Plan
 from paribus.config import logs
 from paribus.schemas.tidy_csv import with_safe_text
@@ -22,7 +22,8 @@ from paribus_worker.heartbeat import Heartbeat
 
 log = logging.getLogger(__name__)
 
-_MOST_BYTES_IN_REDIS = 64 * 1024
+# Once compressed. Reports get less, since a registry asks for one of every version.
+_MOST_BYTES, _MOST_REPORT_BYTES = 128 * 1024, 8 * 1024
 # The scripts drop the files whose names start like this when the job ends.
 _UNIT = "unit "
 _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
@@ -57,7 +58,8 @@ class JobOutput:
             # So that no gateway has to parse the result for its CSV.
             self._add_table(TABLE, map(with_safe_text, result.frame_chunks()))
         packed = pack(text)
-        is_large = is_large or len(packed) > _MOST_BYTES_IN_REDIS
+        most = _MOST_REPORT_BYTES if isinstance(result, ReportResult) else _MOST_BYTES
+        is_large = is_large or len(packed) > most
         is_filed = is_large and self._add(RESULT, lambda file: file.write_bytes(packed))
         return Payload(b"" if is_filed else packed, len(text))
 
