@@ -6,6 +6,7 @@ import shutil
 import zipfile
 
 import catboost
+import cloudpickle
 import numpy as np
 import pytest
 from skl2onnx import to_onnx
@@ -168,3 +169,20 @@ def test_who_may_send_a_pickle_and_name_a_runtime(pia, ann):
     dataset = assert_predicts(pia, model, fitted().predict(X))
     dropped = pia.explain(model["id"], dataset, "drop_importance", "own", cv=2)["importances"]
     assert max(dropped, key=lambda one: one["mean"])["feature"] == "b"
+
+
+def test_the_rows_of_a_model_in_a_sandbox_are_explained_at_once(pia):
+    class Product:
+        def __init__(self, names):
+            self.feature_names_in_ = names
+
+        def predict(self, rows):
+            return (rows["a"] * rows["b"]).to_numpy()
+
+    created = pia.created("/v1/models", cloudpickle.dumps(Product(["a", "b"])))
+    assert pia.inspected(created["id"])["execution"] == "sandbox"
+    request = {"model": created["id"], "reference": pia.add_table(X[["a", "b"]] * 0 + 1)}
+    for a, values in [(3, [6, 8]), (1, [0, 4])]:
+        reply = pia.post("/v1/explanations", json=request | {"rows": [{"a": a, "b": 5}]})
+        assert reply.status_code == 200, reply.text
+        assert reply.json()["attributions"][0]["values"] == [pytest.approx(values)]
