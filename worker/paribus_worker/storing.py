@@ -22,8 +22,7 @@ from paribus_worker.heartbeat import Heartbeat
 
 log = logging.getLogger(__name__)
 
-# Once compressed. Reports get less, since a registry asks for one of every version.
-_MOST_BYTES, _MOST_REPORT_BYTES = 128 * 1024, 8 * 1024
+_MOST_PACKED_BYTES = 128 * 1024
 # The scripts drop the files whose names start like this when the job ends.
 _UNIT = "unit "
 _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
@@ -58,8 +57,8 @@ class JobOutput:
             # So that no gateway has to parse the result for its CSV.
             self._add_table(TABLE, map(with_safe_text, result.frame_chunks()))
         packed = pack(text)
-        most = _MOST_REPORT_BYTES if isinstance(result, ReportResult) else _MOST_BYTES
-        is_large = is_large or len(packed) > most
+        # Reports add up, since a registry asks for one of every version.
+        is_large = is_large or len(packed) > _MOST_PACKED_BYTES or isinstance(result, ReportResult)
         is_filed = is_large and self._add(RESULT, lambda file: file.write_bytes(packed))
         return Payload(b"" if is_filed else packed, len(text))
 

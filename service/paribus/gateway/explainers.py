@@ -33,6 +33,9 @@ class _Waiter:
     subject: str
     explainer: str | None = None
     answer: tuple[bool, str] | None = None
+    # Those that are still announced, but did not listen.
+    deaf: set[str] = field(default_factory=set)
+    began: float = field(default_factory=time.monotonic)
     woken: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def pause(self) -> None:
@@ -70,25 +73,27 @@ class Explainers:
     async def ask(self, tenant: str, needs: frozenset[str], request: ExplanationRequest) -> str:
         """Gives the result as JSON."""
         waiter = _Waiter(tenant, needs, request.model + request.reference)
-        try:
-            await self._take_turn(waiter)
-            is_problem, body = await self._put(waiter, request)
-        finally:
-            with suppress(ValueError):
-                self._waiting.remove(waiter)
-            self._busy.discard(waiter.explainer or "")
-            self._hand_out()
+        while waiter.answer is None:
+            try:
+                await self._take_turn(waiter)
+                await self._put(waiter, request)
+            finally:
+                with suppress(ValueError):
+                    self._waiting.remove(waiter)
+                self._busy.discard(waiter.explainer or "")
+                waiter.explainer = None
+                self._hand_out()
+        is_problem, body = waiter.answer
         if is_problem:
             problem = Problem.model_validate_json(body)
             raise InputError(problem.code, problem.detail)
         return body
 
     async def _take_turn(self, waiter: _Waiter) -> None:
-        began = time.monotonic()
         self._waiting.append(waiter)
         self._hand_out()
         while waiter.explainer is None:
-            waited = time.monotonic() - began
+            waited = time.monotonic() - waiter.began
             if waited > _ABSENT_SECONDS and not self._able(waiter):
                 cause = no_worker(f"quick{SEPARATOR}{joined(waiter.needs)}")
                 raise InputError("unavailable", f"{cause} It needs PARIBUS_EXPLAINERS above 0.")
@@ -100,21 +105,24 @@ class Explainers:
                 )
             await waiter.pause()
 
-    async def _put(self, waiter: _Waiter, request: ExplanationRequest) -> tuple[bool, str]:
+    async def _put(self, waiter: _Waiter, request: ExplanationRequest) -> None:
+        """Leaves the waiter without an answer if another explainer should be tried."""
         assert waiter.explainer
         question = Question(id=secrets.token_hex(8), gateway=self._name, request=request)
         self._asking[question.id], began = waiter, time.monotonic()
         try:
             address = channels.channel(self._redis, waiter.explainer)
-            is_heard = await self._redis.publish(address, question.model_dump_json())
-            while is_heard and not waiter.answer and waiter.explainer in self._able(waiter):
+            if not await self._redis.publish(address, question.model_dump_json()):
+                waiter.deaf.add(waiter.explainer)
+                return
+            while not waiter.answer and waiter.explainer in self._able(waiter):
                 if time.monotonic() - began > self._most_seconds + SILENT_SECONDS:
                     break
                 await waiter.pause()
         finally:
             del self._asking[question.id]
         if waiter.answer:
-            return waiter.answer
+            return
         if time.monotonic() - began > self._most_seconds:
             raise took_too_long(self._most_seconds)
         raise InputError(
@@ -139,7 +147,8 @@ class Explainers:
     def _able(self, waiter: _Waiter) -> set[str]:
         now = time.monotonic()
         live = (news for news, until in self._workers.values() if until > now)
-        return {name for news in live if news.abilities >= waiter.needs for name in news.explainers}
+        able = (news.explainers for news in live if news.abilities >= waiter.needs)
+        return set().union(*able) - waiter.deaf
 
     def _hand_out(self) -> None:
         while ready := [one for one in self._waiting if self._able(one) - self._busy]:

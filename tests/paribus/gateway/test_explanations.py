@@ -15,6 +15,7 @@ import interpret_core
 from paribus.config.settings import Settings
 from paribus.gateway.explainers import Explainers
 from paribus.schemas.explanations import ExplanationRequest
+from paribus.store.channels import Announcement, channel
 from support.samples import customers, encoded, uniform
 from support.stack import assert_problem, eventually
 from tests.helpers.scripted import Script
@@ -128,6 +129,12 @@ def test_an_explainer_that_dies_or_hangs_is_replaced(
     rows = [dict.fromkeys("abcdef", 0.5)]
     assert_problem(explain(ann, script.model, script.dataset, rows), status, code, cause)
     eventually(lambda: explain(ann, *line, rows).is_success)
+
+
+def test_explainers_that_went_without_a_word_are_passed_over(api, shop):
+    gone = Announcement(worker="killed", explainers=list("abcdefghijklmnop"), abilities={"files"})
+    assert api.redis.publish(channel(api.redis), gone.model_dump_json())
+    assert attribution(explain(api, *shop, [ROW]))
 
 
 def test_without_an_able_worker_of_its_own_service_it_is_unavailable(api, shop):
