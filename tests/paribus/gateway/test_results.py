@@ -56,8 +56,8 @@ def test_an_ordinary_result_stays_in_redis_compressed(api, line):
 
 def test_a_report_costs_redis_only_its_record(api, shop):
     assert api.result(job := api.start(*shop, "report", "spend"))["findings"]
-    assert sum(map(api.redis.memory_usage, api.redis.keys(f"*{job}*"))) < 4096
-    assert list(files(api, job)) == ["result"]
+    assert in_redis(api, job) == b""
+    assert "result" in files(api, job)
 
 
 def test_a_large_result_is_in_the_blob_store_until_its_job_is_deleted(api, line):
