@@ -49,7 +49,7 @@ def nearly_finish(settings):
     from paribus_worker.parts import Parts
 
     from paribus.store.records import Job
-    from paribus_worker.starting import start_plan
+    from paribus_worker.jobs.starting import start_plan
 
     parts = Parts.of(settings, 1, False)
     while fields := parts.ledger.claim("quick") or parts.ledger.claim("long"):

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from interpret_core.display.bars import Bar, bar_chart
 from interpret_core.display.chart import Chart, Spec
+from interpret_core.display.charts.bars import Bar, bar_chart
+from interpret_core.display.charts.style import CONFIG
 from interpret_core.display.numbers import column_text, interval_text, number
-from interpret_core.display.style import CONFIG
 
 MOST_BARS, MOST_PANELS = 15, 24
 _MOST_ROWS = 100

@@ -18,10 +18,10 @@ from sklearn.linear_model import LinearRegression
 from interpret_core import partial_dependence
 from paribus.config.settings import Settings
 from paribus.store.blobs import open_blobs
-from paribus.store.jobs import Assignment
 from paribus.store.results.packing import unpack
 from paribus.store.results.writer import ResultWriter
-from paribus_worker.storing import JobOutput
+from paribus.store.work.jobs import Assignment
+from paribus_worker.jobs.storing import JobOutput
 from support.cluster import Part, gateway, up
 from support.s3 import BUCKET, S3
 from support.samples import uniform

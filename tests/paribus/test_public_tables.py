@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 
 from support.public_data import public_file
 from support.samples import encoded
-from tests.interpret_core.methods.ale_reference import (
+from tests.interpret_core.methods.effects.ale_reference import (
     assert_matches,
     params_of,
     rebuild,

@@ -20,7 +20,15 @@ from click import IntRange, Option
 from paribus.config import logs, startup
 from paribus.config.launch_settings import LaunchSettings
 from paribus.store.checks import allows_any_channel, checked_settings, connection_fault
-from paribus.store.queues import HELP, POOL_PREFIX, QUEUES, TAKE_WORK, Queue, Queues, broker_queue
+from paribus.store.work.queues import (
+    HELP,
+    POOL_PREFIX,
+    QUEUES,
+    TAKE_WORK,
+    Queue,
+    Queues,
+    broker_queue,
+)
 
 log = logging.getLogger(__name__)
 

@@ -12,13 +12,13 @@ from interpret_core.models.files import preload
 from interpret_core.warm_up import warm_up
 from paribus.config.settings import Settings
 from paribus.schemas.waiting import RUNTIME
-from paribus.store.abilities import Pool
 from paribus.store.blobs import Blobs, open_blobs
 from paribus.store.connection import open_redis
-from paribus.store.endpoints import EndpointStore
-from paribus.store.jobs import JobStore
-from paribus.store.queues import Queue, Queues
 from paribus.store.results.writer import ResultWriter
+from paribus.store.work.abilities import Pool
+from paribus.store.work.endpoints import EndpointStore
+from paribus.store.work.jobs import JobStore
+from paribus.store.work.queues import Queue, Queues
 from paribus_worker.loading import Loader
 from paribus_worker.slots import Slots
 

@@ -12,8 +12,8 @@ from redis import RedisError
 
 from paribus.config.logs import fields
 from paribus.store.blobs import BlobsUnavailable
-from paribus.store.jobs import Assignment
-from paribus.store.queues import Queue
+from paribus.store.work.jobs import Assignment
+from paribus.store.work.queues import Queue
 from paribus_worker.context import Context
 
 log = logging.getLogger(__name__)

@@ -8,8 +8,8 @@ from typing import Any
 
 from celery.utils.log import current_process_index
 
-from paribus.store.jobs import Assignment
-from paribus.store.queues import Queue
+from paribus.store.work.jobs import Assignment
+from paribus.store.work.queues import Queue
 
 # A child that replaces a dead one leaves the dead one's slot for the main process to find.
 _SLOTS_PER_CHILD = 4

@@ -10,13 +10,13 @@ from functools import partial
 
 from paribus.config import logs
 from paribus.schemas.records import Fields, Model
-from paribus.store.jobs import Payload
-from paribus.store.queues import Queue
+from paribus.store.work.jobs import Payload
+from paribus.store.work.queues import Queue
 from paribus_worker.context import Context
 from paribus_worker.failures import as_problem
 from paribus_worker.heartbeat import Heartbeat, Postponed
-from paribus_worker.starting import loaded_job
-from paribus_worker.units import work_through
+from paribus_worker.jobs.starting import loaded_job
+from paribus_worker.jobs.units import work_through
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from interpret_core.display.bars import Bar, bar_chart
-from interpret_core.display.lines import Curves, Line
+from interpret_core.display.charts.bars import Bar, bar_chart
+from interpret_core.display.charts.lines import Curves, Line
 from interpret_core.display.numbers import column_text, interval_text
 from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
 from interpret_core.display.text import shorten

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from interpret_core.display import style
-from interpret_core.display.bars import Bar, bar_chart
 from interpret_core.display.chart import Spec
+from interpret_core.display.charts import style
+from interpret_core.display.charts.bars import Bar, bar_chart
+from interpret_core.display.charts.style import category, key, layer, quantity
+from interpret_core.display.charts.waterfall import waterfall_chart
 from interpret_core.display.numbers import digits_for, interval_text, number, percent
 from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
-from interpret_core.display.style import category, key, layer, quantity
-from interpret_core.display.waterfall import waterfall_chart
 from interpret_core.methods.drift.schemas import FeatureDrift, MeanDrift, ScoreDrift
 from interpret_core.methods.shapley.pictures import RAW_NOTE, scale_words
 from interpret_core.metrics.words import as_read, interval_as_read, is_loss, metric_words

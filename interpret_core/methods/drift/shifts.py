@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 from scipy.stats import betabinom
 
 from interpret_core.data.rows import Feature
-from interpret_core.display.axes import axis_text
+from interpret_core.display.charts.axes import axis_text
 from interpret_core.display.numbers import point_text
 from interpret_core.types import Array, Floats, Indices, Mask, as_point, as_points
 

@@ -5,11 +5,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from interpret_core.display import curves
 from interpret_core.display.chart import Spec
-from interpret_core.display.heat import Surface, heat_map
-from interpret_core.display.levels import level_chart
-from interpret_core.display.lines import Curves, Histogram, Line
+from interpret_core.display.charts import curves
+from interpret_core.display.charts.heat import Surface, heat_map
+from interpret_core.display.charts.levels import level_chart
+from interpret_core.display.charts.lines import Curves, Histogram, Line
 from interpret_core.methods.effects.distribution import Distribution
 from interpret_core.planning.results import Scale, Schema, scale_title
 from interpret_core.types import Label

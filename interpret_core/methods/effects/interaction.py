@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from interpret_core.display.bars import Bar, bar_chart
+from interpret_core.display.charts.bars import Bar, bar_chart
 from interpret_core.display.numbers import number
 from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
 from interpret_core.engines.base import Change, Swap

@@ -7,11 +7,11 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from interpret_core.display.axes import axis_text
 from interpret_core.display.chart import Spec
+from interpret_core.display.charts.axes import axis_text
+from interpret_core.display.charts.style import COLOURS
 from interpret_core.display.numbers import column_text, digits_for, grid_text
 from interpret_core.display.sections import MOST_PANELS, Section, Table, left_out
-from interpret_core.display.style import COLOURS
 from interpret_core.display.text import shorten
 from interpret_core.methods.effects.effect import (
     Effect,

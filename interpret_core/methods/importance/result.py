@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import pandas as pd
 
-from interpret_core.display.bars import Bar, bar_chart
+from interpret_core.display.charts.bars import Bar, bar_chart
 from interpret_core.display.numbers import number
 from interpret_core.display.sections import MOST_BARS, Section, bar_table, left_out
 from interpret_core.metrics.words import as_read, metric_words, worsening

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from interpret_core.display.agreement import Pair, diagonal_chart, pairs_chart
-from interpret_core.display.bars import Bar, bar_chart
 from interpret_core.display.chart import Spec
+from interpret_core.display.charts.agreement import Pair, diagonal_chart, pairs_chart
+from interpret_core.display.charts.bars import Bar, bar_chart
 from interpret_core.display.numbers import digits_for, interval_text, number, percent
 from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
 from interpret_core.display.text import named, shorten

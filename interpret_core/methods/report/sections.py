@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from interpret_core.display.charts.style import COLOURS
 from interpret_core.display.numbers import number
 from interpret_core.display.sections import MOST_BARS, Section, left_out
-from interpret_core.display.style import COLOURS
 from interpret_core.methods.effects.effect import by_subject, curve_chart, line, pair_chart
 from interpret_core.methods.effects.interaction import InteractionResult
 from interpret_core.methods.effects.result import CURVES_LEGEND, EffectResult

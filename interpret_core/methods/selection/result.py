@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 import pandas as pd
 from pydantic import Field
 
-from interpret_core.display import style
 from interpret_core.display.chart import Spec
+from interpret_core.display.charts import style
+from interpret_core.display.charts.style import layer, quantity
 from interpret_core.display.numbers import number
 from interpret_core.display.sections import MOST_PANELS, Section, Table, left_out
-from interpret_core.display.style import layer, quantity
 from interpret_core.display.text import named
 from interpret_core.metrics.words import as_read, metric_words
 from interpret_core.planning.params import FeatureRef, FoldParams

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from interpret_core.display.axes import feature_axis
-from interpret_core.display.bars import Bar, bar_chart
 from interpret_core.display.chart import Spec
-from interpret_core.display.dots import Swarm, scatter_chart, swarm_chart
+from interpret_core.display.charts.axes import feature_axis
+from interpret_core.display.charts.bars import Bar, bar_chart
+from interpret_core.display.charts.dots import Swarm, scatter_chart, swarm_chart
+from interpret_core.display.charts.waterfall import waterfall_chart
 from interpret_core.display.numbers import digits_for, number, point_text
 from interpret_core.display.sections import MOST_BARS, Section, Table, bar_table, left_out
-from interpret_core.display.waterfall import waterfall_chart
 from interpret_core.errors import counted
 from interpret_core.methods.shapley.attribution import Attribution, Cell
 from interpret_core.planning.results import Importance, Scale, scale_title

@@ -21,7 +21,7 @@ from paribus.cli.model_files import open_local
 from paribus.client.files import rows_format
 from paribus.config.settings import Settings
 from paribus.config.startup import read_settings
-from paribus.schemas.mlflow_folders import as_file
+from paribus.schemas.mlflow.folders import as_file
 from paribus.schemas.reference import Columns, reference_roles
 from paribus.schemas.tidy_csv import csv_chunks
 from paribus.store.blobs import sha256_of

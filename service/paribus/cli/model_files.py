@@ -16,7 +16,7 @@ from interpret_core.models.info import ModelOptions
 from interpret_core.models.model import Model
 from interpret_core.types import Array
 from paribus.config.settings import Settings
-from paribus.schemas.mlflow_folders import MlflowFolder
+from paribus.schemas.mlflow.folders import MlflowFolder
 from paribus_worker.runtimes.safe_files import CODE_MAY_HELP, open_safely
 from paribus_worker.runtimes.sandbox import faults
 from paribus_worker.runtimes.sandbox.child.estimators import LIBRARIES

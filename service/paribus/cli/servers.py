@@ -98,7 +98,7 @@ def _gateway(launch: "LaunchSettings", options: argparse.Namespace) -> None:
 
 
 def _worker(launch: "LaunchSettings", options: argparse.Namespace) -> None:
-    from paribus.store.queues import broker_queue
+    from paribus.store.work.queues import broker_queue
     from paribus_worker.celery import app
 
     worker = app.Worker(

@@ -14,7 +14,7 @@ import pyarrow as pa
 from interpret_core.errors import InputError
 from interpret_core.models.files import save_model
 from interpret_core.types import Label, as_point
-from paribus.schemas.mlflow_folders import as_file
+from paribus.schemas.mlflow.folders import as_file
 
 
 @contextmanager

@@ -6,9 +6,9 @@ from typing import Any
 from interpret_core.errors import InputError, suggestion
 from interpret_core.models.files import detect_model_format, pickled
 from paribus.config.settings import Settings
-from paribus.schemas.mlflow_folders import MlflowFolder
+from paribus.schemas.mlflow.folders import MlflowFolder
 from paribus.schemas.waiting import RUNTIME
-from paribus.store.abilities import Pool
+from paribus.store.work.abilities import Pool
 
 
 def admit(file: Path, runtime: str | None, tenant: str, settings: Settings) -> dict[str, Any]:

@@ -34,11 +34,11 @@ from paribus.schemas.requests import EndpointRequest
 from paribus.store.blobs import open_blobs
 from paribus.store.connection import open_async_redis
 from paribus.store.outbox import Outbox
-from paribus.store.queues import Queues
 from paribus.store.records import RecordStore
 from paribus.store.results.reader import ResultReader
 from paribus.store.subscriptions import SubscriptionStore
 from paribus.store.uploads import UploadStore
+from paribus.store.work.queues import Queues
 
 log = logging.getLogger(__name__)
 

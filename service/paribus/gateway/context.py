@@ -20,11 +20,11 @@ from paribus.gateway.web.rendering import Renderer
 from paribus.schemas.records import Page, Record
 from paribus.schemas.requests import PageQuery
 from paribus.store.blobs import Blobs
-from paribus.store.queues import Queues
 from paribus.store.records import RecordStore
 from paribus.store.results.reader import ResultReader
 from paribus.store.subscriptions import SubscriptionStore
 from paribus.store.uploads import UploadStore
+from paribus.store.work.queues import Queues
 
 R = TypeVar("R", bound=Record)
 

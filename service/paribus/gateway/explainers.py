@@ -17,9 +17,9 @@ from paribus.config.settings import Settings
 from paribus.schemas.explanations import ExplanationRequest, took_too_long
 from paribus.schemas.problems import Problem
 from paribus.schemas.waiting import SEPARATOR, no_worker
-from paribus.store import channels
-from paribus.store.abilities import joined
-from paribus.store.channels import ANNOUNCE_SECONDS, SILENT_SECONDS, Announcement, Question
+from paribus.store.work import channels
+from paribus.store.work.abilities import joined
+from paribus.store.work.channels import ANNOUNCE_SECONDS, SILENT_SECONDS, Announcement, Question
 
 # How long a request waits for an explainer to appear, and for one of those there are to be free.
 _ABSENT_SECONDS, _BUSY_SECONDS = 2.0, 10.0

@@ -15,7 +15,7 @@ from paribus.config import hosts
 from paribus.gateway.admission import admit, require_runtime
 from paribus.gateway.context import Caller
 from paribus.gateway.mlflow.addresses import parse_uri, require_access
-from paribus.schemas.mlflow_folders import pack
+from paribus.schemas.mlflow.folders import pack
 from paribus.schemas.records import Model, ModelSource
 from paribus.schemas.requests import EndpointRequest
 from paribus.store.blobs import require_room

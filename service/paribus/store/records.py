@@ -12,12 +12,12 @@ from redis.asyncio import Redis
 from interpret_core.errors import InputError, listing
 from paribus.config.settings import Settings
 from paribus.schemas.records import ID_PREFIXES, Fields, Job, Page, Record, Subscription
-from paribus.store.abilities import Pool, joined
 from paribus.store.connection import TIMEOUTS
-from paribus.store.queues import QUEUES, Queue
 from paribus.store.scripts import Scripts, as_fields, key
 from paribus.store.sieve import Sieve
 from paribus.store.statistics import Statistics
+from paribus.store.work.abilities import Pool, joined
+from paribus.store.work.queues import QUEUES, Queue
 
 R = TypeVar("R", bound=Record)
 

@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Sequence
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
-_LUA = files("paribus.store") / "lua"
+_LUA = Path(__file__).with_name("lua")
 
 # Raise it when an earlier release would misread what this one stores.
 FORMAT_VERSION = 2
@@ -21,8 +21,7 @@ def as_fields(flat: Sequence[str]) -> dict[str, str]:
 
 
 def script_commands() -> list[str]:
-    folders = [_LUA, *(entry for entry in _LUA.iterdir() if entry.is_dir())]
-    code = "".join(f.read_text() for folder in folders for f in folder.iterdir() if f.is_file())
+    code = "".join(file.read_text() for file in _LUA.rglob("*.lua"))
     return sorted({*re.findall(r"\.call\('([A-Z]+)'", code)})
 
 
@@ -30,7 +29,7 @@ class Scripts:
     """Runs the scripts of one folder by name. With an asyncio client, the reply must be awaited."""
 
     def __init__(self, client: Any, folder: str) -> None:
-        own = sorted((_LUA / folder).iterdir(), key=lambda file: file.name)
+        own = sorted((_LUA / folder).rglob("*.lua"), key=lambda file: file.name)
         shared = [_LUA / "common.lua", *(file for file in own if file.name.startswith("_"))]
         common = "".join(file.read_text() for file in shared)
         self._scripts = {

@@ -14,11 +14,11 @@ from redis.asyncio import Redis
 
 from interpret_core.errors import InputError
 from paribus.schemas.records import Upload
-from paribus.store.abilities import joined, recorded_needs
 from paribus.store.blobs import Blobs, blob_address, sha256_of
-from paribus.store.queues import Queue
 from paribus.store.records import KeyedRequest, RecordStore
 from paribus.store.scripts import as_fields, key
+from paribus.store.work.abilities import joined, recorded_needs
+from paribus.store.work.queues import Queue
 
 log = logging.getLogger(__name__)
 

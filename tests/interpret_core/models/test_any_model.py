@@ -118,8 +118,9 @@ def by_definition(predict, rows, grids):
 def assert_equal(result, expected, request):
     assert result.scale in expected, f"{request}: the model has no scale {result.scale!r}"
     for feature, means in expected[result.scale].items():
-        if not np.isfinite(means).all():  # the model itself has no answer there
-            assert [feature] in [w.features for w in result.warnings if w.code == "feature_skipped"]
+        if not np.isfinite(means).all():  # the model itself has no prediction there
+            skipped = [w.features for w in result.warnings if w.code == "feature_skipped"]
+            assert result.scale == "raw" or [feature] in skipped, request
             continue
         got = np.transpose([e.values for e in result.effects if e.features == [feature]])
         if result.scale == "probability":

@@ -15,7 +15,7 @@ import interpret_core
 from paribus.config.settings import Settings
 from paribus.gateway.explainers import Explainers
 from paribus.schemas.explanations import ExplanationRequest
-from paribus.store.channels import Announcement, channel
+from paribus.store.work.channels import Announcement, channel
 from support.samples import customers, encoded, uniform
 from support.stack import assert_problem, eventually
 from tests.helpers.scripted import Script

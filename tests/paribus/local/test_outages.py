@@ -19,11 +19,11 @@ from redis.asyncio import Redis
 
 from paribus.config.settings import Settings
 from paribus.local.supervisor import end_orphans, write_pids
-from paribus.store.abilities import Pool
 from paribus.store.blobs import FolderBlobs
 from paribus.store.connection import TIMEOUTS
-from paribus.store.jobs import JobStore
 from paribus.store.records import RecordStore
+from paribus.store.work.abilities import Pool
+from paribus.store.work.jobs import JobStore
 from support.stack import assert_problem, eventually
 from tests.helpers.stacks import SETTINGS
 

@@ -8,7 +8,7 @@ from paribus.config.redis_url import RedisUrl
 from paribus.config.startup import StartError
 from paribus.store.checks import require_fit
 from paribus.store.connection import open_redis
-from paribus.store.queues import Queues
+from paribus.store.work.queues import Queues
 from support.cluster import gateway, up, worker
 from support.replicated import SERVICE, Replicated
 from support.stack import PARIBUS, environment, eventually, redis_server

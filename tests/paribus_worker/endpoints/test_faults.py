@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from paribus.config.settings import Settings
-from paribus.store.endpoints import EndpointStore
+from paribus.store.work.endpoints import EndpointStore
 from paribus_worker.runtimes.endpoints.batches import Batches
 from paribus_worker.runtimes.endpoints.columns import Feature
 from paribus_worker.runtimes.endpoints.connection import Connection

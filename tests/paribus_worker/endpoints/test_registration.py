@@ -10,7 +10,7 @@ from interpret_core import InputError
 from interpret_core.data.source import Source
 from paribus.config.settings import Settings
 from paribus.schemas.records import Model
-from paribus.store.endpoints import EndpointStore
+from paribus.store.work.endpoints import EndpointStore
 from paribus_worker.runtimes.endpoints.model import described
 from paribus_worker.runtimes.endpoints.servers import Servers
 from support.stack import PARIBUS, assert_problem, environment

@@ -12,8 +12,8 @@ from multiprocessing.sharedctypes import RawValue
 import psutil
 from redis import RedisError
 
-from paribus.store import channels
-from paribus.store.channels import Announcement
+from paribus.store.work import channels
+from paribus.store.work.channels import Announcement
 from paribus_worker.context import Context
 from paribus_worker.explaining.process import State, serve
 

@@ -11,9 +11,9 @@ from typing import Any
 from redis import RedisError
 
 from paribus.schemas.problems import Problem
-from paribus.store import channels
 from paribus.store.blobs import BlobsUnavailable
-from paribus.store.channels import SILENT_SECONDS, Question
+from paribus.store.work import channels
+from paribus.store.work.channels import SILENT_SECONDS, Question
 from paribus_worker.context import Context
 from paribus_worker.explaining.answers import answer
 from paribus_worker.failures import as_problem

@@ -9,7 +9,7 @@ from interpret_core.errors import InputError
 from interpret_core.models.model import Model
 from paribus.config.settings import Settings
 from paribus.schemas import records
-from paribus.schemas.mlflow_folders import MlflowFolder
+from paribus.schemas.mlflow.folders import MlflowFolder
 from paribus_worker.runtimes.endpoints.model import described
 from paribus_worker.runtimes.safe_files import CODE_MAY_HELP, open_safely
 from paribus_worker.runtimes.sandbox import pythons

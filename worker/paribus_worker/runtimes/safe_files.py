@@ -8,7 +8,7 @@ from interpret_core.models.files import open_model
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.model import Model
 from paribus.config.settings import Settings
-from paribus.schemas.mlflow_folders import MlflowFolder
+from paribus.schemas.mlflow.folders import MlflowFolder
 
 # The refusals that do not hold for one who may run the model's own code.
 CODE_MAY_HELP = ("pickled_model", "untrusted_type")

@@ -13,7 +13,7 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from paribus.gateway.mlflow.artifacts import download, download_all
 from paribus.gateway.mlflow.refusal import Refusal
-from paribus.schemas.mlmodel import MOST_BYTES, Unreadable, read_mlmodel
+from paribus.schemas.mlflow.mlmodel import MOST_BYTES, Unreadable, read_mlmodel
 
 _STORES = ("", "file", "s3", "r2", "b2", "gs", "wasbs", "abfss", "dbfs")
 _UNKNOWN = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "ENDPOINT_NOT_FOUND")

@@ -8,9 +8,9 @@ from typing import Any
 from redis import Redis
 
 from paribus.store.blobs import Blobs
-from paribus.store.jobs import Assignment
 from paribus.store.results.packing import RESERVATION_MS, blob_fields, new_blob
 from paribus.store.scripts import Scripts, key
+from paribus.store.work.jobs import Assignment
 
 
 class ResultWriter:

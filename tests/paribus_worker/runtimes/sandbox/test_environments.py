@@ -16,7 +16,7 @@ from uv import find_uv_bin
 
 from interpret_core import InputError
 from interpret_core.limits import Limits
-from paribus.schemas.mlflow_folders import MlflowFolder
+from paribus.schemas.mlflow.folders import MlflowFolder
 from paribus_worker.runtimes.sandbox import environments, pythons
 from support.pickles import opened, predictions, worker_settings
 from support.samples import as_task, customers

@@ -12,8 +12,8 @@ from interpret_core.notices import Notice
 from paribus.config import hosts
 from paribus.config.settings import Settings
 from paribus.schemas import records
-from paribus.store.endpoints import EndpointStore
-from paribus.store.jobs import Assignment
+from paribus.store.work.endpoints import EndpointStore
+from paribus.store.work.jobs import Assignment
 from paribus_worker.runtimes.endpoints.connection import Connection
 from paribus_worker.runtimes.endpoints.faults import ServerFault
 from paribus_worker.runtimes.endpoints.model import connected

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from redis import RedisError
 
-from paribus.store.endpoints import EndpointStore
+from paribus.store.work.endpoints import EndpointStore
 
 _POLL_SECONDS = 0.02
 

@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 
 from interpret_core.errors import InputError
 from paribus.config.settings import Settings
-from paribus.schemas.mlflow_folders import MlflowFolder
+from paribus.schemas.mlflow.folders import MlflowFolder
 from paribus_worker.runtimes.sandbox import faults, pythons
 from paribus_worker.runtimes.sandbox.disk_cache import DiskCache
 from paribus_worker.runtimes.sandbox.pythons import Runtime

@@ -15,7 +15,7 @@ from interpret_core.models.files import detect_model_format, open_model
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.model import Model
 from paribus.config.settings import Settings
-from paribus.schemas.mlflow_folders import MlflowFolder
+from paribus.schemas.mlflow.folders import MlflowFolder
 from paribus_worker.runtimes.sandbox import conversion, environments, pythons
 from paribus_worker.runtimes.sandbox.disk_cache import DiskCache
 from paribus_worker.runtimes.sandbox.predictor import SandboxPredictor

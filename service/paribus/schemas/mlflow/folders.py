@@ -11,7 +11,7 @@ from typing import Self
 
 from interpret_core.errors import InputError, listing
 from interpret_core.limits import Limits
-from paribus.schemas.mlmodel import MOST_BYTES, MlModel, Unreadable, read_mlmodel
+from paribus.schemas.mlflow.mlmodel import MOST_BYTES, MlModel, Unreadable, read_mlmodel
 
 MOST_FILES = 10_000
 

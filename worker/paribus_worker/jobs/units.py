@@ -7,8 +7,8 @@ from typing import Any
 from interpret_core.planning.plan import Outcome, Plan
 from paribus.schemas.records import Fields
 from paribus_worker.context import Context
-from paribus_worker.forecast import Forecast
 from paribus_worker.heartbeat import Heartbeat, Interrupted
+from paribus_worker.jobs.forecast import Forecast
 
 # Quick units are claimed several at a time, so that they can share work and trips to Redis.
 # A chunk may take a share of the time spent so far, within these bounds.

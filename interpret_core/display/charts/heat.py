@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from interpret_core.display import style
-from interpret_core.display.axes import axis_text
 from interpret_core.display.chart import Spec
-from interpret_core.display.levels import own_order
+from interpret_core.display.charts import style
+from interpret_core.display.charts.axes import axis_text
+from interpret_core.display.charts.levels import own_order
+from interpret_core.display.charts.style import category, key, layer
 from interpret_core.display.numbers import digits_for, grid_text, number
-from interpret_core.display.style import category, key, layer
 from interpret_core.display.text import shorten
 from interpret_core.errors import counted
 from interpret_core.types import Floats, Indices, Label

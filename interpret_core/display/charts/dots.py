@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interpret_core.display import style
 from interpret_core.display.chart import Spec
-from interpret_core.display.style import layer, quantity
+from interpret_core.display.charts import style
+from interpret_core.display.charts.style import layer, quantity
 from interpret_core.display.text import shorten
 from interpret_core.types import Floats, Indices
 

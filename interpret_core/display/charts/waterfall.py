@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-from interpret_core.display import style
 from interpret_core.display.chart import Spec
+from interpret_core.display.charts import style
+from interpret_core.display.charts.style import layer, quantity
 from interpret_core.display.numbers import digits_for, number
-from interpret_core.display.style import layer, quantity
 from interpret_core.display.text import shorten
 
 _ROW_HEIGHT = 32

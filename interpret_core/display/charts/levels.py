@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from interpret_core.display import style
 from interpret_core.display.chart import Spec
-from interpret_core.display.lines import ROWS_COLOUR, Curves, Line, by_colour, share_axis
+from interpret_core.display.charts import style
+from interpret_core.display.charts.lines import ROWS_COLOUR, Curves, Line, by_colour, share_axis
+from interpret_core.display.charts.style import category, layer, quantity, wrapped_key
 from interpret_core.display.numbers import percent, point_text
-from interpret_core.display.style import category, layer, quantity, wrapped_key
 from interpret_core.errors import counted
 from interpret_core.types import Label
 

@@ -6,12 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from interpret_core.display import style
-from interpret_core.display.axes import Place, axis_text, feature_axis
 from interpret_core.display.chart import Spec
-from interpret_core.display.lines import ROWS_COLOUR, Curves, Histogram, by_colour, share_axis
+from interpret_core.display.charts import style
+from interpret_core.display.charts.axes import Place, axis_text, feature_axis
+from interpret_core.display.charts.lines import (
+    ROWS_COLOUR,
+    Curves,
+    Histogram,
+    by_colour,
+    share_axis,
+)
+from interpret_core.display.charts.style import layer, quantity
 from interpret_core.display.numbers import digits_for, number, percent
-from interpret_core.display.style import layer, quantity
 from interpret_core.errors import counted
 
 _WIDTH, _HEIGHT = style.WIDTH - 45, 170

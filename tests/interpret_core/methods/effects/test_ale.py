@@ -4,7 +4,7 @@ import pytest
 
 from interpret_core import ale, conditional_dependence
 from support.samples import formula, uniform, warned
-from tests.interpret_core.methods.ale_reference import (
+from tests.interpret_core.methods.effects.ale_reference import (
     assert_matches,
     params_of,
     rebuild,

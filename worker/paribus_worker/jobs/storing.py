@@ -14,9 +14,9 @@ from interpret_core.planning.plan import Plan
 from paribus.config import logs
 from paribus.schemas.tidy_csv import with_safe_text
 from paribus.store.blobs import BlobsRefused
-from paribus.store.jobs import Payload
 from paribus.store.results.packing import RESULT, ROWS, SMALL_BYTES, TABLE, pack
 from paribus.store.results.tables import write_table
+from paribus.store.work.jobs import Payload
 from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat
 

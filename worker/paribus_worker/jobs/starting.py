@@ -15,10 +15,10 @@ from paribus.schemas.records import Dataset, Fields, Job, Model
 from paribus.schemas.reference import reference_roles
 from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat, Interrupted, Postponed
+from paribus_worker.jobs.storing import JobOutput
 from paribus_worker.runtimes.endpoints.faults import Outage
 from paribus_worker.runtimes.endpoints.servers import Servers
 from paribus_worker.signature import with_signed_text
-from paribus_worker.storing import JobOutput
 
 
 class LoadedJob:

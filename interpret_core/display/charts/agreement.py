@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from interpret_core.display import style
 from interpret_core.display.chart import Spec
+from interpret_core.display.charts import style
+from interpret_core.display.charts.style import category, key, layer, quantity
 from interpret_core.display.numbers import digits_for, estimate_text, number
-from interpret_core.display.style import category, key, layer, quantity
 from interpret_core.display.text import shorten
 
 _SERIES = ("Observed", "Predicted")

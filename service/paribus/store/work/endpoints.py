@@ -5,8 +5,8 @@ from typing import Any
 from redis import Redis
 
 from paribus.config.settings import Settings
-from paribus.store.jobs import Assignment
 from paribus.store.scripts import Scripts, key
+from paribus.store.work.jobs import Assignment
 
 
 class EndpointStore:

@@ -14,10 +14,10 @@ from redis import Redis
 from paribus.config.settings import Settings
 from paribus.schemas.problems import Problem
 from paribus.schemas.records import Fields
-from paribus.store.abilities import Pool, joined
-from paribus.store.queues import POOL_PREFIX, QUEUES, Queue, broker_queue
 from paribus.store.scripts import Scripts, as_fields, key
 from paribus.store.statistics import JOB_BUCKETS_MS
+from paribus.store.work.abilities import Pool, joined
+from paribus.store.work.queues import POOL_PREFIX, QUEUES, Queue, broker_queue
 
 # A whole worker that goes silent is seldom the fault of the job that it held.
 _LAPSES_PER_ATTEMPT = 3

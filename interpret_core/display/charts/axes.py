@@ -9,8 +9,8 @@ import pandas as pd
 
 from interpret_core.data.grids import log_scale
 from interpret_core.display.chart import Spec
+from interpret_core.display.charts.style import quantity
 from interpret_core.display.numbers import grid_text
-from interpret_core.display.style import quantity
 from interpret_core.types import Floats, Label
 
 # Where the points of a grid lie along an axis.

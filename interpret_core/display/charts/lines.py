@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from interpret_core.display import style
 from interpret_core.display.chart import Spec
+from interpret_core.display.charts import style
+from interpret_core.display.charts.style import key
 from interpret_core.display.numbers import digits_for, estimate_text, number, point_text
-from interpret_core.display.style import key
 from interpret_core.errors import counted
 from interpret_core.rounding import rounding
 from interpret_core.types import Floats, Label

@@ -1,0 +1,1 @@
+"""What an MLflow model's folder says of itself."""

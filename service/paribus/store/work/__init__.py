@@ -1,0 +1,1 @@
+"""What waits and what runs: queues, leases, and who can do what."""

@@ -1,0 +1,1 @@
+"""Computing a job: loading it, working through its units, and storing its result."""
