@@ -1,6 +1,9 @@
 """A request to explain a few rows at once."""
 
-from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
+import math
+from typing import Any
+
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, field_validator
 
 from interpret_core.errors import InputError
 from interpret_core.methods.shapley.result import ShapleyParams
@@ -26,6 +29,16 @@ class ExplanationRequest(Strict):
     """A column of the reference that is no feature. Only a model without names needs it."""
     weight: str | None = None
     """The column of the reference's weights."""
+
+    @field_validator("rows")
+    @classmethod
+    def _are_finite(cls, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """JSON's 1e999 is read as infinity, and would be passed on as a gap."""
+        for place, row in enumerate(rows):
+            for name, cell in row.items():
+                if isinstance(cell, float) and math.isinf(cell):
+                    raise ValueError(f"row {place} has too large a number in {name!r}; mend it")
+        return rows
 
 
 def took_too_long(seconds: float) -> InputError:

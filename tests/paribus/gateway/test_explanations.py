@@ -87,6 +87,12 @@ def test_a_bad_request_is_refused_by_name(api, shop, fields, status, code, cause
     assert_problem(api.post("/v1/explanations", json=request), status, code, cause)
 
 
+def test_a_number_beyond_the_range_of_floats_is_not_taken_for_a_gap(api, shop):
+    request = json.dumps({"model": shop[0], "reference": shop[1], "rows": [ROW]})
+    reply = api.post("/v1/explanations", content=request.replace("2.5", "1e999"))
+    assert_problem(reply, 422, "invalid_request", "too large a number in 'income'")
+
+
 def test_a_reference_is_checked_and_not_remembered_once_deleted(api, shop):
     X = customers()[0]
     reply = explain(api, shop[0], api.add_table(X.drop(columns="city")), [ROW])
