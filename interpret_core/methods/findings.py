@@ -27,6 +27,7 @@ NEED_PARAMETER = {
     **dict.fromkeys(("unequal_selection", "selection_rates", "proxy"), "protected"),
     "not_monotonic": "expect",
 }
+NEED_REFERENCE = ("drift", "score_dropped")
 # Unseen levels in fewer of the rows are no warning.
 _SMALL_SHARE = 0.01
 

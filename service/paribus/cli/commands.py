@@ -12,7 +12,7 @@ from interpret_core import InputError, Result
 from interpret_core.display.text import printable
 from interpret_core.errors import suggestion
 from interpret_core.methods import METHODS
-from interpret_core.methods.findings import NEED_PARAMETER, fatal_codes
+from interpret_core.methods.findings import NEED_PARAMETER, NEED_REFERENCE, fatal_codes
 from interpret_core.models.info import ModelOptions
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.params import Params
@@ -128,7 +128,7 @@ def _checked_request(options: Namespace) -> Params:
         if code not in (known := ["warning", *codes]):
             message = f"A {method} has no finding {code!r}. {suggestion(code, known)}"
             raise InputError("invalid_params", message)
-        if code in ("drift", "score_dropped") and not options.reference:
+        if code in NEED_REFERENCE and not options.reference:
             message = f"{code} is looked for only against earlier rows. Name them in --reference."
             raise InputError("invalid_params", message)
     if METHODS[method].needs_target and not (options.dataset and options.target):

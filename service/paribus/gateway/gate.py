@@ -3,12 +3,13 @@
 import json
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from anyio import to_thread
 
 from interpret_core.errors import InputError, suggestion
 from interpret_core.methods import METHODS
-from interpret_core.methods.findings import NEED_PARAMETER, fatal_codes
+from interpret_core.methods.findings import NEED_PARAMETER, NEED_REFERENCE, fatal_codes
 from interpret_core.planning.results import Finding, Schema
 from paribus.gateway.context import Caller
 from paribus.gateway.deliveries.triggers import job_key
@@ -21,6 +22,7 @@ from paribus.store.subscriptions import Sighting
 
 class _Findings(Schema):
     findings: list[Finding]
+    scores: list[Any] | None = None
 
 
 async def decide(call: Caller, request: GateRequest) -> GateDecision:
@@ -33,8 +35,16 @@ async def decide(call: Caller, request: GateRequest) -> GateDecision:
     version = await Version.read(call.services, **address)
     subscriptions = await _subscriptions(call, version)
     _check_codes(request, [method for one in subscriptions for method in _judges(one)])
-    jobs = [job for one in subscriptions for job in Subscription.from_fields(one).jobs]
+    rules = list(map(Subscription.from_fields, subscriptions))
+    jobs = [job for rule in rules for job in rule.jobs]
+    with_reference = [METHODS[job.method] for rule in rules if rule.reference for job in rule.jobs]
     for code in request.fail_on:
+        if code in NEED_REFERENCE and not any(code in one.finding_codes for one in with_reference):
+            raise InputError(
+                "invalid_params",
+                f"{code} is looked for only against earlier rows. Give the subscription a "
+                "'reference'.",
+            )
         if (name := NEED_PARAMETER.get(code)) and not any(dict(j.params).get(name) for j in jobs):
             message = f"{code} is looked for only with the parameter {name!r}. Give a job that."
             raise InputError("invalid_params", message)
@@ -119,8 +129,12 @@ class _Gate:
             detail = job.error.detail if job.error else "The job was cancelled."
             return check(status="undecided", job=job.id, detail=detail)
         result = await self._call.services.results.json(self._call.tenant, job)
-        found = (await to_thread.run_sync(_Findings.model_validate_json, result)).findings
-        fatal = [one for one in found if self._rejects(one)]
+        found = await to_thread.run_sync(_Findings.model_validate_json, result)
+        fatal = [one for one in found.findings if self._rejects(one)]
+        # `drift` needs no target, so it has no finding for the lack of scores.
+        if method == "drift" and "score_dropped" in self._fatal and not (fatal or found.scores):
+            detail = "score_dropped needs scores. Give the dataset and the reference a target."
+            return check(status="undecided", job=job.id, detail=detail)
         return check(status="rejected" if fatal else "passed", job=job.id, findings=fatal)
 
     async def _job(self, trigger: Fields, method: str) -> Job | None:

@@ -76,6 +76,7 @@ def test_the_gate_judges_each_version_by_its_own_jobs_and_todays_champion(
     for line, cause in [
         ("models:/gated/1 --fail-on score_wrose", "Did you mean 'score_worse'"),
         ("models:/gated/1 --allow posible_leak", "Did you mean 'possible_leak'"),
+        ("models:/gated/1 --fail-on drift", "Give the subscription a 'reference'"),
         ("models:/gated/9", "no version 9"),
         ("runs:/abc/model", "models:/NAME/VERSION"),
     ]:
@@ -116,3 +117,15 @@ def test_the_tags_of_a_copy_or_an_earlier_job_decide_nothing(run, world, ann, re
     registry.log(LinearRegression().fit(TABLE[["a"]].add_prefix("new_"), TABLE.y), "copied")
     code, out = run("gate models:/copied/2")
     assert (code, "'new_a'" in out) == (1, True), out
+
+
+def test_a_score_that_was_not_measured_has_not_held(run, ann, registry, table):
+    registry.log(fitted_on(*"abcd"), "unscored")
+    rule = {"registered_model": "unscored", "dataset": table, "reference": table}
+    reply = ann.post("/v1/subscriptions", json=rule | {"jobs": [{"method": "drift"}]})
+    assert reply.status_code == 201, reply.text
+    assert run("gate models:/unscored/1 --fail-on drift")[0] == 0
+    code, out = run("gate models:/unscored/1 --fail-on score_dropped")
+    assert (code, "needs scores" in out) == (1, True), out
+    assert ann.patch(f"/v1/subscriptions/{reply.json()['id']}", json={"target": "y"}).is_success
+    assert run("gate models:/unscored/1 --fail-on score_dropped")[0] == 0
