@@ -58,8 +58,7 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
             _check_types(model, reference)
     _check(request, models, headers, services.settings.work_limits)
     for one in models.values():
-        if one.endpoint:
-            hosts.endpoint_url(services.settings, tenant, one.endpoint.url)
+        require_permitted(call, one)
         _check_types(one, dataset)
     against = models.get("against")
     record = request.model_dump(mode="json") | {
@@ -84,6 +83,20 @@ def require_usable(model: Model) -> None:
     if model.error:
         code = model.error.code if model.error.status < 500 else "unreadable_model"
         raise InputError(code, f"The model {model.id} cannot be used. {model.error.detail}")
+
+
+def require_permitted(call: Caller, model: Model) -> None:
+    """The operator may have withdrawn, since the model was registered, what it needs to run."""
+    settings = call.services.settings
+    if model.endpoint:
+        hosts.endpoint_url(settings, call.tenant, model.endpoint.url)
+    elif model.execution != "native" and not settings.allows_pickles(call.tenant):
+        raise InputError(
+            "pickled_model",
+            f"The model {model.id} is opened in a sandbox, which only the tenants in the "
+            "operator's PARIBUS_PICKLE_TENANTS may use. Ask the operator, or upload it in a safe "
+            "format.",
+        )
 
 
 def reference_header(reference: Dataset, roles: Roles) -> Header:

@@ -50,3 +50,12 @@ def test_facts_that_the_first_release_recorded_neither_refuse_a_job_nor_set_its_
 
 def test_a_file_in_a_safe_format_runs_in_the_worker(api):
     assert api.inspected(api.add_model(MODEL))["execution"] == "native"
+
+
+@pytest.mark.parametrize("execution", ["sandbox", "converted"])
+def test_a_pickle_is_refused_once_its_tenant_may_run_none(api, execution):
+    model, dataset = api.inspected(api.add_model(MODEL))["id"], api.add_table(X)
+    api.redis.hset(f"paribus:item:{model}", "execution", execution)  # as from when it could
+    request = {"model": model, "reference": dataset, "rows": X[:1].to_dict("records")}
+    for reply in (api.submit(model, dataset, "ale"), api.post("/v1/explanations", json=request)):
+        assert_problem(reply, 422, "pickled_model", "PARIBUS_PICKLE_TENANTS")

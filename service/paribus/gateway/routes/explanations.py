@@ -10,7 +10,7 @@ from paribus.gateway.context import Call
 from paribus.gateway.http.bodies import JsonRoute
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.http.examples import EXPLANATION_REQUESTS
-from paribus.gateway.submission import require_usable
+from paribus.gateway.submission import require_permitted, require_usable
 from paribus.schemas.explanations import USE_A_JOB, ExplanationRequest
 from paribus.schemas.records import Dataset, Model
 from paribus.store.work.abilities import needs_of
@@ -46,6 +46,7 @@ async def explain_rows(
             f"(PARIBUS_MAX_EXPLANATION_ROWS). {USE_A_JOB}",
         )
     require_usable(model := await call.get(Model, request.model))
+    require_permitted(call, model)
     reference = await services.records.fields(tenant, Dataset, request.reference)
     by_id = request.model_copy(update={"model": model.id, "reference": reference["id"]})
     result = await services.explainers.ask(tenant, needs_of(model), by_id)
