@@ -19,6 +19,10 @@ from paribus_worker.runtimes.sandbox.opening import Sandbox
 _RUNTIME_MAY_HELP = ("incompatible_version", "missing_extra")
 # A child reads these only through MLflow, in their folders.
 _WORKERS_OWN = ("catboost", "onnx")
+_NAME_A_RUNTIME = (
+    "Or send it to a worker that has sandboxes, which this one lacks: register it with the option "
+    "'runtime', as 'default' or a name from the operator's PARIBUS_RUNTIMES."
+)
 
 
 class Opened(NamedTuple):
@@ -33,15 +37,17 @@ def open_stored(file: Path, record: records.Model, tenant: str, settings: Settin
         return Opened(described(record.options), "endpoint", 0)
     folder = MlflowFolder.read(file, settings.file_limits) if record.format == "mlflow" else None
     sandbox = Sandbox(file, folder, record.options, settings, f"{tenant}:{record.sha256}")
-    may_run = settings.allows_pickles(tenant) and "sandboxes" in settings.worker_serves
-    can_run = may_run and record.format not in _WORKERS_OWN
+    may_run = settings.allows_pickles(tenant) and record.format not in _WORKERS_OWN
+    can_run = may_run and "sandboxes" in settings.worker_serves
     if not (can_run and record.options.runtime):
         try:
             model = open_safely(file, folder, record.options, settings)
             return Opened(model, "native", _unpacked_size(file))
         except InputError as error:
-            if not can_run or error.code not in CODE_MAY_HELP + _RUNTIME_MAY_HELP:
+            if not may_run or error.code not in CODE_MAY_HELP + _RUNTIME_MAY_HELP:
                 raise
+            if not can_run:  # the gateway could not tell that from the file's format
+                raise InputError(error.code, f"{error.message} {_NAME_A_RUNTIME}") from None
             if error.code in _RUNTIME_MAY_HELP:
                 _require_other_python(sandbox, error)
     return _open_in(sandbox, record)

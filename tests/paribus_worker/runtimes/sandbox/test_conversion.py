@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import shlex
 
 import joblib
 import numpy as np
@@ -14,9 +15,11 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 
+from interpret_core.errors import InputError
 from interpret_core.models.model import Model
 from interpret_core.models.refit import refit_notices
 from paribus_worker.runtimes.sandbox.child.pipelines import mended
@@ -97,3 +100,14 @@ def test_the_made_up_rows_find_a_difference_in(change):
 def test_answers_that_never_vary_prove_nothing():
     flat = Model(DecisionTreeRegressor().fit(X[["age"]], np.ones(len(X))))
     assert not reproduces(flat, flat)
+
+
+def test_a_worker_without_sandboxes_says_how_to_reach_one(tmp_path):
+    rows = uniform(20)
+    own = make_pipeline(FunctionTransformer(np.log1p), LinearRegression()).fit(rows, rows.a)
+    own[0].inverse_func = shlex.quote  # which is on no allow-list
+    content = skops.io.dumps(own)
+    with pytest.raises(InputError, match="option 'runtime', as 'default'"):
+        opened(content, worker_settings(tmp_path, worker_serves="files"))
+    model = opened(content, worker_settings(tmp_path), runtime="default").model
+    assert predictions(model, rows).ravel() == pytest.approx(own.predict(rows))
