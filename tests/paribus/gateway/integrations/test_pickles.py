@@ -83,7 +83,7 @@ def test_a_custom_pyfunc_runs_with_its_code_and_artifacts(
     (tmp_path / "team_rules.py").write_text("def score(t, weight): return weight * t.b + t.visits")
     (tmp_path / "scorer.py").write_text(SCORER)
     (tmp_path / "weight.json").write_text("3")
-    rows = X.assign(visits=np.arange(len(X)))
+    rows = X.assign(visits=np.arange(len(X), dtype="int32"))
     with registry.mlflow.start_run():
         logged = registry.mlflow.pyfunc.log_model(
             name="model",
@@ -103,6 +103,8 @@ def test_a_custom_pyfunc_runs_with_its_code_and_artifacts(
     grid = {"features": ["visits"], "grid_values": {"visits": [0.5, 1.5]}}
     (effect,) = pia.explain(model["id"], dataset, "partial_dependence", **grid)["effects"]
     assert effect["values"] == pytest.approx(3 * X.b.mean() + np.array([0.5, 1.5]))
+    large = rows.assign(visits=2**31 + np.arange(len(X)))  # and beyond its `integer`
+    assert_predicts(pia, model, 3 * large.b + large.visits, large)
     refit = pia.submit(model["id"], dataset, "drop_importance", "own")
     assert_problem(refit, 422, "unsupported_method", "no refit: report, permutation_importance")
 

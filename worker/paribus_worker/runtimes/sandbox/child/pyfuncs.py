@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .subject import Subject
@@ -39,6 +40,12 @@ class Pyfunc(Subject):
             if kind == "datetime":
                 inputs[name] = pd.to_datetime(column)
             elif kind in _NUMBERS and column.dtype.kind in "iuf":
-                is_lossless = kind in ("float", "double") or (column % 1 == 0).all()
+                is_lossless = kind in ("float", "double") or _fits(column, _NUMBERS[kind])
                 inputs[name] = column.astype(_NUMBERS[kind]) if is_lossless else column
         return inputs
+
+
+def _fits(column: Any, dtype: str) -> bool:
+    """A cast would cut a fraction off, and wrap a large number round."""
+    limits = np.iinfo(dtype)
+    return bool(((column % 1 == 0) & (column >= limits.min) & (column < limits.max + 1.0)).all())
