@@ -45,6 +45,7 @@ services:
     environment:
       PARIBUS_REDIS_URL: *redis-url
       PARIBUS_API_KEYS: ${PARIBUS_API_KEYS:?set it to tenant:key}
+      PARIBUS_READ_ONLY_KEYS:
       # Each is passed on if your shell has it. See docs/registries.md.
       PARIBUS_MLFLOW_URL:
       PARIBUS_MLFLOW_MODELS:

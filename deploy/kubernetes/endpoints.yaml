@@ -34,7 +34,7 @@ spec:
               valueFrom: {secretKeyRef: {name: paribus, key: reader-secret}}
             - name: PARIBUS_ENDPOINT_CREDENTIALS
               valueFrom: {secretKeyRef: {name: paribus, key: endpoint-credentials, optional: true}}
-          # A worker touches this file each second while it reaches Redis.
+          # A worker touches this file each second, also while it waits for Redis.
           startupProbe:
             exec: {command: [sh, -c, find /data/worker-alive -mmin -1 | grep -q .]}
             periodSeconds: 5

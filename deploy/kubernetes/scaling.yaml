@@ -1,5 +1,5 @@
 # Needs these metrics in the external metrics API. Every gateway reports the same figures, so with
-# prometheus-adapter the query for both is: max(<<.Series>>{<<.LabelMatchers>>})
+# prometheus-adapter the query for each is: max(<<.Series>>{<<.LabelMatchers>>})
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
@@ -12,6 +12,10 @@ spec:
     - type: External
       external:
         metric: {name: paribus_waiting, selector: {matchLabels: {ability: files}}}
+        target: {type: AverageValue, averageValue: "4"}
+    - type: External
+      external:
+        metric: {name: paribus_waiting, selector: {matchLabels: {ability: sandboxes}}}
         target: {type: AverageValue, averageValue: "4"}
     # Keeps the pods that are busy once the queue is empty.
     - type: External

@@ -30,7 +30,7 @@ spec:
               valueFrom: {secretKeyRef: {name: paribus, key: reader-key-id}}
             - name: AWS_SECRET_ACCESS_KEY
               valueFrom: {secretKeyRef: {name: paribus, key: reader-secret}}
-          # A worker touches this file each second while it reaches Redis.
+          # A worker touches this file each second, also while it waits for Redis.
           startupProbe:
             exec: {command: [sh, -c, find /data/worker-alive -mmin -1 | grep -q .]}
             periodSeconds: 5
@@ -88,7 +88,7 @@ spec:
               valueFrom: {secretKeyRef: {name: paribus, key: reader-key-id}}
             - name: AWS_SECRET_ACCESS_KEY
               valueFrom: {secretKeyRef: {name: paribus, key: reader-secret}}
-          # A worker touches this file each second while it reaches Redis.
+          # A worker touches this file each second, also while it waits for Redis.
           startupProbe:
             exec: {command: [sh, -c, find /data/worker-alive -mmin -1 | grep -q .]}
             periodSeconds: 5

@@ -103,6 +103,16 @@ def test_the_workers_that_reach_model_servers_load_no_model():
     assert policy["spec"]["podSelector"]["matchLabels"]["part"] == "endpoint-worker"
 
 
+def test_workers_are_scaled_on_all_that_they_serve():
+    args, metrics = (
+        CONTAINERS["worker"]["args"],
+        KINDS["HorizontalPodAutoscaler"]["spec"]["metrics"],
+    )
+    selectors = filter(None, (one["external"]["metric"].get("selector") for one in metrics))
+    abilities = [one["matchLabels"]["ability"] for one in selectors]
+    assert abilities == args[args.index("--serves") + 1].split(",")
+
+
 def test_the_overlay_for_sandboxes_changes_only_the_workers_that_serve_them():
     overlay = ROOT / "deploy/sandboxes"
     serving = {name for name, one in CONTAINERS.items() if "sandboxes" in str(one["args"])}
