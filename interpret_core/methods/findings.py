@@ -42,6 +42,15 @@ def fatal_codes(named: Iterable[str]) -> set[str]:
     return fatal
 
 
+def unjudged(method: str, fatal: set[str], scores: Iterable[Any]) -> str | None:
+    """Why a gate can neither close nor pass. `drift` has no finding for a lack of scores."""
+    if method != "drift" or "score_dropped" not in fatal:
+        return None
+    if any(score.change is not None for score in scores):
+        return None
+    return "score_dropped needs scores. Give both the dataset and the reference a target."
+
+
 def finding(
     code: str, severity: Literal["info", "warning"], message: str, features: Iterable[str] = ()
 ) -> Finding:

@@ -12,7 +12,7 @@ from interpret_core import InputError, Result
 from interpret_core.display.text import printable
 from interpret_core.errors import suggestion
 from interpret_core.methods import METHODS
-from interpret_core.methods.findings import NEED_PARAMETER, NEED_REFERENCE, fatal_codes
+from interpret_core.methods.findings import NEED_PARAMETER, NEED_REFERENCE, fatal_codes, unjudged
 from interpret_core.models.info import ModelOptions
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.params import Params
@@ -71,6 +71,8 @@ def explain(options: Namespace) -> int:
     found = [one.code for one in findings if {one.code, one.severity} & fatal]
     if found:
         print(f"paribus: found {', '.join(dict.fromkeys(found))}.", file=sys.stderr)
+    elif cause := unjudged(result.method, fatal, getattr(result, "scores", ())):
+        raise InputError("target_required", cause)
     return _FOUND if found else 0
 
 

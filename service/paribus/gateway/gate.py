@@ -3,13 +3,12 @@
 import json
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from anyio import to_thread
 
 from interpret_core.errors import InputError, suggestion
 from interpret_core.methods import METHODS
-from interpret_core.methods.findings import NEED_PARAMETER, NEED_REFERENCE, fatal_codes
+from interpret_core.methods.findings import NEED_PARAMETER, NEED_REFERENCE, fatal_codes, unjudged
 from interpret_core.planning.results import Finding, Schema
 from paribus.gateway.context import Caller
 from paribus.gateway.deliveries.triggers import job_key
@@ -20,9 +19,13 @@ from paribus.schemas.records import Fields, Job, Subscription, Trigger
 from paribus.store.subscriptions import Sighting
 
 
+class _Score(Schema):
+    change: float | None = None
+
+
 class _Findings(Schema):
     findings: list[Finding]
-    scores: list[Any] | None = None
+    scores: list[_Score] | None = None
 
 
 async def decide(call: Caller, request: GateRequest) -> GateDecision:
@@ -131,10 +134,8 @@ class _Gate:
         result = await self._call.services.results.json(self._call.tenant, job)
         found = await to_thread.run_sync(_Findings.model_validate_json, result)
         fatal = [one for one in found.findings if self._rejects(one)]
-        # `drift` needs no target, so it has no finding for the lack of scores.
-        if method == "drift" and "score_dropped" in self._fatal and not (fatal or found.scores):
-            detail = "score_dropped needs scores. Give the dataset and the reference a target."
-            return check(status="undecided", job=job.id, detail=detail)
+        if not fatal and (cause := unjudged(method, self._fatal, found.scores or ())):
+            return check(status="undecided", job=job.id, detail=cause)
         return check(status="rejected" if fatal else "passed", job=job.id, findings=fatal)
 
     async def _job(self, trigger: Fields, method: str) -> Job | None:

@@ -65,6 +65,14 @@ def test_own_predictions(run, keyed, rivals, is_remote):
     assert (code, "does not reproduce your predictions" in err) == (1, True)
 
 
+def test_a_score_cannot_hold_against_a_reference_without_a_target(run, rivals):
+    rivals[2].drop(columns="spend").to_csv("bare.csv", index=False)
+    line = "explain new.skops shop.csv --target spend --method drift --fail-on score_dropped"
+    assert run(f"{line} --reference shop.csv")[0] == 0
+    code, _, err = run(f"{line} --reference bare.csv")
+    assert (code, "needs scores" in err) == (1, True), err
+
+
 def test_options_may_still_be_cut_to_one_letter(run):
     out = run(
         "explain new.skops shop.csv --t spend --m report --p top=1 --o a.svg --f warning --j"
