@@ -4,6 +4,13 @@ local id = due('outbox:' .. delivery)[1]
 if not id then
   return nil
 end
+-- A new version that was postponed, as it is for its tags, has come due behind any backfill.
+if get(id, 'urgent') == '0' then
+  local latest = redis.call('ZRANGE', key('outbox', delivery), whole(now), '-inf', 'BYSCORE', 'REV', 'LIMIT', 0, 200)
+  for _, other in ipairs(latest) do
+    id = get(other, 'urgent') == '1' and other or id
+  end
+end
 redis.call('ZADD', key('outbox', delivery), whole(now + args.lease), id)
 redis.call('HINCRBY', key('item', id), delivery .. '_attempts', 1)
 redis.call('HDEL', key('item', id), delivery .. '_next')

@@ -55,7 +55,7 @@ for _, one in ipairs(args.versions) do
     args.record = one.record
     create(id, 'trigger')
     charge(id, #one.record)
-    set(id, 'start', 'pending')
+    set(id, 'start', 'pending', 'urgent', one.is_old and 0 or 1)
     -- New versions do not wait for anyone's backfill.
     redis.call('ZADD', key('outbox', 'start'), whole(one.is_old and now or now - HEAD_START), id)
     redis.call('ZADD', key('expiry'), whole(now + args.ttl), id)
