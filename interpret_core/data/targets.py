@@ -17,10 +17,7 @@ def read_targets(source: Source, info: ModelInfo, notices: list[Notice]) -> Arra
     if source.targets is None:
         return None
     if info.classes is None:
-        role = "A regressor's target"
-        y = np.column_stack(
-            [finite_numbers(y, "invalid_target", role) for _, y in source.targets.items()]
-        )
+        y = np.column_stack([_numeric_target(y, info) for _, y in source.targets.items()])
         # Several quantiles are all of one target.
         return np.repeat(y, info.n_outputs, axis=1) if y.shape[1] == info.n_targets == 1 else y
     labels = source.targets.iloc[:, 0]
@@ -69,6 +66,20 @@ def read_offset(source: Source) -> Floats | None:
             f"{counted(n_gaps, 'row', 'have')} no offset. Give every row one; 0 adds nothing.",
         )
     return offset
+
+
+def _numeric_target(column: "pd.Series[Any]", info: ModelInfo) -> Floats:
+    try:
+        return finite_numbers(column, "invalid_target", "A regressor's target")
+    except InputError as error:
+        # A model that cannot be refitted may be a function, which says nothing of its classes.
+        if column.nunique() != 2 or {"refit", "trees"} & set(info.abilities):
+            raise
+        advice = (
+            " If the model gives the probability of one of two classes, give it 'classes', with "
+            "that one second."
+        )
+        raise InputError(error.code, error.message + advice) from None
 
 
 def finite_numbers(column: "pd.Series[Any]", code: str, role: str) -> Floats:

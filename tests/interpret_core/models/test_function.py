@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
@@ -77,3 +78,12 @@ def test_labels_alone_can_be_scored():
 def test_what_it_cannot_do_is_named(model, method, cause):
     with pytest.raises(core.InputError, match=cause):
         method(model, X, Y if method is core.drop_importance else None)
+
+
+def test_one_score_with_a_target_of_two_labels_is_told_to_name_its_classes():
+    rows = pd.DataFrame({"a": [0.1, 0.9, 0.2, 0.8]})
+    labels = ["good", "bad", "good", "bad"]
+    with pytest.raises(core.InputError, match="give it 'classes', with that one second"):
+        core.permutation_importance(core.from_function(lambda X: X.a, ["a"]), rows, labels)
+    model = core.from_function(lambda X: X.a, ["a"], classes=["good", "bad"])
+    assert core.permutation_importance(model, rows, labels).baseline["accuracy"] == 1
