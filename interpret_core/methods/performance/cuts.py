@@ -109,7 +109,7 @@ def _points(feature: Feature, numbers: Array) -> list[Label]:
 
 
 def group_text(condition: Condition, digits: int = 4) -> str:
-    """Without the column's name: "over 25 to 40", "A or B"."""
+    """Without the column's name: "over 25, up to 40", "A or B"."""
     if condition.levels is not None:
         names = [GAP if one is None else _level_text(one) for one in condition.levels]
         if len(names) > _NAMED_LEVELS:
@@ -120,7 +120,7 @@ def group_text(condition: Condition, digits: int = 4) -> str:
     low, high = (end if end is None else _end_text(end, digits) for end in ends)
     if low is None:
         return "any value" if high is None else f"up to {high}"
-    return f"over {low}" if high is None else f"over {low} to {high}"
+    return f"over {low}" if high is None else f"over {low}, up to {high}"
 
 
 def where_text(conditions: Sequence[Condition]) -> str:
