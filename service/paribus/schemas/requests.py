@@ -16,6 +16,8 @@ from paribus.schemas.labels import LabelPairs, Labels, as_labels
 from paribus.schemas.records import ID_PREFIXES, Record
 
 M = TypeVar("M", bound=BaseModel)
+# For a class made at run time, whose docstrings pydantic would search for at every start.
+NO_SOURCE = {"use_attribute_docstrings": False}
 
 
 def _not_like_an_id(name: str) -> str:
@@ -140,6 +142,7 @@ def for_method(method: str, suffix: str, base: type[M], **fields: Any) -> type[M
         f"{plan.__name__}{suffix}",
         __base__=base,
         __doc__=plan.__doc__,
+        __cls_kwargs__=NO_SOURCE,
         method=(only_this_method, ...),
         params=(plan.params_type, Field(default_factory=plan.params_type)),
         **fields,

@@ -27,7 +27,7 @@ from paribus.gateway.mlflow.addresses import (
 )
 from paribus.schemas.labels import Labels
 from paribus.schemas.records import Backfill, Dataset, Page, Subscription, Trigger
-from paribus.schemas.requests import CallbackUrl, PageQuery, Strict, Target, for_method
+from paribus.schemas.requests import NO_SOURCE, CallbackUrl, PageQuery, Strict, Target, for_method
 from paribus.store.subscriptions import Sighting
 
 router = APIRouter(prefix="/v1/subscriptions", tags=["Subscriptions"], route_class=JsonRoute)
@@ -114,6 +114,7 @@ SubscriptionChange: Any = create_model(
     "SubscriptionChange",
     __base__=Strict,
     __doc__="The fields to change. null gives a field its default.",
+    __cls_kwargs__=NO_SOURCE,
     **dict[str, Any](
         (name, (Optional[field.rebuild_annotation()], None))  # noqa: UP045
         for name, field in SubscriptionRequest.model_fields.items()
