@@ -146,6 +146,7 @@ class Pod:
             (self.folder / mount).mkdir(parents=True)
         variables = dict(re.findall(r"^ENV (?!PATH)(\w+)=(\S+)", DOCKERFILE, re.MULTILINE))
         variables |= KINDS["ConfigMap"]["data"] | {"AWS_ENDPOINT_URL": endpoint}
+        del variables["NUMBA_CACHE_DIR"]  # or each worker would compile the kernels again
         variables = {name: self.local(value) for name, value in variables.items()}
         for entry in self.container["env"]:
             key = entry["valueFrom"]["secretKeyRef"]["key"]

@@ -9,7 +9,7 @@ from sklearn.metrics import get_scorer
 
 from interpret_core import InputError, compare
 from support.samples import as_task, customers, encoded, formula, uniform, warned
-from tests.interpret_core.methods.test_report import found
+from tests.interpret_core.methods.report.test_report import found
 
 
 @pytest.fixture(scope="module")

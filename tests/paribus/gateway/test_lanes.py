@@ -7,7 +7,7 @@ import pytest
 from interpret_core.limits import Limits
 from interpret_core.tables import ReadOptions
 from paribus.gateway.lanes import Lane, Lanes
-from paribus.gateway.routes.datasets import _convert_in_turn
+from paribus.gateway.registration import convert_table
 
 
 def test_tenants_take_turns():
@@ -28,7 +28,7 @@ def test_only_a_large_table_waits_for_large_ones_however_small_its_file(tmp_path
         lanes, settings = Lanes(), SimpleNamespace(file_limits=Limits())
         call = SimpleNamespace(tenant="a", services=SimpleNamespace(lanes=lanes, settings=settings))
         async with lanes.large_tables.turn("b"), lanes.large_tables.turn("b"):
-            work = asyncio.create_task(_convert_in_turn(call, file, tmp_path / "t", ReadOptions()))
+            work = asyncio.create_task(convert_table(call, file, tmp_path / "t", ReadOptions()))
             while not (work.done() or lanes.large_tables._places.statistics().tasks_waiting):
                 await asyncio.wait([work], timeout=0.01)
             assert work.done() != waits

@@ -1,6 +1,7 @@
 """The `paribus` command, each time with processes of its own."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -175,6 +176,8 @@ def test_a_wheel_serves_outside_the_checkout(tmp_path):
         "paribus",
         "paribus_worker",
     ]
+    for kernel in ROOT.glob("interpret_core/**/*.nb[ic]"):  # compiling them again takes a minute
+        shutil.copy(kernel, packages / kernel.parent.relative_to(ROOT))
     env = {
         name: value
         for name, value in os.environ.items()
@@ -186,4 +189,5 @@ def test_a_wheel_serves_outside_the_checkout(tmp_path):
     assert Path(where).is_relative_to(packages)
     with serve(tmp_path / "data", program=[tmp_path / "env/bin/paribus"], env=env) as api:
         result = api.explain(api.add_model(LinearRegression().fit(X, X.a)), api.add_table(X), "ale")
+        assert api.status("/") == api.status("/console/console.css") == 200
     assert result["effects"][1]["values"] == pytest.approx([0] * 30, abs=1e-12)

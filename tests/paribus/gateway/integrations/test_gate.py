@@ -12,7 +12,7 @@ from support.samples import uniform
 from tests.helpers.steps import listed
 from tests.helpers.subscribing import started, triggers
 
-_NOISE = np.random.default_rng(0).normal(size=(2, 400))
+_NOISE = np.random.default_rng(1).normal(size=(2, 400))
 TABLE = uniform(400, [*"abcd"]).assign(y=lambda t: t.sum(axis=1) + 0.4 * _NOISE[0])
 TABLE["refund"] = TABLE.y + 0.001 * _NOISE[1]
 REPORT = """--job 'report={"top": 0, "pairs": 0, "groups": null}'"""
