@@ -21,7 +21,7 @@ TOPICS = {
     "not_monotonic": "the direction of {}",
     "drift": "drift from the reference",
     "weak_spot": "a weak spot",
-    "one_row_decides": "one row that decides the score",
+    "one_row_decides": "single rows that decide the score",
     "no_scores": "the lack of a score",
     "unseen_levels": "unseen levels of {}",
     "quality": "",

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeClassifier
 
 from interpret_core import performance
 from interpret_core.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
@@ -31,6 +32,19 @@ def test_one_row_that_decides_the_score_is_named():
     (notice,) = (one for one in result.warnings if one.code == "one_row_decides")
     without = model.score(X.drop([2, 7]), y.drop([2, 7]))
     assert f"{without:.3f} without row 7" in notice.message
+
+
+def test_a_few_rows_with_a_probability_of_0_decide_a_log_loss():
+    y = X.a > 0
+    wrong = y ^ X.index.isin([3, 50, 120])
+    result = performance(DecisionTreeClassifier().fit(X, y), X, wrong)
+    (notice,) = (one for one in result.warnings if one.code == "one_row_decides")
+    assert notice.message.startswith("3 rows decide the score: the log loss is 0.541")
+    assert "without rows 3, 50 and 120" in notice.message
+    # Here too they are most of the loss, but that loss is small.
+    rows = X.assign(a=np.sign(X.a))
+    modest = LogisticRegression().fit(rows, y)
+    assert "one_row_decides" not in warned(performance(modest, rows, wrong))
 
 
 def test_every_metric_has_words_of_its_own():

@@ -81,7 +81,7 @@ def associations(evidence: Evidence) -> Iterator[Finding]:
         if not subjects:
             advice = "Prefer ALE for their effects."
         elif any(set(notice.features) <= set(one.columns) for one in subjects):
-            advice = "Such a group shares one importance."
+            advice = "Each such group shares one importance."
         elif evidence.report.params.groups == "auto":
             advice = "They are shuffled apart, which makes rows unlike the data."
         else:
@@ -107,6 +107,8 @@ def idle_features(evidence: Evidence, explained: Collection[str]) -> Iterator[Fi
         message = f"Unused on {where}: shuffling {named(unused)} never moves the score."
         yield finding("unused_features", "info", message + _gaps(evidence, unused), unused)
     skipped |= set(unused)
+    # A group can be unclear although one of its members, shuffled alone, is not.
+    skipped |= {one.feature for one in report.single_importances() if ranking.is_clear(one)}
     unclear = [
         column
         for one in ranked(report.permutation_importance)

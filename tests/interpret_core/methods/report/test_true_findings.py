@@ -226,3 +226,13 @@ def test_a_small_clear_feature_does_not_pass_for_a_main_one():
     result = of_formula(lambda X: 1.5 * X.a + 40 * X.spike + 0.5 * X.b, rows, top=0)
     assert named_by(result, "main_features") == ["a"]
     assert "spike" in named_by(result, "unclear_importance")
+
+
+def test_a_clear_member_of_an_unclear_group_is_not_called_unclear():
+    rows = X.assign(spike=(X.index < 1) * 1.0)
+    model = formula(lambda X: X.a + X.b + 40 * X.spike, rows)
+    y = X.a + X.b - 40 * rows.spike + NOISE
+    result = report(model, rows, y, n_repeats=3, top=0, groups={"both": ["b", "spike"]})
+    (both,) = (one for one in result.permutation_importance.importances if one.feature == "both")
+    assert both.ci[0] < 0
+    assert {"b", "spike"} & set(named_by(result, "unclear_importance")) == {"spike"}
