@@ -33,6 +33,8 @@ class Feature:
         """Values of the column's own type, on the scale of `numbers`."""
         if self.timeline:
             return self.timeline.numbers(points)
+        if points.dtype == np.float64:  # pandas would look for gaps to fill
+            return np.asarray(points.values)
         return points.to_numpy(dtype=float, na_value=np.nan)
 
     @cached_property
