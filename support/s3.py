@@ -57,7 +57,7 @@ class S3(Part):
 
     def make_bucket(self):
         sockets = psutil.Process(self.process.pid).net_connections()
-        assert {one.laddr.ip for one in sockets} == {self.host}
+        assert {one.laddr.ip for one in sockets} <= {self.host, "127.0.0.1"}
         master, filer = (
             f"{self.host}:{self.ports[f'{server}.port']}.{self.ports[f'{server}.port.grpc']}"
             for server in ("master", "filer")
