@@ -18,6 +18,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
+from paribus import Client
 from support.s3 import BUCKET
 from support.samples import Formula
 from support.stack import assert_problem, eventually
@@ -45,6 +46,16 @@ def assert_explains(api, model, dataset, predict, frame=X):
 @pytest.fixture(scope="module")
 def line(world):
     return world.registry.log(fitted(), "line", inputs=X)
+
+
+def test_the_client_imports_with_options(world, registry, rows):
+    bare = LinearRegression().fit(X.to_numpy(), ROWS.y)
+    registry.log(bare, "bare")
+    with Client(world.url, "key-of-ann") as client:
+        model = client.import_model("models:/bare/1", features=list(X), labels={"team": "risk"})
+    assert model.labels == {"team": "risk"}
+    assert world.ann.inspected(model.id)["info"]["features"] == list(X)
+    assert_explains(world.ann, {"id": model.id}, rows, lambda X: bare.predict(X.to_numpy()))
 
 
 def test_an_alias_is_resolved_once_and_the_record_keeps_the_origin(ann, registry, rows, line):
