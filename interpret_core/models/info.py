@@ -50,9 +50,9 @@ class ModelOptions(BaseModel):
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
 
-    features: Annotated[list[str], Field(min_length=1)] | None = None
+    features: list[str] | None = Field(default=None, min_length=1)
     """The names of the model's columns, in its order, if it was fitted without names."""
-    classes: Annotated[list[Label], Field(min_length=2)] | None = None
+    classes: list[Label] | None = Field(default=None, min_length=2)
     """The classes, in the order of the probabilities or of the codes 0, 1 and so on."""
     missing_value: float | None = None
     """The number that stood for a gap in training, such as XGBoost's `missing`."""

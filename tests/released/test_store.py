@@ -47,9 +47,9 @@ def jobs(api, state):
 
 
 def assert_holds(found, released, path=""):
-    """Later releases may add fields, and word their messages better."""
+    """Later releases may add fields, word their messages better, and run on other versions."""
     if isinstance(released, dict):
-        for name in released.keys() - {"message"}:
+        for name in released.keys() - {"message", "versions"}:
             assert_holds(found[name], released[name], f"{path}.{name}")
     elif isinstance(released, list):
         for one, other in zip(found, released, strict=True):

@@ -74,7 +74,7 @@ class Agreement:
             if binomial:
                 low, high = share_interval(observed, weight**2 / squares)
             else:
-                low = (observed - Z_95 * error).clip(0 if self.is_amount else None)
+                low = (observed - Z_95 * error).clip(0 if self.is_amount else -np.inf)
                 high = observed + Z_95 * error
         return Means(rows, weight, predicted, observed, error, low, high)
 

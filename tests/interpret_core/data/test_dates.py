@@ -27,7 +27,7 @@ COLUMNS = {
     "zoned": STAMPS.dt.tz_localize("UTC").dt.tz_convert("Europe/Paris"),
     "dates": STAMPS.dt.date.where(STAMPS.notna(), None),
     "durations": DURATIONS,
-    "arrow stamps": STAMPS.astype("timestamp[us][pyarrow]"),
+    "arrow stamps": STAMPS.copy().astype("timestamp[us][pyarrow]"),  # pandas 3.0 writes to it
     "arrow dates": STAMPS.dt.date.astype("date32[pyarrow]"),
 }
 

@@ -73,6 +73,7 @@ def test_floating_picks_what_mlxtend_picks(direction, size, keep):
             size,
             forward=direction == "forward",
             floating=True,
+            scoring="r2",
             cv=FOLDS,
             fixed_features=keep or None,
         ).fit(X, y)

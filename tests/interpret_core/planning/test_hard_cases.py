@@ -186,7 +186,7 @@ def test_training_categories_are_restored_to_a_table_from_csv(library, engine):
     model = category_models(library).fit(X, y)
     rows = (X.city != "Porto") & (X.floor != 10)  # so that codes made from the file would be wrong
     X, y = X[rows], y[rows]
-    from_csv = pd.read_csv(io.StringIO(X.to_csv(index=False)))
+    from_csv = pd.read_csv(io.StringIO(X.to_csv(index=False)), float_precision="round_trip")
     result = permutation_importance(model, from_csv, y, engine=engine)
     assert result.baseline["r2"] == pytest.approx(model.score(X, y), abs=1e-6)
     assert result == permutation_importance(model, X, y, engine=engine)

@@ -36,7 +36,7 @@ def test_all_rows_come_as_parquet_and_csv(api, n_rows):
     assert found[names][:1000].to_numpy().tolist() == result["attributions"][0]["values"]
     text = api.get(f"/v1/jobs/{job['id']}/rows?format=csv").text
     assert text.startswith("row_,output,base,prediction,'=a,row,c\r\n0,,")
-    as_text = pd.read_csv(io.StringIO(text)).drop(columns="output")
+    as_text = pd.read_csv(io.StringIO(text), float_precision="round_trip").drop(columns="output")
     np.testing.assert_allclose(as_text, found.drop(columns="output"), rtol=1e-12)
     assert set(api.redis.hkeys(f"paribus:files:{job['id']}")) - {"result"} == {"rows"}
 

@@ -212,7 +212,7 @@ def test_the_reference_is_in_the_order_of_use_and_keeps_its_key(keyed, open_cons
     tags = [one.get_attribute("data-tag") for one in page.locator(".opblock-tag").all()]
     assert tags[:3] == ["Models", "Datasets", "Jobs"]
     page.get_by_role("button", name="Authorize", exact=True).click()
-    page.locator("#auth-bearer-value").fill(console.key)
+    page.locator(".auth-container input").first.fill(console.key)
     page.keyboard.press("Enter")
     expect(page.locator(".auth-wrapper .locked")).not_to_have_count(0)
     page.reload()
