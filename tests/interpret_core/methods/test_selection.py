@@ -1,6 +1,9 @@
+from importlib.metadata import version
+
 import numpy as np
 import pytest
 from mlxtend.feature_selection import SequentialFeatureSelector as FloatingSelector
+from packaging.version import Version
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import (
@@ -61,6 +64,10 @@ def test_picks_what_scikit_learn_picks(classify, direction, engine):
     )
 
 
+@pytest.mark.skipif(
+    Version(version("scikit-learn")) >= Version("1.10") and version("mlxtend") == "0.25.0",
+    reason="this mlxtend passes scikit-learn an argument that it has dropped",
+)
 @pytest.mark.parametrize("keep", [(), ("c",)])
 @pytest.mark.parametrize(("direction", "size"), [("forward", 6), ("backward", 2)])
 def test_floating_picks_what_mlxtend_picks(direction, size, keep):

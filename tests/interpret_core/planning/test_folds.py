@@ -39,7 +39,7 @@ def test_folds_are_those_of_a_time_series_split(time, is_classifier):
 
 def test_rows_of_one_moment_stay_in_one_fold():
     result = drop_importance(LINEAR, X.assign(month=X.index // 60), Y, cv=2, cv_order="month")
-    folds = [(range(60), range(60, 120)), (range(120), range(120, len(X)))]
+    folds = [(np.arange(60), np.arange(60, 120)), (np.arange(120), np.arange(120, len(X)))]
     assert result.baseline["r2"] == pytest.approx(cross_val_score(LINEAR, X, Y, cv=folds).mean())
 
 

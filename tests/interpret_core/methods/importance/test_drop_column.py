@@ -169,7 +169,9 @@ def five_columns():
 def test_the_clone_really_loses_the_column(build):
     X, y = five_columns()
     result = drop_importance(build(X).fit(X, y), X, y, cv=3)
-    np.testing.assert_allclose(values_of(result), by_hand(build, X, y)[1], atol=1e-9)
+    # scikit-learn 1.10 scores XGBoost's float32 predictions in float32.
+    atol = 1e-6 if build is BUILDS["xgboost"] else 1e-9
+    np.testing.assert_allclose(values_of(result), by_hand(build, X, y)[1], atol=atol)
 
 
 def test_a_model_fitted_on_an_array():

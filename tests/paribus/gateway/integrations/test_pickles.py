@@ -5,11 +5,9 @@ import pickle
 import shutil
 import zipfile
 
-import catboost
 import cloudpickle
 import numpy as np
 import pytest
-from skl2onnx import to_onnx
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 
@@ -110,8 +108,11 @@ def test_a_custom_pyfunc_runs_with_its_code_and_artifacts(
 
 
 def test_the_flavors_of_catboost_and_onnx_need_no_permission(ann, registry):
+    catboost = pytest.importorskip("catboost")
     trees = catboost.CatBoostRegressor(5, verbose=0, thread_count=1, allow_writing_files=False)
-    graph = to_onnx(fitted(), X.to_numpy()[:1])
+    graph = pytest.importorskip("skl2onnx", exc_type=ImportError).to_onnx(
+        fitted(), X.to_numpy()[:1]
+    )
     for flavor, saved, own in [
         ("catboost", trees.fit(X, ROWS.y), trees),
         ("onnx", graph, fitted()),

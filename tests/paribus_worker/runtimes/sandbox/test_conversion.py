@@ -8,8 +8,6 @@ import joblib
 import numpy as np
 import pytest
 import skops.io
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline as with_samplers
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
@@ -36,7 +34,10 @@ def with_index_and_sampler(classifier):
         (SimpleImputer(), X.select_dtypes("number").columns),
         (OneHotEncoder(handle_unknown="ignore"), X.select_dtypes(exclude="number").columns),
     )
-    return with_samplers(columns, SMOTE(random_state=0), classifier)
+    # It lags behind the newest scikit-learn.
+    imblearn = pytest.importorskip("imblearn", exc_type=ImportError)
+    sampler = imblearn.over_sampling.SMOTE(random_state=0)
+    return imblearn.pipeline.make_pipeline(columns, sampler, classifier)
 
 
 def test_an_index_and_a_sampler_are_mended_and_the_copy_is_kept(tmp_path, monkeypatch):

@@ -7,7 +7,6 @@ import pickle
 import sys
 import types
 
-import catboost
 import cloudpickle
 import lightgbm
 import numpy as np
@@ -86,7 +85,7 @@ def risk(rows):
         lambda: make_pipeline(PerYear(), encoded(PerYear().transform(X), LogisticRegression())),
         lambda: GridSearchCV(encoded(X, KNeighborsClassifier(4)), {}, cv=2),
         lambda: FixedThresholdClassifier(encoded(X, LogisticRegression()), threshold=0.9),
-        lambda: catboost.CatBoostClassifier(
+        lambda: pytest.importorskip("catboost").CatBoostClassifier(
             5, cat_features=["city"], verbose=0, thread_count=1, allow_writing_files=False
         ),
     ],
