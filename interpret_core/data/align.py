@@ -32,7 +32,10 @@ def align(
 ) -> tuple[Model, Data, list[Notice]]:
     """`columns` are the table's names for the features that the model calls `names`."""
     notices = _renamed(columns, names) if source.header.named else []
-    frame = source.frame[list(columns)].set_axis(list(names), axis=1)
+    if source.frame.columns.tolist() == list(columns) == list(names):  # quicker, and usual
+        frame = source.frame.copy(deep=False)
+    else:
+        frame = source.frame[list(columns)].set_axis(list(names), axis=1)
     model = model.for_table(frame, has_offset=source.offset is not None, is_sparse=source.sparse)
     if source.sparse:
         frame = frame.fillna(model.final.absent)

@@ -124,7 +124,8 @@ def encode(data: Data, rows: Indices, whiten: bool = False) -> list[Floats]:
         if dtype.kind not in "iuf" and j not in data.categorical:
             column = sample.iloc[:, j]
             sample.isetitem(j, Feature(j, column, categorical=False).numbers)
-    ranks = _centred_ranks(sample.iloc[:, numeric].to_numpy(dtype=float, na_value=np.nan).T)
+    numbers = sample.iloc[:, numeric] if data.categorical else sample
+    ranks = _centred_ranks(numbers.to_numpy(dtype=float, na_value=np.nan).T)
     encoded = {j: column[:, None] for j, column in zip(numeric, ranks, strict=True)}
     for j in data.categorical:
         indicators = _indicators(pd.factorize(sample.iloc[:, j])[0])
@@ -134,9 +135,10 @@ def encode(data: Data, rows: Indices, whiten: bool = False) -> list[Floats]:
 
 def unseen_share(data: Data, first: int, second: int) -> float:
     """The share of random pairings of two columns that fall where no row does."""
-    cells = [_coarse(data, column, data.sample(5 * _SAMPLE_ROWS)) for column in (first, second)]
-    counts = np.zeros([axis.max() + 1 for axis in cells])
-    np.add.at(counts, tuple(cells), 1)
+    rows = data.sample(5 * _SAMPLE_ROWS)
+    down, across = (_coarse(data, column, rows) for column in (first, second))
+    shape = down.max() + 1, across.max() + 1
+    counts = np.bincount(down * shape[1] + across, minlength=shape[0] * shape[1]).reshape(shape)
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
     # A cell in which few rows are expected may be empty by chance.
     return float(expected[(counts == 0) & (expected >= 2)].sum() / counts.sum())

@@ -18,12 +18,19 @@ def tally(ordered: Array) -> tuple[Array, Indices]:
 
 def spread_points(ordered: Array, size: int) -> Array:
     """Up to `size` values: both extremes, the very common ones, and quantiles of the rest."""
-    if len(ordered) > size and (ordered[1:] != ordered[:-1]).all():  # the same, but quicker
-        inner = 1 + np.arange(1, size - 1) * (len(ordered) - 2) // (size - 1)
-        return np.asarray(ordered[np.concatenate([[0], inner, [-1]])])
-    values, counts = tally(ordered)
+    return _spread(*_tally_of_repeats(ordered), size)
+
+
+def _tally_of_repeats(ordered: Array) -> tuple[Array, Indices | None]:
+    return (ordered, None) if (ordered[1:] != ordered[:-1]).all() else tally(ordered)
+
+
+def _spread(values: Array, counts: Indices | None, size: int) -> Array:
     if len(values) <= size:
         return values
+    if counts is None:  # the same, but quicker
+        inner = 1 + np.arange(1, size - 1) * (len(values) - 2) // (size - 1)
+        return np.asarray(values[np.concatenate([[0], inner, [-1]])])
     chosen = np.zeros(len(values), dtype=bool)
     chosen[[0, -1]] = True
     while left := size - np.count_nonzero(chosen):
@@ -40,10 +47,14 @@ def spread_points(ordered: Array, size: int) -> Array:
 
 def curve_points(ordered: Array, size: int) -> Array:
     """As `spread_points`, but up to a third go where a thin tail would leave a long step."""
-    points = spread_points(ordered, size)
+    distinct = _tally_of_repeats(ordered)
+    points = _spread(*distinct, size)
     if len(points) < size or size < 9:
         return points
-    wanted = even_points(ordered[0], ordered[-1], size // 3 + 2, log_scale(ordered))
+    n_steps, scale, numbers = size // 3 + 1, log_scale(ordered), points.astype(float) / 2
+    if not scale and (numbers[1:] - numbers[:-1]).max() < (numbers[-1] - numbers[0]) / n_steps:
+        return points
+    wanted = even_points(ordered[0], ordered[-1], n_steps + 1, scale)
     # The stretches around the inner ones that hold no point yet.
     bounds = points.searchsorted(_halfway(wanted))
     wanted = wanted[1:-1][bounds[1:] == bounds[:-1]]
@@ -52,7 +63,7 @@ def curve_points(ordered: Array, size: int) -> Array:
     extra = set(closest.tolist()).difference(points.tolist())
     if not extra:
         return points
-    chosen = extra.union(spread_points(ordered, size - len(extra)).tolist())
+    chosen = extra.union(_spread(*distinct, size - len(extra)).tolist())
     return np.array(sorted(chosen), dtype=ordered.dtype)
 
 
@@ -141,8 +152,8 @@ def nearest(values: Array, points: Array) -> Indices:
 def count_nearest(ordered: Array, points: Array) -> Indices:
     order = np.argsort(points)
     ends = np.searchsorted(ordered, _halfway(points[order]), side="right")
-    counts = np.empty(len(points), dtype=np.intp)
-    counts[order] = np.diff(np.concatenate([[0], ends, [len(ordered)]]))
+    bounds, counts = np.concatenate([[0], ends, [len(ordered)]]), np.empty(len(points), np.intp)
+    counts[order] = bounds[1:] - bounds[:-1]
     return counts
 
 

@@ -124,8 +124,12 @@ class Data:
 
     def feature(self, position: int) -> Feature:
         if position not in self._columns:
-            self._columns[position] = self.frame[self.frame.columns[position]]
+            self._columns[position] = self.frame[self._names[position]]
         return Feature(position, self._columns[position], position in self.categorical)
+
+    @cached_property
+    def _names(self) -> list[Any]:
+        return self.frame.columns.tolist()
 
     @cached_property
     def _columns(self) -> "dict[int, pd.Series[Any]]":
