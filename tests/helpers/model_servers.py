@@ -73,6 +73,16 @@ def mlserver(folder, port, models):
 class Scripted(Handler):
     """`server.answer` gets the rows, and gives a reply's JSON, or its status, body and headers."""
 
+    def answer(self):
+        prefix = getattr(self.server, "prefix", "")
+        if not self.path.startswith(prefix):
+            self.rfile.read(int(self.headers.get("content-length", 0)))
+            return self.reply(410)
+        self.path = self.path.removeprefix(prefix)
+        super().answer()
+
+    do_GET = do_POST = answer
+
     def handle_body(self, body):
         if self.command == "GET":
             metadata = self.server.metadata

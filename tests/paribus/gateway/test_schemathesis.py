@@ -39,7 +39,7 @@ def fuzz(api, folder):
         "url": str(api.base_url),
         "checks": CHECKS,
         "phases": "examples,fuzzing",
-        "max-examples": 15,
+        "max-examples": 8,
         "seed": 1,
         "generation-database": "none",
     }

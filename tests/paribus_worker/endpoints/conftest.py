@@ -1,5 +1,7 @@
 """One service whose operator lists three model servers."""
 
+from uuid import uuid4
+
 import pytest
 import redis
 
@@ -35,5 +37,8 @@ def served(tmp_path_factory):
 @pytest.fixture
 def mock(served):
     """It answers with `line`, until the test says otherwise."""
-    vars(served.mock).update(answer=line, metadata=None, requests=[])
+    # A process that helped with an earlier test's job may still send a request.
+    prefix = f"/{uuid4().hex}"
+    url = f"http://{served.mock.host}{prefix}"
+    vars(served.mock).update(prefix=prefix, url=url, answer=line, metadata=None, requests=[])
     return served.mock

@@ -90,7 +90,7 @@ def test_credentials_go_with_their_own_tenants_requests_and_nowhere_else(served,
     mock.answer, mock.requests = lambda rows: 401, []
     with served.with_key("key-of-bob") as bob:
         error = bob.ended(started(bob, mock.url))["error"]
-    assert_problem(error, 502, "endpoint_failed", f"add 'bob:{mock.url}=Bearer TOKEN'")
+    assert_problem(error, 502, "endpoint_failed", f"add 'bob:http://{mock.host}=Bearer TOKEN'")
     assert ["authorization" in one.headers for one in mock.requests] == [False]
 
 

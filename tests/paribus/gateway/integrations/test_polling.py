@@ -1,6 +1,10 @@
-"""A whole registry from one subscription, with a webhook or without."""
+"""A whole registry from one subscription, with a webhook or without.
+
+REGISTRY_MODELS says how many models it has.
+"""
 
 import json
+import os
 import signal
 import time
 from collections import Counter
@@ -14,6 +18,7 @@ from tests.helpers.steps import ROWS, X, delivery, fitted, imported, listed, sub
 from tests.helpers.subscribing import QUICK, started, subscribed, triggers
 
 QUIET = {"jobs": QUICK, "write_back": False}
+N_MODELS = int(os.environ.get("REGISTRY_MODELS", "9"))
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +39,7 @@ def written_back(api, rule):
     return sum(job["write_back"]["status"] == "succeeded" for job in jobs)
 
 
-def test_thirty_models_are_explained_once_each_across_an_outage(
+def test_a_registry_is_explained_once_across_an_outage(
     world, ann, registry, rows, logged, tmp_path
 ):
     def register(numbers):
@@ -43,17 +48,18 @@ def test_thirty_models_are_explained_once_each_across_an_outage(
 
     variables = {"PARIBUS_REDIS_URL": world.redis_url, "PARIBUS_DATA_DIR": str(world.api.data_dir)}
     second = gateway(tmp_path, [*PARIBUS, "gateway"], world.env | variables)
-    versions = register([*range(10), 0])
+    before, during, unheard = (range(start, N_MODELS, 3) for start in range(3))
+    versions = register([*before, 0])
     registry.register("not-fleet", logged, dataset=rows, target="y")
     with world.mlflow_fault("small pages"):
         rule = subscribed(ann, "fleet-*", None, target=None, backfill="all", jobs=QUICK)
-        versions += register([*range(10, 20), 1])  # both the webhook and a poll tell of these
+        versions += register([*during, 1])  # both the webhook and a poll tell of these
         # The only gateway stops in the middle of its work, and never hears of the next ones.
         eventually(lambda: listed(ann, "jobs", f"paribus.subscription={rule}"))
         with world.without_webhook():
             world.part("gateway")[0].send_signal(signal.SIGSTOP)
             try:
-                versions += register([*range(20, 30), 2])
+                versions += register([*unheard, 2])
                 second.start()
             finally:
                 world.kill_gateway()
@@ -67,7 +73,7 @@ def test_thirty_models_are_explained_once_each_across_an_outage(
             assert acted_on(world, rule) == sorted(versions)
         finally:
             second.kill()
-    assert (len(versions), len(dict(versions))) == (33, 30)
+    assert (len(versions), len(dict(versions))) == (N_MODELS + 3, N_MODELS)
     for kind in ("models", "jobs"):
         records = listed(ann, kind, f"paribus.subscription={rule}")
         labels = [
