@@ -49,8 +49,9 @@ def main() -> None:
     ):
         uploads = client.upload_model(model), client.upload_dataset(X.assign(y=y))
         job = seconds(lambda: client.explain(*uploads, target="y"))
-        finished = next(client.jobs())
-        page = seconds(lambda: api.get(f"/v1/jobs/{finished.id}/report").raise_for_status())
+        finished, *_ = jobs = list(client.jobs())
+        # A page is drawn only once, so each run takes another job's.
+        page = seconds(lambda: api.get(f"/v1/jobs/{jobs.pop().id}/report").raise_for_status())
         engine = client.result(finished).engine
     print(f"100 trees, 10,000 rows of 20 features, one core; the median of {RUNS} runs")
     print(f"{brute:6.2f} s  scikit-learn, one curve of 100 points by brute force")

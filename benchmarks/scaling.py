@@ -3,12 +3,14 @@
 python -m benchmarks.scaling
 """
 
-import re
 import statistics
 import tempfile
 from functools import partial
 from pathlib import Path
 
+import psutil
+
+from benchmarks.memory import peak_bytes
 from benchmarks.service import PERSISTENT, seconds, worker
 from benchmarks.workloads import MODELS, N_ROWS, friedman
 from support.stack import PARIBUS, Api, environment, free_port, redis_server, running
@@ -18,11 +20,8 @@ N_COLUMNS, N_RUNS = 50, 5
 
 
 def peak_megabytes(process):
-    """Of the process that computes."""
-    (child,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    return (
-        int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child}/status").read_text())[1]) * 1024 / 1e6
-    )
+    """Of the largest child, which is the one that ran the jobs."""
+    return max(peak_bytes(child.pid) for child in psutil.Process(process.pid).children()) / 1e6
 
 
 def run_job(api, *request):

@@ -7,7 +7,6 @@ importances, and a result that holds the first 1,000 rows with their reasons. Th
 explain only the first rows, and their time for those is scaled up; they take one row at a time.
 """
 
-import resource
 import statistics
 import sys
 import time
@@ -23,6 +22,7 @@ from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
 import interpret_core as core
+from benchmarks.memory import peak_bytes
 from benchmarks.workloads import TABLES, friedman, workload
 from support.samples import encoded
 
@@ -189,8 +189,7 @@ def both_sizes(model):
         core.shapley(model, X[:100])
         calls = [partial(core.shapley, model, rows) for rows in (X[:100_000].copy(), X)]
         runs = [[timed(call)[0] for call in calls] for _ in range(3)]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
-    return *np.median(runs, axis=0), peak, X.memory_usage().sum() / 1e6
+    return *np.median(runs, axis=0), peak_bytes() / 1e6, X.memory_usage().sum() / 1e6
 
 
 def scaling():

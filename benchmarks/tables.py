@@ -5,22 +5,14 @@ Usage: python -m benchmarks.tables FILE.csv [TIMES ...]
 
 import argparse
 import multiprocessing
-import resource
-import sys
 import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.memory import peak_bytes
 from interpret_core.tables import Table, read_table
 
 MIB = 1024**2
-
-
-def peak_bytes() -> int:
-    if sys.platform == "linux":  # Its getrusage carries the parent's peak over into a child.
-        status = Path("/proc/self/status").read_text()
-        return 1024 * int(status.partition("VmHWM:")[2].split()[0])
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def upload(source: Path, saved: Path) -> str:
