@@ -49,7 +49,8 @@ def main() -> None:
     ):
         uploads = client.upload_model(model), client.upload_dataset(X.assign(y=y))
         job = seconds(lambda: client.explain(*uploads, target="y"))
-        finished, *_ = jobs = list(client.jobs())
+        jobs = list(client.jobs())
+        finished = jobs[0]
         # A page is drawn only once, so each run takes another job's.
         page = seconds(lambda: api.get(f"/v1/jobs/{jobs.pop().id}/report").raise_for_status())
         engine = client.result(finished).engine
