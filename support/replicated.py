@@ -2,6 +2,7 @@
 
 import subprocess
 from contextlib import ExitStack, contextmanager
+from operator import itemgetter
 
 import redis
 
@@ -44,6 +45,9 @@ class Replicated:
         eventually(lambda: self.replica.client.info().get("master_link_status") == "up")
         offset = self.primary.client.info()["master_repl_offset"]
         eventually(lambda: self.replica.client.info()["master_repl_offset"] >= offset)
+        # After a full copy Redis writes its log anew, and until then a crash takes it back.
+        rewriting = itemgetter("aof_rewrite_in_progress", "aof_rewrite_scheduled")
+        eventually(lambda: not any(rewriting(self.replica.client.info())))
 
     def fail_over(self, crash):
         """Without a crash, the old primary becomes a replica and keeps its clients' connections."""
