@@ -15,9 +15,9 @@ from paribus.schemas.waiting import RUNTIME
 from paribus.store.blobs import Blobs, open_blobs
 from paribus.store.connection import open_redis
 from paribus.store.results.writer import ResultWriter
-from paribus.store.work.abilities import Pool
 from paribus.store.work.endpoints import EndpointStore
 from paribus.store.work.jobs import JobStore
+from paribus.store.work.pools import Pool
 from paribus.store.work.queues import Queue, Queues
 from paribus_worker.loading import Loader
 from paribus_worker.slots import Slots

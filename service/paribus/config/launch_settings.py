@@ -37,7 +37,7 @@ _CREDENTIALS = each(
     "https://host:port=Bearer TOKEN, or with any other value of the Authorization header",
     rf"https?://{_HOST}=[!-~][ -~]*",
 )
-ABILITIES = ("files", "sandboxes", "endpoints")
+MODEL_KINDS = ("files", "sandboxes", "endpoints")
 _RUNTIME_ENTRY = re.compile(r"([A-Za-z0-9_.-]{1,64}):(/.+)")
 _KEY_ENTRY = re.compile(r"([A-Za-z0-9_.-]{1,64}):([!-~]+)")
 
@@ -55,7 +55,7 @@ class LaunchSettings(BaseSettings):
     read_only_keys: Annotated[dict[str, str], NoDecode] = Field(default={}, repr=False)
     allow_anonymous: bool = False
     log_level: Literal["debug", "info", "warning", "error"] = "info"
-    worker_serves: Annotated[tuple[str, ...], NoDecode] = ABILITIES
+    worker_serves: Annotated[tuple[str, ...], NoDecode] = MODEL_KINDS
 
     mlflow_url: str | None = None
     mlflow_models: Annotated[Grants, NoDecode, _MODELS] = Grants()
@@ -101,10 +101,10 @@ class LaunchSettings(BaseSettings):
 
     @field_validator("worker_serves", mode="before")
     @classmethod
-    def _are_abilities(cls, value: Any) -> Any:
+    def _are_model_kinds(cls, value: Any) -> Any:
         named = value.replace(",", " ").split() if isinstance(value, str) else value
-        if not named or not set(named) <= set(ABILITIES):
-            raise ValueError(f"must be one or more of {','.join(ABILITIES)}")
+        if not named or not set(named) <= set(MODEL_KINDS):
+            raise ValueError(f"must be one or more of {','.join(MODEL_KINDS)}")
         return named
 
     @field_validator("api_keys", "read_only_keys", mode="before")

@@ -8,7 +8,7 @@ from interpret_core.models.files import detect_model_format, pickled
 from paribus.config.settings import Settings
 from paribus.schemas.mlflow.folders import MlflowFolder
 from paribus.schemas.waiting import RUNTIME
-from paribus.store.work.abilities import Pool
+from paribus.store.work.pools import Pool
 
 
 def admit(file: Path, runtime: str | None, tenant: str, settings: Settings) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from paribus.config.settings import Settings
 from paribus.gateway.explainers import Explainers
 from paribus.gateway.http.access import Keys
 from paribus.gateway.http.bodies import json_reply
-from paribus.gateway.lanes import Lanes
+from paribus.gateway.limiters import Limiters
 from paribus.gateway.mlflow.connection import MlflowConnection
 from paribus.gateway.waiting import Endings
 from paribus.gateway.web.rendering import Renderer
@@ -39,7 +39,7 @@ class Services:
     queues: Queues
     endings: Endings
     explainers: Explainers
-    lanes: Lanes
+    limiters: Limiters
     keys: Keys
     renderer: Renderer
     mlflow: MlflowConnection

@@ -18,8 +18,8 @@ from paribus.schemas.explanations import ExplanationRequest, took_too_long
 from paribus.schemas.problems import Problem
 from paribus.schemas.waiting import SEPARATOR, no_worker
 from paribus.store.work import channels
-from paribus.store.work.abilities import joined
 from paribus.store.work.channels import ANNOUNCE_SECONDS, SILENT_SECONDS, Announcement, Question
+from paribus.store.work.pools import joined
 
 # How long a request waits for an explainer to appear, and for one of those there are to be free.
 _ABSENT_SECONDS, _BUSY_SECONDS = 2.0, 10.0
@@ -46,7 +46,7 @@ class _Waiter:
 
 
 class Explainers:
-    """An explainer gets one question at a time from each gateway, and tenants take turns."""
+    """An explainer gets one question at a time from each gateway. Tenants share them equally."""
 
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._redis: Any = redis
@@ -55,7 +55,7 @@ class Explainers:
         self._waiting: list[_Waiter] = []
         self._asking: dict[str, _Waiter] = {}
         self._busy: set[str] = set()
-        self._last_turn = defaultdict[str, float](float)
+        self._last_served = defaultdict[str, float](float)
 
     async def listen(self) -> None:
         news, answers = channels.channel(self._redis), channels.channel(self._redis, self._name)
@@ -75,7 +75,7 @@ class Explainers:
         waiter = _Waiter(tenant, needs, request.model + request.reference)
         while waiter.answer is None:
             try:
-                await self._take_turn(waiter)
+                await self._wait_for_explainer(waiter)
                 await self._put(waiter, request)
             finally:
                 with suppress(ValueError):
@@ -89,7 +89,7 @@ class Explainers:
             raise InputError(problem.code, problem.detail)
         return body
 
-    async def _take_turn(self, waiter: _Waiter) -> None:
+    async def _wait_for_explainer(self, waiter: _Waiter) -> None:
         self._waiting.append(waiter)
         self._hand_out()
         while waiter.explainer is None:
@@ -147,16 +147,16 @@ class Explainers:
     def _able(self, waiter: _Waiter) -> set[str]:
         now = time.monotonic()
         live = (news for news, until in self._workers.values() if until > now)
-        able = (news.explainers for news in live if news.abilities >= waiter.needs)
+        able = (news.explainers for news in live if news.serves >= waiter.needs)
         return set().union(*able) - waiter.deaf
 
     def _hand_out(self) -> None:
         while ready := [one for one in self._waiting if self._able(one) - self._busy]:
-            waiter = min(ready, key=lambda one: self._last_turn[one.tenant])
+            waiter = min(ready, key=lambda one: self._last_served[one.tenant])
             waiter.explainer = _preferred(waiter.subject, self._able(waiter) - self._busy)
             self._busy.add(waiter.explainer)
             self._waiting.remove(waiter)
-            self._last_turn[waiter.tenant] = time.monotonic()
+            self._last_served[waiter.tenant] = time.monotonic()
             waiter.woken.set()
 
 

@@ -109,16 +109,16 @@ async def convert_table(
     call: Caller, uploaded: Path, stored: Path, options: ReadOptions
 ) -> dict[str, Any]:
     """A small table does not wait for large ones. A small file may turn out to hold a large one."""
-    lanes, limits = call.services.lanes, call.services.settings.file_limits
+    limiters, limits = call.services.limiters, call.services.settings.file_limits
     convert = partial(_convert, uploaded, stored, options)
     if (await to_thread.run_sync(uploaded.stat)).st_size <= _SMALL_FILE_BYTES:
         tight = replace(limits, max_unpacked_bytes=min(limits.max_unpacked_bytes, _SMALL_BYTES))
         try:
-            return await lanes.small_tables.run(call.tenant, convert, tight)
+            return await limiters.small_tables.run(call.tenant, convert, tight)
         except InputError as error:
             if error.code != "limit_exceeded":
                 raise
-    return await lanes.large_tables.run(call.tenant, convert, limits)
+    return await limiters.large_tables.run(call.tenant, convert, limits)
 
 
 def _convert(uploaded: Path, stored: Path, options: ReadOptions, limits: Limits) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from paribus.gateway.mlflow.addresses import require_access
 from paribus.schemas.records import Dataset, Job, Model, Upload, UploadName
 from paribus.schemas.reference import Roles, reference_roles
 from paribus.schemas.requests import JobRequest
-from paribus.store.work.abilities import needs_of
+from paribus.store.work.pools import needs_of
 from paribus.store.work.queues import Queue
 
 # Above these sizes a job is sure to be long. A fit cannot be interrupted, hence the lower one.

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import httpx
 
-from paribus.config.launch_settings import ABILITIES, GATEWAY_VARIABLES, LaunchSettings
+from paribus.config.launch_settings import GATEWAY_VARIABLES, MODEL_KINDS, LaunchSettings
 from paribus.config.startup import StartError, threads_each
 from paribus.local.private_redis import start_redis
 from paribus.local.supervisor import Stopped, Supervisor
@@ -78,7 +78,7 @@ def _start_servers(
     supervisor: Supervisor, environment: dict[str, str], listener: int, workers: int
 ) -> None:
     command = [sys.executable, "-P", "-m", "paribus"]
-    worker = [*command, "worker", "--serves", ",".join(ABILITIES)]
+    worker = [*command, "worker", "--serves", ",".join(MODEL_KINDS)]
     worker += ["--threads", str(threads_each(workers)), "--workers"]
     keyless = {
         name: value for name, value in environment.items() if not name.startswith(GATEWAY_VARIABLES)

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-# The store joins a queue's name and abilities with the first, and marks a runtime with the second.
+# A lane's name joins a queue and its work's needs, as in 'long+runtime=risk+sandboxes'.
 SEPARATOR, RUNTIME = "+", "runtime="
 
 
@@ -38,11 +38,11 @@ class Waiting(BaseModel):
 
 def no_worker(lane: str) -> str:
     queue, *needs = lane.split(SEPARATOR)
-    abilities = [need for need in needs if not need.startswith(RUNTIME)]
+    kinds = [need for need in needs if not need.startswith(RUNTIME)]
     runtimes = [repr(need.removeprefix(RUNTIME)) for need in needs if need.startswith(RUNTIME)]
-    served = " and ".join([*abilities, *(f"the runtime {name}" for name in runtimes)])
+    served = " and ".join([*kinds, *(f"the runtime {name}" for name in runtimes)])
     return (
         f"No live worker {'that takes long jobs ' * (queue == 'long')}serves {served}. Ask the "
-        f"operator to start `paribus worker --serves {','.join(abilities)}`"
+        f"operator to start `paribus worker --serves {','.join(kinds)}`"
         + (f" with {' and '.join(runtimes)} in PARIBUS_RUNTIMES." if runtimes else ".")
     )

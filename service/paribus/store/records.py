@@ -16,7 +16,7 @@ from paribus.store.connection import TIMEOUTS
 from paribus.store.scripts import Scripts, as_fields, key
 from paribus.store.sieve import Sieve
 from paribus.store.statistics import Statistics
-from paribus.store.work.abilities import Pool, joined
+from paribus.store.work.pools import Pool, joined
 from paribus.store.work.queues import QUEUES, Queue
 
 R = TypeVar("R", bound=Record)

@@ -17,7 +17,7 @@ from paribus.schemas.records import Upload
 from paribus.store.blobs import Blobs, blob_address, sha256_of
 from paribus.store.records import KeyedRequest, RecordStore
 from paribus.store.scripts import as_fields, key
-from paribus.store.work.abilities import joined, recorded_needs
+from paribus.store.work.pools import joined, recorded_needs
 from paribus.store.work.queues import Queue
 
 log = logging.getLogger(__name__)

@@ -138,7 +138,7 @@ def test_an_explainer_that_dies_or_hangs_is_replaced(
 
 
 def test_explainers_that_went_without_a_word_are_passed_over(api, shop):
-    gone = Announcement(worker="killed", explainers=list("abcdefghijklmnop"), abilities={"files"})
+    gone = Announcement(worker="killed", explainers=list("abcdefghijklmnop"), serves={"files"})
     assert api.redis.publish(channel(api.redis), gone.model_dump_json())
     assert attribution(explain(api, *shop, [ROW]))
 

@@ -22,8 +22,8 @@ from paribus.local.supervisor import end_orphans, write_pids
 from paribus.store.blobs import FolderBlobs
 from paribus.store.connection import TIMEOUTS
 from paribus.store.records import RecordStore
-from paribus.store.work.abilities import Pool
 from paribus.store.work.jobs import JobStore
+from paribus.store.work.pools import Pool
 from support.stack import assert_problem, eventually
 from tests.helpers.stacks import SETTINGS
 

@@ -11,8 +11,8 @@ import redis.asyncio
 from paribus.config.settings import Settings
 from paribus.schemas.records import Job
 from paribus.store.records import RecordStore
-from paribus.store.work.abilities import Pool
 from paribus.store.work.jobs import JobStore, Payload
+from paribus.store.work.pools import Pool
 from support.stack import redis_server
 
 pytestmark = pytest.mark.xdist_group("turns")

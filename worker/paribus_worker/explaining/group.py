@@ -51,7 +51,7 @@ class Explainers:
 
     def _announce(self) -> None:
         redis, names = self._context.redis, [c.name for c in self._children if c.state.is_listening]
-        news = Announcement(worker=self._name, explainers=names, abilities=self._context.pool.words)
+        news = Announcement(worker=self._name, explainers=names, serves=self._context.pool.words)
         with suppress(RedisError):
             redis.publish(channels.channel(redis), news.model_dump_json())
 

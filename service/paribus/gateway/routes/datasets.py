@@ -68,7 +68,7 @@ async def create_dataset(
         if earlier := await services.records.earlier(Dataset, keyed):
             return await call.created(earlier, 201)
         if uri is not None:
-            await services.lanes.imports.run(
+            await services.limiters.imports.run(
                 call.tenant, copy_table, services.settings, call.tenant, uri, uploaded
             )
         facts = await convert_table(call, uploaded, stored, query)

@@ -13,7 +13,7 @@ from paribus.gateway.http.examples import EXPLANATION_REQUESTS
 from paribus.gateway.submission import require_permitted, require_usable
 from paribus.schemas.explanations import USE_A_JOB, ExplanationRequest
 from paribus.schemas.records import Dataset, Model
-from paribus.store.work.abilities import needs_of
+from paribus.store.work.pools import needs_of
 
 
 class _Route(JsonRoute):

@@ -120,7 +120,7 @@ async def _table(call: Call, request: Request, job: Job) -> Iterator[bytes]:
         if file:
             return csv_chunks(*await to_thread.run_sync(read_batches, file))
     async with services.results.packed(tenant, job) as packed:
-        small = await services.lanes.small_results.run(tenant, _small_table, job.method, packed)
+        small = await services.limiters.small_results.run(tenant, _small_table, job.method, packed)
     if small:
         return iter([small])
     return await services.renderer.chunks(tenant, job, "csv", request.is_disconnected)
@@ -148,8 +148,8 @@ def _attachment(stem: str, format: str) -> dict[str, str]:
 def _stream(call: Call, chunks: Iterator[bytes], format: str, headers: dict[str, str]) -> Response:
     """A chunk is made only once the client has taken the one before."""
 
-    async def in_turn() -> AsyncIterator[bytes]:
-        while chunk := await call.services.lanes.downloads.run(call.tenant, next, chunks, b""):
+    async def limited() -> AsyncIterator[bytes]:
+        while chunk := await call.services.limiters.downloads.run(call.tenant, next, chunks, b""):
             yield chunk
 
-    return StreamingResponse(in_turn(), headers=headers, media_type=_MEDIA_TYPES[format])
+    return StreamingResponse(limited(), headers=headers, media_type=_MEDIA_TYPES[format])

@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 from interpret_core import Result
 from interpret_core.errors import InputError
 from interpret_core.methods import METHODS
-from paribus.gateway.lanes import Lane
+from paribus.gateway.limiters import Limiter
 from paribus.gateway.processes import call_in_process
 from paribus.schemas.records import Job
 from paribus.schemas.tidy_csv import as_csv
@@ -36,7 +36,7 @@ _RELEASE = version("paribus")
 
 class Renderer:
     def __init__(self, results: ResultReader) -> None:
-        self._results, self._lane = results, Lane(1)
+        self._results, self._limiter = results, Limiter(1)
 
     async def chunks(
         self,
@@ -49,7 +49,7 @@ class Renderer:
         name = f"{format} {_RELEASE}"  # another release may draw better
         if kept := await self._kept(tenant, job, name):
             return kept
-        async with self._lane.turn(tenant):
+        async with self._limiter.admit(tenant):
             if is_abandoned and await is_abandoned():
                 raise ClientDisconnect
             if kept := await self._kept(tenant, job, name):

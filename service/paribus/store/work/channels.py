@@ -20,7 +20,7 @@ class Announcement(BaseModel):
 
     worker: str
     explainers: list[str]
-    abilities: frozenset[str]
+    serves: frozenset[str]
 
 
 class Question(BaseModel):

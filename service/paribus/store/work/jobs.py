@@ -16,7 +16,7 @@ from paribus.schemas.problems import Problem
 from paribus.schemas.records import Fields
 from paribus.store.scripts import Scripts, as_fields, key
 from paribus.store.statistics import JOB_BUCKETS_MS
-from paribus.store.work.abilities import Pool, joined
+from paribus.store.work.pools import Pool, joined
 from paribus.store.work.queues import POOL_PREFIX, QUEUES, Queue, broker_queue
 
 # A whole worker that goes silent is seldom the fault of the job that it held.

@@ -6,14 +6,14 @@ import pytest
 
 from interpret_core.limits import Limits
 from interpret_core.tables import ReadOptions
-from paribus.gateway.lanes import Lane, Lanes
+from paribus.gateway.limiters import Limiter, Limiters
 from paribus.gateway.registration import convert_table
 
 
-def test_tenants_take_turns():
+def test_tenants_are_served_alternately():
     async def served_in_order():
-        lane, served = Lane(1), []
-        await asyncio.gather(*(lane.run(who, served.append, who) for who in "aaaaabbc"))
+        limiter, served = Limiter(1), []
+        await asyncio.gather(*(limiter.run(who, served.append, who) for who in "aaaaabbc"))
         return "".join(served)
 
     assert asyncio.run(served_in_order()) == "abcabaaa"
@@ -25,11 +25,13 @@ def test_only_a_large_table_waits_for_large_ones_however_small_its_file(tmp_path
     file.write_bytes(gzip.compress(b"a,b\n" + (b"1," + b"x" * 99 + b"\n") * n_rows))
 
     async def convert_while_full():
-        lanes, settings = Lanes(), SimpleNamespace(file_limits=Limits())
-        call = SimpleNamespace(tenant="a", services=SimpleNamespace(lanes=lanes, settings=settings))
-        async with lanes.large_tables.turn("b"), lanes.large_tables.turn("b"):
+        limiters, settings = Limiters(), SimpleNamespace(file_limits=Limits())
+        call = SimpleNamespace(
+            tenant="a", services=SimpleNamespace(limiters=limiters, settings=settings)
+        )
+        async with limiters.large_tables.admit("b"), limiters.large_tables.admit("b"):
             work = asyncio.create_task(convert_table(call, file, tmp_path / "t", ReadOptions()))
-            while not (work.done() or lanes.large_tables._places.statistics().tasks_waiting):
+            while not (work.done() or limiters.large_tables._places.statistics().tasks_waiting):
                 await asyncio.wait([work], timeout=0.01)
             assert work.done() != waits
         return await work

@@ -1,4 +1,4 @@
-"""What work needs of a worker, and which workers have it."""
+"""What work needs of a worker, and the pools of workers that serve the same needs."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -17,16 +17,16 @@ _BY_EXECUTION = {
 
 
 def needs_of(*models: Model) -> frozenset[str]:
-    """The abilities that one worker must have to run all these models."""
+    """Return the kinds of model and the runtimes that a worker must serve to run them all."""
     facts = (model.model_dump(include={"execution", "options"}) for model in models)
     return frozenset(chain.from_iterable(map(recorded_needs, facts)))
 
 
 def recorded_needs(facts: Mapping[str, Any]) -> frozenset[str]:
-    ability = _BY_EXECUTION[facts.get("execution", "native")]
+    kind = _BY_EXECUTION[facts.get("execution", "native")]
     runtime = facts.get("options", {}).get("runtime")
-    is_named = ability == "sandboxes" and runtime not in (None, "default")
-    return frozenset([ability, f"{RUNTIME}{runtime}"] if is_named else [ability])
+    is_named = kind == "sandboxes" and runtime not in (None, "default")
+    return frozenset([kind, f"{RUNTIME}{runtime}"] if is_named else [kind])
 
 
 def joined(words: Iterable[str]) -> str:
@@ -35,7 +35,7 @@ def joined(words: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class Pool:
-    """The workers that serve the same queues and have the same abilities."""
+    """The workers that serve the same queues, kinds of model and runtimes."""
 
     words: frozenset[str]
     processes: int
@@ -49,5 +49,5 @@ class Pool:
         return joined(self.words)
 
     def serves(self, needs: Iterable[str]) -> bool:
-        """`needs` may include a queue."""
+        """Tell whether the pool serves all of `needs`, which may include a queue."""
         return self.words.issuperset(needs)
