@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 
 from cachetools import LRUCache
 
-from interpret_core.models.model import Model
 from interpret_core.tables import Table
 from paribus.config.settings import Settings
 from paribus.schemas import records
 from paribus.store.blobs import Blobs
+from paribus_worker.inputs import GivenModel, GivenTable
 from paribus_worker.runtimes.opening import Opened, open_stored
-from paribus_worker.signature import with_signed_names
+from paribus_worker.runtimes.signature import with_signed_names
 
 T = TypeVar("T")
 
@@ -30,8 +30,8 @@ class Loader:
         # Trimmed in `kept`, as the cache's own bound would refuse an entry that exceeds it.
         self._kept = LRUCache[str, tuple[Any, int]](math.inf, getsizeof=lambda entry: entry[1])
 
-    def model(self, fields: records.Fields) -> Model:
-        return self.opened(fields).model
+    def model(self, fields: records.Fields) -> GivenModel:
+        return GivenModel.stored(self.opened(fields).model, records.Model.from_fields(fields))
 
     def opened(self, fields: records.Fields) -> Opened:
         record = records.Model.from_fields(fields)
@@ -40,8 +40,9 @@ class Loader:
         load = partial(self._load_model, record=record, tenant=fields["tenant"])
         return self._get(fields["blob"] + told, fields, load)
 
-    def table(self, fields: records.Fields) -> Table:
-        return self._get(fields["blob"], fields, _load_table)
+    def table(self, fields: records.Fields) -> GivenTable:
+        table = self._get(fields["blob"], fields, _load_table)
+        return GivenTable(table, records.Dataset.from_fields(fields).sha256)
 
     def clear(self) -> None:
         self._kept.clear()
@@ -65,7 +66,7 @@ class Loader:
 
     def _load_model(self, file: Path, record: records.Model, tenant: str) -> tuple[Opened, int]:
         opened = open_stored(file, record, tenant, self._settings)
-        model = with_signed_names(opened.model, record)
+        model = with_signed_names(opened.model, record.signature)
         size = opened.size * (1 + model.final.has_trees)  # the engines keep their own reading
         return opened._replace(model=model), max(size, _SMALLEST_ENTRY)
 

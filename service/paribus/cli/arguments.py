@@ -12,6 +12,7 @@ _EXIT_CODES = (
     "exit codes: 0 done; 1 bad input or a failed job; 2 wrong usage; 3 a finding named in "
     "--fail-on; 4 the service cannot be reached or refuses the key"
 )
+_TABLE = "a table's file; with --url also an id or a name"
 _STATUSES = ("queued", "running", "succeeded", "failed", "cancelled")
 
 
@@ -22,9 +23,8 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         metavar="MODEL",
         help="a file; with --url also an id, a name or a model server's URL",
     )
-    explain.add_argument("dataset", metavar="DATA", nargs="?", help="a table, likewise")
+    explain.add_argument("dataset", metavar="DATA", nargs="?", help=_TABLE)
     explain.add_argument("--method", default="report", help="default: %(default)s")
-    explain.add_argument("--m", dest="method", default=argparse.SUPPRESS, help=argparse.SUPPRESS)
     explain.add_argument(
         "--reference",
         metavar="DATA",
@@ -38,8 +38,10 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         metavar="MODEL",
         help="a file; with --url also an id, a name or a model server's URL",
     )
-    compare.add_argument("against", metavar="AGAINST", help="the model to compare with, likewise")
-    compare.add_argument("dataset", metavar="DATA", help="a table, likewise")
+    compare.add_argument(
+        "against", metavar="AGAINST", help="the model to compare with, in any form of MODEL"
+    )
+    compare.add_argument("dataset", metavar="DATA", help=_TABLE)
     compare.set_defaults(
         method="compare", reference=None, rows_out=None, run=partial(_run, "explain")
     )
@@ -51,7 +53,6 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     actions = jobs.add_subparsers(required=True, metavar="ACTION")
     listing = _command(actions, "list", "list jobs, newest first")
     listing.add_argument("--status", choices=_STATUSES)
-    listing.add_argument("--s", dest="status", choices=_STATUSES, help=argparse.SUPPRESS)
     listing.add_argument("--method")
     for role in ("model", "dataset"):
         listing.add_argument(f"--{role}", metavar="NAME", help="or NAME:VERSION, or an id")
@@ -133,12 +134,6 @@ def _add_request(command: argparse.ArgumentParser) -> None:
         help="exit with 3 on a finding with this code, or on any `warning`; may be repeated",
     )
     add("--url", help="let this service compute, with the key in PARIBUS_API_KEY")
-    # Abbreviations that worked before other options began with the same letter.
-    short = partial(add, default=argparse.SUPPRESS, help=argparse.SUPPRESS)
-    short("--p", dest="param", action="append", type=_param)
-    short("--t", dest="target", action="append")
-    short("--o", dest="out", type=Path)
-    short("--f", dest="fail_on", action="append")
 
 
 def _param(text: str) -> tuple[str, Any]:

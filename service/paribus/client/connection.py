@@ -118,7 +118,8 @@ class Connection:
 
     def read(self, kind: type[M], reply: httpx.Response) -> M:
         try:
-            return kind.model_validate_json(reply.content)
+            # A later service may add fields anywhere, also to types that requests hold strictly.
+            return kind.model_validate_json(reply.content, extra="ignore")
         except ValidationError as error:
             raise self._unexpected(reply) from error
 

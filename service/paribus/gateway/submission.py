@@ -6,7 +6,7 @@ from typing import Any
 from anyio import to_thread
 
 from interpret_core.data.names import Header
-from interpret_core.errors import InputError, listing
+from interpret_core.errors import InputError
 from interpret_core.methods import METHODS
 from interpret_core.planning.results import Role
 from interpret_core.planning.scope import DatasetRole, WorkLimits, about
@@ -16,12 +16,12 @@ from paribus.gateway.mlflow.addresses import require_access
 from paribus.schemas.records import Dataset, Job, Model, Upload, UploadName
 from paribus.schemas.reference import Roles, reference_roles
 from paribus.schemas.requests import JobRequest
+from paribus.schemas.signature import require_signed_numbers
 from paribus.store.work.pools import needs_of
 from paribus.store.work.queues import Queue
 
 # Above these sizes a job is sure to be long. A fit cannot be interrupted, hence the lower one.
 _QUICK_CELLS, _QUICK_REFIT_CELLS = 2_000_000, 20_000
-_NUMERIC_TYPES = ("integer", "long", "float", "double")
 _CODES_ABOUT_NAMES = (
     "ambiguous_column",
     "column_mismatch",
@@ -55,11 +55,11 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
     if reference := None if name is None else await call.get(Dataset, name):
         with about("reference"):
             headers["reference"] = reference_header(reference, _roles(request))
-            _check_types(model, reference)
+            require_signed_numbers(model.signature, reference.columns)
     _check(request, models, headers, services.settings.work_limits)
     for one in models.values():
         require_permitted(call, one)
-        _check_types(one, dataset)
+        require_signed_numbers(one.signature, dataset.columns if dataset else ())
     against = models.get("against")
     record = request.model_dump(mode="json") | {
         "model": model.id,
@@ -146,19 +146,6 @@ def _check_samples(request: JobRequest, header: Header | None) -> None:
         else:
             continue
         raise InputError("invalid_request", f"One of 'prediction_samples' {cause}. Mend it.")
-
-
-def _check_types(model: Model, dataset: Dataset | None) -> None:
-    if not (model.signature and dataset):
-        return
-    types = {column.name: column.type for column in dataset.columns}
-    numeric = [column.name for column in model.signature if column.type in _NUMERIC_TYPES]
-    if wrong := [name for name in numeric if types.get(name) == "text"]:
-        raise InputError(
-            "column_mismatch",
-            f"The model's signature has numbers in {listing(wrong)}, where the dataset has text. "
-            "Mend the cells that are not numbers, and upload it again.",
-        )
 
 
 def _destination(call: Caller, model: Model, against: Model | None) -> dict[str, Any]:

@@ -73,14 +73,6 @@ def test_a_score_cannot_hold_against_a_reference_without_a_target(run, rivals):
     assert (code, "needs scores" in err) == (1, True), err
 
 
-def test_options_may_still_be_cut_to_one_letter(run):
-    out = run(
-        "explain new.skops shop.csv --t spend --m report --p top=1 --o a.svg --f warning --j"
-    )[1]
-    assert json.loads(out)["params"]["top"] == 1
-    assert Path("a.svg").exists()
-
-
 def test_a_gate(run):
     gate = "shop.csv --target spend --out a.csv --fail-on"
     assert run(f"compare new.skops old.skops {gate} score_worse")[0] == 0

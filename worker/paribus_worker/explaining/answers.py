@@ -1,22 +1,19 @@
 """From a request to its result, with what can be kept for the next."""
 
 import time
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from interpret_core.data.source import Source
 from interpret_core.engines.base import Checkpoint
 from interpret_core.errors import InputError
 from interpret_core.methods.shapley.few_rows import RowExplainer
-from interpret_core.planning.scope import about
 from paribus.schemas.explanations import USE_A_JOB, ExplanationRequest, took_too_long
-from paribus.schemas.records import Dataset, Fields, Model
+from paribus.schemas.records import Fields, Model
 from paribus_worker.context import Context
 from paribus_worker.explaining.rows import as_source
+from paribus_worker.inputs import GivenModel, Inputs, with_text
 from paribus_worker.runtimes.endpoints.faults import Outage
 from paribus_worker.runtimes.endpoints.servers import Servers
-from paribus_worker.signature import with_signed_text
 
 # Redis drops a subscriber for which 32 MB wait.
 _MOST_BYTES = 8 * 2**20
@@ -28,7 +25,7 @@ class _Overdue(BaseException):
 
 class _Warm(NamedTuple):
     explainer: RowExplainer
-    as_signed: Callable[[Source], Source]
+    text_columns: set[str]
     hashes: dict[str, str]
 
 
@@ -48,7 +45,7 @@ def answer(context: Context, request: ExplanationRequest) -> str:
             # A server may have been given another model since the last request.
             is_served = Model.from_fields(stored).endpoint is not None
             warm = prepare()[0] if is_served else context.loader.kept(subject, prepare)
-            rows = warm.as_signed(as_source(request.rows, warm.explainer.columns))
+            rows = with_text(as_source(request.rows, warm.explainer.columns), warm.text_columns)
             result = warm.explainer.explain(rows, checkpoint)
             warnings = [*result.warnings, *servers.notices()]
     except _Overdue:
@@ -74,19 +71,16 @@ def _prepare(
 ) -> tuple[_Warm, int]:
     dataset = _record(context, request.reference)
     record, opened = Model.from_fields(stored), context.loader.opened(stored)
-    as_signed = partial(with_signed_text, models=[(opened.model, record)])
-    with about("reference"):
-        reference = Source.of_table(context.loader.table(dataset), request.target, request.weight)
-    limits = context.settings.work_limits
-    reference = as_signed(reference)
+    inputs = Inputs(
+        {"model": GivenModel.stored(opened.model, record)},
+        {"reference": context.loader.table(dataset)},
+        (request.target, request.weight, None, None),
+    )
+    reference, limits = inputs.sources["reference"], context.settings.work_limits
     model = servers.connect(opened.model, record, reference)
     explainer = RowExplainer(model, reference, request.params, limits, checkpoint)
-    hashes = {
-        "model_sha256": record.sha256,
-        "reference_sha256": Dataset.from_fields(dataset).sha256,
-    }
     # It holds the model for as long as it is kept itself.
-    return _Warm(explainer, as_signed, hashes), explainer.n_bytes + opened.size
+    return _Warm(explainer, inputs.text_columns, inputs.hashes), explainer.n_bytes + opened.size
 
 
 def _record(context: Context, record_id: str) -> Fields:

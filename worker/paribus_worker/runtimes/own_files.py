@@ -17,6 +17,7 @@ from interpret_core.models.model import Model
 from interpret_core.types import Array
 from paribus.config.settings import Settings
 from paribus.schemas.mlflow.folders import MlflowFolder
+from paribus.schemas.records import SignatureColumn
 from paribus_worker.runtimes.safe_files import CODE_MAY_HELP, open_safely
 from paribus_worker.runtimes.sandbox import faults
 from paribus_worker.runtimes.sandbox.child.estimators import LIBRARIES
@@ -25,12 +26,15 @@ from paribus_worker.runtimes.sandbox.child.messages import Fault
 from paribus_worker.runtimes.sandbox.child.subject import Subject, package_of
 from paribus_worker.runtimes.sandbox.opening import request_for
 from paribus_worker.runtimes.sandbox.predictor import Description, SandboxPredictor
-from paribus_worker.signature import with_names
+from paribus_worker.runtimes.signature import with_signed_names
 
 _REMEDY = "Install the packages and versions of training here, or let a service open it (--url)."
 
 
-def open_local(file: Path, told: ModelOptions, settings: Settings, *, is_trusted: bool) -> Model:
+def open_own(
+    file: Path, told: ModelOptions, settings: Settings, *, is_trusted: bool
+) -> tuple[Model, list[SignatureColumn]]:
+    """Gives the model, and the signature of its MLflow folder."""
     is_folder = detect_model_format(file) == "mlflow"
     folder = MlflowFolder.read(file, settings.file_limits) if is_folder else None
     if folder and folder.model.is_code and not is_trusted:
@@ -44,8 +48,9 @@ def open_local(file: Path, told: ModelOptions, settings: Settings, *, is_trusted
         if not (is_trusted and error.code in CODE_MAY_HELP):
             raise
         model = _trusted(file, folder, told)
-    signature = folder.model.signature if folder else None
-    return with_names(model, [column["name"] for column in signature or ()])
+    columns = folder.model.signature if folder else None
+    signature = [SignatureColumn(**column) for column in columns or ()]
+    return with_signed_names(model, signature), signature
 
 
 def _trusted(file: Path, folder: MlflowFolder | None, told: ModelOptions) -> Model:
