@@ -1,71 +1,132 @@
-"""What the findings of several methods share: their order, and measures of curves."""
+"""How a finding is declared, and how a method runs the rules that look for its findings.
+
+Each finding is declared beside its rule. This module declares those that repeat a result's
+warnings, since they need no rule.
+"""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal
-
-import numpy as np
-from numpy.typing import ArrayLike
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeAlias, TypeVar
 
 from interpret_core.data.column_types import count_unseen
 from interpret_core.display.text import named
 from interpret_core.notices import Notice
-from interpret_core.planning.results import Finding, Scale
-from interpret_core.types import Floats, Label
+from interpret_core.planning.results import Finding
 
-# Warnings that put every other number in doubt.
-GRAVE = ("no_better_than_constant", "miscalibrated", "mean_mismatch", "unseen_levels", "no_scores")
-# What cannot be found in a result that has the finding `no_scores`.
-NEED_SCORES = (
-    *("score_worse", "score_better", "score_unclear", "importance_changed"),
-    *("no_better_than_constant", "possible_leak", "main_features"),
-    *("unused_features", "unclear_importance", "quality", "mean_mismatch", "miscalibrated"),
-    *("class_never_predicted", "weak_spot", "one_row_decides", "score_dropped"),
-)
-# What is looked for only if the request has this.
-NEED_PARAMETER = {
-    **dict.fromkeys(("unequal_selection", "selection_rates", "proxy"), "protected"),
-    "not_monotonic": "expect",
-}
-NEED_REFERENCE = ("drift", "score_dropped")
-# Unseen levels in fewer of the rows are no warning.
+E = TypeVar("E")
+Rule: TypeAlias = Callable[[E], Iterable[Finding]]
+
+# Every declared finding, by its code.
+KINDS: dict[str, "FindingKind"] = {}
+# Unseen levels in a smaller share of the rows are only a note.
 _SMALL_SHARE = 0.01
 
 
-def fatal_codes(named: Iterable[str]) -> set[str]:
-    """What closes a gate. It must not pass for want of the score that a code rests on."""
-    fatal = set(named)
-    if fatal.intersection(NEED_SCORES):
-        fatal.add("no_scores")
-    if "score_dropped" in fatal:
-        fatal.add("reference_no_scores")
-    return fatal
+@dataclass(frozen=True)
+class FindingKind:
+    """The one declaration of a finding. Call it with a message to make a `Finding`."""
+
+    code: str
+    severity: Literal["info", "warning"]
+    topic: str = ""
+    """What a report's verdict asks the reader to check. `{}` stands for the finding's features."""
+    rank: int = 500
+    """A report lists findings of one severity from the lowest rank up."""
+    line: str = ""
+    """The label of the verdict's line that holds the whole message, if there is one."""
+    needs_scores: bool = False
+    """Whether it is looked for only if the predictions can be scored."""
+    needs_reference: bool = False
+    """Whether it is looked for only against a reference table."""
+    needs_parameter: str | None = None
+    """The parameter without which it is not looked for."""
+    raised_in: tuple[str, ...] = ()
+    """The methods in which a warning with this code becomes a finding without any rule."""
+
+    def __post_init__(self) -> None:
+        if KINDS.setdefault(self.code, self) != self:
+            raise ValueError(f"The finding {self.code!r} is declared twice.")
+
+    def __call__(
+        self, message: str, features: Iterable[str] = (), as_note: bool = False
+    ) -> Finding:
+        """`as_note` lowers a warning to `info`, for a case that is too small to act on."""
+        severity = "info" if as_note else self.severity
+        return Finding(code=self.code, severity=severity, message=message, features=list(features))
+
+    def notice(self, message: str, features: Iterable[str] = ()) -> Notice:
+        """Make the warning that becomes this finding in the methods of `raised_in`."""
+        return Notice(code=self.code, message=message, features=list(features))
 
 
-def unjudged(method: str, fatal: set[str], scores: Iterable[Any]) -> str | None:
-    """Why a gate can neither close nor pass. `drift` has no finding for a lack of scores."""
-    if method != "drift" or "score_dropped" not in fatal:
-        return None
-    if any(score.change is not None for score in scores):
-        return None
-    return "score_dropped needs scores. Give both the dataset and the reference a target."
+class Rules(Generic[E]):
+    """The rules of one method. Each reads the same evidence, and yields what it finds there."""
+
+    def __init__(self, method: str) -> None:
+        self._method = method
+        self._rules: list[Rule[E]] = []
+        self.kinds: list[FindingKind] = []
+
+    def finding(self, *kinds: FindingKind) -> Callable[[Rule[E]], Rule[E]]:
+        """Add the decorated function as the rule that looks for these findings."""
+
+        def add(rule: Rule[E]) -> Rule[E]:
+            self._rules.append(rule)
+            self.kinds += kinds
+            return rule
+
+        return add
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        """Every code that the method's findings may have."""
+        raised = [kind for kind in KINDS.values() if self._method in kind.raised_in]
+        return tuple(dict.fromkeys(kind.code for kind in [*self.kinds, *raised]))
+
+    def run(self, evidence: E, notices: Sequence[Notice], n_rows: int = 0) -> list[Finding]:
+        """Give the findings, warnings first. `n_rows` counts the rows of the whole dataset."""
+        found = [one for rule in self._rules for one in rule(evidence)]
+        # A rule's own finding says more than the warning that has the same code.
+        codes = {code for code, kind in KINDS.items() if self._method in kind.raised_in}
+        codes -= {one.code for one in found}
+        raised = [one for one in notices if one.code in codes]
+        unseen = [one for one in raised if one.code == UNSEEN_LEVELS.code]
+        found[:0] = [KINDS[n.code](n.message, n.features) for n in raised if n not in unseen]
+        found += [_unseen_levels(unseen, n_rows)] if unseen else []
+        return sorted(found, key=lambda one: one.severity != "warning")
 
 
-def finding(
-    code: str, severity: Literal["info", "warning"], message: str, features: Iterable[str] = ()
-) -> Finding:
-    return Finding(code=code, severity=severity, message=message, features=list(features))
-
-
-def in_order(
-    findings: Iterable[Finding], notices: Iterable[Notice], n_rows: int = 0
-) -> list[Finding]:
-    """With the grave notices, and warnings first. `n_rows` is of the whole dataset."""
-    grave = [one for one in notices if one.code in GRAVE]
-    unseen = [one for one in grave if one.code == "unseen_levels"]
-    found = [finding(n.code, "warning", n.message, n.features) for n in grave if n not in unseen]
-    found += [*findings, *([_unseen_levels(unseen, n_rows)] if unseen else [])]
-    return sorted(found, key=lambda one: one.severity != "warning")
+_SUMMARIES = ("report", "compare")
+NO_BETTER_THAN_CONSTANT = FindingKind(
+    "no_better_than_constant",
+    "warning",
+    "a model that is no better than a constant",
+    rank=10,
+    needs_scores=True,
+    raised_in=_SUMMARIES,
+)
+MISCALIBRATED = FindingKind(
+    "miscalibrated", "warning", "calibration", rank=60, needs_scores=True, raised_in=_SUMMARIES
+)
+MEAN_MISMATCH = FindingKind(
+    "mean_mismatch", "warning", "calibration", rank=70, needs_scores=True, raised_in=_SUMMARIES
+)
+ONE_ROW_DECIDES = FindingKind(
+    "one_row_decides",
+    "warning",
+    "single rows that decide the score",
+    rank=140,
+    needs_scores=True,
+    raised_in=("report",),
+)
+NO_SCORES = FindingKind(
+    "no_scores", "warning", "the lack of a score", rank=150, raised_in=_SUMMARIES
+)
+UNSEEN_LEVELS = FindingKind(
+    "unseen_levels", "warning", "unseen levels of {}", rank=160, raised_in=_SUMMARIES
+)
+REFERENCE_NO_SCORES = FindingKind("reference_no_scores", "info", rank=900, raised_in=("report",))
 
 
 def _unseen_levels(notices: list[Notice], n_rows: int) -> Finding:
@@ -75,28 +136,4 @@ def _unseen_levels(notices: list[Notice], n_rows: int) -> Finding:
     if len(notices) > 1:
         rows = "one row" if most == 1 else f"up to {most:,} rows"
         message = f"{named(names)} hold levels that the model was not trained on, in {rows} each."
-    severity: Literal["info", "warning"] = "warning"
-    if counts.total() < _SMALL_SHARE * n_rows:
-        severity = "info"
-    return finding("unseen_levels", severity, message, names)
-
-
-def spread(values: ArrayLike, counts: Any) -> float:
-    """A curve's standard deviation over the rows."""
-    return size(np.subtract(values, np.average(np.asarray(values), weights=counts)), counts)
-
-
-def size(values: Floats, counts: Any) -> float:
-    """A curve's root mean square over the rows."""
-    return float(np.sqrt(np.average(values**2, weights=counts)))
-
-
-def largest_alike(
-    spreads: Sequence[float], outputs: Sequence[Label | None], scale: Scale | None
-) -> list[float]:
-    """For each curve, the largest spread in its units. Only probabilities share theirs."""
-    units = [None if scale == "probability" else output for output in outputs]
-    largest: dict[Label | None, float] = {}
-    for unit, own in zip(units, spreads, strict=True):
-        largest[unit] = max(own, largest.get(unit, 0))
-    return [largest[unit] for unit in units]
+    return UNSEEN_LEVELS(message, names, as_note=counts.total() < _SMALL_SHARE * n_rows)

@@ -18,7 +18,7 @@ from interpret_core.display.text import named
 from interpret_core.engines.base import Change, Swap
 from interpret_core.engines.trees.split_points import split_points
 from interpret_core.errors import InputError, Unsupported, listing
-from interpret_core.methods.findings import finding
+from interpret_core.methods.findings import FindingKind
 from interpret_core.planning.outputs import Outputs
 from interpret_core.planning.results import Finding, Scale, Schema, scale_title
 from interpret_core.planning.scope import Scope
@@ -169,6 +169,11 @@ def _ordered_levels(feature: Feature) -> "pd.Series[Any]":
     return levels.iloc[np.argsort(values.to_numpy())]
 
 
+NOT_MONOTONIC = FindingKind(
+    "not_monotonic", "warning", "the direction of {}", rank=110, needs_parameter="expect"
+)
+
+
 def monotonicity_findings(checks: Sequence[Monotonicity]) -> Iterator[Finding]:
     for one in checks:
         if one.between:
@@ -180,7 +185,7 @@ def monotonicity_findings(checks: Sequence[Monotonicity]) -> Iterator[Finding]:
                 f"{one.n_rows:,} rows checked. For row {one.row} (counted from 0) it {does} by "
                 f"{number(one.largest)} between {start} and {end}."
             )
-            yield finding("not_monotonic", "warning", message, [one.feature])
+            yield NOT_MONOTONIC(message, [one.feature])
 
 
 def _subject(one: Monotonicity) -> str:

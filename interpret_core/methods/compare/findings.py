@@ -7,37 +7,17 @@ import numpy as np
 from interpret_core.display.numbers import interval_text, number, percent
 from interpret_core.display.text import named
 from interpret_core.methods.compare.result import CompareResult, ImportanceChange, ScoreChange
-from interpret_core.methods.findings import GRAVE, finding, in_order, largest_alike, size, spread
+from interpret_core.methods.findings import FindingKind, Rules
+from interpret_core.methods.spreads import largest_alike, size, spread
 from interpret_core.metrics.words import as_read, interval_as_read, metric_words
 from interpret_core.planning.results import Finding
 from interpret_core.rounding import rounding
 
-CODES = (
-    "score_worse",
-    "score_better",
-    "score_unclear",
-    "decisions_flipped",
-    "features_added",
-    "features_removed",
-    "importance_changed",
-    "effect_changed",
-    *GRAVE,
-)
+RULES = Rules[CompareResult]("compare")
 # A change counts if it is this share of all importance, or of the largest effect.
 _MATERIAL = 0.05
 _RESHAPED = 0.25
 _ROUNDING = 1e-12
-
-
-def compare_findings(result: CompareResult) -> list[Finding]:
-    found = [
-        *map(_score, result.scores),
-        *_flips(result),
-        *_features(result),
-        *_importances(result),
-        *_effects(result),
-    ]
-    return in_order(found, result.warnings)
 
 
 def _direction(one: ScoreChange | ImportanceChange) -> int:
@@ -47,6 +27,16 @@ def _direction(one: ScoreChange | ImportanceChange) -> int:
     unit = 0 if one.metric.startswith("neg_") else 1
     least = _ROUNDING * max(abs(one.model), abs(one.against), unit)
     return (low > least) - (high < -least)
+
+
+SCORE_WORSE = FindingKind("score_worse", "warning", needs_scores=True)
+SCORE_BETTER = FindingKind("score_better", "info", needs_scores=True)
+SCORE_UNCLEAR = FindingKind("score_unclear", "info", needs_scores=True)
+
+
+@RULES.finding(SCORE_WORSE, SCORE_BETTER, SCORE_UNCLEAR)
+def _scores(result: CompareResult) -> Iterator[Finding]:
+    return map(_score, result.scores)
 
 
 def _score(score: ScoreChange) -> Finding:
@@ -60,29 +50,42 @@ def _score(score: ScoreChange) -> Finding:
         f"{number(change, '+')} ({ci})."
     )
     if _direction(score) < 0:
-        return finding("score_worse", "warning", f"The model is worse by {numbers}")
+        return SCORE_WORSE(f"The model is worse by {numbers}")
     if _direction(score) > 0:
-        return finding("score_better", "info", f"The model is better by {numbers}")
-    return finding("score_unclear", "info", f"Neither model is clearly better by {numbers}")
+        return SCORE_BETTER(f"The model is better by {numbers}")
+    return SCORE_UNCLEAR(f"Neither model is clearly better by {numbers}")
 
 
+DECISIONS_FLIPPED = FindingKind("decisions_flipped", "info")
+
+
+@RULES.finding(DECISIONS_FLIPPED)
 def _flips(result: CompareResult) -> Iterator[Finding]:
     if result.flipped and result.flipped.rows:
         message = (
             f"The predicted class differs on {result.flipped.rows:,} of {result.n_rows:,} rows: "
             f"{percent(result.flipped.share)}{' by weight' if result.weight else ''}."
         )
-        yield finding("decisions_flipped", "info", message)
+        yield DECISIONS_FLIPPED(message)
 
 
+FEATURES_ADDED = FindingKind("features_added", "info")
+FEATURES_REMOVED = FindingKind("features_removed", "info")
+
+
+@RULES.finding(FEATURES_ADDED, FEATURES_REMOVED)
 def _features(result: CompareResult) -> Iterator[Finding]:
     if added := result.added:
-        yield finding("features_added", "info", f"The model newly takes {named(added)}.", added)
+        yield FEATURES_ADDED(f"The model newly takes {named(added)}.", added)
     if removed := result.removed:
         message = f"The model no longer takes {named(removed)}."
-        yield finding("features_removed", "info", message, removed)
+        yield FEATURES_REMOVED(message, removed)
 
 
+IMPORTANCE_CHANGED = FindingKind("importance_changed", "info", needs_scores=True)
+
+
+@RULES.finding(IMPORTANCE_CHANGED)
 def _importances(result: CompareResult) -> Iterator[Finding]:
     first = [one for one in result.importances if one.metric == result.scores[0].metric]
     total = max(sum(max(o.model, 0) for o in first), sum(max(o.against, 0) for o in first))
@@ -95,9 +98,13 @@ def _importances(result: CompareResult) -> Iterator[Finding]:
     ]
     if clauses:
         message = f"The model relies {', and '.join(clauses)}."
-        yield finding("importance_changed", "info", message, [one.feature for one in moved])
+        yield IMPORTANCE_CHANGED(message, [one.feature for one in moved])
 
 
+EFFECT_CHANGED = FindingKind("effect_changed", "info")
+
+
+@RULES.finding(EFFECT_CHANGED)
 def _effects(result: CompareResult) -> Iterator[Finding]:
     wholes = [max(spread(e.model, e.counts), spread(e.against, e.counts)) for e in result.effects]
     gaps: dict[str, float] = {}
@@ -109,4 +116,4 @@ def _effects(result: CompareResult) -> Iterator[Finding]:
             gaps[one.feature] = max(gaps.get(one.feature, 0), gap)
     if names := sorted(gaps, key=lambda name: -gaps[name]):
         message = f"Partial dependence has changed shape for {named(names)}."
-        yield finding("effect_changed", "info", message, names)
+        yield EFFECT_CHANGED(message, names)

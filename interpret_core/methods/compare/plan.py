@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Protocol, cast
 
 from interpret_core.data.rows import Feature
 from interpret_core.errors import InputError, listing
-from interpret_core.methods.compare.findings import CODES, compare_findings
+from interpret_core.methods.compare.findings import RULES
 from interpret_core.methods.compare.pairing import (
     Side,
     difference,
@@ -15,6 +15,7 @@ from interpret_core.methods.compare.pairing import (
     importance_changes,
 )
 from interpret_core.methods.compare.result import CompareParams, CompareResult, ScoreChange
+from interpret_core.methods.findings import NO_SCORES
 from interpret_core.methods.summary import column_roles, drawn_outputs
 from interpret_core.metrics.own_losses import how_to_give, metric_advice, own_values
 from interpret_core.models.info import ModelInfo
@@ -35,7 +36,7 @@ class Compare(Plan[CompareParams, CompareResult]):
 
     models = ("model", "against")
     needs_target = True
-    finding_codes = CODES
+    finding_codes = RULES.codes
     example: ClassVar = {"metrics": ["r2"]}
 
     def __init__(self, study: Study, params: CompareParams) -> None:
@@ -135,7 +136,7 @@ class Compare(Plan[CompareParams, CompareResult]):
             effects=[one for outcome in outcomes for one in outcome.get("effect", ())],
             **column_roles(self.study),
         )
-        return draft.model_copy(update={"findings": compare_findings(draft)})
+        return draft.model_copy(update={"findings": RULES.run(draft, draft.warnings)})
 
     @cached_property
     def _sides(self) -> tuple[Side, Side]:
@@ -203,7 +204,7 @@ class Compare(Plan[CompareParams, CompareResult]):
                 "No metric suits both models by default, so there are no scores or importances, "
                 f"and nothing says which is better. {metric_advice(self.scope.info)}"
             )
-            yield Notice(code="no_scores", message=message, features=[])
+            yield NO_SCORES.notice(message)
         if new.outputs is None:
             message = "The two models give no probability or score alike, so there are no curves."
             yield Notice(code="no_effects", message=message, features=[])

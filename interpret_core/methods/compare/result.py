@@ -14,7 +14,7 @@ from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
 from interpret_core.display.text import shorten
 from interpret_core.methods.effects.distribution import Distribution
 from interpret_core.methods.effects.effect import feature_chart
-from interpret_core.methods.findings import spread
+from interpret_core.methods.spreads import spread
 from interpret_core.methods.summary import Summary, SummaryParams, bounds
 from interpret_core.metrics.words import as_read, interval_as_read, is_loss, metric_words, worsening
 from interpret_core.planning.results import Scale, Schema, scale_title, tidy

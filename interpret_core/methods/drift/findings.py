@@ -3,21 +3,21 @@
 A claim needs both a size that matters and more evidence than chance gives.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from scipy.special import ndtri
 
 from interpret_core.display.numbers import digits_for, interval_text, number, percent
 from interpret_core.display.text import named
 from interpret_core.methods.drift.result import DriftResult
-from interpret_core.methods.drift.schemas import FeatureDrift, MeanDrift, ScoreDrift
-from interpret_core.methods.findings import finding
+from interpret_core.methods.drift.schemas import MeanDrift, ScoreDrift
+from interpret_core.methods.findings import FindingKind, Rules
 from interpret_core.methods.shapley.pictures import scale_words
 from interpret_core.metrics.words import as_read, interval_as_read, is_loss, metric_words
 from interpret_core.planning.intervals import Z_95
 from interpret_core.planning.results import Finding
 
-CODES = ("score_dropped", "drift", "outside_training_range")
+RULES = Rules[DriftResult]("drift")
 # How often each test may raise a false alarm, over all its features or metrics together.
 _CHANCE = 0.01
 _LARGE_PSI, _MANY_OUTSIDE = 0.1, 0.05
@@ -27,10 +27,6 @@ _LARGE_MOVE = 0.1
 _LARGE_DROP = 0.05
 _ROUNDING = 1e-6
 _MOST_NUMBERS = 3
-
-
-def drift_findings(result: DriftResult) -> list[Finding]:
-    return [*_score_dropped(result.scores), *_drift(result), *_outside(result.features)]
 
 
 def _is_clear(ci: tuple[float, float], chance: float) -> bool:
@@ -50,8 +46,19 @@ def _has_dropped(score: ScoreDrift, n_metrics: int) -> bool:
     return is_large and _is_clear(score.ci, 2 * _CHANCE / n_metrics)
 
 
-def _score_dropped(scores: Sequence[ScoreDrift]) -> Iterator[Finding]:
-    clauses = []
+SCORE_DROPPED = FindingKind(
+    "score_dropped",
+    "warning",
+    "a score below that on the reference",
+    rank=50,
+    needs_scores=True,
+    needs_reference=True,
+)
+
+
+@RULES.finding(SCORE_DROPPED)
+def _score_dropped(result: DriftResult) -> Iterator[Finding]:
+    scores, clauses = result.scores, []
     for one in (one for one in scores if _has_dropped(one, len(scores))):
         now, then, change = (
             as_read(one.metric, x or 0) for x in (one.dataset, one.reference, one.change)
@@ -68,9 +75,13 @@ def _score_dropped(scores: Sequence[ScoreDrift]) -> Iterator[Finding]:
             "If it was trained on the reference, it may be overfitted. If not, the rows have "
             "become harder for it."
         )
-        yield finding("score_dropped", "warning", message)
+        yield SCORE_DROPPED(message)
 
 
+DRIFT = FindingKind("drift", "warning", "drift from the reference", rank=120, needs_reference=True)
+
+
+@RULES.finding(DRIFT)
 def _drift(result: DriftResult) -> Iterator[Finding]:
     chance = _CHANCE / len(result.features)
     shifted = [one for one in result.features if one.psi >= _LARGE_PSI and one.p_value < chance]
@@ -85,7 +96,7 @@ def _drift(result: DriftResult) -> Iterator[Finding]:
     if result.means and _has_moved(result.means[0]):
         sentences.append(_move(result, result.means[0]))
     if sentences:
-        yield finding("drift", "warning", " ".join(sentences), names)
+        yield DRIFT(" ".join(sentences), names)
 
 
 def _has_moved(mean: MeanDrift) -> bool:
@@ -104,7 +115,14 @@ def _move(result: DriftResult, mean: MeanDrift) -> str:
     return f"{sentence} {named([leader.feature])} adds most to that change."
 
 
-def _outside(features: Sequence[FeatureDrift]) -> Iterator[Finding]:
+OUTSIDE_TRAINING_RANGE = FindingKind(
+    "outside_training_range", "warning", "{} outside the training range", rank=40
+)
+
+
+@RULES.finding(OUTSIDE_TRAINING_RANGE)
+def _outside(result: DriftResult) -> Iterator[Finding]:
+    features = result.features
     chance = _CHANCE / len(features)
     far = [f for f in features if f.outside_range >= _MANY_OUTSIDE and f.outside_p_value < chance]
     far.sort(key=lambda one: -one.outside_range)
@@ -115,7 +133,7 @@ def _outside(features: Sequence[FeatureDrift]) -> Iterator[Finding]:
             f"reference ({shares} of its rows). If the model was trained on rows like the "
             "reference's, it has never seen such values."
         )
-        yield finding("outside_training_range", "warning", message, names)
+        yield OUTSIDE_TRAINING_RANGE(message, names)
 
 
 def _first_few(numbers: list[str]) -> str:

@@ -15,11 +15,12 @@ from interpret_core.engines.shapley import checked_engine
 from interpret_core.engines.shapley.base import Game
 from interpret_core.engines.shapley.means import MeanValues
 from interpret_core.errors import InputError
-from interpret_core.methods.drift.findings import CODES, drift_findings
+from interpret_core.methods.drift.findings import RULES
 from interpret_core.methods.drift.result import DriftResult
 from interpret_core.methods.drift.schemas import DriftParams, MeanDrift, ScoreDrift
 from interpret_core.methods.drift.scores import difference_interval, estimate, score_drifts
 from interpret_core.methods.drift.shifts import measure_shift
+from interpret_core.methods.findings import NO_SCORES
 from interpret_core.methods.shapley.prepared import choose_outputs, refusing_wrong_engine
 from interpret_core.metrics import no_default_metric
 from interpret_core.metrics.words import metric_words
@@ -41,7 +42,7 @@ class Drift(Plan[DriftParams, DriftResult]):
     """How the rows, the predictions and the scores differ from those on `reference`."""
 
     datasets = ("dataset", "reference")
-    finding_codes = CODES
+    finding_codes = RULES.codes
     example: ClassVar = {"metrics": ["r2"]}
 
     @classmethod
@@ -117,7 +118,7 @@ class Drift(Plan[DriftParams, DriftResult]):
                 for k, shift in enumerate(shifts)
             ],
         )
-        return draft.model_copy(update={"findings": drift_findings(draft)})
+        return draft.model_copy(update={"findings": RULES.run(draft, draft.warnings)})
 
     @property
     def _other(self) -> Study:
@@ -207,9 +208,9 @@ class Drift(Plan[DriftParams, DriftResult]):
                 "tables theirs (in the library, 'sample_weight' and 'reference_weight')."
             )
         if not self.params.metrics and any(data.y is not None for data in tables.values()):
-            messages["no_scores"] = no_default_metric(self.scope.info)
+            messages[NO_SCORES.code] = no_default_metric(self.scope.info)
         elif any(one.change is None for one in scores):
-            messages["no_scores"] = (
+            messages[NO_SCORES.code] = (
                 f"The {'dataset' if scores[0].dataset is None else 'reference'} has no targets, "
                 "so nothing says whether the score has dropped."
             )

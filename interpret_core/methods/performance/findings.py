@@ -4,36 +4,20 @@ from collections.abc import Iterator
 
 from interpret_core.display.numbers import digits_for, interval_text, number, percent
 from interpret_core.display.text import named
-from interpret_core.methods.findings import finding
+from interpret_core.methods.findings import MISCALIBRATED, FindingKind, Rules
 from interpret_core.methods.performance.cuts import where_text
 from interpret_core.methods.performance.result import PerformanceResult
-from interpret_core.methods.performance.schemas import Calibration, Fairness, WeakSpot
+from interpret_core.methods.performance.schemas import Calibration, Fairness
 from interpret_core.methods.performance.sections import loss_words, selection_words
 from interpret_core.planning.results import Finding
 
-CODES = (
-    "miscalibrated",
-    "class_never_predicted",
-    "unequal_selection",
-    "proxy",
-    "weak_spot",
-    "selection_rates",
-)
+RULES = Rules[PerformanceResult]("performance")
 _FEWEST_OF_CLASS = 5
 # The ratio of two rates is below the first, and its whole interval below the second.
 _FOUR_FIFTHS, _SURE_RATIO = 0.8, 0.9
 
 
-def performance_findings(result: PerformanceResult) -> list[Finding]:
-    found = [*_miscalibrated(result), *_never_predicted(result)]
-    for column in result.params.protected:
-        found.append(_rates(next(one for one in result.fairness if one.column == column), result))
-        found += _proxy(str(column), result)
-    if result.weak_spots:
-        found.append(_weak_spot(*result.weak_spots))
-    return sorted(found, key=lambda one: one.severity != "warning")
-
-
+@RULES.finding(MISCALIBRATED)
 def _miscalibrated(result: PerformanceResult) -> Iterator[Finding]:
     if not (off := [one for one in result.calibration if one.off]):
         return
@@ -41,7 +25,7 @@ def _miscalibrated(result: PerformanceResult) -> Iterator[Finding]:
     message = _overall_text(first) if first.off == "overall" else _bins_text(first)
     if others:
         message += f" The predictions of {named([str(o.output) for o in others])} are off too."
-    yield finding("miscalibrated", "warning", f"Miscalibrated: {message}")
+    yield MISCALIBRATED(f"Miscalibrated: {message}")
 
 
 def _pair_text(own: Calibration, predicted: float, observed: float) -> str:
@@ -84,6 +68,16 @@ def _bins_text(own: Calibration) -> str:
     return f"among {rows} predictions, {_pair_text(own, one.predicted, one.observed)}."
 
 
+CLASS_NEVER_PREDICTED = FindingKind(
+    "class_never_predicted",
+    "warning",
+    "a class that is never predicted",
+    rank=80,
+    needs_scores=True,
+)
+
+
+@RULES.finding(CLASS_NEVER_PREDICTED)
 def _never_predicted(result: PerformanceResult) -> Iterator[Finding]:
     never = [
         one
@@ -101,7 +95,23 @@ def _never_predicted(result: PerformanceResult) -> Iterator[Finding]:
     )
     if result.calibration:
         message += " Use its probabilities, or choose a threshold that suits the costs."
-    yield finding("class_never_predicted", "warning", message)
+    yield CLASS_NEVER_PREDICTED(message)
+
+
+UNEQUAL_SELECTION = FindingKind(
+    "unequal_selection", "warning", "unequal selection by {}", rank=90, needs_parameter="protected"
+)
+SELECTION_RATES = FindingKind("selection_rates", "info", rank=230, needs_parameter="protected")
+PROXY = FindingKind(
+    "proxy", "warning", "proxies for a protected column", rank=100, needs_parameter="protected"
+)
+
+
+@RULES.finding(UNEQUAL_SELECTION, SELECTION_RATES, PROXY)
+def _protected(result: PerformanceResult) -> Iterator[Finding]:
+    for column in result.params.protected:
+        yield _rates(next(one for one in result.fairness if one.column == column), result)
+        yield from _proxy(str(column), result)
 
 
 def _rates(one: Fairness, result: PerformanceResult) -> Finding:
@@ -112,7 +122,7 @@ def _rates(one: Fairness, result: PerformanceResult) -> Finding:
         n_groups = sum(rate is not None for rate in one.groups.values())
         reason = "it has only one group" if n_groups < 2 else f"the {what} is 0 in every group"
         message = f"The groups of {column} cannot be compared: {reason}."
-        return finding("selection_rates", "info", message, [one.column])
+        return SELECTION_RATES(message, [one.column])
     low, high = (one.groups[level] or 0 for level in one.surest)
     texts = [
         percent(x) if is_rate else number(x, digits=digits_for([low, high])) for x in (low, high)
@@ -126,12 +136,10 @@ def _rates(one: Fairness, result: PerformanceResult) -> Finding:
     message += "." if len(one.groups) == 2 else f": the surest gap among {len(one.groups)} groups."
     if is_ratio and low < _FOUR_FIFTHS * high and one.ci[1] < _SURE_RATIO:
         message += " This is a measurement, and no verdict on what is lawful."
-        return finding(
-            "unequal_selection", "warning", f"Unequal selection. {message}", [one.column]
-        )
+        return UNEQUAL_SELECTION(f"Unequal selection. {message}", [one.column])
     if is_ratio and low < _FOUR_FIFTHS * high:
         message += " The rows are too few to be sure of that gap."
-    return finding("selection_rates", "info", message, [one.column])
+    return SELECTION_RATES(message, [one.column])
 
 
 def _proxy(column: str, result: PerformanceResult) -> Iterator[Finding]:
@@ -145,10 +153,17 @@ def _proxy(column: str, result: PerformanceResult) -> Iterator[Finding]:
         f"{named(features)} {verb} {named([column])} well ({strength} {own[0].strength:.2f}, where "
         "1 is perfectly), so a model can treat its groups differently without that column."
     )
-    yield finding("proxy", "warning", message, [*features, column])
+    yield PROXY(message, [*features, column])
 
 
-def _weak_spot(first: WeakSpot, *others: WeakSpot) -> Finding:
+WEAK_SPOT = FindingKind("weak_spot", "warning", "a weak spot", rank=130, needs_scores=True)
+
+
+@RULES.finding(WEAK_SPOT)
+def _weak_spot(result: PerformanceResult) -> Iterator[Finding]:
+    if not result.weak_spots:
+        return
+    first, *others = result.weak_spots
     message = (
         f"Weak spot: on the {first.rows:,} rows where {where_text(first.conditions)}, the "
         f"{loss_words(first.metric)} is {number(first.loss)}, against "
@@ -156,4 +171,4 @@ def _weak_spot(first: WeakSpot, *others: WeakSpot) -> Finding:
     )
     message += "".join(f" It is also high where {where_text(one.conditions)}." for one in others)
     columns = [condition.column for one in (first, *others) for condition in one.conditions]
-    return finding("weak_spot", "warning", message, dict.fromkeys(columns))
+    yield WEAK_SPOT(message, dict.fromkeys(columns))

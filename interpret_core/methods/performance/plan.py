@@ -15,7 +15,7 @@ from interpret_core.methods.performance.calibration import calibrate, deviance_e
 from interpret_core.methods.performance.cuts import Cut, cut
 from interpret_core.methods.performance.decisions import Decisions, class_scores
 from interpret_core.methods.performance.fairness import fairness, proxies
-from interpret_core.methods.performance.findings import CODES, performance_findings
+from interpret_core.methods.performance.findings import RULES
 from interpret_core.methods.performance.losses import row_losses
 from interpret_core.methods.performance.result import PerformanceResult
 from interpret_core.methods.performance.schemas import PerformanceParams
@@ -38,7 +38,7 @@ _COLUMNS_PER_UNIT = 16
 class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
     """Scores, calibration, segments, weak spots and fairness, with findings in plain words."""
 
-    finding_codes = CODES
+    finding_codes = RULES.codes
     example: ClassVar = {"by": ["age", "bmi"], "protected": ["sex"], "threshold": 150}
 
     def __init__(self, study: Study, params: PerformanceParams) -> None:
@@ -82,7 +82,7 @@ class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
         notices = [*fit_notices(self.study, scoring.engine), *one_row_notices(scoring)]
         fields |= column_roles(self.study)
         draft = self.result(scoring.engine.name, notices, findings=[], **fields)
-        return draft.model_copy(update={"findings": performance_findings(draft)})
+        return draft.model_copy(update={"findings": RULES.run(draft, draft.warnings)})
 
     @cached_property
     def scoring(self) -> Decisions:

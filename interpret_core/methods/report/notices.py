@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from interpret_core.display.text import named
 from interpret_core.errors import counted
+from interpret_core.methods.findings import NO_SCORES, REFERENCE_NO_SCORES
 from interpret_core.methods.report.result import ReportParams
 from interpret_core.methods.report.stages import Stage
 from interpret_core.methods.scores import one_row_notices
@@ -45,7 +46,9 @@ def report_notices(
     for stage, own in said.items():
         new = [one for one in own if one.code not in _SAID_ONCE and one not in notices]
         if stage.name == "drift":
-            new = [_of_reference(one) for one in new if params.metrics or one.code != "no_scores"]
+            new = [
+                _of_reference(one) for one in new if params.metrics or one.code != NO_SCORES.code
+            ]
         notices += [] if stage.name in _SILENT else new
     if len(sparse := [one for one in notices if one.code == "sparse_bins"]) > 1:
         names = [name for one in sparse for name in one.features]
@@ -60,8 +63,8 @@ def report_notices(
 
 def _of_reference(notice: Notice) -> Notice:
     """So that its lack of a target does not pass for the dataset's."""
-    is_lack = notice.code == "no_scores"
-    return notice.model_copy(update={"code": "reference_no_scores"}) if is_lack else notice
+    is_lack = notice.code == NO_SCORES.code
+    return notice.model_copy(update={"code": REFERENCE_NO_SCORES.code}) if is_lack else notice
 
 
 def _budget(stages: list[Stage]) -> Iterator[Notice]:
@@ -86,7 +89,7 @@ def _missing_parts(scoring: Scoring, params: ReportParams) -> Iterator[Notice]:
             message += " Name the column of true values in 'target' (in the library, pass y)."
         if study.data.y is not None:
             message = f"There are no scores or importances. {no_default_metric(study.scope.info)}"
-        yield Notice(code="no_scores", message=message, features=[])
+        yield NO_SCORES.notice(message)
     if drawn_outputs(params, study.scope) is None:
         message = "The model gives neither probabilities nor scores, so it has no curves."
         yield Notice(code="no_effects", message=message, features=[])

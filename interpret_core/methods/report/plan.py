@@ -9,7 +9,7 @@ from interpret_core.methods.effects.result import EffectResult
 from interpret_core.methods.importance.permutation import PermutationImportance
 from interpret_core.methods.monotonicity import check_monotonicity, resolve_expect
 from interpret_core.methods.report.findings.evidence import Evidence
-from interpret_core.methods.report.findings.gather import CODES, report_findings
+from interpret_core.methods.report.findings.gather import RULES, report_findings
 from interpret_core.methods.report.findings.interactions import drawn_pairs
 from interpret_core.methods.report.notices import report_notices
 from interpret_core.methods.report.ranking import mattering, single_importances, unmoved, widest
@@ -37,7 +37,7 @@ class Report(Plan[ReportParams, ReportResult]):
 
     datasets = ("dataset", "reference")
     takes_target = True
-    finding_codes = CODES
+    finding_codes = RULES.codes
     example: ClassVar = {"top": 4}
 
     def __init__(self, study: Study, params: ReportParams) -> None:

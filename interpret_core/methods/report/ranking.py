@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from interpret_core.methods.effects.effect import Effect
-from interpret_core.methods.findings import spread
 from interpret_core.methods.importance.permutation import PermutationResult
 from interpret_core.methods.importance.result import ranked
+from interpret_core.methods.spreads import spread
 from interpret_core.planning.results import Importance
 from interpret_core.rounding import rounding
 

@@ -1,52 +1,22 @@
-"""The few lines that a report opens with, and the order of its findings."""
+"""The few lines that a report opens with."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from interpret_core.display.text import named
+from interpret_core.methods.findings import KINDS, MEAN_MISMATCH, MISCALIBRATED, FindingKind
 from interpret_core.planning.results import Finding
-
-# Each code from the gravest down, with what a warning of it asks the reader to check.
-TOPICS = {
-    "no_better_than_constant": "a model that is no better than a constant",
-    "possible_leak": "a possible leak in {}",
-    "identifier": "the use of {} as a feature",
-    "outside_training_range": "{} outside the training range",
-    "score_dropped": "a score below that on the reference",
-    "miscalibrated": "calibration",
-    "mean_mismatch": "calibration",
-    "class_never_predicted": "a class that is never predicted",
-    "unequal_selection": "unequal selection by {}",
-    "proxy": "proxies for a protected column",
-    "not_monotonic": "the direction of {}",
-    "drift": "drift from the reference",
-    "weak_spot": "a weak spot",
-    "one_row_decides": "single rows that decide the score",
-    "no_scores": "the lack of a score",
-    "unseen_levels": "unseen levels of {}",
-    "quality": "",
-    "main_features": "",
-    "direction": "",
-    "selection_rates": "",
-    "effects_disagree": "the curves of {}",
-    "interaction": "",
-    "associated_features": "",
-    "unused_features": "",
-    "unclear_importance": "",
-    "reference_no_scores": "",
-}
-_LINES = {"quality": "How good", "main_features": "What drives it", "direction": "Which way"}
 
 
 def verdict_lines(subject: str, findings: Sequence[Finding]) -> Iterator[tuple[str, str]]:
     yield "Model", subject
-    for code, label in _LINES.items():
-        if messages := [one.message for one in findings if one.code == code]:
-            yield label, " ".join(messages)
+    for kind in _with_lines():
+        if messages := [one.message for one in findings if one.code == kind.code]:
+            yield kind.line, " ".join(messages)
     topics: dict[str, dict[str, None]] = {}
     for one in findings:
         if one.severity == "warning":
-            topic = TOPICS.get(one.code) or one.code.replace("_", " ")
+            topic = (one.code in KINDS and KINDS[one.code].topic) or one.code.replace("_", " ")
             topics.setdefault(topic, {}).update(dict.fromkeys(one.features))
     listed = "; ".join(t.format(named(list(own))) if own else t for t, own in topics.items())
     yield "To check", f"{listed[0].upper()}{listed[1:]}." if listed else "No check gave a warning."
@@ -54,8 +24,12 @@ def verdict_lines(subject: str, findings: Sequence[Finding]) -> Iterator[tuple[s
 
 def further_findings(findings: Sequence[Finding]) -> Iterator[tuple[str, str]]:
     """The severity and the text of what the verdict has not said. Like findings are one."""
-    is_off = any(one.code == "miscalibrated" for one in findings)
-    said = {*_LINES, *(["mean_mismatch"] if is_off else [])}
+    is_off = any(one.code == MISCALIBRATED.code for one in findings)
+    said = {kind.code for kind in [*_with_lines(), *[MEAN_MISMATCH] * is_off]}
     rest = (one for one in findings if one.code not in said)
     for (severity, _), alike in groupby(rest, lambda one: (one.severity, one.code)):
         yield severity, " ".join(one.message for one in alike)
+
+
+def _with_lines() -> list[FindingKind]:
+    return sorted((kind for kind in KINDS.values() if kind.line), key=lambda kind: kind.rank)

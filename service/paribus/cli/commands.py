@@ -12,7 +12,7 @@ from interpret_core import InputError, Result
 from interpret_core.display.text import printable
 from interpret_core.errors import suggestion
 from interpret_core.methods import METHODS
-from interpret_core.methods.findings import NEED_PARAMETER, NEED_REFERENCE, fatal_codes, unjudged
+from interpret_core.methods.gating import FailOn, GatedJob
 from interpret_core.models.info import ModelOptions
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.params import Params
@@ -66,12 +66,13 @@ def explain(options: Namespace) -> int:
             result = compute(options, target, told, params, progress)
     terminal.show_result(result, options.json)
     _write(result, options.out, origin)
-    fatal = fatal_codes(options.fail_on)
+    has_change = any(getattr(s, "change", None) is not None for s in getattr(result, "scores", ()))
     findings = getattr(result, "findings", ())
-    found = [one.code for one in findings if {one.code, one.severity} & fatal]
+    found, cause = FailOn(options.fail_on).judge(result.method, findings, has_change)
     if found:
-        print(f"paribus: found {', '.join(dict.fromkeys(found))}.", file=sys.stderr)
-    elif cause := unjudged(result.method, fatal, getattr(result, "scores", ())):
+        codes = dict.fromkeys(one.code for one in found)
+        print(f"paribus: found {', '.join(codes)}.", file=sys.stderr)
+    elif cause:
         raise InputError("target_required", cause)
     return _FOUND if found else 0
 
@@ -122,17 +123,6 @@ def _checked_request(options: Namespace) -> Params:
     if method not in METHODS or not all(getattr(options, r) for r in METHODS[method].models[1:]):
         advice = "Use `paribus compare`." if method in METHODS else suggestion(method, METHODS)
         raise InputError("invalid_params", f"`explain` has no method {method!r}. {advice}")
-    codes = METHODS[method].finding_codes
-    if options.fail_on and not codes:
-        raise InputError("invalid_params", f"{method} has no findings. Leave --fail-on out.")
-    for code in options.fail_on:
-        # A misspelt gate would never close.
-        if code not in (known := ["warning", *codes]):
-            message = f"A {method} has no finding {code!r}. {suggestion(code, known)}"
-            raise InputError("invalid_params", message)
-        if code in NEED_REFERENCE and not options.reference:
-            message = f"{code} is looked for only against earlier rows. Name them in --reference."
-            raise InputError("invalid_params", message)
     if METHODS[method].needs_target and not (options.dataset and options.target):
         raise InputError(
             "target_required",
@@ -153,12 +143,8 @@ def _checked_request(options: Namespace) -> Params:
         _check_out(options.rows_out, "--rows-out", _ROWS_SUFFIXES)
         _check_spared([*inputs, options.out], options.rows_out, "--rows-out")
     params: Params = parse_params(METHODS[method].params_type, dict(options.param))
-    for code in options.fail_on:
-        if (needed := NEED_PARAMETER.get(code)) and not getattr(params, needed):
-            message = (
-                f"{code} is looked for only with the parameter {needed!r}. Give it in --param."
-            )
-            raise InputError("invalid_params", message)
+    job = GatedJob(method, params, bool(options.reference))
+    FailOn(options.fail_on).check([job], f"{method} job", "Name them in --reference.")
     return params
 
 

@@ -6,9 +6,9 @@ from functools import partial
 
 from anyio import to_thread
 
-from interpret_core.errors import InputError, suggestion
+from interpret_core.errors import InputError
 from interpret_core.methods import METHODS
-from interpret_core.methods.findings import NEED_PARAMETER, NEED_REFERENCE, fatal_codes, unjudged
+from interpret_core.methods.gating import FailOn, GatedJob
 from interpret_core.planning.results import Finding, Schema
 from paribus.gateway.context import Caller
 from paribus.gateway.deliveries.triggers import job_key
@@ -37,21 +37,14 @@ async def decide(call: Caller, request: GateRequest) -> GateDecision:
     require_access(call.services.settings, call.tenant, address["name"])
     version = await Version.read(call.services, **address)
     subscriptions = await _subscriptions(call, version)
-    _check_codes(request, [method for one in subscriptions for method in _judges(one)])
-    rules = list(map(Subscription.from_fields, subscriptions))
-    jobs = [job for rule in rules for job in rule.jobs]
-    with_reference = [METHODS[job.method] for rule in rules if rule.reference for job in rule.jobs]
-    for code in request.fail_on:
-        if code in NEED_REFERENCE and not any(code in one.finding_codes for one in with_reference):
-            raise InputError(
-                "invalid_params",
-                f"{code} is looked for only against earlier rows. Give the subscription a "
-                "'reference'.",
-            )
-        if (name := NEED_PARAMETER.get(code)) and not any(dict(j.params).get(name) for j in jobs):
-            message = f"{code} is looked for only with the parameter {name!r}. Give a job that."
-            raise InputError("invalid_params", message)
-    gate = _Gate(call, request, version)
+    jobs = [
+        GatedJob(job.method, job.params, bool(rule.reference))
+        for rule in map(Subscription.from_fields, subscriptions)
+        for job in rule.jobs
+    ]
+    fail_on = FailOn(request.fail_on, request.allow)
+    fail_on.check(jobs, "subscribed job", "Give the subscription a 'reference'.")
+    gate = _Gate(call, fail_on, version)
     checks = [check for one in subscriptions for check in await gate.checks(one)]
     statuses = {check.status for check in checks}
     status = next((s for s in ("pending", "rejected", "undecided") if s in statuses), "passed")
@@ -82,24 +75,9 @@ async def _subscriptions(call: Caller, version: Version) -> list[Fields]:
     return sorted(found, key=lambda one: int(one["created"]))
 
 
-def _check_codes(request: GateRequest, methods: list[str]) -> None:
-    """A misspelt gate would never close."""
-    possible = ["warning", *(code for one in methods for code in METHODS[one].finding_codes)]
-    known = [code for plan in METHODS.values() for code in plan.finding_codes]
-    for code in request.fail_on:
-        if code not in possible:
-            advice = "Add a method that does." if code in known else suggestion(code, possible)
-            raise InputError("invalid_params", f"No subscribed job finds {code!r}. {advice}")
-    for code in request.allow:
-        if code not in known:
-            message = f"There is no finding {code!r}. {suggestion(code, known)}"
-            raise InputError("invalid_params", message)
-
-
 class _Gate:
-    def __init__(self, call: Caller, request: GateRequest, version: Version) -> None:
-        self._call, self._version, self._allowed = call, version, set(request.allow)
-        self._fatal = fatal_codes(request.fail_on)
+    def __init__(self, call: Caller, fail_on: FailOn, version: Version) -> None:
+        self._call, self._fail_on, self._version = call, fail_on, version
 
     async def checks(self, subscription: Fields) -> list[GateCheck]:
         """If its jobs on the version are missing or out of date, they are started."""
@@ -133,8 +111,9 @@ class _Gate:
             return check(status="undecided", job=job.id, detail=detail)
         result = await self._call.services.results.json(self._call.tenant, job)
         found = await to_thread.run_sync(_Findings.model_validate_json, result)
-        fatal = [one for one in found.findings if self._rejects(one)]
-        if not fatal and (cause := unjudged(method, self._fatal, found.scores or ())):
+        has_change = any(score.change is not None for score in found.scores or ())
+        fatal, cause = self._fail_on.judge(method, found.findings, has_change)
+        if cause:
             return check(status="undecided", job=job.id, detail=cause)
         return check(status="rejected" if fatal else "passed", job=job.id, findings=fatal)
 
@@ -144,10 +123,6 @@ class _Gate:
             with suppress(InputError):
                 return await self._call.get(Job, job_id)
         return None
-
-    def _rejects(self, finding: Finding) -> bool:
-        is_fatal = finding.code in self._fatal or finding.severity in self._fatal
-        return is_fatal and finding.code not in self._allowed
 
 
 def _pending(rule: Subscription, methods: list[str], detail: str | None) -> list[GateCheck]:

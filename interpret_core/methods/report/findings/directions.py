@@ -7,10 +7,12 @@ import numpy as np
 
 from interpret_core.display.numbers import digits_for, number, percent, point_text
 from interpret_core.display.text import named
-from interpret_core.methods.findings import finding, spread
-from interpret_core.methods.report.findings.disagreements import Advice
-from interpret_core.methods.report.findings.evidence import Evidence
+from interpret_core.methods.findings import FindingKind
+from interpret_core.methods.report.findings.disagreements import advice_by_feature
+from interpret_core.methods.report.findings.evidence import RULES, Evidence
+from interpret_core.methods.report.findings.reliance import main_features
 from interpret_core.methods.report.matching import Match, matches
+from interpret_core.methods.spreads import spread
 from interpret_core.planning.results import Finding
 from interpret_core.rounding import rounding
 from interpret_core.types import Floats, Label
@@ -29,11 +31,17 @@ class _Curve(NamedTuple):
     values: Floats
 
 
-def directions(evidence: Evidence, advice: dict[str, Advice], main: list[str]) -> Iterator[Finding]:
+DIRECTION = FindingKind("direction", "info", rank=220, line="Which way")
+
+
+@RULES.finding(DIRECTION)
+def directions(evidence: Evidence) -> Iterator[Finding]:
     """Of the main features, or where none stands out of the leading ones."""
     dependences, ale = evidence.report.partial_dependence, evidence.report.ale
     if not (dependences and ale):
         return
+    advice = advice_by_feature(evidence)
+    main = [name for one in main_features(evidence) for name in one.features]
     livelier: dict[str, tuple[float, Match]] = {}
     for one in matches(dependences.effects, ale.effects):
         name, own = one.local.features[0], spread(one.first, one.counts)
@@ -50,12 +58,12 @@ def directions(evidence: Evidence, advice: dict[str, Advice], main: list[str]) -
         if own < _OF_LARGEST * largest:
             if name in main:
                 message = f"On average, {named([name])} moves the model little either way."
-                yield finding("direction", "info", message, [name])
+                yield DIRECTION(message, [name])
             continue
         curve = _bulk(one, by_ale=trusted == "ale")
         if np.ptp(curve.values) > rounding(curve.values):
             message = _sentence(evidence, one, curve) + " (by ALE)" * (trusted == "ale")
-            yield finding("direction", "info", f"{message}.", [name])
+            yield DIRECTION(f"{message}.", [name])
 
 
 def _bulk(one: Match, by_ale: bool) -> _Curve:

@@ -10,9 +10,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from interpret_core.display.text import named
-from interpret_core.methods.findings import finding, largest_alike, size, spread
-from interpret_core.methods.report.findings.evidence import Evidence
+from interpret_core.methods.findings import FindingKind
+from interpret_core.methods.report.findings.evidence import RULES, Evidence
 from interpret_core.methods.report.matching import Match, matches
+from interpret_core.methods.spreads import largest_alike, size, spread
 from interpret_core.planning.results import Finding
 from interpret_core.rounding import rounding
 
@@ -46,12 +47,17 @@ def advice_by_feature(evidence: Evidence) -> dict[str, Advice]:
     return found
 
 
-def disagreements(evidence: Evidence, advice: dict[str, Advice]) -> Iterator[Finding]:
+EFFECTS_DISAGREE = FindingKind("effects_disagree", "warning", "the curves of {}", rank=240)
+
+
+@RULES.finding(EFFECTS_DISAGREE)
+def disagreements(evidence: Evidence) -> Iterator[Finding]:
+    advice = advice_by_feature(evidence)
     for one in dict.fromkeys(advice.values()):
         names = [name for name, own in advice.items() if own == one]
         scale = f", on the scale of {evidence.scale_words('raw')}" * evidence.has_link
         message = f"Partial dependence and ALE disagree on {named(names)}{scale}. {one.text}"
-        yield finding("effects_disagree", "warning" if one.is_misled else "info", message, names)
+        yield EFFECTS_DISAGREE(message, names, as_note=not one.is_misled)
 
 
 def _differ(one: Match, largest: float, same_rows: bool) -> bool:

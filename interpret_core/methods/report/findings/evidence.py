@@ -5,6 +5,8 @@ from functools import cached_property
 
 from interpret_core.display.text import named
 from interpret_core.methods.effects.result import EffectResult
+from interpret_core.methods.findings import Rules
+from interpret_core.methods.report.findings.training_range import sides_beyond
 from interpret_core.methods.report.result import ReportResult
 from interpret_core.notices import Notice
 from interpret_core.planning.diagnostics import association_notices
@@ -29,6 +31,12 @@ class Evidence:
     def associated(self) -> list[Notice]:
         singles = [[column] for column in self.study.scope.positions(self.report.params.features)]
         return list(association_notices(self.study, singles, "", leaves_data=False))
+
+    @cached_property
+    def out_of_range(self) -> dict[str, str]:
+        """The features that are idle only because all rows lie on one side of the training data."""
+        features, used = self.report.params.features or (), set(self.used)
+        return sides_beyond(self.study, (name for name in features if name not in used))
 
     @property
     def link(self) -> str | None:
@@ -55,3 +63,6 @@ class Evidence:
             return "log-odds" if is_logistic else "decision scores"
         names = {"log": "logarithms", "logit": "log-odds"}
         return names.get(self.link or "", "the transformed target")
+
+
+RULES = Rules[Evidence]("report")

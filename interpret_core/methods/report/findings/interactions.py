@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from interpret_core.display.numbers import number
 from interpret_core.display.text import named
 from interpret_core.methods.effects.interaction import Interaction, InteractionResult
-from interpret_core.methods.findings import finding
-from interpret_core.methods.report.findings.evidence import Evidence
+from interpret_core.methods.findings import FindingKind
+from interpret_core.methods.report.findings.evidence import RULES, Evidence
 from interpret_core.methods.report.result import ReportParams
 from interpret_core.planning.results import Finding
 
@@ -19,6 +19,10 @@ def drawn_pairs(search: InteractionResult, params: ReportParams) -> list[Interac
     return _strongest_outputs(search, _DRAWN_H2, 0)[: params.pairs]
 
 
+INTERACTION = FindingKind("interaction", "info", rank=250)
+
+
+@RULES.finding(INTERACTION)
 def interactions(evidence: Evidence) -> Iterator[Finding]:
     if not (search := evidence.report.interaction_strength):
         return
@@ -30,7 +34,7 @@ def interactions(evidence: Evidence) -> Iterator[Finding]:
             f"{named(one.features)} interact on the scale of {scale} "
             f"(H² = {number(one.h2, digits=2)}{output})."
         )
-        yield finding("interaction", "info", message, one.features)
+        yield INTERACTION(message, one.features)
 
 
 def _strongest_outputs(search: InteractionResult, h2: float, share: float) -> list[Interaction]:

@@ -1,17 +1,17 @@
 """What the model relies on, and what it does not."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from interpret_core.display.numbers import digits_for, number, percent, point_text
 from interpret_core.display.text import named
-from interpret_core.methods.findings import finding
+from interpret_core.methods.findings import FindingKind
 from interpret_core.methods.importance.result import ranked
 from interpret_core.methods.performance.result import PerformanceResult
 from interpret_core.methods.report import ranking
-from interpret_core.methods.report.findings.evidence import Evidence
+from interpret_core.methods.report.findings.evidence import RULES, Evidence
 from interpret_core.methods.summary import drawn_outputs
 from interpret_core.planning.results import Finding, Importance
 from interpret_core.types import Floats, as_points
@@ -26,6 +26,12 @@ _SENSITIVE = re.compile("r2|explained_variance|mean|log_loss|brier")
 _FEW_LEVELS, _LEVEL_ROWS, _WIDE_GAP, _CLEAR_ERRORS, _MOST_GAPS = 6, 30, 0.4, 4, 2
 
 
+MAIN_FEATURES = FindingKind(
+    "main_features", "info", rank=210, line="What drives it", needs_scores=True
+)
+
+
+@RULES.finding(MAIN_FEATURES)
 def main_features(evidence: Evidence) -> Iterator[Finding]:
     report = evidence.report
     subjects, singles = ranked(report.permutation_importance), report.single_importances()
@@ -50,7 +56,7 @@ def main_features(evidence: Evidence) -> Iterator[Finding]:
         names[_MOST_MAIN:] = [f"{len(names) - _MOST_MAIN} more"]
     listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
     message = f"The model relies most on {listed}: {percent(min(total, 1))} of {measure}."
-    yield finding("main_features", "info", message, [name for own in speakers for name in own])
+    yield MAIN_FEATURES(message, [name for own in speakers for name in own])
 
 
 def _speakers(subject: Importance, singles: Sequence[Importance]) -> list[str]:
@@ -70,6 +76,10 @@ def _subject_text(subject: Importance, speakers: list[str]) -> str:
     return " + ".join(named([name]) for name in speakers) + with_rest[min(len(rest), 2)]
 
 
+ASSOCIATED_FEATURES = FindingKind("associated_features", "info", rank=260)
+
+
+@RULES.finding(ASSOCIATED_FEATURES)
 def associations(evidence: Evidence) -> Iterator[Finding]:
     subjects = ranked(evidence.report.permutation_importance)
     rank = {name: place for place, name in enumerate(evidence.used)}
@@ -88,15 +98,20 @@ def associations(evidence: Evidence) -> Iterator[Finding]:
             advice = "Shuffling one alone makes rows unlike the data; groups='auto' avoids that."
         message = notice.message + advice * (advice not in said)
         said.add(advice)
-        yield finding(notice.code, "info", message.rstrip(), notice.features)
+        yield ASSOCIATED_FEATURES(message.rstrip(), notice.features)
 
 
-def idle_features(evidence: Evidence, explained: Collection[str]) -> Iterator[Finding]:
-    """`explained` are the features that other findings already account for."""
+UNUSED_FEATURES = FindingKind("unused_features", "info", rank=270, needs_scores=True)
+UNCLEAR_IMPORTANCE = FindingKind("unclear_importance", "info", rank=280, needs_scores=True)
+
+
+@RULES.finding(UNUSED_FEATURES, UNCLEAR_IMPORTANCE)
+def idle_features(evidence: Evidence) -> Iterator[Finding]:
     report = evidence.report
     if not report.scores:
         return
-    skipped = {*explained, *evidence.warned_of("constant_column")}
+    # Other findings and warnings already account for these.
+    skipped = {*evidence.out_of_range, *evidence.warned_of("constant_column")}
     still = ranking.unmoved(report.single_importances())
     # Where the model knows none of a column's levels, it only seems not to use it.
     skipped |= evidence.warned_of("unseen_levels").intersection(still)
@@ -105,7 +120,7 @@ def idle_features(evidence: Evidence, explained: Collection[str]) -> Iterator[Fi
         rows = report.permutation_importance.n_rows
         where = "these rows" if rows == report.n_rows else f"a sample of {rows:,} rows"
         message = f"Unused on {where}: shuffling {named(unused)} never moves the score."
-        yield finding("unused_features", "info", message + _gaps(evidence, unused), unused)
+        yield UNUSED_FEATURES(message + _gaps(evidence, unused), unused)
     skipped |= set(unused)
     # A group can be unclear although one of its members, shuffled alone, is not.
     skipped |= {one.feature for one in report.single_importances() if ranking.is_clear(one)}
@@ -118,7 +133,7 @@ def idle_features(evidence: Evidence, explained: Collection[str]) -> Iterator[Fi
     ]
     if unclear:
         message = f"There is no clear sign that the score gains from {named(unclear)}."
-        yield finding("unclear_importance", "info", message + _gaps(evidence, unclear), unclear)
+        yield UNCLEAR_IMPORTANCE(message + _gaps(evidence, unclear), unclear)
 
 
 def _gaps(evidence: Evidence, names: list[str]) -> str:

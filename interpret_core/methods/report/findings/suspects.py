@@ -2,25 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 import numpy as np
 
 from interpret_core.data.rows import Feature
 from interpret_core.display.numbers import number, percent, point_text
 from interpret_core.display.text import named
-from interpret_core.engines.base import Change, Swap
-from interpret_core.errors import InputError
-from interpret_core.methods.findings import finding
+from interpret_core.methods.drift.findings import OUTSIDE_TRAINING_RANGE
+from interpret_core.methods.findings import FindingKind
 from interpret_core.methods.importance.result import ranked
-from interpret_core.methods.report.findings.evidence import Evidence
+from interpret_core.methods.report.findings.evidence import RULES, Evidence
 from interpret_core.methods.report.ranking import is_clear, shares
 from interpret_core.metrics import skill
 from interpret_core.metrics.words import as_read, metric_words
 from interpret_core.planning.results import Finding
 from interpret_core.planning.study import Study
-from interpret_core.rounding import rounding
-from interpret_core.types import Floats, Indices, Mask, as_points
+from interpret_core.types import Indices, Mask, as_points
 
 _DOMINANT_SHARE, _TELLING_SHARE = 0.9, 0.03
 _GOOD_SKILL, _SUSPECT_SKILL = 0.5, 0.95
@@ -31,9 +28,14 @@ _ID_ROWS, _ID_REPEATS = 30, 5
 _ID_NAME = re.compile(
     r"(^|[\W_])(?i:u?u?id|key|row|index)($|[\W_\d])|[a-z](Id|ID)$|^ID[a-z]|^Unnamed: 0"
 )
-_PROBED_ROWS, _MOST_PROBED, _MOST_SLOWLY_PROBED = 100, 100, 20
 
 
+POSSIBLE_LEAK = FindingKind(
+    "possible_leak", "warning", "a possible leak in {}", rank=20, needs_scores=True
+)
+
+
+@RULES.finding(POSSIBLE_LEAK)
 def leaks(evidence: Evidence) -> Iterator[Finding]:
     """One finding, whichever signs there are."""
     if not evidence.report.scores:
@@ -45,7 +47,7 @@ def leaks(evidence: Evidence) -> Iterator[Finding]:
             f"Possible leak: {'; '.join(text for _, text in signs)}. Check that {it} known when a "
             "prediction is made, and not derived from the target."
         )
-        yield finding("possible_leak", "warning", message, suspects)
+        yield POSSIBLE_LEAK(message, suspects)
 
 
 def _dominance(evidence: Evidence) -> Iterator[tuple[list[str], str]]:
@@ -134,10 +136,14 @@ def _telling_rows(feature: Feature) -> Iterator[tuple[Mask, str, bool]]:
         yield from ((codes == code, f"is {text}", True) for code, text in enumerate(texts))
 
 
-def identifiers(evidence: Evidence, out_of_range: list[str]) -> Iterator[Finding]:
+IDENTIFIER = FindingKind("identifier", "warning", "the use of {} as a feature", rank=30)
+
+
+@RULES.finding(IDENTIFIER)
+def identifiers(evidence: Evidence) -> Iterator[Finding]:
     """Only those that the model heeds, or would heed if it knew these rows' values."""
     study = evidence.study
-    heeded = {*evidence.used, *out_of_range, *evidence.warned_of("unseen_levels")}
+    heeded = {*evidence.used, *evidence.out_of_range, *evidence.warned_of("unseen_levels")}
     columns = study.scope.positions(n for n in evidence.report.params.features or () if n in heeded)
     if names := [f.name for f in map(study.data.feature, columns) if _identifies(f)]:
         looks, it = ("looks like an identifier", "it")
@@ -147,7 +153,7 @@ def identifiers(evidence: Evidence, out_of_range: list[str]) -> Iterator[Finding
             f"{named(names)} {looks}, with a different value in most rows, and the model takes "
             f"{it} for a feature. What it learnt from {it} is unlikely to hold for new rows."
         )
-        yield finding("identifier", "warning", message, names)
+        yield IDENTIFIER(message, names)
 
 
 def _identifies(feature: Feature) -> bool:
@@ -167,14 +173,10 @@ def _identifies(feature: Feature) -> bool:
     return n_distinct == n_rows and (is_sorted or n_rows**2 / (2 * width) >= _ID_REPEATS)
 
 
+@RULES.finding(OUTSIDE_TRAINING_RANGE)
 def outside_range(evidence: Evidence) -> Iterator[Finding]:
     """Features that move nothing on these rows, and do on just one side of them."""
-    study, used = evidence.study, set(evidence.used)
-    idle = study.scope.positions(n for n in evidence.report.params.features or () if n not in used)
-    numeric = [f for f in map(study.data.feature, idle) if not f.categorical and len(f.ordered)]
-    most = _MOST_PROBED if study.model.final.has_trees else _MOST_SLOWLY_PROBED
-    found = {f.name: side for f in numeric[:most] if (side := _side_beyond(study, f))}
-    if found:
+    if found := evidence.out_of_range:
         sides = " or ".join(sorted(set(found.values())))
         message = (
             f"Outside the training range: all these rows lie {sides} every value of "
@@ -182,37 +184,4 @@ def outside_range(evidence: Evidence) -> Iterator[Finding]:
             f"{'it' if len(found) == 1 else 'them'}, but treats every row like the edge of its "
             "training data."
         )
-        yield finding("outside_training_range", "warning", message, found)
-
-
-def _side_beyond(study: Study, feature: Feature) -> str | None:
-    ordered = feature.ordered
-    low, high = float(ordered[0]), float(ordered[-1])
-    # A column that is nearly always 0 and a flag that is always set are merely short of rows.
-    is_mostly_low = ordered[len(ordered) // 2] == low
-    if is_mostly_low and (low < high or low <= 1):
-        return None
-    steps = (high - low or 1) * 4.0 ** np.arange(-1, 8)
-    steps = np.ceil(steps) if (ordered == np.round(ordered)).all() else steps
-    if _moves(study, feature, np.array([low, high])):
-        return None
-    lower, higher = low - steps, high + steps
-    # A model may refuse values below zero, and dates far away.
-    tries = [lower[lower > 0], lower[:4], lower], [higher[:4], higher]
-    below, above = (any(_moves(study, feature, one) for one in own if len(one)) for own in tries)
-    if below == above:
-        return None
-    return "above" if below else "below" if low < high else None
-
-
-def _moves(study: Study, feature: Feature, points: Floats) -> bool:
-    """Whether some rows' answers change at any of the points."""
-    response, rows = study.model.responses[0], study.data.sample(_PROBED_ROWS)
-    rows, engine = rows[feature.present[rows]], study.start_engine([response])
-    with suppress(InputError, OverflowError, ValueError):
-        picks = np.arange(len(points))[:, None]
-        change = Change((Swap(feature.position, picks, feature.like(points)),), rows)
-        own = engine.baseline([response])[response].astype(float)
-        gaps = np.abs(engine.predict(change, [response])[response] - own[rows])
-        return bool(gaps.max() > max(1e-6 * np.ptp(own), rounding(own)))
-    return False
+        yield OUTSIDE_TRAINING_RANGE(message, found)
