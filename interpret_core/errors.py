@@ -6,15 +6,42 @@ from typing import Any, SupportsInt, cast
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause and the remedy; `code` is stable."""
+    """Bad input. The message names the cause and the remedy, and the rest is for programs.
 
-    def __init__(self, code: str, message: str) -> None:
+    `code` is stable. `columns` are the columns at fault, and `count` the number of rows at fault.
+    `option` is the upload option, request field or parameter that settles it.
+    """
+
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        *,
+        columns: Iterable[object] = (),
+        count: SupportsInt | None = None,
+        option: str | None = None,
+    ) -> None:
         super().__init__(code, message)
         self.code = code
         self.message = message
+        self.columns = [str(name) for name in columns]
+        self.count = None if count is None else int(count)
+        self.option = option
 
     def __str__(self) -> str:
         return self.message
+
+    def reworded(
+        self, message: str, *, columns: Iterable[object] = (), option: str | None = None
+    ) -> "InputError":
+        """Return this error with another message. Facts that are not given stay as they are."""
+        return InputError(
+            self.code,
+            message,
+            columns=list(columns) or self.columns,
+            count=self.count,
+            option=option or self.option,
+        )
 
 
 class Unsupported(Exception):
@@ -29,21 +56,21 @@ def listing(items: Iterable[object], most: int = 10) -> str:
 
 
 def counted(count: SupportsInt, noun: str, verb: str = "") -> str:
-    """As in "1 row has" and "2 rows have". `verb` is given in the plural."""
+    """Write a count, as in "1 row has" and "2 rows have". `verb` is given in the plural."""
     if count == 1:
         verb = {"have": "has", "are": "is", "were": "was", "": ""}.get(verb, f"{verb}s")
     return f"{int(count):,} {noun}{'' if count == 1 else 's'} {verb}".strip()
 
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:
-    """A sentence that offers the closest known name, or else lists them."""
+    """Write a sentence that offers the closest known name, or else lists them."""
     names = list(known)
     close = difflib.get_close_matches(wrong, names, n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from {listing(names)}."
 
 
 def violations(errors: Iterable[Mapping[str, Any]], given: object) -> dict[str, str]:
-    """pydantic's errors as one message per JSON pointer into `given`."""
+    """Turn pydantic's errors into one message per JSON pointer into `given`."""
     found: dict[str, list[str]] = {}
     for error in errors:
         path, inside = "", cast(Any, given)

@@ -30,7 +30,10 @@ def align(
     max_rows: int | None,
     seed: int,
 ) -> tuple[Model, Data, list[Notice]]:
-    """`columns` are the table's names for the features that the model calls `names`."""
+    """Return the model as it takes the source's rows, those rows, and any warnings about them.
+
+    `columns` are the table's names for the features that the model calls `names`.
+    """
     notices = _renamed(columns, names) if source.header.named else []
     if source.frame.columns.tolist() == list(columns) == list(names):  # quicker, and usual
         frame = source.frame.copy(deep=False)
@@ -79,7 +82,7 @@ def _not_numbers(frame: pd.DataFrame) -> list[int]:
 
 
 def holds_levels(column: "pd.Series[Any]") -> bool:
-    """Whether it holds neither numbers nor times."""
+    """Tell whether the column holds neither numbers nor times."""
     numeric = ("integer", "floating", "mixed-integer-float")
     return infer_dtype(column) not in numeric and not holds_times(column)
 
@@ -96,7 +99,10 @@ def _choose_rows(
     if len(rows) < n_rows:
         fault = "has no target and was" if n_rows - len(rows) == 1 else "have no target and were"
         message = f"{n_rows - len(rows):,} of {n_rows:,} rows {fault} left out."
-        notices.append(Notice(code="rows_without_target", message=message, features=[]))
+        count = n_rows - len(rows)
+        notices.append(
+            Notice(code="rows_without_target", message=message, features=[], count=count)
+        )
     if len(rows) < fewest:
         needed = "1 row is" if fewest == 1 else f"{fewest} rows are"
         raise InputError(

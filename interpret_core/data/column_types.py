@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from interpret_core.data.levels import Levels
+from interpret_core.data.known_levels import LevelMatch, as_written, beyond_ascii
 from interpret_core.data.source import Source
-from interpret_core.errors import counted, listing
+from interpret_core.errors import listing
 from interpret_core.models.columns import Columns, levels_unknown
 from interpret_core.notices import Notice
 
@@ -26,25 +26,32 @@ def restore_types(
     spelt_as: Sequence[str],
     notices: list[Notice],
 ) -> None:
-    """In place. `spelt_as` are the source's names for the frame's columns."""
+    """Change the frame's columns in place. `spelt_as` are the source's names for them."""
     special = {*known.levels, *known.typed, *known.objects, *known.text, *known.markers}
     special |= known.spelt
+    unchecked = []
     for position, dtype in enumerate(frame.dtypes):
         if position not in special and isinstance(dtype, np.dtype) and dtype.kind in "iuf":
             continue
-        column, text = frame.iloc[:, position], source.original_text(spelt_as[position])
+        column, name = frame.iloc[:, position], spelt_as[position]
         if position in known.levels:
             levels = known.levels[position]
             if source.from_file and "" in levels and not any(map(pd.isna, levels)):
-                column, text = _as_text(column, text), None
-            column = _with_levels(column, text, levels, position in known.typed, notices)
+                column = _as_text(column, source.written_text(name))
+            match = LevelMatch(column, levels, source, name)
+            notices += match.notices()
+            column = match.restored(as_category=position in known.typed)
         elif position in known.typed:
             if not isinstance(dtype, pd.CategoricalDtype):
                 raise levels_unknown([column.name], _NOT_RECORDED)
         elif position in known.gapless_text and source.from_file:
-            column = _as_text(column, text)
+            column = _as_text(column, source.written_text(name))
         elif position in known.spelt:
-            column = _as_spelt(column, text)
+            column = _as_spelt(column, source.original_text(name))
+        elif not source.mends_levels and isinstance(dtype, pd.StringDtype):
+            column = _untrimmed(column, as_written(source, source.original_text(name)))
+        if source.guessed_encoding and position not in known.levels and beyond_ascii(column):
+            unchecked.append(str(frame.columns[position]))
         if position in known.objects and source.from_file and column.dtype.kind in "biuf":
             column = column.astype(object)
         if position in known.markers:
@@ -52,10 +59,25 @@ def restore_types(
         if isinstance(column.dtype, pd.StringDtype) and column.dtype.na_value is not pd.NA:
             column = column.astype(_PYTHON_TEXT)
         frame.isetitem(position, column)  # type: ignore[arg-type]
+    if unchecked:
+        notices.append(_unchecked_encoding(source, unchecked))
+
+
+def _unchecked_encoding(source: Source, names: list[str]) -> Notice:
+    message = (
+        f"The file's encoding was guessed to be {source.guessed_encoding}. The model does not list "
+        f"its levels of {listing(names)}, so nothing shows whether their characters beyond ASCII "
+        "were read rightly. Name it in `encoding`, or save the file as UTF-8."
+    )
+    return Notice(code="encoding_guessed", message=message, features=names, option="encoding")
+
+
+def _untrimmed(column: "pd.Series[Any]", text: "pd.Series[Any] | None") -> "pd.Series[Any]":
+    return column if text is None else column.where(column.isna() | text.isna(), text)
 
 
 def _as_text(column: "pd.Series[Any]", text: "pd.Series[Any] | None") -> "pd.Series[Any]":
-    """As the file spelt it. A reader takes an empty cell for a gap, and "7" for a number."""
+    """Return the file's text. A reader takes an empty cell for a gap, and "7" for a number."""
     return (column.astype("str") if text is None else text).fillna("").rename(str(column.name))
 
 
@@ -68,48 +90,12 @@ def _as_spelt(column: "pd.Series[Any]", text: "pd.Series[Any] | None") -> "pd.Se
 
 
 def _marker_as_gap(column: "pd.Series[Any]", marker: Any) -> "pd.Series[Any]":
-    """Methods then keep it off their grids. The model gets its marker back."""
+    """Turn the marker into gaps, which methods keep off their grids. The model gets it back."""
     if marker is None or column.dtype.kind == "b":
         return column
     is_marker = (column == marker).fillna(False)
     return column.mask(is_marker) if is_marker.any() else column
 
 
-def _with_levels(
-    column: "pd.Series[Any]",
-    text: "pd.Series[Any] | None",
-    known: list[Any],
-    typed: bool,
-    notices: list[Notice],
-) -> "pd.Series[Any]":
-    name, levels = str(column.name), Levels(known)
-    positions, respelt = levels.match(column, text)
-    unseen = (positions < 0) & column.notna().to_numpy()
-    if respelt:
-        message = f"In {name!r}, {listing(respelt)} matched the model's levels by spelling alone."
-        notices.append(Notice(code="level_matched", message=message, features=[name]))
-    if unseen.any():
-        message = (
-            f"{counted(unseen.sum(), 'row')} of {name!r} hold{'s' * int(unseen.sum() == 1)} "
-            "levels that the model was not trained on: "
-            f"{listing(column[unseen].drop_duplicates().tolist())}."
-        )
-        notices.append(Notice(code="unseen_levels", message=message, features=[name]))
-    if typed:
-        return pd.Series(pd.Categorical.from_codes(positions, pd.Index(levels.values)))
-    gap_is_none = any(level is None for level in known) and column.dtype != object
-    if not (respelt or gap_is_none or text is not None):
-        return column
-    textual = text is not None and all(isinstance(level, str) for level in levels.values)
-    values = np.array(column, dtype=object)
-    values[column.isna()] = None if gap_is_none else np.nan
-    if textual:
-        values[unseen] = np.array(text, dtype=object)[unseen]
-    values[positions >= 0] = np.array(levels.values, dtype=object)[positions[positions >= 0]]
-    restored = pd.Series(values, dtype=object)
-    return restored if gap_is_none else restored.infer_objects()
-
-
 def count_unseen(notice: Notice) -> int:
-    """The rows that an `unseen_levels` notice begins with."""
-    return int(notice.message.partition(" ")[0].replace(",", ""))
+    return notice.count or 0

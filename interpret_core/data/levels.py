@@ -23,7 +23,7 @@ class Levels:
             self._loose[_spelling(level)].append(position)
 
     def find(self, value: Any) -> int:
-        """The level's position, or -1."""
+        """Return the position of the value's level, or -1."""
         if value in self._exact:
             return self._exact[value]
         alike = self._loose.get(_spelling(value), [])
@@ -32,7 +32,7 @@ class Levels:
     def match(
         self, column: "pd.Series[Any]", text: "pd.Series[Any] | None"
     ) -> tuple[Indices, list[Any]]:
-        """Each row's level or -1, and the values that matched only by spelling."""
+        """Return each row's level or -1, and the values that matched only by spelling."""
         codes, distinct = pd.factorize(column)
         positions = np.array([*map(self.find, distinct), -1])[codes]
         if text is not None and any(isinstance(level, str) for level in self.values):
@@ -44,6 +44,24 @@ class Levels:
             positions = np.where(literal >= 0, literal, positions)
             distinct = distinct.take(np.unique(codes[(literal < 0) & (codes >= 0)]))
         return positions, [v for v in distinct if v not in self._exact and self.find(v) >= 0]
+
+    def match_exactly(self, column: "pd.Series[Any]", *, from_file: bool) -> Indices:
+        """Return the level that each value is, or -1. A file does not tell a date from a time."""
+
+        def position(value: Any) -> int:
+            if from_file and isinstance(value, date):
+                found = self.find(value)
+                return -1 if found < 0 or isinstance(self.values[found], str) else found
+            return self._exact.get(value, -1)
+
+        codes, distinct = pd.factorize(column)
+        return np.array([*map(position, distinct), -1])[codes]
+
+    def match_text(self, cells: "pd.Series[Any]") -> Indices:
+        """Return the level that is written just like each cell, or -1."""
+        written = {str(level): at for at, level in enumerate(self.values)} | self._exact
+        codes, distinct = pd.factorize(cells)
+        return np.array([*(written.get(cell, -1) for cell in distinct), -1])[codes]
 
 
 def _spelling(value: Any) -> str:

@@ -1,21 +1,53 @@
 """Two aligned tables of one model, whose rows are to be mixed: their columns must be alike."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
 from numbers import Number
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_object_dtype
 
 from interpret_core.data.rows import Data
+from interpret_core.data.source import Source
 from interpret_core.errors import InputError
+
+Role = TypeVar("Role")
+
+
+def held_together(sources: Mapping[Role, Source]) -> dict[Role, Source]:
+    """Return a job's tables as the model is to get them. A lone one stays as it is.
+
+    Mending would hide the very change between two tables that is looked for. A column that is
+    empty in one file has the type that the other shows.
+    """
+    if len(sources) < 2:
+        return dict(sources)
+    types = {
+        name: dtype
+        for source in sources.values()
+        for name, dtype in source.frame.dtypes.items()
+        if dtype.kind not in "iufb"
+    }
+    return {
+        role: replace(source, frame=_with_empty_as(source, types), mends_levels=False)
+        for role, source in sources.items()
+    }
+
+
+def _with_empty_as(source: Source, types: Mapping[Any, Any]) -> pd.DataFrame:
+    frame = source.frame.copy(deep=False)
+    for name in frame.columns.intersection(list(types)) if source.from_file else ():
+        if frame[name].dtype.kind == "f" and frame[name].isna().all():
+            frame[name] = _gaps(frame[name], types[name])
+    return frame
 
 
 def like_reference(rows: Data, reference: Data) -> Data:
-    """The rows in the reference's types. A few rows cannot show what type a column has."""
+    """Give the rows the reference's types. A few rows cannot show what type a column has."""
     frame = rows.frame.copy(deep=False)
     for position, (own, wanted) in enumerate(
         zip(frame.dtypes, reference.frame.dtypes, strict=True)
@@ -27,7 +59,7 @@ def like_reference(rows: Data, reference: Data) -> Data:
 
 
 def for_rows(reference: Data, rows: Data) -> Data:
-    """The reference under the rows' names, and with their type where it has only gaps."""
+    """Give the reference the rows' names, and their type where it has only gaps."""
     frame = reference.frame.set_axis(rows.frame.columns, axis=1)
     for position, (own, wanted) in enumerate(zip(frame.dtypes, rows.frame.dtypes, strict=True)):
         if own != wanted and (column := frame.iloc[:, position]).isna().all():
@@ -41,6 +73,7 @@ def _wrong_type(name: object, ours: Any, theirs: Any) -> InputError:
         f"The column {name!r} holds {_kind(ours)} in the dataset, such as "
         f"{repr(ours)[:80]}, but {_kind(theirs)} in the reference, such as {repr(theirs)[:80]}. "
         "Give it the type that the model was trained on in both.",
+        columns=[name],
     )
 
 
@@ -90,7 +123,7 @@ def _are_numbers(*dtypes: Any) -> bool:
 
 
 def _examples(column: "pd.Series[Any]") -> dict[str, Any]:
-    """A value of each kind that it holds."""
+    """Return one value of each kind that the column holds."""
     present = column.dropna()
     return {_kind(v): v for v in present.iloc[: None if column.dtype == object else 1].tolist()}
 

@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 
 from interpret_core.data.names import Header
 from interpret_core.errors import InputError, counted
-from interpret_core.tables import Table
+from interpret_core.tables import Reading, Table
 from interpret_core.types import Array
 
 # 2 GB of float64.
@@ -33,6 +33,16 @@ class Source:
     sparse: bool = False
     # Whether the types of its columns are a reader's, and not the caller's own.
     from_file: bool = False
+    # A column's cells as text, where a reader has guessed their type.
+    written_text: "Callable[[str], pd.Series[Any] | None]" = lambda name: None
+    # How its file was read, if it had one.
+    reading: Reading | None = None
+    # Whether a level that is spelt otherwise than in training is given the model's spelling.
+    mends_levels: bool = False
+
+    @property
+    def guessed_encoding(self) -> str | None:
+        return self.reading.guessed_encoding if self.reading else None
 
     @classmethod
     def of_table(
@@ -60,6 +70,9 @@ class Source:
             offset=part(offset, "offset"),
             predictions=part(predictions, "predictions"),
             from_file=True,
+            written_text=table.written_text,
+            reading=table.reading,
+            mends_levels=not table.reading.exact_levels,
         )
 
     @classmethod
@@ -89,7 +102,7 @@ class Source:
 
 
 def _with_gaps(matrix: Any) -> Array:
-    """A sparse matrix as an array. XGBoost tells a cell that is left out from a stored zero."""
+    """Make a sparse matrix dense. XGBoost tells a cell that is left out from a stored zero."""
     n_rows, n_columns = matrix.shape
     if n_rows * n_columns > _MAX_SPARSE_CELLS:
         raise InputError(

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from interpret_core.data.known_levels import refuse_garbled
 from interpret_core.data.levels import Levels
 from interpret_core.data.source import Source
 from interpret_core.errors import InputError, counted, listing
@@ -25,11 +26,15 @@ def read_targets(source: Source, info: ModelInfo, notices: list[Notice]) -> Arra
     positions, respelt = Levels(info.classes).match(labels, text)
     unknown = labels[(positions < 0) & labels.notna().to_numpy()]
     if len(unknown):
+        refuse_garbled(source, str(labels.name), unknown)
         raise InputError(
             "unknown_labels",
             f"{counted(len(unknown), 'row', 'have')} labels that the model does not know: "
             f"{listing(unknown.drop_duplicates().tolist())}. Its classes are "
             f"{listing(info.classes)}. Relabel the target, or choose another column.",
+            columns=[labels.name],
+            count=len(unknown),
+            option="target",
         )
     if respelt:
         message = f"The labels {listing(respelt)} matched the model's classes by spelling alone."
@@ -46,12 +51,15 @@ def read_weights(source: Source) -> Floats | None:
             "invalid_weights",
             f"{counted(n_bad, 'row', 'have')} a negative or missing weight. "
             "Mend or remove those rows.",
+            columns=[source.weights.name],
+            count=n_bad,
+            option="weight",
         )
     return weights
 
 
 def read_offset(source: Source) -> Floats | None:
-    """As (rows, columns)."""
+    """Return the offset in the shape (rows, columns)."""
     if source.offset is None:
         return None
     offset = np.column_stack(
@@ -64,6 +72,9 @@ def read_offset(source: Source) -> Floats | None:
         raise InputError(
             "invalid_data",
             f"{counted(n_gaps, 'row', 'have')} no offset. Give every row one; 0 adds nothing.",
+            columns=source.offset.columns,
+            count=n_gaps,
+            option="offset",
         )
     return offset
 
@@ -79,7 +90,7 @@ def _numeric_target(column: "pd.Series[Any]", info: ModelInfo) -> Floats:
             " If the model gives the probability of one of two classes, give it 'classes', with "
             "that one second."
         )
-        raise InputError(error.code, error.message + advice) from None
+        raise error.reworded(error.message + advice) from None
 
 
 def finite_numbers(column: "pd.Series[Any]", code: str, role: str) -> Floats:
@@ -91,5 +102,7 @@ def finite_numbers(column: "pd.Series[Any]", code: str, role: str) -> Floats:
             f"{role} must be finite numbers, but {counted(bad.sum(), 'row', 'hold')} "
             f"{listing(column[bad].drop_duplicates().tolist(), 5)}. "
             "Mend those rows, or choose another column.",
+            columns=[column.name],
+            count=bad.sum(),
         )
     return numbers

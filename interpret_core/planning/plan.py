@@ -6,18 +6,20 @@ in any process, and kept across a crash.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar, get_args
 
 import pandas as pd
 
 from interpret_core.data.names import Header
+from interpret_core.data.second_table import held_together
 from interpret_core.data.source import Source
 from interpret_core.engines.base import Checkpoint
 from interpret_core.models.info import ModelInfo
 from interpret_core.models.model import Model
 from interpret_core.notices import Notice
+from interpret_core.planning.mending import mending_notices
 from interpret_core.planning.params import ColumnParams, Params
 from interpret_core.planning.results import Result, Role
 from interpret_core.planning.scope import DatasetRole, Scope, WorkLimits, about
@@ -111,6 +113,7 @@ class Plan(ABC, Generic[P, R]):
         infos = {role: model.info for role, model in models.items()}
         headers = {role: source.header for role, source in sources.items()}
         params, scope = cls.check(params, infos, headers, limits)
+        sources = held_together(sources)
 
         if len(sources) > 1 and models["model"].columns.place_levels:
             # The longer table says where the model's levels go, which one row may not tell.
@@ -124,7 +127,18 @@ class Plan(ABC, Generic[P, R]):
             has_target = source is not None and source.targets is not None
             scores = has_target and (cls.needs_target or cls.takes_target)
             own = cls.study_params(params, role)
-            return Study(model, source, scope, own, scores, checkpoint, cls.fewest_rows)
+            start = partial(
+                Study,
+                model,
+                scope=scope,
+                params=own,
+                needs_target=scores,
+                checkpoint=checkpoint,
+                fewest_rows=cls.fewest_rows,
+            )
+            study = start(source)
+            study.notices += mending_notices(study, start, getattr(params, "metrics", None))
+            return study
 
         study = study_of("model", models["model"], sources.get("dataset"), scope)
         # A further dataset meets the model as the first has left it: at the same offset of 0.

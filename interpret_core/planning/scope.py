@@ -24,7 +24,7 @@ def about(role: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(error.code, ABOUT[role] + error.message) from error
+        raise error.reworded(ABOUT[role] + error.message, option=error.option or role) from error
 
 
 @dataclass(frozen=True)

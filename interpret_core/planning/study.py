@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -75,7 +76,7 @@ class Study:
         return self._data
 
     def column(self, name: str) -> Feature:
-        """A feature or another column, as `Scope.any_columns` names it, for the study's rows."""
+        """Return a feature or another column, as `Scope.any_columns` names it."""
         if name in self.scope.names:
             return self.data.feature(self.scope.position(name))
         values = self.source.frame[name].take(self.data.rows).reset_index(drop=True)
@@ -86,7 +87,7 @@ class Study:
         return find_associations(self.data)
 
     def start_engine(self, responses: Collection[Response]) -> Engine:
-        """The study's one engine, known to give these responses for the rows as they are."""
+        """Return the study's one engine, once it has given these responses for the rows."""
         with self.naming_suspects():
             if self._engine is None:
                 self._engine, self.engine_fallback = choose_engine(
@@ -101,25 +102,28 @@ class Study:
         try:
             yield
         except InputError as error:
+            sentences, columns = [error.message], []
             tables = {"the dataset": self, "the reference": self.others.get("reference")}
-            found = [
-                f"In {name}, {suspects}."
-                for name, study in tables.items()
-                if study and (suspects := study._suspects())
-            ]
-            advice = "Give it rows like those that it was trained on."
-            raise InputError(error.code, " ".join([error.message, *found, advice])) from error
+            for name, study in tables.items():
+                if study and study.has_data:
+                    suspects = study._suspects()
+                    found = [f"{listing(names)} {what}" for what, names in suspects.items()]
+                    sentences += [f"In {name}, {'; '.join(found)}."] if found else []
+                    unseen = [one for one in study.notices if one.code == "unseen_levels"]
+                    sentences += [f"In {name}, {one.message}" for one in unseen[:3]]
+                    columns += [*chain(*(one.features for one in unseen), *suspects.values())]
+            sentences.append("Give it rows like those that it was trained on.")
+            raise error.reworded(" ".join(sentences), columns=dict.fromkeys(columns)) from error
 
     def reference_notices(self) -> Iterator[Notice]:
-        """What only the reference gave rise to, under codes that do not blame the dataset."""
+        """Yield what only the reference gave rise to, under codes that do not blame the dataset."""
         other = self.others.get("reference")
         for notice in other.notices if other else ():
             if notice not in self.notices:
-                code, message = f"reference_{notice.code}", ABOUT["reference"] + notice.message
-                yield Notice(code=code, message=message, features=notice.features)
+                yield notice.under("reference", ABOUT["reference"])
 
     def judged_by_own_labels(self) -> "Study":
-        """With what the classifier predicts as the target."""
+        """Return a copy whose target is what the classifier predicts."""
         labels = self.start_engine(["label"]).baseline(["label"])["label"][:, 0]
         twin = copy.copy(self)
         twin._data = replace(self.data, y=labels)
@@ -135,7 +139,8 @@ class Study:
         n_classes = len(self.model.info.classes or ())
         return Truth(self.data.y[rows], shares / shares.sum(), n_classes, self.positive)
 
-    def _suspects(self) -> str:
+    def _suspects(self) -> dict[str, list[str]]:
+        """Return the names of the columns that have each thing that a model may refuse."""
         features = [self.data.feature(position) for position in range(len(self.scope.names))]
         known = self.model.columns
         expected = known.categorical | known.text
@@ -152,5 +157,4 @@ class Study:
                 f for f in features if not f.categorical and np.isinf(f.numbers).any()
             ],
         }
-        found = [f"{listing(f.name for f in fs)} {what}" for what, fs in suspects.items() if fs]
-        return "; ".join(found)
+        return {what: [f.name for f in found] for what, found in suspects.items() if found}

@@ -89,7 +89,7 @@ def _name_columns(
 
 
 def _needs_type(values: pa.ChunkedArray, wanted: ColumnType | None, reading: Reading) -> bool:
-    is_untyped = _type_of(values) == "text" and reading.format not in ("parquet", "arrow")
+    is_untyped = _type_of(values) == "text" and not reading.has_types
     return is_untyped or wanted not in (None, _type_of(values))
 
 

@@ -46,6 +46,7 @@ def read_delimited(text: bytes, options: ReadOptions, limits: Limits, reading: R
     limits.check_shape(0, max((len(row.cells) for row in rows), default=0))
     names, lines_above = find_header(rows, options.header_row, reading)
     above = "".join(lines[:lines_above]).encode()
+    reading.spaced = _is_spaced(sample[lines_above:], separator)
     if separator != " " and any(f'{separator} "' in line for line in lines):
         # Arrow takes a quote after a space for plain text, so remove such spaces.
         padded = re.compile(rb'(?<![^%b\r\n]) *+("(?:[^"]|"")*+")' % re.escape(separator.encode()))
@@ -109,6 +110,12 @@ def _guess_separator(lines: list[str]) -> str:
                 "CSV, or pass separator=tab if there is only one column."
             )
     return _NO_SEPARATOR
+
+
+def _is_spaced(lines: list[str], separator: str) -> bool:
+    """Tell whether the space before a cell is the file's style, and so no part of the cell."""
+    text, mark = re.sub('"[^"]*"', "x", "".join(lines)), re.escape(separator)
+    return f"{separator} " in text and not re.search(rf"{mark}[^\s{mark}]", text)
 
 
 def _regularity(rows: list[Row]) -> float:

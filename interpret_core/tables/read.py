@@ -16,7 +16,7 @@ from interpret_core.tables.columnar import read_arrow, read_parquet
 from interpret_core.tables.columns import build_table
 from interpret_core.tables.delimited import as_one_value, line_at, read_delimited
 from interpret_core.tables.json_tables import is_json, read_json
-from interpret_core.tables.schema import Reading, ReadOptions, ambiguous, unreadable
+from interpret_core.tables.schema import Reading, ReadOptions, unreadable
 from interpret_core.tables.table import Table
 from interpret_core.tables.workbook import read_workbook
 
@@ -40,7 +40,7 @@ def read_table(
     options, limits = options or ReadOptions(), limits or Limits()
     with path.open("rb") as file:
         head = file.read(8)
-    reading = Reading(format="csv")
+    reading = Reading(format="csv", exact_levels=options.exact_levels)
     try:
         limits.check_bytes(path.stat().st_size)
         return build_table(_read_cells(path, head, options, limits, reading), options, reading)
@@ -98,6 +98,7 @@ def _decode(data: bytes, given: str | None, reading: Reading) -> bytes:
         if re.match(signature, data[:100]):
             raise unreadable(f"The file is {description}. Send the table as {_FORMATS}.")
     reading.encoding = encoding = given or _encoding_of(data.removesuffix(_DOS_END))
+    reading.encoding_given = bool(given)
     if encoding == "cp1252" and not given:
         _refuse_garbled(data[: 4 * 1024**2])
         reading.note("The file was read as Windows-1252, not UTF-8. If wrong, pass `encoding`.")
@@ -124,9 +125,11 @@ def _encoding_of(data: bytes) -> str:
 def _refuse_garbled(data: bytes) -> None:
     """Nearly any bytes decode as Windows-1252, but real Western text has few accents in a row."""
     if run := re.search(rb"[\xa1-\xff\x80-\x90]{4}|[\x81\x8d\x8f\x90\x9d]", data):
-        raise ambiguous(
+        raise InputError(
+            "ambiguous_table",
             f"Line {line_at(data, run.start())} is neither UTF-8 nor Windows-1252. Pass "
-            "`encoding` (such as cp1251, shift_jis or gbk), or save the file as UTF-8."
+            "`encoding` (such as cp1251, shift_jis or gbk), or save the file as UTF-8.",
+            option="encoding",
         )
     if re.search(rb"[\xc2\xc3][\x80-\xbf]", data):  # Partly UTF-8.
         valid = data.decode(errors="replace").partition("\ufffd")[0].encode()

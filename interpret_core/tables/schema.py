@@ -43,6 +43,11 @@ class ReadOptions(BaseModel):
     types: dict[str, ColumnType] | None = Field(
         default=None, description="The types of some columns, by name."
     )
+    exact_levels: bool = Field(
+        default=False,
+        description="Whether levels reach a model as they are written. Otherwise, in a job without "
+        "a reference, a level such as `NO` is mended to the model's `no`.",
+    )
 
     @field_validator("separator")
     @classmethod
@@ -66,7 +71,11 @@ class Reading(BaseModel):
     format: TableFormat
     compression: Literal["gzip"] | None = None
     encoding: str | None = None
+    encoding_given: bool = Field(default=False, description="Whether the upload named it.")
     separator: str | None = None
+    spaced: bool = Field(
+        default=False, description="Whether a space follows each separator, as in `a, b, c`."
+    )
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     sheet: str | None = None
@@ -76,7 +85,18 @@ class Reading(BaseModel):
         description="Lines above the header, units, totals, remarks and rows of empty cells.",
     )
     skipped_columns: list[str] = Field(default_factory=list)
+    exact_levels: bool = Field(default=False, description="Whether levels are never mended.")
     notes: list[str] = Field(default_factory=list, description="Guesses that deserve a look.")
+
+    @property
+    def guessed_encoding(self) -> str | None:
+        """Unicode shows itself in the bytes, but any code page can pass for another."""
+        is_sure = self.encoding_given or (self.encoding or "utf").startswith("utf")
+        return None if is_sure else self.encoding
+
+    @property
+    def has_types(self) -> bool:
+        return self.format in ("parquet", "arrow")
 
     def note(self, message: str) -> None:
         if len(self.notes) < _MOST_NOTES and message not in self.notes:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
@@ -44,10 +45,24 @@ class Table:
         return len(self.frame)
 
     def original_text(self, name: str) -> "pd.Series[str] | None":
-        """A column as the file spelt it, or None if that adds nothing to `frame`."""
+        """Return a column as the file spelt it, or None if that adds nothing to `frame`."""
         if name not in self._spellings:
             return None
         return to_series(self._spellings[name].cast(pa.large_string())).rename(name)
+
+    def written_text(self, name: str) -> "pd.Series[str] | None":
+        """Return the text of a column's cells, or None if the file has types of its own."""
+        if self.reading.has_types:
+            return None
+        if (text := self.original_text(name)) is not None:
+            return text
+        values = self.frame[name]
+        # With a gap, integers have become floats.
+        return (values.astype("Int64") if name in self._integers else values).astype("str")
+
+    @cached_property
+    def _integers(self) -> set[str]:
+        return {column.name for column in self.columns if column.type == "integer"}
 
     def save(self, path: Path) -> None:
         contents = _Contents(

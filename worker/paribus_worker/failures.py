@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 def as_problem(context: Context, error: Exception, **facts: str) -> Problem:
     if isinstance(error, InputError):
-        return Problem.of(error.code, error.message)
+        return Problem.of_error(error)
     if isinstance(error, MemoryError):  # were it to escape, Celery would end the whole worker
         context.loader.clear()
         return Problem.of(

@@ -8,6 +8,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
+from interpret_core.data.second_table import held_together
 from interpret_core.data.source import Source
 from interpret_core.models.model import Model
 from interpret_core.planning.results import Role
@@ -57,13 +58,14 @@ class Inputs:
                 for given in models.values():
                     require_signed_numbers(given.signature, table.columns)
             self.sources[role] = with_text(source, self.text_columns)
+        self.sources = held_together(self.sources)
 
 
 def with_text(source: Source, names: Iterable[str]) -> Source:
     """Gives these columns as the file spelt them, even if they look like numbers."""
     frame = source.frame.copy(deep=False)
     for name in set(names).intersection(frame.columns):
-        spelt = source.original_text(name)
+        spelt = source.written_text(name)
         frame[name] = frame[name].astype("str") if spelt is None else spelt
     return replace(source, frame=frame)
 

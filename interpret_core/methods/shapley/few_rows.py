@@ -32,6 +32,7 @@ class RowExplainer:
         with about("reference"):
             self._scope = scope = Scope(model.info, reference.header, limits)
             own = params.model_copy(update={"max_rows": None, "categorical": ()})
+            reference = replace(reference, mends_levels=False)
             self._reference = study = Study(model, reference, scope, own, False, checkpoint, 1)
         no_rows = replace(reference.header, n_rows=0)
         self._params = Shapley.check(params, {"model": model.info}, {"dataset": no_rows}, limits)[0]
@@ -48,6 +49,7 @@ class RowExplainer:
     ) -> ShapleyResult:
         """For a model without names, columns go by the reference's names."""
         source = rows if isinstance(rows, Source) else Source.of_arrays(rows, None, None)
+        source = replace(source, mends_levels=False)
         info = self._scope.info.model_copy(update={"features": list(self._scope.names)})
         params, scope = Shapley.check(
             self._params, {"model": info}, {"dataset": source.header}, self._scope.limits

@@ -86,7 +86,7 @@ class Explainers:
         is_problem, body = waiter.answer
         if is_problem:
             problem = Problem.model_validate_json(body)
-            raise InputError(problem.code, problem.detail)
+            raise problem.as_error()
         return body
 
     async def _wait_for_explainer(self, waiter: _Waiter) -> None:

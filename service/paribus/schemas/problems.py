@@ -4,6 +4,8 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
+from interpret_core.errors import InputError
+
 TYPE_PREFIX = "urn:paribus:problem:"
 
 # Any other code means that the request was understood and cannot be met: 422.
@@ -57,6 +59,9 @@ class Problem(BaseModel):
                     "status": 422,
                     "detail": "The model has no feature 'agee'. Did you mean 'age'?",
                     "errors": [],
+                    "columns": ["agee"],
+                    "count": None,
+                    "option": None,
                 }
             ]
         },
@@ -70,6 +75,12 @@ class Problem(BaseModel):
     """The cause and the remedy."""
     errors: list[Violation] = []
     """For a request outside the schema, a JSON pointer to each place at fault."""
+    columns: list[str] = []
+    """The columns at fault, up to 100."""
+    count: int | None = None
+    """The number of rows at fault, if they were counted."""
+    option: str | None = None
+    """The upload option, request field or parameter that settles it, if there is one."""
 
     @classmethod
     def of(cls, code: str, detail: str, errors: list[Violation] | None = None) -> Self:
@@ -77,11 +88,26 @@ class Problem(BaseModel):
             type=TYPE_PREFIX + code,
             title=code.replace("_", " ").capitalize(),
             status=_STATUS.get(code, 422),
-            # A message may quote text from a file, which need not be valid Unicode.
-            detail=detail.encode(errors="replace").decode(),
+            detail=_valid(detail),
             errors=errors or [],
+        )
+
+    @classmethod
+    def of_error(cls, error: InputError) -> Self:
+        columns = [_valid(name) for name in error.columns[:100]]
+        facts = {"columns": columns, "count": error.count, "option": error.option}
+        return cls.of(error.code, error.message).model_copy(update=facts)
+
+    def as_error(self) -> InputError:
+        return InputError(
+            self.code, self.detail, columns=self.columns, count=self.count, option=self.option
         )
 
     @property
     def code(self) -> str:
         return self.type.removeprefix(TYPE_PREFIX)
+
+
+def _valid(text: str) -> str:
+    """Text that is quoted from a file need not be valid Unicode."""
+    return text.encode(errors="replace").decode()

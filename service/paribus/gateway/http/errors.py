@@ -83,7 +83,7 @@ def _page_instead(request: Request) -> str | None:
 def _as_problem(request: Request, error: Exception) -> Problem:
     match error:
         case InputError():
-            return Problem.of(error.code, error.message)
+            return Problem.of_error(error)
         case RequestValidationError():
             return _invalid_request(request, error)
         case HTTPException(status_code=404):
