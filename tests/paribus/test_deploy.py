@@ -17,8 +17,7 @@ from sklearn.linear_model import LinearRegression
 
 from interpret_core import partial_dependence
 from paribus.config.settings import Settings
-from paribus.store.blobs import open_blobs
-from paribus.store.results.packing import unpack
+from paribus.store.blobs import BlobsRefused, open_blobs
 from paribus.store.results.writer import ResultWriter
 from paribus.store.work.jobs import Assignment
 from paribus_worker.jobs.storing import JobOutput
@@ -210,9 +209,7 @@ def test_a_large_result_and_all_rows_are_in_the_bucket_until_their_job_goes(depl
     eventually(lambda: not files())
 
 
-def test_a_worker_that_may_only_read_leaves_a_large_result_in_redis(
-    deployed, tmp_path, monkeypatch
-):
+def test_a_worker_that_may_only_read_names_the_setting(deployed, tmp_path, monkeypatch):
     for name, value in deployed.pods["worker"].env.items():
         if name.startswith("AWS_"):
             monkeypatch.setenv(name, value)
@@ -221,8 +218,8 @@ def test_a_worker_that_may_only_read_leaves_a_large_result_in_redis(
     heartbeat = SimpleNamespace(assignment=Assignment("job_0", 1, True), checkpoint=lambda: None)
     with Redis.from_url(deployed.pods["worker"].env["PARIBUS_REDIS_URL"]) as redis:
         context = SimpleNamespace(results=ResultWriter(redis, blobs))
-        payload = JobOutput(context, "team", heartbeat).store(large)
-    assert unpack(payload.content).decode() == large.model_dump_json()
+        with pytest.raises(BlobsRefused, match="AWS_ACCESS_KEY_ID"):
+            JobOutput(context, "team", heartbeat).store(large)
 
 
 def test_a_job_runs_from_the_bucket_and_deleted_blobs_leave_it(deployed):

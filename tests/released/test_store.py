@@ -1,4 +1,4 @@
-"""A store that c755f8e left with work in flight; see tools/write_released_store.py."""
+"""A store that c755f8e left with work in flight, and the results that it gave."""
 
 import json
 import shutil

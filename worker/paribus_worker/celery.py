@@ -21,7 +21,6 @@ from paribus.config import logs, startup
 from paribus.config.launch_settings import LaunchSettings
 from paribus.store.checks import allows_any_channel, checked_settings, connection_fault
 from paribus.store.work.queues import (
-    HELP,
     POOL_PREFIX,
     QUEUES,
     TAKE_WORK,
@@ -73,10 +72,6 @@ class Lifecycle(StartStopStep):  # type: ignore[misc]
         def take_work(queue: Queue) -> None:
             tasks.take_work(shared, queue)
 
-        @app.task(name=HELP)  # type: ignore[untyped-decorator]
-        def help_with(job_id: str) -> None:
-            tasks.take_work(shared, "long")
-
     def stop(self, worker: Any) -> None:
         worker.explainers.stop()
         worker.watchdog.drain()
@@ -84,7 +79,7 @@ class Lifecycle(StartStopStep):  # type: ignore[misc]
 
 
 class Timers(StartStopStep):  # type: ignore[misc]
-    """On Celery's timer, not a thread: this process forks, and a fork copies a thread's locks."""
+    """Runs the upkeep on Celery's timer. A thread would not do, as a fork copies its locks."""
 
     requires = ("celery.worker.consumer.tasks:Tasks",)
     _timers: tuple[Any, ...] = ()
@@ -122,7 +117,7 @@ class PromptConsumer(Consumer):  # type: ignore[misc]
 
 def _prepare_child(**_: object) -> None:
     logs.silence_output()
-    with suppress(OSError):  # when memory runs out, Linux should end a child and not its parent
+    with suppress(OSError):  # When memory runs out, Linux should end a child and not its parent.
         Path("/proc/self/oom_score_adj").write_text("1000")
 
 

@@ -1,10 +1,12 @@
-"""What keeps the store true, done by every worker's main process each second."""
+"""The upkeep of the store, which every worker's main process does each second."""
 
 import logging
 from contextlib import suppress
 
-from redis import RedisError
+from redis import RedisError, ResponseError
 
+from paribus.store.scripts import refusal
+from paribus.store.upgrades import upgrade_store
 from paribus_worker.context import Context
 
 log = logging.getLogger(__name__)
@@ -15,20 +17,29 @@ class Sweeper:
         self._context = context
 
     def show_life(self) -> None:
-        """For a liveness probe. A restart would not mend an outage of Redis, so that counts too."""
+        """Touch the liveness probe's file, also while Redis is away: a restart would not help."""
         with suppress(OSError):
             (self._context.settings.data_dir / "worker-alive").touch()
 
     def sweep(self) -> None:
         self.show_life()
         try:
-            self._context.jobs.sweep()
-            self._context.wake_pools()  # for work that came back, or whose message was lost
+            self._sweep_store()
+            self._context.wake_pools()  # Work may have come back, or its message been lost.
         except RedisError as error:
             log.warning("The sweep failed: %s", error)
             return
         with suppress(OSError):
             self._context.blobs.clear_abandoned()
+
+    def _sweep_store(self) -> None:
+        try:
+            self._context.jobs.sweep()
+        except ResponseError as error:
+            # Redis was away at the start, or has since been restored from an earlier release.
+            if refusal(error) != "upgrade_pending":
+                raise
+            upgrade_store(self._context.redis)
 
     def sign_off(self) -> None:
         with suppress(RedisError):

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from paribus.gateway.context import Caller
 from paribus.schemas.labels import as_labels
-from paribus.schemas.records import Dataset, Job, JobStatus, Model, Page, Upload
+from paribus.schemas.records import Job, JobStatus, Page
 from paribus.schemas.requests import PageQuery
 from paribus.store.sieve import Sieve, entry
 
@@ -18,7 +18,7 @@ class JobPageQuery(PageQuery):
     model: str | None = None
     """An id, `name` for all its versions, or `name:version`. The model may have been deleted."""
     dataset: str | None = None
-    """Likewise."""
+    """An id, `name` for all its versions, or `name:version`. The dataset may have been deleted."""
     since: datetime | None = Field(default=None, examples=["2026-03-01T00:00:00Z"])
     """Created at this time or later. A date means its start, and a time without a zone is UTC."""
     before: datetime | None = None
@@ -27,31 +27,25 @@ class JobPageQuery(PageQuery):
 
 @dataclass(frozen=True)
 class _Uses:
-    """Whether a job has a certain upload in a role."""
+    """Tests whether a job has a certain upload in a role."""
 
     role: str
     reference: str
-    # Jobs of the first release hold no names, so they are found by the ids that have the name now.
-    ids: list[str]
 
     @property
     def texts(self) -> list[str]:
-        return [entry("name", self.reference.partition(":")[0]), *self.ids]
+        return [entry("name", self.reference.partition(":")[0]), self.reference]
 
     def __call__(self, job: Job) -> bool:
         named = job.names.get(self.role)
         spellings = (named.name, f"{named.name}:{named.version}") if named else ()
-        return self.reference in spellings or getattr(job, self.role) in self.ids
+        return self.reference in (*spellings, getattr(job, self.role))
 
 
 async def find_jobs(call: Caller, query: JobPageQuery) -> Page[Job]:
     records, labels = call.services.records, as_labels(query.label)
-    given: dict[type[Upload], str | None] = {Model: query.model, Dataset: query.dataset}
-    uses = [
-        _Uses(kind.kind, reference, await records.ids(call.tenant, kind, reference))
-        for kind, reference in given.items()
-        if reference is not None
-    ]
+    given = {"model": query.model, "dataset": query.dataset}
+    uses = [_Uses(role, reference) for role, reference in given.items() if reference is not None]
 
     def wanted(job: Job) -> bool:
         return labels.items() <= job.labels.items() and all(test(job) for test in uses)

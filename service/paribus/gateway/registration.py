@@ -34,6 +34,7 @@ async def register_model(
     *,
     request: KeyedRequest | None = None,
     keep_seconds: float | None = None,
+    temporary: bool = False,
 ) -> Model:
     """A version that was imported with the same name, labels and options keeps its one record."""
     settings, runtime = call.services.settings, options.runtime if options else None
@@ -56,6 +57,7 @@ async def register_model(
         request=request,
         origin=source and facts | {"source": source.model_dump() | {"uri": source.pinned_uri}},
         keep_seconds=keep_seconds,
+        temporary=temporary,
     )
     await to_thread.run_sync(call.services.queues.wake, "quick")
     return model
@@ -67,6 +69,7 @@ async def register_endpoint(
     labels: dict[str, str],
     file: Path,
     request: KeyedRequest | None,
+    temporary: bool,
 ) -> Model:
     """Its description is written to `file`, and stored in place of a model."""
     services = call.services
@@ -81,7 +84,15 @@ async def register_endpoint(
         "execution": "endpoint",
     }
     model = await services.uploads.add(
-        call.tenant, Model, asked.name, file, file, facts, "quick", request=request
+        call.tenant,
+        Model,
+        asked.name,
+        file,
+        file,
+        facts,
+        "quick",
+        request=request,
+        temporary=temporary,
     )
     await to_thread.run_sync(services.queues.wake, "quick")
     return model

@@ -38,18 +38,20 @@ def start_redis(supervisor: Supervisor, program: str, folder: Path) -> str:
         "repl-diskless-sync-delay": "0",  # a backup need not wait for others to join it
     }
     command = [program, *(word for k, v in options.items() for word in (f"--{k}", v))]
+    # Only the logs of this start and the one before are kept.
     (own_log := folder / "redis.log").touch()
-    n_old_lines = len(_lines(own_log))
+    own_log.replace(folder / "redis.log.1")
+    own_log.touch()
     supervisor.callback(_note_sizes, folder)  # callbacks run last to first, so Redis has ended
     supervisor.start(f"Redis (see {own_log})", command, os.environ, is_needed=True)
     url = f"unix://{path}"
     try:
         supervisor.wait_until(lambda: connection_fault(url) is None)
     except StartError:
-        if damage := [line for line in _lines(own_log)[n_old_lines:] if _is_damage(line)]:
+        if damage := [line for line in _lines(own_log) if _is_damage(line)]:
             raise StartError(_damage_message(program, folder, damage[0])) from None
         raise
-    if any("short read while loading" in line for line in _lines(own_log)[n_old_lines:]):
+    if any("short read while loading" in line for line in _lines(own_log)):
         log.warning(
             "Redis's file in %s ended inside a record, which is dropped. After a crash or a power "
             "cut that loses nothing that was accepted. If the file was cut in a copy or by a disk, "

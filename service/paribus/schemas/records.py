@@ -104,14 +104,18 @@ class Upload(Record):
     """Of the file as it was uploaded."""
     size: int
     """In bytes."""
+    temporary: bool = False
+    """Whether it is deleted together with the last job that uses it."""
     expires_at: datetime | None = None
-    """When it is deleted, if a subscription imported it. Each job that uses it puts that off."""
+    """When it is deleted unless a job uses it first. Only a subscription's import, or a temporary
+    upload that has no job yet, has such a time."""
 
     @classmethod
     def _state(cls, fields: Fields) -> dict[str, Any]:
         return {
             "name": fields.get("name"),
             "version": fields.get("version"),
+            "temporary": "temporary" in fields,
             "expires_at": _time(fields.get("kept_until")),
         }
 
@@ -321,7 +325,7 @@ class Trigger(Record):
 
     subscription: str
     registered_model: str | None = None
-    """Null in a trigger of the first release, which is of the subscription's one model."""
+    """The version's model. If it is null, that is the subscription's `registered_model`."""
     version: int
     start: Delivery
     """Importing the version and submitting the jobs, which get the label `paribus.trigger`."""

@@ -44,6 +44,9 @@ class UploadQuery(Strict):
     """Each upload under a name is its next version. It may not contain `:`."""
     label: LabelPairs = []
     """`key=value`; may be repeated."""
+    temporary: bool = False
+    """Delete the upload together with the last job that uses it, or after a day if it gets no job.
+    It cannot have a `name`, and it stays for good once a subscription uses it."""
 
 
 class EndpointRequest(ModelOptions):

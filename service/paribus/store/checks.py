@@ -12,6 +12,7 @@ from paribus.config.launch_settings import LaunchSettings
 from paribus.config.startup import StartError, read_settings, shared_redis
 from paribus.store.connection import open_redis
 from paribus.store.scripts import FORMAT_VERSION, key, script_commands
+from paribus.store.upgrades import upgrade_store
 
 if TYPE_CHECKING:
     from paribus.config.settings import Settings
@@ -25,12 +26,15 @@ _MOST_ARGUMENTS = 4
 
 def checked_settings(launch: LaunchSettings) -> "Settings":
     require_fit(url := shared_redis(launch))
-    from paribus.config.settings import Settings  # takes seconds, so it comes after the check
+    from paribus.config.settings import Settings  # This import takes seconds, so it comes second.
 
     settings = read_settings(Settings)
-    with suppress(OSError):  # a worker may have the folder read-only
+    with suppress(OSError):  # A worker may have the folder read-only.
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     _warn_of_risks(url)
+    # If Redis is away, a worker's sweeper upgrades the store once it is back.
+    with suppress(RedisError), open_redis(url) as redis:
+        upgrade_store(redis)
     return settings
 
 
@@ -44,7 +48,7 @@ def connection_fault(url: str) -> str | None:
 
 
 def require_fit(url: str) -> None:
-    """It passes while Redis is away: the caller waits, and every script checks the format."""
+    """Raise if Redis is unfit. An absent Redis passes, since the caller waits for it."""
     try:
         with open_redis(url) as redis:
             fault = next(_faults(redis), None)
@@ -68,6 +72,11 @@ def _faults(redis: Redis) -> Iterator[str]:
     version = str(info.get("redis_version", "6.2"))
     if [int(number) for number in version.split(".")[:2]] < [6, 2]:
         yield f"Redis {version} is too old. Paribus needs 6.2 or later."
+    if info.get("maxmemory") and str(info.get("maxmemory_policy")).startswith("allkeys"):
+        yield (
+            f"Redis's maxmemory-policy is {info['maxmemory_policy']}, so it would delete accepted "
+            "jobs and uploads when it is full. Set it to noeviction."
+        )
     stored: Any = redis.get(key("format"))
     if int(stored or 0) > FORMAT_VERSION:
         yield (
@@ -87,7 +96,7 @@ def _denied(redis: Redis) -> Iterator[str]:
     with Redis(connection_pool=redis.connection_pool, single_connection_client=True) as own:
         own.execute_command("MULTI")
         for name, target in needs:
-            for count in range(_MOST_ARGUMENTS + 1):  # until it is one that the command takes
+            for count in range(_MOST_ARGUMENTS + 1):  # Find a count that the command takes.
                 try:
                     own.connection.send_command(name, *[target] * count)
                     own.connection.read_response()
@@ -120,6 +129,8 @@ def _warn_of_risks(url: str) -> None:
         if info.get("role") == "slave":
             log.warning("Redis is a read-only replica. Nothing works until it is the primary.")
         if info.get("maxmemory_policy", "noeviction") != "noeviction":
-            log.warning("Redis may evict accepted jobs. Set its maxmemory-policy to noeviction.")
+            log.warning(
+                "Redis may evict keys that Paribus needs. Set its maxmemory-policy to noeviction."
+            )
         if not info.get("aof_enabled", True):
             log.warning("Redis loses accepted jobs if it is killed. Set its appendonly to yes.")

@@ -13,7 +13,7 @@ from interpret_core.errors import InputError, listing
 from paribus.config.settings import Settings
 from paribus.schemas.records import ID_PREFIXES, Fields, Job, Page, Record, Subscription
 from paribus.store.connection import TIMEOUTS
-from paribus.store.scripts import Scripts, as_fields, key
+from paribus.store.scripts import Scripts, as_fields, key, refusal
 from paribus.store.sieve import Sieve
 from paribus.store.statistics import Statistics
 from paribus.store.work.pools import Pool, joined
@@ -26,6 +26,7 @@ _ROLES = ("model", "against", "dataset", "reference")
 _SHORTEST_KEY_SECONDS = 3600
 _EPOCH = date(1970, 1, 1)
 _DEADLINE_MS = TIMEOUTS["socket_timeout"] * 1000 - 500
+_UPGRADING = "The store is being upgraded, which needs a live worker. Try again shortly."
 _REFUSALS = {
     "unavailable": "The store took too long, and nothing was changed. Try again shortly.",
     "newer_store_format": "A later release of Paribus has written to the store. The operator "
@@ -60,7 +61,9 @@ class RecordStore:
         try:
             return await self._run(script, **arguments)
         except ResponseError as error:
-            code = str(error).removeprefix("REFUSED ")
+            code = refusal(error)
+            if code == "upgrade_pending":
+                raise InputError("unavailable", _UPGRADING) from None
             if code not in _REFUSALS:
                 raise
             raise InputError(code, _REFUSALS[code].format(self._settings)) from None
@@ -140,7 +143,7 @@ class RecordStore:
         return kind.from_fields(as_fields(reply)) if reply else None
 
     async def earlier_job(self, tenant: str, idempotency_key: str, fingerprint: str) -> Job | None:
-        # The first release kept a key's quotes.
+        # Format 1 kept the digest of a key with its quotes, and a digest cannot be upgraded.
         spellings = [_digest(one) for one in (idempotency_key, f'"{idempotency_key}"')]
         bare, quoted = await self._redis.hmget(key("idempotency", tenant), spellings)
         job_id = bare or quoted
@@ -172,6 +175,7 @@ class RecordStore:
             uses=[record[role] for role in _ROLES if record.get(role)],
             callback=bool(record.get("callback_url")),
             write_back=bool(record.get("write_back")),
+            is_subscribed="paribus.subscription" in record.get("labels", ()),
             queue=queue,
             needs=joined(needs),
             ttl=int(ttl_seconds * 1000),

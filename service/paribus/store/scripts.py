@@ -6,10 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-_LUA = Path(__file__).with_name("lua")
+from redis import ResponseError
 
-# Raise it when an earlier release would misread what this one stores.
-FORMAT_VERSION = 2
+_LUA = Path(__file__).with_name("lua")
+# Each script is run with these before it, in this order, and each may use those before it.
+_COMMON = ("context", "records", "lanes", "endings", "removal")
+
+# Raise it when another release would misread what this one stores, and add to `upgrades.py`.
+FORMAT_VERSION = 3
 
 
 def key(*words: str) -> str:
@@ -25,17 +29,27 @@ def script_commands() -> list[str]:
     return sorted({*re.findall(r"\.call\('([A-Z]+)'", code)})
 
 
+def script_files(folder: str) -> tuple[list[Path], list[Path]]:
+    """Return the files that go before each script of a folder, in order, and the scripts."""
+    own = sorted((_LUA / folder).rglob("*.lua"))
+    shared = [_LUA / "common" / f"{name}.lua" for name in _COMMON]
+    shared += [file for file in own if file.name.startswith("_")]
+    return shared, [file for file in own if file not in shared]
+
+
+def refusal(error: ResponseError) -> str:
+    """Return the code with which a script refused to run, or else Redis's own message."""
+    return str(error).removeprefix("REFUSED ")
+
+
 class Scripts:
     """Runs the scripts of one folder by name. With an asyncio client, the reply must be awaited."""
 
     def __init__(self, client: Any, folder: str) -> None:
-        own = sorted((_LUA / folder).rglob("*.lua"), key=lambda file: file.name)
-        shared = [_LUA / "common.lua", *(file for file in own if file.name.startswith("_"))]
+        shared, scripts = script_files(folder)
         common = "".join(file.read_text() for file in shared)
         self._scripts = {
-            file.name.removesuffix(".lua"): client.register_script(common + file.read_text())
-            for file in own
-            if file not in shared
+            file.stem: client.register_script(common + file.read_text()) for file in scripts
         }
 
     def __call__(self, script: str, /, *payload: str | bytes, **arguments: Any) -> Any:

@@ -73,14 +73,6 @@ class SubscriptionStore:
             pipeline.hgetall(key("item", subscription_id))
         return list(filter(None, await pipeline.execute()))
 
-    async def adopt(self, registered_model: str | None = None) -> None:
-        """Make `watching` find those of the first release: for one name, or else all."""
-        if registered_model is not None:
-            await self._records.run("adopt_subscriptions", watches=registered_model)
-            return
-        async for found in self._redis.scan_iter(key("watchers", "*"), count=5000):
-            await self.adopt(found.removeprefix(key("watchers", "")))
-
     async def claim_poll(self, seconds: float) -> int | None:
         """Redis's time in milliseconds, for one gateway in so many seconds."""
         if not await self._redis.set(key("poll"), 1, nx=True, px=max(int(seconds * 1000), 1)):

@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 U = TypeVar("U", bound=Upload)
 
 _RESERVATION_MS = 3600 * 1000
+# A temporary upload that gets no job is deleted after this long.
+_AWAIT_JOB_MS = 24 * 3600 * 1000
 _COLLECT_SECONDS, _PAUSE_AFTER_FAILURE_SECONDS = 1.0, 10.0
 
 
@@ -45,12 +47,20 @@ class UploadStore:
         request: KeyedRequest | None = None,
         origin: object = None,
         keep_seconds: float | None = None,
+        temporary: bool = False,
     ) -> U:
         """Keep `stored`, then record it. In that order, no record ever lacks its bytes.
 
         The same bytes from the same `origin` give the first record again. With `keep_seconds`,
-        the record expires once nothing has used it for so long.
+        the record expires once nothing has used it for so long. A `temporary` one goes with its
+        last job, and so is never shared with another upload.
         """
+        if temporary and name:
+            raise InputError(
+                "invalid_request",
+                "An upload with a name is kept until you delete it, so it cannot be temporary. "
+                "Leave out 'name' or 'temporary'.",
+            )
         sha256 = await to_thread.run_sync(sha256_of, uploaded)
         content = sha256 if stored == uploaded else await to_thread.run_sync(sha256_of, stored)
         sizes = await to_thread.run_sync(lambda: [one.stat().st_size for one in (uploaded, stored)])
@@ -72,8 +82,9 @@ class UploadStore:
             record=record,
             **work,
             request=request,
-            origin=hashlib.sha256(identity).hexdigest() if origin else None,
+            origin=hashlib.sha256(identity).hexdigest() if origin and not temporary else None,
             keep=keep_seconds and int(keep_seconds * 1000),
+            await_job=_AWAIT_JOB_MS if temporary else None,
         )
         return kind.from_fields(as_fields(reply))
 

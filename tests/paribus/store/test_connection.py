@@ -97,6 +97,15 @@ def test_a_user_without_a_needed_right_is_refused_at_the_start(server, change, c
         require_fit(f"redis://ann:p%40ss%2Fword@{place}")
 
 
+def test_a_redis_that_would_evict_records_is_refused_at_the_start():
+    with redis_server("--maxmemory", "1gb", "--maxmemory-policy", "allkeys-lru") as (url, _):
+        with pytest.raises(StartError, match=r"allkeys-lru.*noeviction"):
+            require_fit(url)
+        with open_redis(url) as client:
+            client.config_set("maxmemory-policy", "noeviction")
+        require_fit(url)
+
+
 def test_a_sentinel_that_is_named_as_a_plain_server_is_refused(tmp_path):
     servers = Replicated(tmp_path)
     with up(servers.parts[2:]), pytest.raises(StartError, match="in sentinel mode"):

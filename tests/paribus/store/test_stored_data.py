@@ -35,14 +35,15 @@ def test_the_manuals_backup_and_restore_keep_results_and_unfinished_jobs(
     assert ann.status(f"/v1/datasets/{later}") == 404
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_store_of_every_format_so_far_opens(service, version):
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
+def test_a_running_service_opens_a_restored_store_of_any_earlier_format(service, version):
     saved, api = Path(__file__).parent / f"store_v{version}", service.tenant("default")
     shutil.copytree(saved / "blobs", service.data_dir / "blobs", dirs_exist_ok=True)
     steps = service.redis.pipeline().flushall()
     for line in (saved / "redis.jsonl").read_text().splitlines():
         steps.execute_command(*json.loads(line, object_hook=lambda one: bytes.fromhex(one["hex"])))
     steps.execute()
+    eventually(lambda: api.status("/readyz") == 200)
     queued, cancelled, succeeded, failed = api.get("/v1/jobs").json()["items"]
     assert cancelled["status"] == "cancelled"
     assert_problem(failed["error"], 422, "unknown_feature", "'aa'")

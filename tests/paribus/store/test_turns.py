@@ -186,7 +186,7 @@ def test_time_on_other_workers_does_not_count(world):
     assert found["bob"] == pytest.approx(0.25, abs=0.05)
 
 
-def test_the_two_queues_are_taken_in_turn(world):
+def test_the_two_queues_alternate(world):
     (long, _), (quick,) = world.submit("ann", 2), world.submit("ann", queue="quick")
     assert [world.process().claim(prefer) for prefer in ("quick", "quick")] == [quick, long]
 
@@ -267,10 +267,13 @@ def test_ended_work_leaves_nothing_in_the_queues(world):
     assert not kinds & {"lane", "lanes", "waiting", "postponed", "offers", "leases", "turns"}
 
 
-def test_what_an_earlier_release_queues_or_takes_meanwhile_is_noticed(world):
-    (taken, queued), process = world.submit("ann", 2), world.process()
-    world.redis.zrem("paribus:waiting:long", taken)
-    world.redis.hset(f"paribus:item:{taken}", "status", "running")
-    world.redis.zrem("paribus:lane:long+files ann", queued)
-    world.redis.hdel(f"paribus:item:{queued}", "needs")
-    assert [process.claim(), process.claim()] == [queued, None]
+def test_units_of_two_releases_are_never_mixed(world):
+    (job,), owner, helper = world.submit("ann"), world.process(), world.process()
+    owner.claim()
+    owner.finish_unit(wants_help=True)
+    world.redis.hset(f"paribus:item:{job}", "release", "another")
+    assert (helper.jobs.unwoken_pools(), helper.claim()) == ([], None)
+    owner.jobs.hand_back(owner.assignment, "long")
+    assert helper.claim() == job
+    helper.finish_unit()
+    assert world.job(job).progress.done == 1

@@ -1,7 +1,7 @@
 """Saves a small store in today's format: python -m tests.paribus.store.write_store_fixture
 
-Run it once for each new format, and never change a saved one. Redis's own files would tie it to
-a release of Redis, so it is saved as commands.
+Run it once for each format that is released, and never change a saved one. Redis's own files
+would tie it to a release of Redis, so it is saved as commands.
 """
 
 import json

@@ -31,7 +31,7 @@ class Forecast:
         self, context: Context, fields: Fields, plan: Plan[Any, Any], began: float
     ) -> None:
         self._context, self._id, self._plan = context, fields["id"], plan
-        self._needs = fields.get("needs", "files")
+        self._needs = fields["needs"]
         self._limit = context.settings.max_job_seconds
         self._deadline = began + self._limit - int(fields.get("ran", 0)) / 1000
 

@@ -1,7 +1,5 @@
 """Where a job's result goes: an ordinary one to Redis, and a large one to the blob store."""
 
-import errno
-import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,28 +9,22 @@ import pandas as pd
 
 from interpret_core import InputError, ReportResult, Result
 from interpret_core.planning.plan import Plan
-from paribus.config import logs
 from paribus.schemas.tidy_csv import with_safe_text
-from paribus.store.blobs import BlobsRefused
 from paribus.store.results.packing import RESULT, ROWS, SMALL_BYTES, TABLE, pack
 from paribus.store.results.tables import write_table
 from paribus.store.work.jobs import Payload
 from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat
 
-log = logging.getLogger(__name__)
-
 _MOST_PACKED_BYTES = 128 * 1024
 # The scripts drop the files whose names start like this when the job ends.
 _UNIT = "unit "
-_READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 class JobOutput:
     def __init__(self, context: Context, tenant: str, heartbeat: Heartbeat) -> None:
         self._results, self._tenant = context.results, tenant
         self._assignment, self._checkpoint = heartbeat.assignment, heartbeat.checkpoint
-        self._may_write = True
         self._only_unit: pd.DataFrame | None = None
 
     def keep_rows_of(self, plan: Plan[Any, Any]) -> None:
@@ -59,8 +51,9 @@ class JobOutput:
         packed = pack(text)
         # Reports add up, since a registry asks for one of every version.
         is_large = is_large or len(packed) > _MOST_PACKED_BYTES or isinstance(result, ReportResult)
-        is_filed = is_large and self._add(RESULT, lambda file: file.write_bytes(packed))
-        return Payload(b"" if is_filed else packed, len(text))
+        if is_large:
+            self._add(RESULT, lambda file: file.write_bytes(packed))
+        return Payload(b"" if is_large else packed, len(text))
 
     def _kept_rows(self, unit: str) -> pd.DataFrame | None:
         if self._only_unit is None:
@@ -80,19 +73,6 @@ class JobOutput:
 
         self._add(name, lambda file: write_table(file, while_wanted()))
 
-    def _add(self, name: str, write: Callable[[Path], object]) -> bool:
-        """False where workers may only read, which was enough for the first release."""
-        try:
-            if self._may_write:
-                with self._results.new_file(self._tenant, self._assignment, name) as file:
-                    write(file)
-        except (OSError, BlobsRefused) as error:
-            if isinstance(error, OSError) and error.errno not in _READ_ONLY:
-                raise
-            self._may_write = False
-            log.warning(
-                "This worker may not write to results/ in the blob store, so large results stay "
-                "in Redis, and the values of all rows are not kept.",
-                extra=logs.fields(job_id=self._assignment.id),
-            )
-        return self._may_write
+    def _add(self, name: str, write: Callable[[Path], object]) -> None:
+        with self._results.new_file(self._tenant, self._assignment, name) as file:
+            write(file)

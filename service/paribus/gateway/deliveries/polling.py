@@ -68,12 +68,9 @@ class _Watch:
 
 async def poll_registry(services: Services) -> None:
     """Every gateway runs this, and one at a time gets the turn. A repeat would do no harm."""
-    store, is_adopted = services.subscriptions, False
+    store = services.subscriptions
     while True:
         try:
-            if not is_adopted:
-                await store.adopt()
-                is_adopted = True
             if now := await store.claim_poll(services.settings.mlflow_poll_seconds):
                 await _poll(services, now)
         except (RedisError, OSError, InputError):
@@ -85,7 +82,7 @@ async def poll_registry(services: Services) -> None:
 
 async def _poll(services: Services, now: int) -> None:
     store = services.subscriptions
-    watches = [_Watch(fields, now) for fields in await store.watching() if "since" in fields]
+    watches = [_Watch(fields, now) for fields in await store.watching()]
     if not watches:
         return
     try:

@@ -74,7 +74,14 @@ async def create_dataset(
         facts = await convert_table(call, uploaded, stored, query)
         facts |= {"labels": labels, "source": uri and {"uri": uri}}
         dataset = await services.uploads.add(
-            call.tenant, Dataset, name, uploaded, stored, facts, request=keyed
+            call.tenant,
+            Dataset,
+            name,
+            uploaded,
+            stored,
+            facts,
+            request=keyed,
+            temporary=query.temporary,
         )
     return await call.created(dataset, 201)
 

@@ -68,12 +68,19 @@ async def create_model(
             return await call.created(earlier, 201, prefer)
         if "endpoint" in (body := await to_thread.run_sync(uploads.json_fields, file)):
             server = uploads.validated(EndpointRequest, {"name": name} | options | body)
-            model = await register_endpoint(call, server, labels, file, keyed)
+            model = await register_endpoint(call, server, labels, file, keyed, query.temporary)
             return await call.created(model, 201, prefer)
         if uri is not None:
             file, source = await fetch_model(call, uri, folder)
         model = await register_model(
-            call, file, name, labels, source, ModelOptions(**options), request=keyed
+            call,
+            file,
+            name,
+            labels,
+            source,
+            ModelOptions(**options),
+            request=keyed,
+            temporary=query.temporary,
         )
     return await call.created(model, 201, prefer)
 

@@ -86,7 +86,6 @@ async def receive_mlflow_event(request: Request) -> None:
     sent = int(event.timestamp.timestamp() * 1000) if event.timestamp else None
     sighting = Sighting(about.name, about.version, alias, sent, event=delivery)
     store = services.subscriptions
-    await store.adopt(about.name)  # the event may come before this gateway's first poll
     for one in await store.watching(partial(matches, name=about.name)):
         is_wanted = Subscription.from_fields(one).alias == alias
         if is_wanted and may_reach(services.settings, one["tenant"], about.name):

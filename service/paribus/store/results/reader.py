@@ -43,7 +43,7 @@ class ResultReader:
                 yield file
         elif len(head) < CHUNK_BYTES:
             yield head
-        else:  # of an earlier release, or of a worker that may not write files
+        else:  # Stores of formats 1 and 2 may hold a large result in Redis.
             async with _entered() as stack:
                 folder = await to_thread.run_sync(stack.enter_context, self._blobs.scratch())
                 await self._copy(job, folder / RESULT)

@@ -1,5 +1,6 @@
 """The workers' side: storing the files of a job at which they work."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,10 +8,13 @@ from typing import Any
 
 from redis import Redis
 
+from interpret_core.errors import InputError
 from paribus.store.blobs import Blobs
 from paribus.store.results.packing import RESERVATION_MS, blob_fields, new_blob
 from paribus.store.scripts import Scripts, key
 from paribus.store.work.jobs import Assignment
+
+_READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 class ResultWriter:
@@ -22,12 +26,21 @@ class ResultWriter:
     @contextmanager
     def new_file(self, tenant: str, assignment: Assignment, name: str) -> Iterator[Path]:
         """A path to write to. The job then has the file, unless the assignment is void."""
-        with self._blobs.scratch(for_results=True) as folder:
-            yield (file := folder / "file")
-            blob = new_blob(tenant, file) | {"id": assignment.id}
-            self._run("reserve", **blob, hold=RESERVATION_MS)
-            self._blobs.put(blob["blob"], file)
-            self._run("add", **blob, name=name, attempt=assignment.attempt)
+        try:
+            with self._blobs.scratch(for_results=True) as folder:
+                yield (file := folder / "file")
+                blob = new_blob(tenant, file) | {"id": assignment.id}
+                self._run("reserve", **blob, hold=RESERVATION_MS)
+                self._blobs.put(blob["blob"], file)
+                self._run("add", **blob, name=name, attempt=assignment.attempt)
+        except OSError as error:
+            if error.errno not in _READ_ONLY:
+                raise
+            raise InputError(
+                "storage_refused",
+                "The worker may not write the result. The operator must let workers write under "
+                "blobs/results in PARIBUS_DATA_DIR.",
+            ) from None
 
     @contextmanager
     def file(self, tenant: str, job_id: str, name: str) -> Iterator[Path | None]:

@@ -1,4 +1,4 @@
-"""What workers share about model servers: turns to ask one, and each job's notes on them."""
+"""What workers share about model servers: permits to ask one, and each job's notes on them."""
 
 from typing import Any
 
@@ -16,12 +16,12 @@ class EndpointStore:
         self._lease = int(settings.lease_seconds * 1000)
         self._most = settings.endpoint_concurrency
 
-    def take_turn(self, address: str, holder: str) -> bool:
-        turn = {"address": address, "holder": holder}
-        return bool(self._run("take_turn", **turn, most=self._most, lease=self._lease))
+    def take_permit(self, address: str, holder: str) -> bool:
+        permit = {"address": address, "holder": holder}
+        return bool(self._run("take_permit", **permit, most=self._most, lease=self._lease))
 
-    def end_turn(self, address: str, holder: str) -> None:
-        self._redis.zrem(key("turns", address), holder)
+    def return_permit(self, address: str, holder: str) -> None:
+        self._redis.zrem(key("permits", address), holder)
 
     def note(self, assignment: Assignment, name: str) -> str | None:
         text: str | None = self._redis.hget(key("notes", assignment.id), name)

@@ -21,6 +21,7 @@ from paribus.store.work.queues import POOL_PREFIX, QUEUES, Queue, broker_queue
 
 # A whole worker that goes silent is seldom the fault of the job that it held.
 _LAPSES_PER_ATTEMPT = 3
+# Only processes of the release that claimed a job compute its units.
 _RELEASE = version("paribus")
 
 
@@ -62,7 +63,7 @@ class JobStore:
 
     def claim(self, prefer: Queue) -> tuple[Assignment, Fields] | None:
         """End this process's turn, and start its next if there is anything that it can do."""
-        reply = self._run("claim", **self._caller(os.getpid()), prefer=prefer, release=_RELEASE)
+        reply = self._run("claim", **self._caller(os.getpid()), prefer=prefer)
         if reply is None:
             return None
         fields = as_fields(reply[1])
@@ -130,11 +131,12 @@ class JobStore:
         return self._run(script, *payload, **vars(assignment), **caller, **arguments)
 
     def _caller(self, pid: int) -> dict[str, Any]:
-        return {"pool": self._pool.name, "process": f"{self._worker}-{pid}", "lease": self._lease}
+        process = {"pool": self._pool.name, "process": f"{self._worker}-{pid}"}
+        return process | {"lease": self._lease, "release": _RELEASE}
 
     def unwoken_pools(self) -> list[str]:
         """The names of those that have something to do, and no message that says so."""
-        return list(self._run("unwoken", prefix=POOL_PREFIX))
+        return list(self._run("unwoken", prefix=POOL_PREFIX, release=_RELEASE))
 
     def processes_for(self, needs: str) -> int:
         """How many live processes could work on a long job that needs this."""

@@ -24,8 +24,6 @@ Queue: TypeAlias = Literal["quick", "long"]
 QUEUES: tuple[Queue, ...] = ("quick", "long")
 
 TAKE_WORK = "paribus.take_work"
-# The first release asked for help with a message of its own.
-HELP = "paribus.help"
 POOL_PREFIX = "paribus.pool."
 # Celery would let these outrank its configuration.
 _OVERRIDES = [f"CELERY_BROKER{use}_URL" for use in ("", "_READ", "_WRITE")]

@@ -12,6 +12,7 @@ from collections import Counter
 import pytest
 from sklearn.linear_model import LinearRegression
 
+from paribus.store.upgrades import upgrade_store
 from support.cluster import gateway
 from support.stack import PARIBUS, assert_problem, eventually
 from tests.helpers.steps import ROWS, X, delivery, fitted, imported, listed, submitted
@@ -136,9 +137,7 @@ def test_each_move_of_an_alias_counts_once_in_the_models_that_may_be_reached(
     bob.delete(f"/v1/subscriptions/{rule}")
 
 
-def test_a_subscription_of_the_first_release_goes_on_without_a_backfill(
-    world, ann, registry, rows, logged
-):
+def test_a_subscription_of_format_1_goes_on_without_a_backfill(world, ann, registry, rows, logged):
     registry.register("released", logged)
     # As c755f8e stored it, before that version was registered.
     rule = "sub_" + "c7" * 12
@@ -150,7 +149,8 @@ def test_a_subscription_of_the_first_release_goes_on_without_a_backfill(
     world.redis.hset(f"paribus:item:{rule}", mapping=fields)
     world.redis.zadd("paribus:list:ann:subscription", {rule: 0})
     world.redis.sadd("paribus:watchers:released", rule)
-    world.kill_gateway()
+    world.redis.set("paribus:format", 1)
+    upgrade_store(world.redis)
     assert acted_on(world, rule) == []
     with world.without_webhook():
         registry.register("released", logged)

@@ -29,10 +29,10 @@ class Turns:
             yield
         finally:
             with suppress(RedisError):
-                self._store.end_turn(self._address, self._holder)
+                self._store.return_permit(self._address, self._holder)
 
     def renew(self) -> bool:
         try:
-            return self._store.take_turn(self._address, self._holder)
+            return self._store.take_permit(self._address, self._holder)
         except RedisError:
             return False

@@ -21,6 +21,5 @@ if earlier then
 end
 redis.call('HSET', key('files', id), args.name, entry)
 redis.call('ZADD', key('holders', args.blob), '+inf', id)
-redis.call('SET', key('format'), args.format)
 charge(id, args.bytes)
 return 1

@@ -1,17 +1,17 @@
--- Put before every script of the workers: whose turn it is.
+-- These functions decide whose turn it is. A turn is the time that a process spends on one claim.
 --
 -- Each pool of workers shares its own time equally among the tenants that want it. A tenant's
 -- balance is the time that it has had beyond the others. Its standing adds to that for each process
 -- that it holds, so that several processes settle on a split and do not all change sides at once.
 
-local CREDIT = 2000  -- ms by which a newcomer starts ahead of those being served
-local MARGIN = 1000  -- ms of lead at which a process gives way
+local CREDIT = 2000  -- A newcomer starts this many milliseconds ahead of those being served.
+local MARGIN = 1000  -- A process gives way once its tenant leads by this many milliseconds.
 local PER_PROCESS = 1000
 local DAY = 24 * 3600 * 1000
 
 local pool = args.pool
 
--- What each of the pool's processes works on.
+-- Returns what each of the pool's processes works on.
 local function turns()
   local found, flat = {}, redis.call('HGETALL', key('turns', pool))
   for i = 1, #flat, 2 do
@@ -25,7 +25,7 @@ local function turns()
   return found
 end
 
--- The lanes that a pool serves and the running jobs that it could help with, by tenant.
+-- Returns, for each tenant, the lanes that a pool serves and the running jobs that it can help with.
 local function wants(of_pool)
   local found = {}
   local function of(tenant)
@@ -41,7 +41,7 @@ local function wants(of_pool)
   for _, id in ipairs(redis.call('SMEMBERS', key('offers'))) do
     if get(id, 'status') ~= 'running' then
       redis.call('SREM', key('offers'), id)
-    elseif serves(of_pool, lane_of(id, 'long')) then
+    elseif get(id, 'release') == args.release and serves(of_pool, lane_of(id, 'long')) then
       table.insert(of(get(id, 'tenant')).offers, id)
     end
   end
@@ -106,30 +106,7 @@ local function is_owed_to_another(state, tenant)
   return false
 end
 
--- Rebuilds the lanes if an earlier release, which knows only the queues, has changed those.
-local function mend_lanes()
-  local names, difference = redis.call('SMEMBERS', key('lanes')), 0
-  for _, name in ipairs(names) do
-    difference = difference + redis.call('ZCARD', key('lane', name))
-  end
-  for _, queue in ipairs(queues) do
-    difference = difference - redis.call('ZCARD', key('waiting', queue))
-  end
-  if difference == 0 then
-    return
-  end
-  for _, name in ipairs(names) do
-    redis.call('DEL', key('lane', name), key('lanes'))
-  end
-  for _, queue in ipairs(queues) do
-    for _, id in ipairs(redis.call('ZRANGE', key('waiting', queue), 0, -1)) do
-      join_lane(id)
-    end
-  end
-end
-
 -- Keeps the time of a turn that ends by no fault, since the time limit is on all turns together.
 local function end_turn(id)
   redis.call('HINCRBY', key('item', id), 'ran', whole(now - get(id, 'claimed')))
 end
-

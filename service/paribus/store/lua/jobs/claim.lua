@@ -1,30 +1,32 @@
--- Ends this process's turn, and starts its next: for the tenant that is furthest behind, the first
--- work that waits, or else help with a running job. Gives whether it owns the work, and the record.
+-- Ends this process's turn, and starts its next, for the tenant that is furthest behind. It takes
+-- that tenant's first waiting work, or else helps with a running job. Returns whether the process
+-- owns the work, and the record.
 
 local function first_waiting(lanes)
   local best, best_place
   for _, name in ipairs(lanes) do
     local first = redis.call('ZRANGE', key('lane', name), 0, 0, 'WITHSCORES')
-    local place = tonumber(first[2]) or -math.huge
-    -- A process takes the two queues in turn, so that neither holds the other up.
+    local place = tonumber(first[2])
+    -- A process alternates between the two queues, so that neither holds the other up.
     if place > 0 and not serves(string.match(name, '%S+'), args.prefer) then
       place = place + now
     end
     if not best or place < best_place then
-      best, best_place = {name, first[1]}, place
+      best, best_place = first[1], place
     end
   end
-  return best[1], best[2]
+  return best
 end
 
 local function own(id)
   -- Another release may have computed its units by other defaults, so they are not mixed with ours.
   if get(id, 'release') ~= args.release then
-    redis.call('DEL', key('units', id))
-    redis.call('HDEL', key('item', id), 'pace', 'ends')
+    redis.call('DEL', key('units', id), key('notes', id))
+    drop_files(id, '')
+    unset(id, 'pace', 'ends', 'done', 'total')
     set(id, 'release', args.release)
   end
-  redis.call('HINCRBY', key('item', id), 'attempt', 1)  -- only the newest attempt may end it
+  redis.call('HINCRBY', key('item', id), 'attempt', 1)
   redis.call('HSETNX', key('item', id), 'started', whole(now))
   withdraw(id)
   set(id, 'status', 'running', 'claimed', whole(now))
@@ -47,12 +49,7 @@ local function next_work()
     redis.call('SREM', key('offers'), wanted.offers[1])
     return wanted.offers[1], 0
   end
-  local name, id = first_waiting(wanted.lanes)
-  if not id or get(id, 'status') ~= 'queued' or own_lane(id) ~= name then  -- see mend_lanes
-    leave_lane(name, id or '')
-    mend_lanes()
-    return next_work()
-  end
+  local id = first_waiting(wanted.lanes)
   own(id)
   return id, 1
 end
@@ -61,7 +58,6 @@ if args.is_leaving then
   account(nil)
   return nil
 end
-mend_lanes()
 local id, is_owner = next_work()
 if not id then
   return nil

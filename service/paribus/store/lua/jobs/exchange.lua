@@ -1,9 +1,9 @@
 -- Saves finished units (the arguments after the first, in pairs), then goes through those wanted:
--- gives the outcomes that others have saved, and claims a few that nobody is working on.
--- Gives nil if this process's turn is over.
+-- it returns the outcomes that others have saved, and claims a few that nobody is working on.
+-- Returns nil if this process's turn is over.
 
 local PACE_WINDOW = 60000
--- A job that has this long to go lets its own tenant's other work by, after a turn of this length.
+-- A job that has this long to go gives way to its own tenant's other work, after a turn of this length.
 local LONG_REMAINDER, OWN_TURN = 60000, 10000
 
 local id = args.id
@@ -12,7 +12,7 @@ if not is_held(id, args.attempt) then
 end
 local units, claims = key('units', id), key('claims', id)
 
--- By the clock, so that helpers and waits count. It looks back between one and two windows.
+-- The pace is measured by the clock, so that helpers and waits count, over one or two windows.
 local function forecast(done, total)
   local here = {now, done}
   local pace = cjson.decode(get(id, 'pace') or cjson.encode({here, here}))
@@ -40,7 +40,7 @@ local function gives_way(state)
   if not args.is_owner then
     return should_stop_helping(state, tenant, own)
   end
-  if on_job(state, id) > 0 then  -- its helpers go first, or their units would be lost
+  if on_job(state, id) > 0 then  -- Its helpers go first, or their units would be lost.
     return false
   end
   local is_long = (get(id, 'ends') or 0) - now > LONG_REMAINDER
@@ -63,8 +63,8 @@ local done = redis.call('HLEN', units)
 local total = math.max(done, args.total)
 set(id, 'done', done, 'total', total)
 if has_advanced then
-  set(id, 'deaths', 0, 'lapses', 0)  -- work that advances is not what keeps killing workers
-  redis.call('HDEL', key('item', id), 'stalled')
+  set(id, 'deaths', 0, 'lapses', 0)  -- Work that advances is not what keeps killing workers.
+  unset(id, 'stalled')
   forecast(done, total)
 end
 if args.may_give_way and #args.wanted > 0 and gives_way(account(id)) then

@@ -17,6 +17,6 @@ count(1, 'retries', 'postponed')
 end_turn(id)
 withdraw(id)
 set(id, 'status', 'queued', 'postponed', args.reason, 'resumes', resumes)
-redis.call('HDEL', key('item', id), 'pace', 'ends')
+unset(id, 'pace', 'ends')
 redis.call('ZADD', key('postponed'), resumes, id)
 return 1

@@ -13,7 +13,6 @@ for _, messages in ipairs(args.broker_queues) do
   redis.call('LTRIM', messages, -100, -1)
 end
 
-mend_lanes()
 for _, id in ipairs(due('postponed')) do
   if get(id, 'status') == 'queued' then
     enqueue(id, get(id, 'queue'))
@@ -25,9 +24,10 @@ end
 for _, id in ipairs(due('expiry')) do
   if redis.call('EXISTS', key('users', id)) == 1 then
     keep_longer(id)
-  elseif #pending_deliveries(id) == 0 then  -- else the end of the last one brings it back here
+  elseif #pending_deliveries(id) == 0 then
     remove(id)
   else
+    -- The end of its last delivery puts it back among those that expire.
     set(id, 'expired', 1)
     redis.call('ZREM', key('expiry'), id)
   end

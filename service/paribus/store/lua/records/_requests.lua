@@ -1,4 +1,5 @@
--- What an earlier request with this Idempotency-Key gave, while that exists. Jobs keep their own keys.
+-- Returns the record that an earlier request with this Idempotency-Key made, if it still exists.
+-- Jobs keep their keys elsewhere.
 local function earlier_reply()
   local first = args.request and redis.call('HMGET', args.request.key, 'id', 'fingerprint')
   if not (first and first[1] and get(first[1], 'id')) then

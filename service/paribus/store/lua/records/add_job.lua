@@ -1,4 +1,4 @@
--- Gives the new job, or the first one with this idempotency key; nil if what it uses is gone.
+-- Returns the new job, or the first one with this idempotency key, or nil if an upload is gone.
 local id = args.idempotency and redis.call('HGET', key('idempotency', args.tenant), args.idempotency)
 id = id or args.id
 if not get(id, 'id') then
@@ -13,13 +13,19 @@ if not get(id, 'id') then
   if not has_room(0) then
     return redis.error_reply('REFUSED quota_exceeded')
   end
-  create(id, 'job')
+  create(id, 'job', args.record)
   charge(id, #args.record)
   set(id, 'method', args.method, 'needs', args.needs)
   redis.call('SADD', key('unfinished', args.tenant), id)
   set(id, 'uses', cjson.encode(args.uses), 'ttl', whole(args.ttl), 'fingerprint', args.fingerprint)
   for _, used in ipairs(args.uses) do
     redis.call('SADD', key('users', used), id)
+    if get(used, 'temporary') and args.is_subscribed then
+      stop_expiry(used, 'temporary', 'jobs')
+    elseif get(used, 'temporary') then
+      stop_expiry(used)
+      redis.call('HINCRBY', key('item', used), 'jobs', 1)
+    end
   end
   if args.idempotency then
     set(id, 'idempotency', args.idempotency)

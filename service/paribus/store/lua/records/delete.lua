@@ -1,4 +1,4 @@
--- Gives the unfinished jobs, or else the subscriptions, that forbid it.
+-- Deletes a record, or else returns the unfinished jobs or the subscriptions that need it.
 local id = args.id
 
 -- A name alone stands for another of its versions, if one is left.

@@ -1,4 +1,4 @@
--- Goes through part of a list, newest first. Gives where it stopped, or '' at the end, and the place
+-- Goes through part of a list, newest first. Returns where it stopped, or '' at the end, and the place
 -- and fields of each record that may match. Only those need to travel and be parsed.
 local MOST_LOOKED_AT = 1000
 

@@ -1,4 +1,4 @@
--- Stores a trigger for each of `versions` that is news to the subscription, and gives the last
+-- Stores a trigger for each of `versions` that is news to the subscription, and returns the last
 -- one's fields. What it has seen outlives the triggers, so that a poll and a webhook agree for ever.
 local seen, cause = key('seen', args.subscription), args.cause
 local HEAD_START = 24 * 3600 * 1000
@@ -16,7 +16,7 @@ local function has_alias_moved(one)
     -- Setting an alias again counts too, unless this is the event of a move that a poll saw first.
     moved, by = moved or (last.by ~= 'poll' and last.by ~= one.id), one.id
   elseif last and last.time >= (args.read_at or math.huge) then
-    return false  -- a webhook has told of it since MLflow was read
+    return false  -- A webhook has told of it since MLflow was read.
   elseif not last and one.is_old and not args.backfills then
     moved, by = false, 'baseline'
   elseif not moved and not (args.backfills and last.by == 'baseline') then
@@ -52,8 +52,7 @@ for _, one in ipairs(args.versions) do
   local last = read(field)
   id = one.id
   if not get(id, 'id') and is_news(one, last) then
-    args.record = one.record
-    create(id, 'trigger')
+    create(id, 'trigger', one.record)
     charge(id, #one.record)
     set(id, 'start', 'pending', 'urgent', one.is_old and 0 or 1)
     -- New versions do not wait for anyone's backfill.

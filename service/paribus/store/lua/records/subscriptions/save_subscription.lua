@@ -1,4 +1,4 @@
--- Adds a subscription, or changes the one whose rule is `replaces`. Gives nil if a dataset is gone.
+-- Adds a subscription, or changes the one whose rule is `replaces`. Returns nil if a dataset is gone.
 local id, earlier = args.id, earlier_reply()
 if earlier then
   return earlier
@@ -37,18 +37,18 @@ if args.replaces then
     set(id, 'since', get(id, 'polled'))
   end
   if watches_others or old.backfill ~= new.backfill then
-    redis.call('HDEL', key('item', id), 'polled')
+    unset(id, 'polled')
   end
   unwatch(id)
   set(id, 'record', args.record)
 else
-  create(id, 'subscription')
+  create(id, 'subscription', args.record)
   set(id, 'since', whole(now))
   remember_request(id)
 end
-for _, used in ipairs(args.uses) do  -- an imported input example would expire
-  redis.call('HDEL', key('item', used), 'keep', 'kept_until')
-  redis.call('ZREM', key('expiry'), used)
+-- The subscription's datasets must stay, even if they were temporary or imported input examples.
+for _, used in ipairs(args.uses) do
+  stop_expiry(used, 'keep', 'temporary', 'jobs')
 end
 charge(id, growth)
 set(id, 'watches', args.watches)

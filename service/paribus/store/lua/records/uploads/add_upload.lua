@@ -1,4 +1,4 @@
--- Gives the new record; or the one of an earlier request with this key, or of an equal import.
+-- Returns the new record, or that of an earlier request with this key, or that of an equal import.
 local id = args.id
 
 -- An import must leave its name standing for it, and may succeed where an earlier one failed.
@@ -25,7 +25,7 @@ if not get(id, 'id') then
     release_blob(args.blob, id)
     return redis.error_reply('REFUSED quota_exceeded')
   else
-    create(id, args.kind)
+    create(id, args.kind, args.record)
     charge(id, args.bytes)
     set(id, 'blob', args.blob)
     redis.call('ZADD', key('holders', args.blob), '+inf', id)
@@ -40,6 +40,10 @@ if not get(id, 'id') then
     end
     if args.keep then
       set(id, 'keep', whole(args.keep))
+    end
+    if args.await_job then
+      set(id, 'temporary', 1)
+      expire_upload(id, args.await_job)
     end
     if args.queue then
       set(id, 'needs', args.needs)

@@ -1,4 +1,4 @@
--- Gives the blobs that nothing holds any more.
+-- Returns the blobs that nothing holds any more.
 local unheld = {}
 for _, blob in ipairs(due('blob_checks')) do
   redis.call('ZREMRANGEBYSCORE', key('holders', blob), '-inf', whole(now))

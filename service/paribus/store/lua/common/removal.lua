@@ -1,0 +1,46 @@
+-- These functions delete a record, with everything that refers to it or exists only for it.
+
+local function unwatch(id)
+  local name = get(id, 'watches')
+  redis.call('SREM', key('watchers', name), id)
+  if redis.call('EXISTS', key('watchers', name)) == 0 then
+    redis.call('SREM', key('watched'), name)
+  end
+end
+
+local function remove(id)
+  local tenant, kind, name, blob = get(id, 'tenant'), get(id, 'kind'), get(id, 'name'), get(id, 'blob')
+  if is_unfinished(id) then
+    finish(id, 'cancelled')
+  end
+  drop_files(id, '')
+  charge(id, -(get(id, 'bytes') or 0))
+  if name then
+    redis.call('ZREM', key('name', tenant, kind, name), id)
+  end
+  if blob then
+    release_blob(blob, id)
+  end
+  if get(id, 'idempotency') then
+    redis.call('HDEL', key('idempotency', tenant), get(id, 'idempotency'))
+  end
+  if get(id, 'origin') and redis.call('HGET', key('imports', tenant), get(id, 'origin')) == id then
+    redis.call('HDEL', key('imports', tenant), get(id, 'origin'))
+  end
+  if kind == 'subscription' then
+    unwatch(id)
+    redis.call('UNLINK', key('seen', id))
+  end
+  -- A temporary upload counts its jobs, and goes with the last of them.
+  for _, used in ipairs(cjson.decode(get(id, 'uses') or '[]')) do
+    if get(used, 'temporary') and redis.call('HINCRBY', key('item', used), 'jobs', -1) == 0 then
+      remove(used)
+    end
+  end
+  for _, delivery in ipairs(pending_deliveries(id)) do
+    redis.call('ZREM', key('outbox', delivery), id)
+  end
+  redis.call('ZREM', key('list', tenant, kind), id)
+  redis.call('ZREM', key('expiry'), id)
+  redis.call('UNLINK', key('item', id), key('result', id))
+end
