@@ -86,6 +86,9 @@ def as_chart(spec: Spec) -> Chart:
 
 
 def picture(sections: Iterable[Section]) -> Chart:
-    charts = [chart for section in sections for chart in section.charts]
+    return side_by_side([chart for section in sections for chart in section.charts])
+
+
+def side_by_side(charts: list[Spec]) -> Chart:
     apart = {"scale": dict.fromkeys(_CHANNELS, "independent")}
     return as_chart({"concat": charts, "columns": 3, "spacing": 32, "resolve": apart})

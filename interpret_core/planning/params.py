@@ -76,7 +76,11 @@ class EffectParams(Params):
 
 
 class IntervalParams(EffectParams):
-    bins: int = Field(default=40, ge=1)
-    """The most intervals to cut a numeric column into."""
+    bins: int | None = Field(default=None, ge=1)
+    """The most intervals to cut a numeric column into. By default 40."""
     binning: Literal["auto", "quantile"] = "auto"
     """`auto` keeps a very common value from swallowing the intervals; `quantile` does not."""
+
+    @property
+    def n_bins(self) -> int:
+        return self.bins or 40

@@ -29,12 +29,14 @@ def about(role: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class WorkLimits:
-    """Caps on one request. The service sets each from `PARIBUS_<FIELD>`."""
+    """Caps on one request. The service sets each `max_` field from `PARIBUS_<FIELD>`."""
 
     max_levels: int = 1_000
     max_grid_cells: int = 100_000
     max_repeats: int = 1_000
     max_result_values: int = 10_000_000
+    # A result that must travel as JSON holds this many rows, unless the request asks for others.
+    result_rows: int | None = None
 
     def require(self, limit: str, amount: int, what: str, remedy: str) -> None:
         if amount > getattr(self, limit):

@@ -18,7 +18,7 @@ class Bar(NamedTuple):
     ci: tuple[float, float] | None = None
 
 
-def bar_chart(heading: str, axis: str, bars: Sequence[Bar]) -> Spec:
+def bar_chart(heading: str, axis: str, bars: Sequence[Bar], notes: Sequence[str] = ()) -> Spec:
     """Each name stands above its bar, where a long one has the whole width."""
     rows = [
         {
@@ -42,4 +42,4 @@ def bar_chart(heading: str, axis: str, bars: Sequence[Bar]) -> Spec:
     if bounded := [row for row in rows if row["low"] is not None]:
         layers.append(layer(bounded, whisker, x=quantity("low", axis), x2={"field": "high"}, y=y))
     size = {"width": style.WIDTH, "height": _ROW_HEIGHT * len(rows)}
-    return {"title": style.title(heading), "layer": layers} | size
+    return {"title": style.title(heading, notes), "layer": layers} | size

@@ -15,7 +15,7 @@ from interpret_core.rounding import rounding
 from interpret_core.types import Floats, Label
 
 ROWS_COLOUR = "#8792a0"
-_MOST_ICE = 50
+_MOST_ICE = 100
 
 
 class Histogram(NamedTuple):
@@ -66,17 +66,18 @@ class Curves:
     notes: list[str] = field(default_factory=list)
 
     def legible(self) -> "Curves":
-        """Without what would squeeze the main lines flat. A note says what is left out."""
-        notes, ice = list(self.notes), np.array(self.ice[:_MOST_ICE])
+        """Samples the single rows, and drops an optional line that would squeeze the others flat.
+
+        A note says what is left out.
+        """
+        notes, ice = list(self.notes), np.asarray(self.ice)
         main = np.concatenate([one.values for one in self.lines if not one.is_optional])
+        if len(ice) > _MOST_ICE:
+            # They come in the table's order, and the table may be sorted.
+            ice = np.random.default_rng(0).choice(ice, _MOST_ICE, replace=False)
         if len(ice):
-            low, high = np.quantile(ice, [0.25, 0.75])
-            room = 1.5 * (high - low)
-            low, high = min(low - room, main.min()), max(high + room, main.max())
-            ice = ice[(ice.min(axis=1) >= low) & (ice.max(axis=1) <= high)]
-            if len(ice) < len(self.ice):
-                why = "; the others lie far off" * (len(self.ice) <= _MOST_ICE)
-                notes.append(f"{len(ice)} of {counted(len(self.ice), 'single row')} drawn{why}")
+            among = f" of the result's {len(self.ice):,}" * (len(ice) < len(self.ice))
+            notes.append(f"Grey: {counted(len(ice), 'single row')}{among}, drawn at random")
         shown, lines = np.concatenate([main, ice.ravel()]), []
         for one in self.lines:
             if one.is_optional and np.ptp([*shown, *one.values]) > 2 * np.ptp(shown):
@@ -88,7 +89,7 @@ class Curves:
         return Curves(self.feature, self.axis, lines, self.histogram, self.n_gaps, [*ice], notes)
 
     def domain(self, rows: list[dict[str, Any]], ice: list[dict[str, Any]]) -> list[float]:
-        """All of the curves, but not the wide bands that would flatten them."""
+        """Covers all the curves, but not the wide bands that would flatten them."""
         values = [row["value"] for row in rows + ice]
         reach = (max(values) - min(values)) / 2
         low = min(min(values), max(min(row["low"] for row in rows), min(values) - reach))
@@ -99,7 +100,7 @@ class Curves:
 
 
 def by_colour(rows: list[dict[str, Any]]) -> list[tuple[list[dict[str, Any]], Spec]]:
-    """Each series with its colour as a constant, for the marks that the legend leaves out."""
+    """Gives each series with its colour as a constant, for the marks that the legend leaves out."""
     keys = sorted({row["series"] for row in rows})
     return [
         ([row for row in rows if row["series"] == own], {"color": colour})

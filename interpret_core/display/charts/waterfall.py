@@ -14,7 +14,14 @@ _ROW_HEIGHT = 32
 Step = tuple[str, float]
 
 
-def waterfall_chart(heading: str, axis: str, start: Step, steps: Sequence[Step], end: Step) -> Spec:
+def waterfall_chart(
+    heading: str,
+    axis: str,
+    start: Step,
+    steps: Sequence[Step],
+    end: Step,
+    notes: Sequence[str] = (),
+) -> Spec:
     """Each name and amount stand above their bar, and a dot marks either end."""
     totals = list(accumulate((amount for _, amount in steps), initial=start[1]))
     digits = digits_for(totals)
@@ -43,4 +50,4 @@ def waterfall_chart(heading: str, axis: str, start: Step, steps: Sequence[Step],
         own = [row for row in rows[1:-1] if (row["to"] > row["from"]) == rises]  # type: ignore[operator]
         layers.append(layer(own, bar, x=x, x2={"field": "to"}, y=y))
     size = {"width": style.WIDTH, "height": _ROW_HEIGHT * len(rows)}
-    return {"title": style.title(heading), "layer": layers} | size
+    return {"title": style.title(heading, notes), "layer": layers} | size

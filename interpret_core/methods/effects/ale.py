@@ -71,13 +71,16 @@ class Ale(EffectPlan[AleParams, AleResult]):
         resolved = super().resolve(params, scope)
         if not any(isinstance(entry, tuple) for entry in resolved["features"]):
             return resolved
-        bins = params.pair_bins or params.bins
-        if not params.pair_bins and "bins" not in params.model_fields_set:
+        bins = params.pair_bins or params.n_bins
+        if params.pair_bins is None and params.bins is None:
             assert scope.header
             n_rows = min(scope.header.n_rows, params.max_rows or scope.header.n_rows)
             bins = min(bins, max(2, isqrt(n_rows // _ROWS_PER_CELL)))
         scope.limits.require("max_grid_cells", bins, "Intervals", "Lower 'pair_bins'.")
         return resolved | {"pair_bins": bins}
+
+    def is_change(self) -> bool:
+        return True
 
     def curve(self, columns: list[int]) -> Curve:
         features = [self.feature(column) for column in columns]
@@ -85,7 +88,7 @@ class Ale(EffectPlan[AleParams, AleResult]):
         if not len(rows):
             raise InputError("invalid_data", "No row has a value for both.")
         data, params = self.study.data, self.params
-        bins = (len(columns) > 1 and params.pair_bins) or params.bins
+        bins = (len(columns) > 1 and params.pair_bins) or params.n_bins
         axes = [lay_axis(data, feature, rows, bins, params.binning) for feature in features]
         shape, bins_shape = [len(a.points) for a in axes], [a.n_bins for a in axes]
         self.require_room(shape)

@@ -46,7 +46,11 @@ class Curve:
     feature: Feature | None = None
 
     def effects(
-        self, features: list[str], labels: Sequence[Label | None], weights: Floats | None
+        self,
+        features: list[str],
+        labels: Sequence[Label | None],
+        weights: Floats | None,
+        bounds: tuple[float, float],
     ) -> Iterator[dict[str, Any]]:
         grid = [as_points(axis) for axis in self.grid]
         distribution = self.feature and distribution_of(self.feature, self.grid[0], weights)
@@ -55,7 +59,10 @@ class Curve:
             band = ice = missing = None
             if self.half_width is not None:
                 width = self.half_width[..., i]
-                band = {"low": (values - width).tolist(), "high": (values + width).tolist()}
+                # Rounding can put a value just past a bound, and the band must still hold it.
+                low, high = np.minimum(values, bounds[0]), np.maximum(values, bounds[1])
+                low, high = np.maximum(values - width, low), np.minimum(values + width, high)
+                band = {"low": low.tolist(), "high": high.tolist()}
             if self.ice is not None and self.ice_rows is not None:
                 ice = {"rows": self.ice_rows.tolist(), "values": self.ice[..., i].tolist()}
             if self.n_gaps:
@@ -83,16 +90,18 @@ class EffectPlan(OutputPlan[E, R]):
 
     @classmethod
     def resolve(cls, params: E, scope: Scope) -> dict[str, Any]:
-        if isinstance(params, IntervalParams):
-            scope.limits.require("max_grid_cells", params.bins, "Intervals", "Lower 'bins'.")
         entries = scope.names if params.features is None else params.features
         features = list(dict.fromkeys(cls._resolve_entry(entry, scope) for entry in entries))
         outputs = _outputs(params, scope)
-        return {
+        resolved: dict[str, Any] = {
             "features": features,
             "response": "raw" if outputs.scale == "raw" else "auto",
             "outputs": None if outputs.labels == [None] else outputs.labels,
         }
+        if isinstance(params, IntervalParams):
+            scope.limits.require("max_grid_cells", params.n_bins, "Intervals", "Lower 'bins'.")
+            resolved["bins"] = params.n_bins
+        return resolved
 
     @classmethod
     def _resolve_entry(
@@ -128,7 +137,7 @@ class EffectPlan(OutputPlan[E, R]):
             skipped = {"code": "feature_skipped", "message": message, "features": names}
             return {"effects": [], "warnings": [skipped], "refusal": error.code}
         weights = self.study.data.weights if self.study.has_data else None
-        effects = list(curve.effects(names, self.outputs.labels, weights))
+        effects = list(curve.effects(names, self.outputs.labels, weights, self._bounds()))
         return {"effects": effects, "warnings": [notice.model_dump() for notice in curve.notices]}
 
     def combine(self, done: Done) -> R:
@@ -142,8 +151,20 @@ class EffectPlan(OutputPlan[E, R]):
             engine, [*own, *self.notices()], scale=self.outputs.scale, effects=effects
         )
 
+    def is_change(self) -> bool:
+        """Whether the curves show changes in the prediction, and not the prediction itself."""
+        return False
+
+    def _bounds(self) -> tuple[float, float]:
+        """Gives the least and the greatest value that a curve can have."""
+        scale, link = self.outputs.scale, self.study.model.final.link
+        if scale == "probability":
+            return -1 if self.is_change() else 0, 1
+        is_positive = scale == "prediction" and link is not None and link.kind == "log"
+        return 0 if is_positive and not self.is_change() else -np.inf, np.inf
+
     def prepare(self) -> str:
-        """Fail here on what is no single feature's fault. Gives the engine's name."""
+        """Raises the errors that are no single feature's fault, and gives the engine's name."""
         return self.engine.name
 
     def notices(self) -> Iterator[Notice]:
@@ -163,11 +184,11 @@ class EffectPlan(OutputPlan[E, R]):
 
     @cached_property
     def shares(self) -> Floats:
-        """Never zero, so that an interval whose rows all weigh nothing gets their plain mean."""
+        """A share is never zero, so an interval whose rows weigh nothing gets their plain mean."""
         return np.maximum(self.study.data.shares, 1e-40)
 
     def feature(self, column: int) -> Feature:
-        """A column that a grid can be laid over."""
+        """Gives the column, or refuses it if no grid can be laid over it."""
         feature = self.study.data.feature(column)
         if not feature.present.any():
             raise InputError("invalid_data", "It has no values, only gaps.")
@@ -209,7 +230,7 @@ def sparse_notices(names: list[str], counts: Indices, what: str) -> list[Notice]
 
 
 def weighted_means(groups: Indices, values: Floats, shares: Floats, n_groups: int) -> Floats:
-    """The mean of (rows, outputs) in each group; zero for an empty one."""
+    """Averages (rows, outputs) within each group. An empty group gets zero."""
     totals = np.bincount(groups, shares, n_groups)
     sums = np.column_stack([np.bincount(groups, column * shares, n_groups) for column in values.T])
     return np.asarray(sums / np.where(totals > 0, totals, 1)[:, None])

@@ -61,7 +61,7 @@ class ConditionalDependence(EffectPlan[ConditionalDependenceParams, ConditionalD
 
     def _points(self, feature: Feature, rows: Indices) -> tuple[Array, Indices]:
         """The grid, and the point that stands for each row."""
-        values, ordered, bins = feature.numbers[rows], feature.ordered, self.params.bins
+        values, ordered, bins = feature.numbers[rows], feature.ordered, self.params.n_bins
         distinct = tally(ordered)[0]
         if len(distinct) > bins:
             edges = interval_edges(ordered, bins, self.params.binning)
@@ -82,7 +82,12 @@ def _half_width(point: Indices, deviations: Floats, shares: Floats) -> Floats:
     own_shares = shares / np.bincount(point, shares)[point]
     variance = weighted_means(point, deviations**2 * own_shares[:, None], shares, len(counts))
     factor = [critical_value(n) * np.sqrt(n / max(n - 1, 1)) for n in counts.tolist()]
-    return np.asarray(np.sqrt(variance) * np.array(factor)[:, None])
+    widths = np.sqrt(variance) * np.array(factor)[:, None]
+    # One row shows no spread, so its point takes the spread within the other points.
+    if freedom := len(point) - len(counts):
+        spread = np.sqrt(np.square(deviations).sum(axis=0) / freedom)
+        widths[counts == 1] = critical_value(freedom + 1) * spread
+    return np.asarray(widths)
 
 
 conditional_dependence = as_function(ConditionalDependence, ConditionalDependenceParams)

@@ -1,7 +1,7 @@
 """One feature's or pair's effect on one output, and the ways to draw it."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
@@ -11,15 +11,17 @@ from interpret_core.display.charts.heat import Surface, heat_map
 from interpret_core.display.charts.levels import level_chart
 from interpret_core.display.charts.lines import Curves, Histogram, Line
 from interpret_core.methods.effects.distribution import Distribution
+from interpret_core.planning.arrays import JsonAs, as_numbers
 from interpret_core.planning.results import Scale, Schema, scale_title
 from interpret_core.types import Label
 
-# One number per grid point, or for a pair one list per point of the first feature.
-Values: TypeAlias = list[float] | list[list[float]]
+# There is one number for each grid point. A pair has a list for each point of its first feature.
+_Lists: TypeAlias = list[float] | list[list[float]]
+Values: TypeAlias = Annotated[Sequence[Any], JsonAs(_Lists, as_numbers)]
 
 
 class Band(Schema):
-    """A pointwise 95% interval, from the sampling of rows."""
+    """A pointwise 95% interval, from the sampling of rows. A probability's stays within 0 to 1."""
 
     low: Values
     high: Values
@@ -28,8 +30,8 @@ class Band(Schema):
 class Ice(Schema):
     rows: list[int]
     """Positions in the dataset, from 0."""
-    values: list[Values]
-    """One curve for each of `rows`."""
+    values: Annotated[Sequence[Any], JsonAs(list[_Lists], as_numbers)]
+    """The curves of the `rows`, in their order."""
 
 
 class Missing(Schema):
@@ -43,7 +45,7 @@ class Effect(Schema):
     output: Label | None
     """The class or target; null for plain regression."""
     grid: list[list[Label]]
-    """One list per feature."""
+    """The points or levels of each feature."""
     categorical: list[bool]
     """For each feature, whether its grid holds levels rather than points on an axis."""
     values: Values
@@ -58,7 +60,7 @@ class Effect(Schema):
 
 
 def by_subject(effects: Sequence[Effect]) -> list[list[Effect]]:
-    """Each feature's or pair's effects, one for each output."""
+    """Gathers each feature's or pair's effects, one for each output."""
     found: dict[tuple[str, ...], list[Effect]] = {}
     for effect in effects:
         found.setdefault(tuple(effect.features), []).append(effect)
@@ -70,7 +72,7 @@ def reach(effect: Effect) -> float:
 
 
 def most_moved(effects: list[Effect], most: int) -> list[Effect]:
-    """In their own order."""
+    """Keeps the effects with the widest range, in their own order."""
     kept = sorted(range(len(effects)), key=lambda i: -reach(effects[i]))[:most]
     return [effects[i] for i in sorted(kept)]
 
@@ -85,7 +87,7 @@ def line(label: str, effect: Effect, shift: float = 0) -> Line:
 def curve_chart(
     effect: Effect, axis: str, lines: list[Line], notes: list[str], with_ice: bool = True
 ) -> Spec:
-    """The lines, over the effect's feature and beside its rows."""
+    """Draws the lines over the effect's feature and beside its rows."""
     n_gaps = effect.missing.rows if effect.missing else 0
     ice = effect.ice.values if effect.ice and with_ice else ()
     drawn = Curves(effect.features[0], axis, lines, None, n_gaps, ice, notes)

@@ -170,6 +170,9 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
         known = self.study.model.columns.levels.get(column)
         return custom_axis(self.study.data.feature(column), given, known)
 
+    def is_change(self) -> bool:
+        return self.params.centered
+
     def prepare(self) -> str:
         return "trees" if self._training else super().prepare()
 

@@ -1,20 +1,28 @@
-"""The values of some rows for one output."""
+"""The Shapley values of some rows for one output, and the sample that pictures draw."""
 
-from typing import TypeAlias
+from collections.abc import Sequence
+from typing import Annotated, Literal, TypeAlias
 
+import numpy as np
+
+from interpret_core.planning.arrays import JsonAs, Matrix
 from interpret_core.planning.results import Schema
-from interpret_core.types import Label
+from interpret_core.types import Indices, Label
 
-# A row's own value of a feature: None for a gap, and for a group of columns each column's.
+# A row's own value of a feature is None for a gap. A group has the value of each of its columns.
 # Floats come first, which makes validation several times as fast.
 Cell: TypeAlias = float | Label | dict[str, Label | None] | None
+CellRows: TypeAlias = Annotated[Sequence[list[Cell]], JsonAs(list[list[Cell]])]
+
+_MOST_SAMPLED_ROWS, _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_VALUES = 1000, 100, 200_000
 
 
 class Reason(Schema):
     feature: str
     value: Cell
-    """The row's own value, or null for a gap. For a group of columns, each column's."""
+    """The row's own value, or null for a gap. A group has the value of each of its columns."""
     contribution: float
+    """How far the feature pushes the row towards what the reasons explain. It is positive."""
 
 
 class Attribution(Schema):
@@ -25,9 +33,35 @@ class Attribution(Schema):
     rows: list[int]
     """Positions in the dataset, from 0."""
     predictions: list[float]
-    values: list[list[float]]
+    """Each row's prediction for `output`, on the result's `scale`."""
+    predicted_classes: list[Label] | None = None
+    """The class that the model predicts for each row; null for a regressor."""
+    probabilities: list[float] | None = None
+    """Each row's probability of `output`; null if the model gives no probabilities."""
+    values: Matrix
     """`values[i][j]` belongs to `rows[i]` and `features[j]`."""
-    errors: list[list[float]] | None
+    errors: Matrix | None
     """The standard errors of `values`, or null if they are exact."""
-    reasons: list[list[Reason]]
-    """For each row, the features that raise this output most, from the largest down."""
+    reasons: Annotated[Sequence[list[Reason]], JsonAs(list[list[Reason]])]
+    """For each row, the features that push it most towards `reasons_for`, from the largest down."""
+    reasons_for: Literal["predicted_class", "output"] = "output"
+    """What the reasons explain. For a classifier it is each row's own predicted class, unless the
+    request names a class in `positive_class` or `outputs`."""
+
+
+class RowSample(Schema):
+    """A seeded random sample of all the rows."""
+
+    rows: list[int]
+    """Positions in the dataset, from 0."""
+    values: list[Matrix]
+    """For each attribution, the Shapley values of these rows."""
+    data: CellRows
+    """These rows' own values of the features."""
+
+
+def sampled_positions(n_rows: int, n_held: int, values_per_row: int, seed: int) -> Indices:
+    """Chooses the rows that pictures draw. They are never more than the result holds."""
+    affordable = max(_MOST_SAMPLED_VALUES // values_per_row, _FEWEST_SAMPLED_ROWS)
+    size = min(n_held, _MOST_SAMPLED_ROWS, affordable)
+    return np.sort(np.random.default_rng([seed, 2]).choice(n_rows, size, replace=False))

@@ -15,10 +15,10 @@ from interpret_core.planning.study import Study
 
 
 class RowExplainer:
-    """For a service to keep warm: one for each model, reference and `params`.
+    """Explains new rows quickly. A service keeps one for each model, reference and `params`.
 
     Making it reads the whole background. `explain` then gives what `shapley` gives for the rows
-    with that reference. It keeps nothing of them, and `n_bytes` is roughly what it does keep.
+    with that reference, and keeps nothing of them. `n_bytes` is roughly the memory that it holds.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Shapley values of every row, a run of rows to a unit."""
+"""The Shapley values of every row. Each unit is a run of rows."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
@@ -11,10 +11,12 @@ from interpret_core.data.rows import Data
 from interpret_core.data.second_table import for_rows, like_reference
 from interpret_core.engines.shapley.base import Values, rows_within_memory
 from interpret_core.errors import counted
+from interpret_core.methods.shapley.attribution import sampled_positions
+from interpret_core.methods.shapley.cells import Cells
 from interpret_core.methods.shapley.prepared import Prepared, choose_outputs, resolve_groups
+from interpret_core.methods.shapley.reasons import Reasons
 from interpret_core.methods.shapley.result import METRIC, ShapleyParams, ShapleyResult
 from interpret_core.methods.shapley.row_table import row_table
-from interpret_core.methods.shapley.words import own_values, reasons
 from interpret_core.notices import Notice
 from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import critical_value, importance
@@ -23,6 +25,7 @@ from interpret_core.planning.plan import Done, Outcome, Plan
 from interpret_core.planning.results import Importance
 from interpret_core.planning.scope import Scope
 from interpret_core.planning.study import Study
+from interpret_core.types import Array, Indices
 
 _UNIT_PREDICTIONS, _UNIT_ROWS, _MOST_UNITS = 2**20, 2**15, 2000
 
@@ -49,16 +52,22 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
     def resolve(cls, params: ShapleyParams, scope: Scope) -> dict[str, Any]:
         header = scope.require_dataset(cls.method)
         outputs = choose_outputs(scope, params.response, params.outputs, params.positive_class)
-        n_rows = min(params.rows, header.n_rows, params.max_rows or header.n_rows)
-        scope.limits.require(
-            "max_result_values",
-            n_rows * len(scope.names) * len(outputs.positions),
-            "Numbers in the result",
-            "Lower 'rows', or ask for fewer outputs.",
-        )
+        # Without a named class, each row's reasons are for its own, so none is filled in.
+        resolved: dict[str, Any] = {"positive_class": None} if params.positive_class is None else {}
         if isinstance(params.groups, Mapping):
-            return {"groups": resolve_groups(params.groups, scope)}
-        return {}
+            resolved["groups"] = resolve_groups(params.groups, scope)
+        if (default := scope.limits.result_rows) is not None:
+            n_rows = min(header.n_rows, params.max_rows or header.n_rows)
+            n_held = min(n_rows, default if params.rows is None else params.rows)
+            if params.rows is None and n_held < n_rows:
+                resolved["rows"] = n_held
+            scope.limits.require(
+                "max_result_values",
+                n_held * len(scope.names) * len(outputs.positions),
+                "Numbers in the result",
+                "Lower 'rows', or ask for fewer outputs.",
+            )
+        return resolved
 
     def units(self, done: Done) -> list[str]:
         n_rows, prepared = len(self.study.data), self._prepared
@@ -68,22 +77,42 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
         return [f"{start}:{min(start + size, n_rows)}" for start in range(0, n_rows, size)]
 
     def compute(self, unit: str) -> Outcome:
-        """Sums for the importances, and the values of only those rows that the result holds."""
+        return {name: array.tolist() for name, array in self._arrays(unit).items()}
+
+    def run(self) -> ShapleyResult:
+        """Within one process, the outcomes need not become JSON."""
+        return self.combine({unit: self._arrays(unit) for unit in self.units({})})
+
+    def _arrays(self, unit: str) -> dict[str, Array]:
+        """Gives sums for the importances, and the values of the rows that the result needs."""
         span = _span(unit)
         found = self._explain(span)
         if self.keep_rows:
             self.keep_rows(unit, row_table(self._prepared, self._rows.rows[span], found))
         shares, sizes = self._rows.shares[span], np.abs(found.values)
         pooled = sizes[..., 0] if sizes.shape[2] == 1 else sizes.mean(axis=2)
-        shown = slice(max(self.params.rows - span.start, 0))
-        return {
-            "sizes": np.einsum("r,rpo->po", shares, sizes).tolist(),
-            "moments": [(shares**2 @ pooled).tolist(), (shares**2 @ pooled**2).tolist()],
-            "n_rough": found.n_rough,
-            "predictions": found.predictions[shown].ravel().tolist(),
-            "values": found.values[shown].ravel().tolist(),
-            "errors": [] if found.errors is None else found.errors[shown].ravel().tolist(),
+        held = slice(max(self._n_held - span.start, 0))
+        sampled = self._sampled[(self._sampled >= span.start) & (self._sampled < span.stop)]
+        arrays = {
+            "sizes": np.einsum("r,rpo->po", shares, sizes),
+            "moments": np.array([shares**2 @ pooled, shares**2 @ pooled**2]),
+            "n_rough": np.array(found.n_rough),
+            "predictions": found.predictions[held].flatten(),
+            "values": found.values[held].flatten(),
+            "errors": np.empty(0) if found.errors is None else found.errors[held].flatten(),
+            "sampled": found.values[sampled - span.start].ravel(),
+            "label": np.empty(0),
+            "probability": np.empty(0),
         }
+        if self.scope.info.classes and held.stop:
+            frame = self._rows.frame.iloc[span].iloc[held]
+            with self.study.naming_suspects():
+                answers = self._prepared.decide(frame, found.predictions[held])
+            arrays["label"] = answers["label"].ravel()
+            if "probability" in answers:
+                chosen = answers["probability"][:, self._prepared.outputs.positions]
+                arrays["probability"] = chosen.astype(float).ravel()
+        return arrays
 
     def row_batches(
         self, kept: Callable[[str], pd.DataFrame | None] = lambda unit: None
@@ -95,46 +124,89 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
             yield table
 
     def combine(self, done: Done) -> ShapleyResult:
-        outcomes, prepared = [done[unit] for unit in self.units(done)], self._prepared
-        features, rows = list(prepared.players), self._rows.rows[: self.params.rows]
-        data = own_values(self.study, rows, prepared.players)
-        is_exact, n_outputs = prepared.explainer.is_exact, len(prepared.base)
-        categorical = self._reference.categorical | self._rows.categorical
-
-        def joined(name: str, *shape: int) -> Any:
-            return np.concatenate([one[name] for one in outcomes]).reshape(-1, *shape, n_outputs)
-
-        predictions = joined("predictions")
-        values, errors = joined("values", len(features)), joined("errors", len(features))
-        attributions = [
-            {
-                "output": label,
-                "base": prepared.base[k],
-                "rows": rows.tolist(),
-                "predictions": predictions[:, k].tolist(),
-                "values": values[..., k].tolist(),
-                "errors": None if is_exact else errors[..., k].tolist(),
-                "reasons": reasons(values[..., k], data, features, self.params.reasons),
-            }
-            for k, label in enumerate(prepared.outputs.labels)
+        # A job that was in flight during an upgrade may have saved units that lack some fields.
+        outcomes = [
+            done[unit] if "sampled" in done[unit] else self._arrays(unit)
+            for unit in self.units(done)
         ]
+        prepared = self._prepared
+        data = Cells(self.study, self._rows.rows[: self._n_held], prepared.players)
+        categorical = self._reference.categorical | self._rows.categorical
         return self.result(
             prepared.explainer.name,
-            self._notices(sum(one["n_rough"] for one in outcomes)),
+            self._notices(sum(int(one["n_rough"]) for one in outcomes)),
             engine_fallback=prepared.fallback,
             scale=prepared.outputs.scale,
-            exact=is_exact,
+            exact=prepared.explainer.is_exact,
             background_rows=prepared.explainer.n_background,
-            features=features,
+            classes=self.scope.info.classes,
+            features=list(prepared.players),
             categorical=[
                 name
                 for name, columns in prepared.players.items()
                 if len(columns) > 1 or columns[0] in categorical
             ],
             importances=list(self._importances(outcomes)),
-            attributions=attributions,
+            attributions=list(self._attributions(outcomes, data)),
             data=data,
+            sample=self._sample(outcomes),
         )
+
+    def _attributions(self, outcomes: list[Outcome], data: Cells) -> Iterator[dict[str, Any]]:
+        prepared, params, info = self._prepared, self.params, self.scope.info
+        features, n_outputs = list(prepared.players), len(prepared.base)
+        predictions, probabilities = (
+            _joined(outcomes, name, n_outputs) for name in ("predictions", "probability")
+        )
+        values, errors = (
+            _joined(outcomes, name, len(features), n_outputs) for name in ("values", "errors")
+        )
+        labels, classes = _joined(outcomes, "label").astype(np.intp), info.classes or []
+        is_own_class = bool(classes) and params.positive_class is None and not params.outputs
+        output_of_class = np.full(len(classes), -1)
+        if is_own_class:
+            output_of_class[prepared.outputs.positions] = np.arange(n_outputs)
+        predicted = [classes[label] for label in labels.tolist()] if classes else None
+        has_probabilities = "probability" in info.abilities
+        for k, label in enumerate(prepared.outputs.labels):
+            towards = output_of_class[labels] if is_own_class else np.full(len(values), k)
+            yield {
+                "output": label,
+                "base": prepared.base[k],
+                "rows": self._rows.rows[: self._n_held].tolist(),
+                "predictions": predictions[:, k].tolist(),
+                "predicted_classes": predicted,
+                "probabilities": probabilities[:, k].tolist() if has_probabilities else None,
+                "values": values[..., k],
+                "errors": None if prepared.explainer.is_exact else errors[..., k],
+                "reasons": Reasons(values, towards, data, features, params.reasons),
+                "reasons_for": "predicted_class" if is_own_class else "output",
+            }
+
+    def _sample(self, outcomes: list[Outcome]) -> dict[str, Any] | None:
+        if not len(self._sampled):
+            return None
+        players, rows = self._prepared.players, self._rows.rows[self._sampled]
+        values = _joined(outcomes, "sampled", len(players), len(self._prepared.base))
+        return {
+            "rows": rows.tolist(),
+            "values": list(np.moveaxis(values, -1, 0)),
+            "data": Cells(self.study, rows, players),
+        }
+
+    @cached_property
+    def _n_held(self) -> int:
+        """How many of the first rows the result holds."""
+        n_rows = len(self._rows)
+        return n_rows if self.params.rows is None else min(n_rows, self.params.rows)
+
+    @cached_property
+    def _sampled(self) -> Indices:
+        """The rows that pictures need. There are none if the result holds every row."""
+        if self._n_held == len(self._rows):
+            return np.empty(0, np.intp)
+        width = len(self._prepared.players) * len(self._prepared.base)
+        return sampled_positions(len(self._rows), self._n_held, width, self.params.seed)
 
     @cached_property
     def _reference(self) -> Data:
@@ -190,6 +262,10 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
                 "far it got."
             )
             yield Notice(code="tolerance_not_reached", message=message, features=[])
+
+
+def _joined(outcomes: list[Outcome], name: str, *shape: int) -> Array:
+    return np.asarray(np.concatenate([one[name] for one in outcomes]).reshape(-1, *shape))
 
 
 def _span(unit: str) -> slice:

@@ -1,8 +1,9 @@
-"""All that depends on the model, the background and the parameters, but not on the rows."""
+"""The work that depends on the model, the background and the parameters, but not on the rows."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from interpret_core.planning.outputs import Outputs
 from interpret_core.planning.params import FeatureRef
 from interpret_core.planning.scope import Scope
 from interpret_core.planning.scoring import named_groups
-from interpret_core.types import Label
+from interpret_core.types import Floats, Label, Predictions, Response
 
 
 class Prepared:
@@ -34,7 +35,7 @@ class Prepared:
         checkpoint: Checkpoint,
     ) -> None:
         """`rows` are those that will be explained, if they are known."""
-        self.reference = reference
+        self.reference, self._model = reference, model
         self.players = _players(params, scope, reference)
         self.outputs = outputs = choose_outputs(
             scope, params.response, params.outputs, params.positive_class, model
@@ -58,6 +59,27 @@ class Prepared:
         errors = None if found.errors is None else found.errors * np.abs(signs)
         # Adding 0 turns -0.0 into 0.0.
         return Values(found.predictions * signs, found.values * signs + 0.0, errors, found.n_rough)
+
+    def decide(self, frame: pd.DataFrame, predictions: Floats) -> Predictions:
+        """Gives a classifier's own labels for these rows, and its probabilities if it has any."""
+        model, link = self._model, self._model.final.link
+        responses: list[Response] = ["label"]
+        if "probability" in model.info.abilities:
+            responses.append("probability")
+        raw = self._raw_scores(predictions)
+        if link and raw is not None and not link.near_ties(raw).any():
+            return replace(link, dtype=np.float64).respond(raw, responses)
+        return model.respond(model.inputs(frame), responses)
+
+    def _raw_scores(self, predictions: Floats) -> Floats | None:
+        """If a checked engine has given all the raw scores, the model need not be asked again."""
+        outputs, link = self.outputs, self._model.final.link
+        if not link or outputs.scale != "raw" or self.explainer.name not in ("trees", "linear"):
+            return None
+        if self._signs is not None:
+            return predictions[:, :1] * self._signs[0] if link.kind == "logit" else None
+        is_all = outputs.positions == list(range(len(self._model.info.classes or ())))
+        return predictions if is_all else None
 
     def notices(self) -> Iterator[Notice]:
         n_used, n_all = self.explainer.n_background, np.count_nonzero(self.reference.shares)
@@ -121,7 +143,7 @@ def _is_linked_sum(model: Model) -> bool:
 
 
 def _players(params: ShapleyParams, scope: Scope, reference: Data) -> dict[str, list[int]]:
-    """The columns that are in no group, and then the groups."""
+    """Lists the columns that are in no group, and then the groups."""
     names = scope.names
     if params.groups == "auto":
         found = find_associations(reference).groups if len(reference) > 1 else []

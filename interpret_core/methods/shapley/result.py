@@ -10,10 +10,11 @@ from pydantic import Field
 
 from interpret_core.data.levels import Levels
 from interpret_core.display.chart import Chart
-from interpret_core.display.sections import Section, as_chart
+from interpret_core.display.sections import Section, as_chart, side_by_side
 from interpret_core.errors import InputError, listing, suggestion
-from interpret_core.methods.shapley.attribution import Attribution, Cell
+from interpret_core.methods.shapley.attribution import Attribution, CellRows, RowSample
 from interpret_core.methods.shapley.pictures import Pictures
+from interpret_core.methods.shapley.to_shap import as_explanation
 from interpret_core.planning.params import Features, Params
 from interpret_core.planning.results import Importance, Result, Scale
 from interpret_core.types import Label
@@ -23,8 +24,9 @@ _CHUNK_VALUES = 2**16
 
 
 class ShapleyParams(Params):
-    rows: int = Field(default=1000, ge=0)
-    """How many of the first rows the result holds. `importances` cover all rows."""
+    rows: int | None = Field(default=None, ge=0)
+    """How many of the first rows the result holds. By default the library holds all rows, and a
+    job holds 1,000. The importances and the pictures always stand for all rows."""
     background_rows: int | None = Field(default=None, ge=1)
     """Use a random sample of at most this many rows as the background. By default trees and
     linear models use all, sampling uses 100, and enumeration at least 100."""
@@ -36,7 +38,8 @@ class ShapleyParams(Params):
     outputs: Annotated[Sequence[Label], Field(min_length=1)] | None = None
     """The classes, or the positions of the targets, to explain. By default all that differ."""
     reasons: int = Field(default=4, ge=0)
-    """The most reasons to give for each row."""
+    """The most reasons to give for each row. They explain the row's own predicted class, unless
+    `positive_class` or `outputs` names a class."""
     tolerance: float = Field(default=0.01, gt=0)
     """Sampling stops once a row's standard errors are under this share of the standard deviation
     of the background's predictions."""
@@ -53,17 +56,22 @@ class ShapleyResult(Result):
     """False if the values were sampled."""
     background_rows: int
     """How many rows the background had."""
+    classes: list[Label] | None = None
+    """All the model's classes; null for a regressor."""
     features: list[str]
     """The names of the columns and groups that get a value."""
     categorical: list[str]
-    """Those of `features` whose values have no order."""
+    """The entries of `features` whose values have no order."""
     importances: list[Importance]
     """The mean absolute value of each of `features`, over all rows. Its `values` are those for
     each output."""
     attributions: list[Attribution]
-    """One for each output."""
-    data: list[list[Cell]]
-    """The rows' own values, laid out like an attribution's `values`, and given as in a reason."""
+    """There is one attribution for each output that is explained."""
+    data: CellRows
+    """The rows' own values: `data[i][j]` belongs to an attribution's `rows[i]` and `features[j]`.
+    A gap is null, and a group has the value of each of its columns."""
+    sample: RowSample | None = None
+    """The rows that pictures draw, if the attributions hold only some rows; otherwise null."""
 
     def to_frame(self) -> pd.DataFrame:
         return pd.concat(self.frame_chunks(), ignore_index=True)
@@ -81,65 +89,55 @@ class ShapleyResult(Result):
                 }
                 frame = pd.DataFrame(labels, dtype=object)
                 frame.insert(0, "row", rows.repeat(width))
-                errors = np.nan if one.errors is None else np.ravel(one.errors[part])
-                yield frame.assign(contribution=np.ravel(one.values[part]), error=errors)
+                errors = np.nan if one.errors is None else np.asarray(one.errors)[part].ravel()
+                yield frame.assign(contribution=np.asarray(one.values)[part].ravel(), error=errors)
 
     def sections(self) -> Iterator[Section]:
         return self._pictures().sections()
 
     def beeswarm(self, output: Label | None = None) -> Chart:
-        """The spread of the leading features' values over the rows. By default the first output."""
+        """Draws the spread of the leading features' values. By default each output gets a panel."""
         self._position(None)
-        attribution = self._attribution(output) or self.attributions[0]
-        return as_chart(self._pictures().beeswarm(attribution))
+        if (position := self._output(output)) is not None:
+            return as_chart(self._pictures().beeswarm(position))
+        panels = self._pictures().beeswarms()
+        return as_chart(panels[0]) if len(panels) == 1 else side_by_side(panels)
 
     def dependence(self, feature: str, output: Label | None = None) -> Chart:
-        """A feature's Shapley values against its own. By default for the output it moves most."""
+        """Draws a feature's Shapley values against its own, by default for the output that it
+        moves most."""
         self._position(None)
         if feature not in self.features:
             advice = suggestion(str(feature), self.features)
             raise InputError("unknown_feature", f"The result has no feature {feature!r}. {advice}")
         column = self.features.index(feature)
-        return as_chart(self._pictures().dependence(column, self._attribution(output)))
+        return as_chart(self._pictures().dependence(column, self._output(output)))
 
     def waterfall(self, row: int | None = None, output: Label | None = None) -> Chart:
-        """How a row's values lead to its prediction. By default the first row's likeliest class."""
-        return as_chart(self._pictures().waterfall(self._position(row), self._attribution(output)))
+        """Draws how a row's values lead to its prediction, by default for the first row and the
+        class that its reasons explain."""
+        return as_chart(self._pictures().waterfall(self._position(row), self._output(output)))
 
     def to_shap(self) -> Any:
-        """As a `shap.Explanation`, for that package's plots. Several outputs are its last axis."""
-        try:
-            import shap
-        except ImportError:
-            raise ImportError("to_shap needs the package shap: pip install shap") from None
-        shape = (len(self.data), len(self.features))
-        outputs = 0 if len(self.attributions) == 1 else slice(None)
+        """Gives a `shap.Explanation` for that package's plots. Several outputs are its last axis.
 
-        def stacked(field: str) -> Any:
-            tables = [np.reshape(getattr(one, field), shape) for one in self.attributions]
-            return np.stack(tables, axis=-1)[..., outputs]
-
-        shown = pd.DataFrame(self.data, columns=self.features, dtype=object)
-        bases = np.tile([one.base for one in self.attributions], (shape[0], 1))
-        names = [str(one.output) for one in self.attributions]
-        return shap.Explanation(
-            stacked("values"),
-            base_values=bases[:, outputs],
-            data=shown.where(shown.notna(), np.nan).infer_objects().to_numpy(),
-            feature_names=self.features,
-            output_names=names if len(names) > 1 else None,
-            error_std=None if self.exact else stacked("errors"),
-        )
+        Its `data` holds numbers, with codes in place of text, and `display_data` holds the text.
+        """
+        return as_explanation(self.attributions, self.features, self.data)
 
     def _pictures(self) -> Pictures:
         return Pictures(
             self.scale,
+            self.classes,
             self.features,
             self.categorical,
             self.importances,
             self.attributions,
             self.data,
+            self.sample,
             self.n_rows or 0,
+            self.n_rows == self.params.max_rows,
+            self.params.seed,
             self.background_rows,
         )
 
@@ -154,11 +152,11 @@ class ShapleyResult(Result):
             )
         return 0 if row is None else rows.index(row)
 
-    def _attribution(self, output: Label | None) -> Attribution | None:
+    def _output(self, output: Label | None) -> int | None:
         if output is None:
             return None
         labels = [one.output for one in self.attributions]
         if (position := Levels(labels).find(output)) < 0:
             advice = "Leave it out." if labels == [None] else f"Choose from {listing(labels)}."
             raise InputError("invalid_params", f"The result has no output {output!r}. {advice}")
-        return self.attributions[position]
+        return position

@@ -3,7 +3,7 @@
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import NoDecode
@@ -51,6 +51,7 @@ class Settings(LaunchSettings):
     max_grid_cells: PositiveInt = WorkLimits.max_grid_cells
     max_repeats: PositiveInt = WorkLimits.max_repeats
     max_result_values: PositiveInt = WorkLimits.max_result_values
+    result_rows: ClassVar[int] = 1000
 
     @field_validator("trusted_types", mode="before")
     @classmethod

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from scipy.special import expit
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 
 import interpret_core as core
 from interpret_core.display.numbers import interval_text
@@ -72,6 +73,15 @@ def test_a_default_pair_on_few_rows_leaves_few_cells_empty(method):
     result = method(formula(lambda X: X.a * X.b, X), X, features=[("a", "b")])
     assert np.mean([tip.endswith("no rows") for tip in tips(result)]) < 0.15
     assert method(formula(lambda X: X.a * X.b, X), X, **dict(result.params)) == result
+    saved = type(result.params)(features=[("a", "b")]).model_dump(mode="json")
+    assert method(formula(lambda X: X.a * X.b, X), X, **saved) == result
+
+
+def test_bins_that_a_saved_request_names_hold_for_a_pair():
+    X = uniform(400, "ab")
+    saved = {"features": [["a", "b"]], "bins": 40, "pair_bins": None}
+    (effect,) = core.ale(formula(lambda X: X.a * X.b, X), X, **saved).effects
+    assert np.shape(effect.values) == (41, 41)
 
 
 def test_each_class_has_its_own_row_in_the_table_and_its_own_single_rows():
@@ -87,13 +97,39 @@ def test_each_class_has_its_own_row_in_the_table_and_its_own_single_rows():
     assert "Change in probability of 2" in texts(result)
 
 
-def test_single_rows_stay_on_the_axis_or_are_said_to_be_left_out():
+def test_single_rows_stay_on_the_axis_however_high_they_lie():
     X = uniform(30, "ab").assign(b=[*np.linspace(0, 3, 29), 100])
     result = core.partial_dependence(formula(lambda X: X.a + X.b, X), X, features=["a"], ice=30)
     ice = layers(result)[0]
     low, high = ice["encoding"]["y"]["scale"]["domain"]
     assert all(low <= row["value"] <= high for row in ice["data"]["values"])
-    assert "29 of 30 single rows drawn; the others lie far off" in texts(result)
+    assert len({row["row"] for row in ice["data"]["values"]}) == 30
+    assert "Grey: 30 single rows, drawn at random" in texts(result)
+
+
+@pytest.mark.parametrize("n_curves", [100, 400])
+def test_single_rows_of_a_sorted_table_lie_on_both_sides_of_the_mean(n_curves):
+    X = uniform(2000, "a").assign(b=np.repeat([0, 10], [1100, 900]))
+    model = formula(lambda X: X.a + X.b, X)
+    result = core.partial_dependence(model, X, features=["a"], ice=n_curves)
+    is_high = {row["row"]: row["value"] > 5 for row in layers(result)[0]["data"]["values"]}
+    assert len(is_high) == 100
+    assert 30 < sum(is_high.values()) < 60
+    assert ("of the result's 400" in " ".join(texts(result))) == (n_curves == 400)
+
+
+def test_a_band_stays_within_what_the_prediction_can_be():
+    X = normal(12, "b").assign(a=[*np.arange(10) // 2, 5, 6], b=[-9, 9] * 5 + [0, 0])
+    X.loc[1:8, "b"] = -9
+    chance = core.from_function(lambda X: expit(X.b), features=["b", "a"], classes=["no", "yes"])
+    counts = PoissonRegressor(alpha=0).fit(X, np.exp(X.b / 2))
+    for method in (core.conditional_dependence, core.partial_dependence):
+        for model, top in ((chance, 1), (counts, np.inf)):
+            (one,) = method(model, X, features=["a"]).effects
+            low, high = np.array([one.band.low, one.band.high])
+            assert ((low >= 0) & (low <= one.values) & (one.values <= high) & (high <= top)).all()
+            assert low.min() == 0
+            assert (high - low)[-1] > 0.1  # one row is no ground for certainty
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,10 @@ def test_all_rows_come_as_parquet_and_csv(api, n_rows):
     assert list(found.row_) == list(range(n_rows))
     np.testing.assert_allclose(found[names], (X - earlier.mean()) * SLOPES, atol=1e-9)
     assert found[names][:1000].to_numpy().tolist() == result["attributions"][0]["values"]
+    if n_rows > 1000:
+        sampled = result["sample"]["rows"]
+        assert np.ptp(sampled) > 0.9 * n_rows
+        assert [found[names].iloc[sampled].to_numpy().tolist()] == result["sample"]["values"]
     text = api.get(f"/v1/jobs/{job['id']}/rows?format=csv").text
     assert text.startswith("row_,output,base,prediction,'=a,row,c\r\n0,,")
     as_text = pd.read_csv(io.StringIO(text), float_precision="round_trip").drop(columns="output")

@@ -129,7 +129,7 @@ def test_a_second_job_neither_reads_nor_checks_the_trees_again(monkeypatch):
 
 
 def test_the_pictures_show_the_results_own_numbers():
-    result = core.shapley(CLASSES, X, rows=60)
+    result = core.shapley(CLASSES, X[:60], reference=X)
     low = result.attributions[1]
     steps = texts(result.waterfall(3, "low"))
     assert {"Row 3", "city = (missing)", f"age = {X.age[3]}", "Probability of low"} <= set(steps)
@@ -173,11 +173,30 @@ def test_an_explanation_for_shap_can_be_plotted():
     plt.switch_backend("agg")
     explanation = core.shapley(CLASSES, X[:20]).to_shap()
     assert (explanation.shape, explanation.output_names) == ((20, 4, 3), ["high", "low", "mid"])
-    assert explanation.data[1, 2] == X.city[1]
+    assert explanation.display_data[1, 2] == X.city[1]
     for draw, part in [("waterfall", explanation[0, :, 1]), ("beeswarm", explanation[:, :, 1])]:
         axes = getattr(shap.plots, draw)(part, show=False)
         assert any("city" in label.get_text() for label in axes.figure.axes[0].get_yticklabels())
         plt.close("all")
+
+
+@pytest.mark.parametrize("groups", [None, {"both": ["city", "noise"]}])
+@pytest.mark.parametrize("model", [FOREST, CLASSES], ids=["regressor", "classifier"])
+def test_shap_can_compute_with_the_rows_own_values(model, groups):
+    import matplotlib.pyplot as plt
+    import shap
+
+    plt.switch_backend("agg")
+    explanation = core.shapley(model, X[:40], groups=groups).to_shap()
+    one = explanation if model is FOREST else explanation[:, :, 1]
+    np.testing.assert_array_equal(one.data[:, 0], X.age[:40])
+    shap.plots.violin(one, show=False)
+    plt.close("all")
+    assert sum(len(part) for part in one.cohorts(2).cohorts.values()) == 40
+    shap.plots.scatter(one[:, "both" if groups else "city"], show=False)
+    labels = [label.get_text() for axes in plt.gcf().axes for label in axes.get_xticklabels()]
+    assert any("Oslo" in label for label in labels)
+    plt.close("all")
 
 
 @pytest.mark.parametrize(
