@@ -47,6 +47,21 @@ paths:
           default: []
           title: Label
         description: '`key=value`; may be repeated.'
+      - name: temporary
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: 'Delete the upload together with the last job that uses it, or after a day if it
+            gets no job.
+
+            It cannot have a `name`, and it stays for good once a subscription uses it.'
+          default: false
+          title: Temporary
+        description: 'Delete the upload together with the last job that uses it, or after a day if it
+          gets no job.
+
+          It cannot have a `name`, and it stays for good once a subscription uses it.'
       - name: features
         in: query
         required: false
@@ -480,6 +495,21 @@ paths:
           default: []
           title: Label
         description: '`key=value`; may be repeated.'
+      - name: temporary
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: 'Delete the upload together with the last job that uses it, or after a day if it
+            gets no job.
+
+            It cannot have a `name`, and it stays for good once a subscription uses it.'
+          default: false
+          title: Temporary
+        description: 'Delete the upload together with the last job that uses it, or after a day if it
+          gets no job.
+
+          It cannot have a `name`, and it stays for good once a subscription uses it.'
       - name: separator
         in: query
         required: false
@@ -562,6 +592,17 @@ paths:
           - '{"zip": "text"}'
           title: Types
         description: The types of some columns, as a JSON object.
+      - name: exact_levels
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Whether levels reach a model as they are written. Otherwise, in a job without a
+            reference, a level such as `NO` is mended to the model's `no`.
+          default: false
+          title: Exact Levels
+        description: Whether levels reach a model as they are written. Otherwise, in a job without a reference,
+          a level such as `NO` is mended to the model's `no`.
       - name: idempotency-key
         in: header
         required: false
@@ -1254,9 +1295,11 @@ paths:
           anyOf:
           - type: string
           - type: 'null'
-          description: Likewise.
+          description: An id, `name` for all its versions, or `name:version`. The dataset may have been
+            deleted.
           title: Dataset
-        description: Likewise.
+        description: An id, `name` for all its versions, or `name:version`. The dataset may have been
+          deleted.
       - name: since
         in: query
         required: false
@@ -2824,11 +2867,12 @@ components:
           title: Outputs
           description: The classes, or the positions of the targets, to explain. By default all that differ.
         bins:
-          type: integer
-          minimum: 1.0
+          anyOf:
+          - type: integer
+            minimum: 1.0
+          - type: 'null'
           title: Bins
-          description: The most intervals to cut a numeric column into.
-          default: 40
+          description: The most intervals to cut a numeric column into. By default 40.
         binning:
           type: string
           enum:
@@ -3093,6 +3137,27 @@ components:
             type: number
           type: array
           title: Predictions
+          description: Each row's prediction for `output`, on the result's `scale`.
+        predicted_classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Predicted Classes
+          description: The class that the model predicts for each row; null for a regressor.
+        probabilities:
+          anyOf:
+          - items:
+              type: number
+            type: array
+          - type: 'null'
+          title: Probabilities
+          description: Each row's probability of `output`; null if the model gives no probabilities.
         values:
           items:
             items:
@@ -3118,16 +3183,31 @@ components:
             type: array
           type: array
           title: Reasons
-          description: For each row, the features that raise this output most, from the largest down.
+          description: For each row, the features that push it most towards `reasons_for`, from the largest
+            down.
+        reasons_for:
+          type: string
+          enum:
+          - predicted_class
+          - output
+          title: Reasons For
+          description: 'What the reasons explain. For a classifier it is each row''s own predicted class,
+            unless the
+
+            request names a class in `positive_class` or `outputs`.'
+          default: output
       type: object
       required:
       - output
       - base
       - rows
       - predictions
+      - predicted_classes
+      - probabilities
       - values
       - errors
       - reasons
+      - reasons_for
       title: Attribution
     Band:
       properties:
@@ -3158,7 +3238,8 @@ components:
       - low
       - high
       title: Band
-      description: A pointwise 95% interval, from the sampling of rows.
+      description: A pointwise 95% interval, from the sampling of rows. A probability's stays within 0
+        to 1.
     BinShares:
       properties:
         label:
@@ -3832,11 +3913,12 @@ components:
           title: Outputs
           description: The classes, or the positions of the targets, to explain. By default all that differ.
         bins:
-          type: integer
-          minimum: 1.0
+          anyOf:
+          - type: integer
+            minimum: 1.0
+          - type: 'null'
           title: Bins
-          description: The most intervals to cut a numeric column into.
-          default: 40
+          description: The most intervals to cut a numeric column into. By default 40.
         binning:
           type: string
           enum:
@@ -4055,14 +4137,21 @@ components:
           type: integer
           title: Size
           description: In bytes.
+        temporary:
+          type: boolean
+          title: Temporary
+          description: Whether it is deleted together with the last job that uses it.
+          default: false
         expires_at:
           anyOf:
           - type: string
             format: date-time
           - type: 'null'
           title: Expires At
-          description: When it is deleted, if a subscription imported it. Each job that uses it puts that
-            off.
+          description: 'When it is deleted unless a job uses it first. Only a subscription''s import,
+            or a temporary
+
+            upload that has no job yet, has such a time.'
         n_rows:
           type: integer
           title: N Rows
@@ -4838,7 +4927,7 @@ components:
             type: array
           type: array
           title: Grid
-          description: One list per feature.
+          description: The points or levels of each feature.
         categorical:
           items:
             type: boolean
@@ -5486,7 +5575,7 @@ components:
               type: array
           type: array
           title: Values
-          description: One curve for each of `rows`.
+          description: The curves of the `rows`, in their order.
       type: object
       required:
       - rows
@@ -6128,14 +6217,21 @@ components:
           type: integer
           title: Size
           description: In bytes.
+        temporary:
+          type: boolean
+          title: Temporary
+          description: Whether it is deleted together with the last job that uses it.
+          default: false
         expires_at:
           anyOf:
           - type: string
             format: date-time
           - type: 'null'
           title: Expires At
-          description: When it is deleted, if a subscription imported it. Each job that uses it puts that
-            off.
+          description: 'When it is deleted unless a job uses it first. Only a subscription''s import,
+            or a temporary
+
+            upload that has no job yet, has such a time.'
         format:
           type: string
           title: Format
@@ -6475,7 +6571,7 @@ components:
         code:
           type: string
           title: Code
-          description: Stable, from an open set.
+          description: Names the kind of warning. Codes are stable, and later releases may add more.
         message:
           type: string
           title: Message
@@ -6484,6 +6580,19 @@ components:
             type: string
           type: array
           title: Features
+          description: The columns that it is about.
+        count:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Count
+          description: The number of rows that it is about, if it counts any.
+        option:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Option
+          description: The upload option, request field or parameter that settles it, if there is one.
       type: object
       required:
       - code
@@ -7680,6 +7789,25 @@ components:
           title: Errors
           description: For a request outside the schema, a JSON pointer to each place at fault.
           default: []
+        columns:
+          items:
+            type: string
+          type: array
+          title: Columns
+          description: The columns at fault, up to 100.
+          default: []
+        count:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Count
+          description: The number of rows at fault, if they were counted.
+        option:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Option
+          description: The upload option, request field or parameter that settles it, if there is one.
       type: object
       required:
       - type
@@ -7687,9 +7815,14 @@ components:
       - status
       - detail
       - errors
+      - columns
+      - count
+      - option
       title: Problem
       examples:
-      - detail: The model has no feature 'agee'. Did you mean 'age'?
+      - columns:
+        - agee
+        detail: The model has no feature 'agee'. Did you mean 'age'?
         errors: []
         status: 422
         title: Unknown feature
@@ -7751,11 +7884,21 @@ components:
           - type: string
           - type: 'null'
           title: Encoding
+        encoding_given:
+          type: boolean
+          title: Encoding Given
+          description: Whether the upload named it.
+          default: false
         separator:
           anyOf:
           - type: string
           - type: 'null'
           title: Separator
+        spaced:
+          type: boolean
+          title: Spaced
+          description: Whether a space follows each separator, as in `a, b, c`.
+          default: false
         decimal:
           anyOf:
           - type: string
@@ -7793,6 +7936,11 @@ components:
             type: string
           type: array
           title: Skipped Columns
+        exact_levels:
+          type: boolean
+          title: Exact Levels
+          description: Whether levels are never mended.
+          default: false
         notes:
           items:
             type: string
@@ -7825,10 +7973,11 @@ components:
             type: object
           - type: 'null'
           title: Value
-          description: The row's own value, or null for a gap. For a group of columns, each column's.
+          description: The row's own value, or null for a gap. A group has the value of each of its columns.
         contribution:
           type: number
           title: Contribution
+          description: How far the feature pushes the row towards what the reasons explain. It is positive.
       type: object
       required:
       - feature
@@ -8304,6 +8453,52 @@ components:
       - reference_sha256
       - monotonicity
       title: ReportResult
+    RowSample:
+      properties:
+        rows:
+          items:
+            type: integer
+          type: array
+          title: Rows
+          description: Positions in the dataset, from 0.
+        values:
+          items:
+            items:
+              items:
+                type: number
+              type: array
+            type: array
+          type: array
+          title: Values
+          description: For each attribution, the Shapley values of these rows.
+        data:
+          items:
+            items:
+              anyOf:
+              - type: number
+              - type: boolean
+              - type: integer
+              - type: string
+              - additionalProperties:
+                  anyOf:
+                  - type: boolean
+                  - type: integer
+                  - type: number
+                  - type: string
+                  - type: 'null'
+                type: object
+              - type: 'null'
+            type: array
+          type: array
+          title: Data
+          description: These rows' own values of the features.
+      type: object
+      required:
+      - rows
+      - values
+      - data
+      title: RowSample
+      description: A seeded random sample of all the rows.
     Rows:
       properties:
         rows:
@@ -8780,11 +8975,15 @@ components:
             is exact.'
           default: auto
         rows:
-          type: integer
-          minimum: 0.0
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
           title: Rows
-          description: How many of the first rows the result holds. `importances` cover all rows.
-          default: 1000
+          description: 'How many of the first rows the result holds. By default the library holds all
+            rows, and a
+
+            job holds 1,000. The importances and the pictures always stand for all rows.'
         background_rows:
           anyOf:
           - type: integer
@@ -8840,7 +9039,10 @@ components:
           type: integer
           minimum: 0.0
           title: Reasons
-          description: The most reasons to give for each row.
+          description: 'The most reasons to give for each row. They explain the row''s own predicted class,
+            unless
+
+            `positive_class` or `outputs` names a class.'
           default: 4
         tolerance:
           type: number
@@ -9027,6 +9229,18 @@ components:
           type: integer
           title: Background Rows
           description: How many rows the background had.
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+            type: array
+          - type: 'null'
+          title: Classes
+          description: All the model's classes; null for a regressor.
         features:
           items:
             type: string
@@ -9038,7 +9252,7 @@ components:
             type: string
           type: array
           title: Categorical
-          description: Those of `features` whose values have no order.
+          description: The entries of `features` whose values have no order.
         importances:
           items:
             $ref: '#/components/schemas/Importance'
@@ -9053,7 +9267,7 @@ components:
             $ref: '#/components/schemas/Attribution'
           type: array
           title: Attributions
-          description: One for each output.
+          description: There is one attribution for each output that is explained.
         data:
           items:
             items:
@@ -9074,8 +9288,16 @@ components:
             type: array
           type: array
           title: Data
-          description: The rows' own values, laid out like an attribution's `values`, and given as in
-            a reason.
+          description: 'The rows'' own values: `data[i][j]` belongs to an attribution''s `rows[i]` and
+            `features[j]`.
+
+            A gap is null, and a group has the value of each of its columns.'
+        sample:
+          anyOf:
+          - $ref: '#/components/schemas/RowSample'
+          - type: 'null'
+          description: The rows that pictures draw, if the attributions hold only some rows; otherwise
+            null.
       type: object
       required:
       - method
@@ -9092,11 +9314,13 @@ components:
       - scale
       - exact
       - background_rows
+      - classes
       - features
       - categorical
       - importances
       - attributions
       - data
+      - sample
       title: ShapleyResult
     SignatureColumn:
       properties:
@@ -9798,7 +10022,7 @@ components:
           - type: string
           - type: 'null'
           title: Registered Model
-          description: Null in a trigger of the first release, which is of the subscription's one model.
+          description: The version's model. If it is null, that is the subscription's `registered_model`.
         version:
           type: integer
           title: Version
