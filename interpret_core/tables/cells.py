@@ -72,7 +72,7 @@ class Cells:
         self.head = self.values.drop_null()[:64]  # A type is tried on these first.
 
     def words(self) -> pa.Array:
-        """Trimmed, and null for the usual gaps."""
+        """Return the spellings trimmed, with null for the usual gaps."""
         trimmed = pc.utf8_trim_whitespace(self.distinct)
         return _blank(trimmed, pc.is_in(trimmed, _GAP_SET))
 
@@ -121,7 +121,7 @@ class Cells:
         return tuple(mark for mark in marks if all_match(self.numerals, _number(mark)))
 
     def numbers(self, decimal: DecimalMark) -> pa.Array | None:
-        """Integers if all are written as such; None for those too long to keep exactly."""
+        """Parse the numbers, as integers if all are written so. Overlong integers give None."""
         text, floats = self.numerals, self.floats
         if floats is None or (decimal == "," and self.has_marks):
             other = "," if decimal == "." else "."
@@ -152,7 +152,7 @@ class Cells:
         return {}
 
     def counted_dates(self) -> pa.Array | None:
-        """Dates written as numbers, which only a caller who asks for dates can mean."""
+        """Parse dates written as numbers, which only a caller who asks for dates can mean."""
         if not len(self.head):
             return self.values.cast(pa.timestamp("us"))
         if all_match(self.values, r"(19|20)\d{6}"):
@@ -170,10 +170,17 @@ class Cells:
         return pa.array(text.notna() & ~(valid & text.str.fullmatch(_ANY_DATE)))
 
 
-def unclear_decimal(cell: str) -> InputError:
+def as_word(cell: str) -> str | None:
+    """Read one cell of a column of text, as `Cells.words` does."""
+    return None if cell.strip() in _GAPS else cell.strip()
+
+
+def unclear_decimal(cell: str, *columns: str) -> InputError:
     return ambiguous(
         f"{cell} may have three decimals or a thousands separator. Pass the decimal mark, as "
-        "decimal=. or decimal=, (a comma)."
+        "decimal=. or decimal=, (a comma).",
+        columns=columns,
+        option="decimal",
     )
 
 
@@ -195,7 +202,7 @@ def try_cast(values: pa.Array, target: pa.DataType) -> pa.Array | None:
 
 
 def in_calendar(stamps: pa.Array | pa.ChunkedArray) -> bool:
-    """Whether Python can represent them all."""
+    """Tell whether Python can represent all the times."""
     try:
         pc.min_max(stamps).as_py()
     except (OverflowError, ValueError):

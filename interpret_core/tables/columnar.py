@@ -55,7 +55,7 @@ def read_arrow(path: Path, limits: Limits, reading: Reading) -> pa.Table:
 
 
 def _declared_size(data: bytes) -> int:
-    """What the compressed buffers unpack to: each has its size just before its magic number."""
+    """Add up what the compressed buffers unpack to. Each has its size before its magic number."""
     words = np.frombuffer(data, dtype="<i8", count=len(data) // 8)
     starts = words.view("<u4")[2::2]
     sizes = words[:-1][(starts == _FRAME_MAGIC[0]) | (starts == _FRAME_MAGIC[1])]
@@ -63,7 +63,7 @@ def _declared_size(data: bytes) -> int:
 
 
 def _wanted(schema: pa.Schema, reading: Reading) -> list[int]:
-    """The positions of the columns that hold one plain value per row."""
+    """Return the positions of the columns that hold one plain value per row."""
     wanted = []
     for position, field in enumerate(schema):
         if field.name.startswith("__index_level_") and _is_pandas_index(field.name, schema):
@@ -72,7 +72,8 @@ def _wanted(schema: pa.Schema, reading: Reading) -> list[int]:
             wanted.append(position)
         else:
             reading.skipped_columns.append(field.name)
-            reading.note(f"The column {quoted(field.name)} was skipped: it holds {field.type}.")
+            message = f"The column {quoted(field.name)} was skipped: it holds {field.type}."
+            reading.note("column_skipped", message, columns=[field.name])
     if not wanted:
         raise unreadable("No column holds plain values. Flatten lists and structs into columns.")
     return wanted
@@ -135,7 +136,8 @@ def _plain(name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
         unit = "ns" if getattr(kind, "unit", None) == "ns" else "us"
         stamps = values.cast(pa.timestamp(unit, getattr(kind, "tz", None)))
         if not in_calendar(stamps):
-            raise unreadable(f"The column {quoted(name)} has an impossible date or time zone.")
+            message = f"The column {quoted(name)} has an impossible date or time zone."
+            raise unreadable(message, columns=[name])
         return stamps
     if pa.types.is_duration(kind):
         per_second = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[kind.unit]
@@ -147,5 +149,6 @@ def _plain(name: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
         # By way of text, because the direct cast is not always the nearest float.
         return values.cast(pa.large_string()).cast(pa.float64())
     if (text := try_cast(values, pa.large_string())) is None:
-        raise unreadable(f"The column {quoted(name)} holds bytes that are not text. Remove it.")
+        message = f"The column {quoted(name)} holds bytes that are not text. Remove it."
+        raise unreadable(message, columns=[name])
     return text

@@ -1,12 +1,14 @@
 """Give the columns that a parser found their names and types."""
 
 import unicodedata
+from contextlib import suppress
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from interpret_core.errors import suggestion
+from interpret_core.errors import InputError, suggestion
 from interpret_core.tables.cells import Cells, all_match, matches, try_cast, unclear_decimal
 from interpret_core.tables.schema import (
     Column,
@@ -31,14 +33,15 @@ _WITH_UNIT = r"[-+]?\d[\d.,]*( ?%| [\pL°/²³]{1,5})"
 def build_table(
     found: list[tuple[str, pa.ChunkedArray]], options: ReadOptions, reading: Reading
 ) -> Table:
-    """Consumes `found`, so that each column's text is freed as soon as it is parsed."""
+    """Type the columns. This empties `found`, so that each text is freed once it is parsed."""
     types = options.types or {}
     if not found or not len(found[0][1]) or not (named := _name_columns(found, types, reading)):
         raise no_rows()
     found.clear()
     if unknown := [name for name in types if name not in named]:
         hint = suggestion(unknown[0], named)
-        raise unreadable(f"`types` names no column {quoted(unknown[0])}. {hint}")
+        message = f"`types` names no column {quoted(unknown[0])}. {hint}"
+        raise unreadable(message, columns=unknown, option="types")
     names = list(named)
     to_parse = [name for name in names if _needs_type(named[name], types.get(name), reading)]
     texts = {name: Cells(name, named.pop(name)) for name in to_parse}
@@ -58,6 +61,18 @@ def build_table(
     return Table(pd.DataFrame(series, copy=False), columns, reading, spellings)
 
 
+def read_cells(texts: list[str], kind: ColumnType, reading: Reading) -> list[Any] | None:
+    """Read further cells of a column as its file's were read. Return None if they do not fit."""
+    cells = Cells("", pa.chunked_array([texts], pa.large_string()))
+    options = ReadOptions(decimal=reading.decimal or ".", date_order=reading.date_order)
+    chooser = _TypeChooser([cells], options, reading.model_copy())
+    # A column of integers may get a fraction.
+    for wanted in (kind, "number") if kind == "integer" else (kind,):
+        with suppress(InputError):
+            return list(cells.expand(chooser.convert(cells, wanted)).to_pylist())
+    return None
+
+
 def _name_columns(
     found: list[tuple[str, pa.ChunkedArray]], types: dict[str, ColumnType], reading: Reading
 ) -> dict[str, pa.ChunkedArray]:
@@ -72,18 +87,24 @@ def _name_columns(
         elif may_be_index and try_cast(text, pa.int64()) is not None:
             reading.skipped_columns.append(name)
             reading.note(
+                "index_skipped",
                 f"The first column has no name and was skipped as an index. To keep it, name "
-                f"{name!r} in `types`."
+                f"{name!r} in `types`.",
+                columns=[name],
+                option="types",
             )
         elif name not in named:
             named[name] = values
         elif named[name].equals(values):
             reading.skipped_columns.append(name)
-            reading.note(f"An exact copy of the column {quoted(name)} was skipped.")
+            message = f"An exact copy of the column {quoted(name)} was skipped."
+            reading.note("copy_skipped", message, columns=[name])
         else:
             raise ambiguous(
                 f"The name {quoted(name)} is a duplicate: column {position + 1} has it too, with "
-                "other values. Rename one of them, or pass `header_row` if this is not the header."
+                "other values. Rename one of them, or pass `header_row` if this is not the header.",
+                columns=[name],
+                option="header_row",
             )
     return named
 
@@ -153,7 +174,8 @@ class _TypeChooser:
                 return integers
             wrong = pc.or_(pc.not_equal(pc.floor(values), values), pc.is_inf(values))
         cell = cells.first(wrong)
-        raise unreadable(f"The value {cell}, is not of the type {wanted}. Mend it or its type.")
+        message = f"The value {cell}, is not of the type {wanted}. Mend it or its type."
+        raise unreadable(message, columns=[cells.name], option="types")
 
     def _numbers(self, cells: Cells) -> pa.Array | None:
         if not cells.decimal_marks:
@@ -180,15 +202,18 @@ class _TypeChooser:
             return "."
         cell = cells.first(matches(cells.numerals, ".*[.,].*"))
         if proven or not (separator == "," or (has_point_only and separator != ";")):
-            raise unclear_decimal(f"The value {cell},")
+            raise unclear_decimal(f"The value {cell},", cells.name)
         self._reading.note(
+            "decimal_guessed",
             f"The point was taken for the decimal mark, as for {cell}. If it is the comma, "
-            "pass `decimal`."
+            "pass `decimal`.",
+            columns=[cells.name],
+            option="decimal",
         )
         return "."
 
     def _dates(self, cells: Cells) -> pa.Array | None:
-        """None too if the dates contradict the order that was given."""
+        """Return None if the cells are no dates, or contradict the order that was given."""
         dates, order = cells.dates, self._order
         if not dates or (None in dates and order not in dates.keys() - {None}):
             return dates.get(None)
@@ -197,7 +222,9 @@ class _TypeChooser:
         if not order and (differ := pc.not_equal(*dates.values())).true_count:
             raise ambiguous(
                 f"The date {cells.first(differ)}, may start with the day or the month. "
-                "Pass date_order=day_first or date_order=month_first."
+                "Pass date_order=day_first or date_order=month_first.",
+                columns=[cells.name],
+                option="date_order",
             )
         self._reading.date_order = self._reading.date_order or order or "day_first"
         return dates.get(order or "day_first")
@@ -205,14 +232,19 @@ class _TypeChooser:
     def _note_stray_text(self, cells: Cells) -> None:
         if all_match(cells.values, _WITH_UNIT):
             self._reading.note(
+                "numbers_with_units",
                 f"A column was read as text because its numbers have a unit, as has "
-                f"{cells.first(cells.values.is_valid())}. Remove the unit to get numbers."
+                f"{cells.first(cells.values.is_valid())}. Remove the unit to get numbers.",
+                columns=[cells.name],
             )
         if matches(cells.head, r"[-+]?[\d.,]+").true_count:
             wrong = cells.not_numbers(self._decimal or self._reading.decimal or ".")
             if 0 < (rows := cells.expand(wrong)).true_count <= rows.false_count / 4:
                 self._reading.note(
-                    f"A column of mostly numbers was read as text because of {cells.first(wrong)}."
+                    "stray_text",
+                    f"A column of mostly numbers was read as text because of {cells.first(wrong)}.",
+                    columns=[cells.name],
+                    count=rows.true_count,
                 )
 
     def _note_look_alikes(self, cells: Cells) -> None:
@@ -223,8 +255,10 @@ class _TypeChooser:
             key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
             if seen.setdefault(key, level) != level:
                 self._reading.note(
+                    "alike_levels",
                     f"The column {quoted(cells.name)} has both {quoted(seen[key])} and "
-                    f"{quoted(level)}, which were kept as two levels."
+                    f"{quoted(level)}, which were kept as two levels.",
+                    columns=[cells.name],
                 )
                 return
 

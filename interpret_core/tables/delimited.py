@@ -60,8 +60,8 @@ def line_at(text: bytes, position: int) -> int:
     return feeds + returns - both + 1
 
 
-def as_one_value(data: bytes, start: int = 0) -> pa.Array:
-    """The bytes as an Arrow array, without a copy, to scan them while the GIL is released."""
+def _as_one_value(data: bytes, start: int = 0) -> pa.Array:
+    """Wrap the bytes in an Arrow array, uncopied, to scan them while the GIL is released."""
     offsets = pa.array([start, len(data)], pa.int64()).buffers()[1]
     return pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(data)])
 
@@ -91,7 +91,7 @@ def _split_rows(lines: list[str], separator: str) -> list[Row]:
 
 
 def _guess_separator(lines: list[str]) -> str:
-    """Not `csv.Sniffer`, which titles, decimal commas and single columns mislead."""
+    """Find the separator. Titles, decimal commas and single columns mislead `csv.Sniffer`."""
     scores = {mark: _regularity(_split_rows(lines, mark)) for mark in _SEPARATORS}
     if any(scores.values()):
         return max(scores, key=scores.__getitem__)
@@ -107,7 +107,8 @@ def _guess_separator(lines: list[str]) -> str:
             cause = f"has {mark!r} within quotes" if mark else "is aligned with runs of spaces"
             raise ambiguous(
                 f"Every line {cause}, which makes a single column. Export the table again as "
-                "CSV, or pass separator=tab if there is only one column."
+                "CSV, or pass separator=tab if there is only one column.",
+                option="separator",
             )
     return _NO_SEPARATOR
 
@@ -119,7 +120,7 @@ def _is_spaced(lines: list[str], separator: str) -> bool:
 
 
 def _regularity(rows: list[Row]) -> float:
-    """The share of rows that have the usual number of cells, if they are split at all."""
+    """Return the share of rows that have the usual number of cells, if they are split at all."""
     widths = [len(row.cells) for row in rows if row.filled]
     split = Counter(width for width in widths if width > 1)
     end_is_split = all(len(row.cells) > 1 for row in rows[-3:] if row.filled)
@@ -129,7 +130,7 @@ def _regularity(rows: list[Row]) -> float:
 
 
 def _escapes_quotes(text: bytes, start: int, separator: str) -> bool:
-    """Whether backslashes escape quotes. Refuses an open quote, which Arrow lets swallow rows."""
+    """Tell whether backslashes escape quotes. Refuse an open quote, which would swallow rows."""
     if text.find(b'"', start) < 0:
         return False
     ends = rf"\x{ord(separator):02x}\r\n"
@@ -139,7 +140,7 @@ def _escapes_quotes(text: bytes, start: int, separator: str) -> bool:
     for forms in (doubled, escaped, f"{doubled}|{partly_quoted}"):
         cell = f"(?:{forms}|{bare})?"
         pattern = rf"\A(?:{cell}[{ends}])*{cell}\z"
-        if pc.match_substring_regex(as_one_value(text, start), pattern).true_count:
+        if pc.match_substring_regex(_as_one_value(text, start), pattern).true_count:
             return forms == escaped
     sound = re.compile(rf'(?:(?:"(?:[^"]|"")*+" *|{partly_quoted}|{bare})?[{ends}])*+'.encode())
     prefix = sound.match(text, start)
@@ -165,7 +166,7 @@ def _parse(
             return "error"
         reading.skipped_rows += 1
         if content:
-            reading.note(f"The line {quoted(content)} was skipped as a remark.")
+            reading.note("remark_skipped", f"The line {quoted(content)} was skipped as a remark.")
         return "skip"
 
     fields = [str(position) for position in range(width)]
@@ -198,7 +199,8 @@ def _parse(
     raise unreadable(
         f"Line {line} has {row.actual_columns} cells where {width} are expected: "
         f"{quoted(row.text)}. Mend or remove that line, quote cells that hold the separator, or "
-        "pass `separator` or `header_row`."
+        "pass `separator` or `header_row`.",
+        option="separator",
     )
 
 
@@ -207,7 +209,8 @@ def _without_filler_rows(cells: pa.Table, reading: Reading) -> pa.Table:
     empty = _rows_equal_to(cells, [""] * cells.num_columns)
     headers = _rows_equal_to(cells, cells.column_names) if cells.num_columns > 1 else []
     if headers:
-        reading.note(f"{counted(len(headers), 'row', 'were')} skipped for repeating the header.")
+        message = f"{counted(len(headers), 'row', 'were')} skipped for repeating the header."
+        reading.note("repeated_header", message, count=len(headers))
     keep = np.ones(cells.num_rows, dtype=bool)
     keep[empty + headers] = False
     reading.skipped_rows += int((~keep).sum())
@@ -229,6 +232,6 @@ def _without_total(cells: pa.Table, reading: Reading) -> pa.Table:
     label = cells.column(0)[-1].as_py()
     if not _TOTAL.fullmatch(label.strip()) or pc.sum(pc.equal(cells.column(0), label)).as_py() > 1:
         return cells
-    reading.note(f"The last row, {quoted(label)}, was skipped as a row of totals.")
+    reading.note("total_skipped", f"The last row, {quoted(label)}, was skipped as a row of totals.")
     reading.skipped_rows += 1
     return cells.slice(0, cells.num_rows - 1)

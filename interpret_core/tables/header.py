@@ -33,7 +33,7 @@ def looks_numeric(cell: str) -> bool:
 
 
 def find_header(sample: list[Row], given: int | None, reading: Reading) -> tuple[list[str], int]:
-    """The names of the columns, and the number of lines above the data."""
+    """Return the names of the columns, and the number of lines above the data."""
     rows = [row for row in sample if row.filled and row.line >= (given or 0)]
     if not rows:
         raise no_rows()
@@ -46,8 +46,12 @@ def find_header(sample: list[Row], given: int | None, reading: Reading) -> tuple
     header, *below = rows[index:]
     if index:
         reading.note(
+            "title_skipped",
             f"The column names were taken from line {header.line}, and the lines above it, from "
-            f"{quoted(' '.join(rows[0].cells).strip())}, were skipped. If wrong, pass `header_row`."
+            f"{quoted(' '.join(rows[0].cells).strip())}, were skipped. "
+            "If wrong, pass `header_row`.",
+            count=header.line - 1,
+            option="header_row",
         )
     names = _fit_names(header.cells, below, body.width)
     reading.header_row = header.line
@@ -56,8 +60,10 @@ def find_header(sample: list[Row], given: int | None, reading: Reading) -> tuple
         _refuse_headerless(header.line, names, body)
     if not given and _starts_with_units(below, body):
         reading.note(
+            "units_skipped",
             f"Line {below[0].line} was skipped, as it looks like units or a rule. "
-            f"To keep it, pass header_row={header.line}."
+            f"To keep it, pass header_row={header.line}.",
+            option="header_row",
         )
         reading.skipped_rows += 1
         return names, below[0].last_line
@@ -80,7 +86,7 @@ class _Body:
         self.numeric = [position for position in self.used if _are_numbers(self.columns[position])]
 
     def is_label_row(self, row: Row) -> bool:
-        """Whether it has words, and no numbers, above the columns of numbers."""
+        """Tell whether the row has words, and no numbers, above the columns of numbers."""
         if any(looks_numeric(row.cell(position)) for position in self.numeric):
             return False
         words = _values(row.cell(at) for at in self.numeric if row.cell(at) not in self.columns[at])
@@ -147,12 +153,13 @@ def _refuse_headerless(line: int, names: list[str], body: _Body) -> None:
         raise ambiguous(
             f"Line {line} looks like data, not a header: it has {quoted(values[0])} above a column "
             f"of numbers. Pass header_row=0 if there is no header, header_row={line} if this is "
-            "it, or separator=; for one column with decimal commas."
+            "it, or separator=; for one column with decimal commas.",
+            option="header_row",
         )
 
 
 def _is_scale(names: list[str]) -> bool:
-    """Such as pandas' 0, 1, 2, a run of years, or the wavelengths of a spectrum."""
+    """Tell whether numbers are names: pandas' 0, 1, 2, a run of years, or wavelengths."""
     try:
         rising = len(names) > 1 and all(a < b for a, b in pairwise(list(map(float, names))))
     except ValueError:

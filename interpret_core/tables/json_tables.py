@@ -3,7 +3,6 @@
 import io
 import json
 import re
-import sys
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -26,7 +25,6 @@ _DEPTH_STEPS = bytes.maketrans(b'[{]}"', b"\x01\x01\xff\xff\x00")
 _MLFLOW_KEYS = ("dataframe_split", "dataframe_records", "instances", "inputs")
 _BYTES_PER_VALUE = 32  # As a Python object in a list.
 _MIB = 1024**2
-_ARRAY_HOOK = (None,) if sys.version_info >= (3, 15) else ()
 
 
 def is_json(text: bytes) -> bool:
@@ -101,7 +99,7 @@ def _read_regular(text: bytes, rows: int, is_array: bool, limits: Limits) -> pa.
 
 def _parse(text: bytes, first_line: int = 1) -> Any:
     try:
-        return (_WHOLE if len(text) < _MIB else _IN_STEPS).decode(text.decode())
+        return _DECODER.decode(text.decode())
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"
         raise unreadable(f"The JSON is invalid at {place}: {error.msg}. Mend it there.") from error
@@ -114,18 +112,18 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def _scan_in_steps(text: str, start: int) -> Any:
-    """The C scanner holds the GIL for a whole value, so hand it a list of rows row by row."""
-    if text.startswith("{", start):
-        return _WHOLE.parse_object((text, start + 1), False, _scan_in_steps, None, _object)
-    if re.compile(r"\[\s*\[").match(text, start):
-        return _WHOLE.parse_array((text, start + 1), _WHOLE.scan_once, *_ARRAY_HOOK)
-    return _WHOLE.scan_once(text, start)
+def _float(text: str) -> float:
+    return float(text)
 
 
-_WHOLE: Any = json.JSONDecoder(object_pairs_hook=_object, strict=False)
-_IN_STEPS: Any = json.JSONDecoder()
-_IN_STEPS.scan_once = _scan_in_steps
+def _int(text: str) -> int:
+    return int(text)
+
+
+# The parser holds the GIL until it calls Python, so these hooks let other requests go on.
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object, parse_float=_float, parse_int=_int, strict=False
+)
 
 
 def _from_document(document: Any, limits: Limits, reading: Reading) -> pa.Table:
@@ -133,7 +131,8 @@ def _from_document(document: Any, limits: Limits, reading: Reading) -> pa.Table:
         case [list(names), *rows] if all(isinstance(name, str) for name in names):
             return _from_rows(names, rows, limits)
         case [list(first), *_]:
-            reading.note("The rows have no names, so the columns were named x0, x1 and so on.")
+            message = "The rows have no names, so the columns were named x0, x1 and so on."
+            reading.note("columns_numbered", message)
             return _from_rows([f"x{at}" for at in range(len(first))], document, limits)
         case list():
             return _from_records(document, limits)
@@ -147,7 +146,7 @@ def _from_document(document: Any, limits: Limits, reading: Reading) -> pa.Table:
     if len(keys) > 1:
         raise ambiguous(f"The JSON has records under {listing(keys)}. Send one of these lists.")
     if keys:
-        reading.note(f"The records under {quoted(keys[0])} were read.")
+        reading.note("records_chosen", f"The records under {quoted(keys[0])} were read.")
         return _from_records(document[keys[0]], limits)
     if len(lists) == len(document):
         return _from_columns(list(lists), list(lists.values()), limits)
@@ -177,7 +176,9 @@ def _flatten(record: dict[str, Any]) -> dict[str, Any]:
         nested = _flatten(value).items() if isinstance(value, dict) else None
         cells = {key: value} if nested is None else {f"{key}.{name}": v for name, v in nested}
         if clash := flat.keys() & cells.keys():
-            raise ambiguous(f"A record has {listing(clash)} both flat and nested. Rename one.")
+            raise ambiguous(
+                f"A record has {listing(clash)} both flat and nested. Rename one.", columns=clash
+            )
         flat |= cells
     return flat
 
@@ -200,7 +201,7 @@ def _from_columns(names: list[Any], columns: list[list[Any]], limits: Limits) ->
 
 
 def _from_mappings(document: dict[str, Any], limits: Limits) -> pa.Table:
-    """pandas' `columns` and `index` layouts, told apart by which keys number the rows."""
+    """Read pandas' `columns` and `index` layouts, which differ in the keys that number rows."""
     inner = list(dict.fromkeys(chain.from_iterable(document.values())))
     outer_numbered, inner_numbered = (all(map(str.isdigit, keys)) for keys in (document, inner))
     if outer_numbered == inner_numbered:
@@ -213,7 +214,7 @@ def _from_mappings(document: dict[str, Any], limits: Limits) -> pa.Table:
 
 
 def _array(values: list[Any]) -> pa.Array:
-    """Typed if the values agree; otherwise text, to be interpreted like the cells of a CSV."""
+    """Keep the values' type if they agree. Otherwise make them text, like the cells of a CSV."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds and (kinds == {bool} or kinds <= {int, float}):
         with suppress(OverflowError, pa.ArrowInvalid):  # Integers beyond 64 bits.

@@ -11,10 +11,9 @@ import pyarrow as pa
 
 from interpret_core.errors import InputError
 from interpret_core.limits import Limits
-from interpret_core.tables.cells import try_cast
 from interpret_core.tables.columnar import read_arrow, read_parquet
 from interpret_core.tables.columns import build_table
-from interpret_core.tables.delimited import as_one_value, line_at, read_delimited
+from interpret_core.tables.delimited import line_at, read_delimited
 from interpret_core.tables.json_tables import is_json, read_json
 from interpret_core.tables.schema import Reading, ReadOptions, unreadable
 from interpret_core.tables.table import Table
@@ -93,56 +92,51 @@ def _gunzip(path: Path, limits: Limits, reading: Reading) -> bytes:
 
 
 def _decode(data: bytes, given: str | None, reading: Reading) -> bytes:
-    """The text in UTF-8, which is what Arrow parses."""
+    """Return the text in UTF-8, which is what Arrow parses."""
     for signature, description in _NOT_TABLES.items():
         if re.match(signature, data[:100]):
             raise unreadable(f"The file is {description}. Send the table as {_FORMATS}.")
-    reading.encoding = encoding = given or _encoding_of(data.removesuffix(_DOS_END))
+    reading.encoding = encoding = given or _detected(data.removesuffix(_DOS_END))
     reading.encoding_given = bool(given)
-    if encoding == "cp1252" and not given:
-        _refuse_garbled(data[: 4 * 1024**2])
-        reading.note("The file was read as Windows-1252, not UTF-8. If wrong, pass `encoding`.")
+    if reading.guessed_encoding:
+        message = "The file was read as Windows-1252, not UTF-8. If wrong, pass `encoding`."
+        reading.note("encoding_guessed", message, option="encoding")
     try:
-        codec = codecs.lookup(encoding).name
-        if codec in ("punycode", "idna"):  # Not for files, and quadratic in time.
-            raise LookupError(codec)
-        is_ready = codec == "utf-8" and try_cast(as_one_value(data), pa.large_string()) is not None
-        return data if is_ready else data.decode(codec).encode()
+        if codecs.lookup(encoding).name in ("punycode", "idna"):  # These take quadratic time.
+            raise LookupError(encoding)
+        return data.decode(encoding).encode()
     except UnicodeDecodeError as error:
         raise _not_text(data, error.start, f"is not valid {encoding}") from error
     except (LookupError, ValueError) as error:
-        raise unreadable(f"The encoding {given!r} is unknown. Pass one such as cp1250.") from error
+        message = f"The encoding {given!r} is unknown. Pass one such as cp1250."
+        raise unreadable(message, option="encoding") from error
 
 
-def _encoding_of(data: bytes) -> str:
-    # A first accent may come in the last row, so all is examined unless there is none.
-    size = 4096 if data.isascii() else len(data)
-    found = chardet.detect(data, max_bytes=size, include_encodings=_ENCODINGS, compat_names=False)
-    # chardet names no encoding for text with many control characters.
-    return "utf-8" if found["encoding"] in (None, "ascii", "utf-8-sig") else str(found["encoding"])
-
-
-def _refuse_garbled(data: bytes) -> None:
-    """Nearly any bytes decode as Windows-1252, but real Western text has few accents in a row."""
-    if run := re.search(rb"[\xa1-\xff\x80-\x90]{4}|[\x81\x8d\x8f\x90\x9d]", data):
-        raise InputError(
-            "ambiguous_table",
-            f"Line {line_at(data, run.start())} is neither UTF-8 nor Windows-1252. Pass "
-            "`encoding` (such as cp1251, shift_jis or gbk), or save the file as UTF-8.",
+def _detected(data: bytes) -> str:
+    # All the bytes are examined, since the first accent may come in the last row.
+    found = chardet.detect(
+        data,
+        max_bytes=len(data) + 1,
+        include_encodings=_ENCODINGS,
+        no_match_encoding=None,
+        compat_names=False,
+    )["encoding"]
+    if found is None:
+        raise unreadable(
+            "The file is not text in Unicode or Windows-1252. Pass `encoding` (such as cp1251, "
+            f"shift_jis or gbk), or send {_FORMATS}.",
             option="encoding",
         )
-    if re.search(rb"[\xc2\xc3][\x80-\xbf]", data):  # Partly UTF-8.
-        valid = data.decode(errors="replace").partition("\ufffd")[0].encode()
-        raise _not_text(data, len(valid), "is not valid utf-8")
+    return "utf-8" if found in ("ascii", "utf-8-sig") else found
 
 
 def _not_text(data: bytes, position: int, fault: str) -> InputError:
-    line = line_at(data, position)
-    return unreadable(f"Line {line} {fault}. Pass `encoding`, or send {_FORMATS}.")
+    message = f"Line {line_at(data, position)} {fault}. Pass `encoding`, or send {_FORMATS}."
+    return unreadable(message, option="encoding")
 
 
 def _bare_text(text: bytes) -> bytes:
-    """Without a byte-order mark, DOS's end mark or a Markdown fence. Lines keep their numbers."""
+    """Remove a byte-order mark, DOS's end mark and a Markdown fence. Lines keep their numbers."""
     text = text.removeprefix(codecs.BOM_UTF8).removesuffix(_DOS_END)
     if fence := re.match(rb"\s*```\w*[ \t]*[\r\n]", text):
         inside = text[fence.end() :].rstrip().removesuffix(b"```")

@@ -1,11 +1,13 @@
 """What a caller may say about a table, and what the reader says back: a reading or a refusal."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from interpret_core.errors import InputError
+from interpret_core.notices import Notice
 
 ColumnType = Literal["integer", "number", "boolean", "text", "datetime"]
 DecimalMark = Literal[".", ","]
@@ -87,6 +89,10 @@ class Reading(BaseModel):
     skipped_columns: list[str] = Field(default_factory=list)
     exact_levels: bool = Field(default=False, description="Whether levels are never mended.")
     notes: list[str] = Field(default_factory=list, description="Guesses that deserve a look.")
+    notices: list[Notice] = Field(
+        default_factory=list,
+        description="The notes, each with a code, its columns and the option that settles it.",
+    )
 
     @property
     def guessed_encoding(self) -> str | None:
@@ -98,17 +104,32 @@ class Reading(BaseModel):
     def has_types(self) -> bool:
         return self.format in ("parquet", "arrow")
 
-    def note(self, message: str) -> None:
+    def note(
+        self,
+        code: str,
+        message: str,
+        *,
+        columns: Iterable[str] = (),
+        count: int | None = None,
+        option: str | None = None,
+    ) -> None:
         if len(self.notes) < _MOST_NOTES and message not in self.notes:
             self.notes.append(message)
+            self.notices.append(
+                Notice(code=code, message=message, features=[*columns], count=count, option=option)
+            )
 
 
-def unreadable(message: str) -> InputError:
-    return InputError("unreadable_table", message)
+def unreadable(
+    message: str, *, columns: Iterable[str] = (), option: str | None = None
+) -> InputError:
+    return InputError("unreadable_table", message, columns=columns, option=option)
 
 
-def ambiguous(message: str) -> InputError:
-    return InputError("ambiguous_table", message)
+def ambiguous(
+    message: str, *, columns: Iterable[str] = (), option: str | None = None
+) -> InputError:
+    return InputError("ambiguous_table", message, columns=columns, option=option)
 
 
 def no_rows() -> InputError:

@@ -26,7 +26,9 @@ def read_workbook(path: Path, options: ReadOptions, limits: Limits, reading: Rea
     report = json.loads(summary)
     if options.sheet is not None and report["sheet"] is None:
         hint = suggestion(options.sheet, report["sheets"])
-        raise unreadable(f"The workbook has no sheet {quoted(options.sheet)}. {hint}")
+        raise unreadable(
+            f"The workbook has no sheet {quoted(options.sheet)}. {hint}", option="sheet"
+        )
     if not text:
         raise no_rows()
     limits.check_shape(0, report["columns"])
@@ -37,7 +39,8 @@ def read_workbook(path: Path, options: ReadOptions, limits: Limits, reading: Rea
     reading.sheet, reading.decimal = report["sheet"], report["decimal"]
     others = [name for name in report["sheets"] if name != reading.sheet]
     if others and options.sheet is None:
-        reading.note(f"The workbook also has {listing(others)}. To read another, pass `sheet`.")
+        message = f"The workbook also has {listing(others)}. To read another, pass `sheet`."
+        reading.note("other_sheets", message, option="sheet")
     cells = read_delimited(text, options.model_copy(update={"separator": ","}), limits, reading)
     reading.separator = None
     return cells

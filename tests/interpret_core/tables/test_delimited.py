@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+from interpret_core.errors import InputError
 from interpret_core.tables import read_table
 from support.public_data import public_file
 
@@ -76,9 +77,10 @@ def test_a_lone_western_word_is_not_taken_for_another_script(read, word, rows_ab
     ("word", "encoding"),
     [("Москва", "koi8-r"), ("Αθήνα", "cp1253"), ("北京市", "gbk"), ("とうきょう", "euc-jp")],
 )
-def test_other_scripts_need_unicode_or_the_option(read, refusal, word, encoding):
+def test_other_scripts_need_unicode_or_the_option(read, word, encoding):
     text = f"a,b\n{word},1\n"
-    assert "Pass `encoding`" in refusal(read, text.encode(encoding))
+    guessed = read(text.encode(encoding)).reading
+    assert (guessed.guessed_encoding, guessed.notices[0].option) == ("cp1252", "encoding")
     assert read(text.encode(encoding), encoding=encoding).frame["a"][0] == word
     for unicode in ("utf-8", "utf-16", "utf-16-be", "utf-32"):
         assert read(text.encode(unicode)).frame["a"][0] == word
@@ -86,7 +88,7 @@ def test_other_scripts_need_unicode_or_the_option(read, refusal, word, encoding)
 
 def test_the_reading_says_what_was_guessed(read):
     reading = read(gzip.compress(("Bericht\n\n" + GERMAN).encode("cp1252"))).reading
-    assert reading.model_dump(exclude={"notes"}, exclude_defaults=True) == {
+    assert reading.model_dump(exclude={"notes", "notices"}, exclude_defaults=True) == {
         "format": "csv",
         "compression": "gzip",
         "encoding": "cp1252",
@@ -96,6 +98,8 @@ def test_the_reading_says_what_was_guessed(read):
         "skipped_rows": 2,
     }
     assert "'Bericht'" in reading.notes[1]
+    title = reading.notices[1]
+    assert (title.code, title.count, title.option) == ("title_skipped", 2, "header_row")
 
 
 @pytest.mark.parametrize(
@@ -141,8 +145,7 @@ def test_layouts_and_options(read, content, options, expected):
         ('"a,b"\n"1,2"\n"3,4"\n', "ambiguous_table: Every line has ',' within quotes"),
         ("a   b\n1   2\n33  4\n", "ambiguous_table: Every line is aligned"),
         ("a,b,a\n1,2,3\n", "ambiguous_table: The name 'a' is a duplicate"),
-        (CYRILLIC, "ambiguous_table: Line 2 is neither UTF-8"),
-        ("a\né\n".encode() + "é\n".encode("cp1252"), "unreadable_table: Line 3 is not valid utf-8"),
+        ("a\nťava\n".encode("cp1250"), "unreadable_table: The file is not text in Unicode"),
         (gzip.compress(CLEAN.encode())[:-9], "unreadable_table: The gzip file is damaged"),
         (b"\x80\x04\x95", "unreadable_table: The file is a pickle"),
         ("<!DOCTYPE html>\n<p>Sign in", "unreadable_table: The file is HTML"),
@@ -150,6 +153,21 @@ def test_layouts_and_options(read, content, options, expected):
 )
 def test_refusals_name_the_cause(read, refusal, content, expected):
     assert expected in refusal(read, content)
+
+
+@pytest.mark.parametrize(
+    ("content", "option", "columns"),
+    [
+        ("a;b\nx;1.234\n", "decimal", ["b"]),
+        ("a,b\nx,01/02/2024\n", "date_order", ["b"]),
+        ("5.1,3.5\n4.9,3.0\n", "header_row", []),
+        (b"a\n\x81\n", "encoding", []),
+    ],
+)
+def test_a_refusal_names_the_option_that_settles_it(read, content, option, columns):
+    with pytest.raises(InputError) as refusal:
+        read(content)
+    assert (refusal.value.option, refusal.value.columns) == (option, columns)
 
 
 def test_bad_options_are_named(read, refusal):
