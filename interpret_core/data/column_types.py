@@ -95,7 +95,3 @@ def _marker_as_gap(column: "pd.Series[Any]", marker: Any) -> "pd.Series[Any]":
         return column
     is_marker = (column == marker).fillna(False)
     return column.mask(is_marker) if is_marker.any() else column
-
-
-def count_unseen(notice: Notice) -> int:
-    return notice.count or 0

@@ -16,7 +16,7 @@ _ANY_COLUMN = ("cv_group", "cv_order", "by", "protected")
 
 
 def loose(name: object) -> str:
-    """The same for spellings that differ only in case, padding or Unicode form."""
+    """Return a key that is equal for spellings that differ only in case, padding or form."""
     return unicodedata.normalize("NFKC", str(name)).strip().casefold()
 
 
@@ -47,6 +47,7 @@ class Names:
                 "ambiguous_column",
                 f"{name!r} could mean {listing(self.all[i] for i in alike)}. "
                 "Rename the columns so that one matches exactly.",
+                columns=[self.all[i] for i in alike],
             )
         return alike[0] if alike else None
 
@@ -99,16 +100,19 @@ class Header:
             raise InputError(
                 "unknown_column",
                 f"The dataset has no column {name!r} to use as '{role}'. "
-                f"{suggestion(name, self.columns)}",
+                f"{suggestion(name, self.columns)}{self._if_garbled([name])}",
+                columns=[name],
+                option=role,
             )
         return self.columns[position]
 
     def model_columns(self, info: ModelInfo, params: Mapping[str, Any] | None = None) -> list[str]:
-        """The column for each of the model's features. Those that `params` name need not be."""
+        """Return the column for each feature. Those that `params` name need not be features."""
         if repeated := [name for name, count in Counter(self.columns).items() if count > 1]:
             raise InputError(
                 "ambiguous_column",
                 f"The table repeats the columns {listing(repeated)}. Rename them.",
+                columns=repeated,
             )
         if info.features and self.named:
             return self._by_name(info.features)
@@ -125,6 +129,11 @@ class Header:
                 f"{listing(others)}. Give exactly the model's columns, and name any target.",
             )
         return others
+
+    def _if_garbled(self, missing: Sequence[str]) -> str:
+        """Advise on names beyond ASCII, which a wrong guess of the encoding would have changed."""
+        is_plain = "".join(missing).isascii() or "".join(self.columns).isascii()
+        return "" if is_plain else " If its names look garbled, upload it with `encoding`."
 
     def _named_in(self, params: Mapping[str, Any]) -> set[str]:
         values = (params.get(role) or () for role in _ANY_COLUMN)
@@ -148,6 +157,9 @@ class Header:
             raise InputError(
                 "missing_column",
                 f"The model needs {listing(missing)}, which the dataset lacks. "
-                f"Add or rename columns; it has {listing(self.columns, 20)}.",
+                f"Add or rename columns; it has {listing(self.columns, 20)}."
+                + (advice := self._if_garbled(missing)),
+                columns=missing,
+                option="encoding" if advice else None,
             )
         return [self.columns[position] for position in found if position is not None]

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeAlias, TypeVar
 
-from interpret_core.data.column_types import count_unseen
 from interpret_core.display.text import named
 from interpret_core.notices import Notice
 from interpret_core.planning.results import Finding
@@ -123,6 +122,13 @@ ONE_ROW_DECIDES = FindingKind(
 NO_SCORES = FindingKind(
     "no_scores", "warning", "the lack of a score", rank=150, raised_in=_SUMMARIES
 )
+SPELLING_MATTERS = FindingKind(
+    "spelling_matters",
+    "warning",
+    "the spelling of {}",
+    rank=155,
+    raised_in=(*_SUMMARIES, "performance"),
+)
 UNSEEN_LEVELS = FindingKind(
     "unseen_levels", "warning", "unseen levels of {}", rank=160, raised_in=_SUMMARIES
 )
@@ -130,7 +136,7 @@ REFERENCE_NO_SCORES = FindingKind("reference_no_scores", "info", rank=900, raise
 
 
 def _unseen_levels(notices: list[Notice], n_rows: int) -> Finding:
-    counts = Counter({one.features[0]: count_unseen(one) for one in notices})
+    counts = Counter({one.features[0]: one.count or 0 for one in notices})
     names, most = [name for name, _ in counts.most_common()], max(counts.values())
     message = notices[0].message
     if len(notices) > 1:

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import chain
 
 import numpy as np
+import pandas as pd
 
 from interpret_core.data.align import align, holds_levels
 from interpret_core.data.association import Associations, find_associations
@@ -152,7 +153,11 @@ class Study:
                 and f.position not in expected
                 and f.values.dtype.kind not in "iufb"
             ],
-            "have gaps": [f for f in features if f.gaps.any()],
+            "have gaps": [
+                f
+                for f in features
+                if f.gaps.any() and not any(map(pd.isna, known.levels.get(f.position, ())))
+            ],
             "hold infinity": [
                 f for f in features if not f.categorical and np.isinf(f.numbers).any()
             ],

@@ -1,6 +1,7 @@
 """A table that has been read, and the Parquet file in which it is kept."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -23,6 +24,8 @@ _FORMAT_VERSION = 1
 _VERSION_KEY = b"paribus.format_version"
 _CONTENTS_KEY = b"paribus.contents"
 _ROWS_PER_GROUP = 131_072
+# A number in JSON cannot hold leading zeros, and loses digits beyond 15 in many programs.
+_CODE = re.compile(r"\s*(0\d+|\d{16,})\s*")
 
 
 class _Contents(BaseModel):
@@ -60,6 +63,15 @@ class Table:
         # With a gap, integers have become floats.
         return (values.astype("Int64") if name in self._integers else values).astype("str")
 
+    def number_spellings(self, name: str) -> dict[float, str]:
+        """Return how a column first spells each number, such as `1.10`. Codes are left out."""
+        text, values = self.original_text(name), self.frame[name]
+        if text is None or values.dtype.kind not in "iuf":
+            return {}
+        spellings = text[values.notna()].drop_duplicates()[::-1]
+        pairs = zip(values[spellings.index].tolist(), spellings, strict=True)
+        return {value: spelt for value, spelt in pairs if not _CODE.fullmatch(spelt)}
+
     @cached_property
     def _integers(self) -> set[str]:
         return {column.name for column in self.columns if column.type == "integer"}
@@ -93,16 +105,31 @@ class Table:
         return cls(pd.DataFrame(series, copy=False), contents.columns, contents.reading, spellings)
 
 
-def preview(path: Path, limit: int) -> list[dict[str, JsonValue]]:
-    """The first rows of a saved table, as JSON values."""
+def preview(path: Path, limit: int, *, spellings: bool = False) -> list[dict[str, JsonValue]]:
+    """Return the first rows of a saved table as JSON values.
+
+    With `spellings`, a cell is the file's own text wherever its value would lose that. A number
+    stays a number, if `Table.number_spellings` leads back to its text.
+    """
     with _stored(path) as (file, contents):
-        fields = {str(position): column for position, column in enumerate(contents.columns)}
-        batches = file.iter_batches(max(limit, 1), columns=list(fields), use_threads=False)
-        rows = chain.from_iterable(batch.to_pylist() for batch in batches)
-        return [
-            {column.name: _json_value(row[key], column) for key, column in fields.items()}
-            for row in islice(rows, max(limit, 0))
-        ]
+        names = [column.name for column in contents.columns] + contents.spelt * spellings
+        fields = [str(position) for position in range(len(names))]
+        batches = file.iter_batches(max(limit, 1), columns=fields, use_threads=False)
+        rows = list(islice(chain.from_iterable(b.to_pylist() for b in batches), max(limit, 0)))
+    cells = {
+        column.name: [_json_value(row[key], column) for row in rows]
+        for key, column in zip(fields, contents.columns, strict=False)
+    }
+    for key, name in islice(zip(fields, names, strict=True), len(cells), None):
+        cells[name] = list(_spelt(cells[name], [row[key] for row in rows]))
+    return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+
+
+def _spelt(values: list[JsonValue], texts: list[str | None]) -> Iterator[JsonValue]:
+    first: dict[JsonValue, str] = {}
+    for value, text in zip(values, texts, strict=True):
+        is_amount = text and type(value) in (int, float) and not _CODE.fullmatch(text)
+        yield value if not text or (is_amount and first.setdefault(value, text) == text) else text
 
 
 def to_series(values: pa.Array | pa.ChunkedArray) -> "pd.Series[Any]":
@@ -118,7 +145,7 @@ def to_series(values: pa.Array | pa.ChunkedArray) -> "pd.Series[Any]":
 
 
 def compact(text: pa.Array) -> pa.Array:
-    """Text as a dictionary with the narrowest indices."""
+    """Code text as a dictionary with the narrowest indices."""
     coded = text.dictionary_encode()
     index_type = pa.from_numpy_dtype(np.min_scalar_type(-len(coded.dictionary) - 1))
     return pa.DictionaryArray.from_arrays(coded.indices.cast(index_type), coded.dictionary)

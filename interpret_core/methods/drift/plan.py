@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from interpret_core.data.align import has_target
+from interpret_core.data.known_levels import as_written
 from interpret_core.data.rows import Data, Feature
 from interpret_core.data.second_table import for_rows, like_reference
 from interpret_core.engines.shapley import checked_engine
@@ -240,7 +241,11 @@ def _column(study: Study, data: Data, position: int) -> "pd.Series[Any]":
     column = data.feature(position).values
     if position not in study.model.columns.typed:
         return column
-    given = study.source.frame[study.scope.columns[position]].take(data.rows)
+    given = study.source.frame[name := study.scope.columns[position]]
+    if any(isinstance(level, str) for level in study.model.columns.levels.get(position, ())):
+        written = as_written(study.source, study.source.written_text(name))
+        given = given if written is None else written.where(given.notna())
+    given = given.take(data.rows)
     return column.astype(object).where(column.notna(), given.to_numpy(dtype=object))
 
 

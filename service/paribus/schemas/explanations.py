@@ -19,7 +19,7 @@ class ExplanationRequest(Strict):
     model: str = Field(max_length=250)
     """An id, `name` for its latest version, or `name:version`."""
     reference: str = Field(max_length=250)
-    """Likewise the dataset that the rows are compared with, such as the training rows."""
+    """The id, `name` or `name:version` of the dataset that the rows are compared with."""
     rows: list[dict[str, StrictBool | StrictInt | StrictFloat | StrictStr | None]] = Field(
         min_length=1
     )

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -90,9 +91,29 @@ def test_a_lone_file_is_mended_and_scored_both_ways(change, saved):
     result = job("performance", model, saved(now))
     assert result.scores[0].value == pytest.approx(model.score(then, then.y))
     found = warning(result, "spelling_matters")
+    assert ("warning", found.message) in [(one.severity, one.message) for one in result.findings]
     assert (found.features, found.count) == (["kind"], (now.kind != then.kind).sum())
     assert f"{model.score(then, then.y):#.3g} with mending" in found.message
     assert f"{model.score(now, now.y):#.3g} as the file" in found.message
+
+
+def test_a_report_says_once_that_spelling_matters(saved):
+    model, then = fitted(["north", "south"])
+    result = job("report", model, saved(changed(then, ["NORTH", "south"])), top=1, pairs=0)
+    assert [one.severity for one in result.findings if one.code == "spelling_matters"] == [
+        "warning"
+    ]
+    assert warning(result, "level_matched").count == len(then) / 2
+
+
+def test_drift_names_what_a_category_takes_for_a_gap(saved):
+    then = X.assign(kind=pd.Categorical(np.resize(["no", "yes"], len(X))))
+    model = HistGradientBoostingRegressor(max_iter=5).fit(then, X.a + 3 * (then.kind == "yes"))
+    now = then.assign(kind=then.kind.cat.rename_categories(str.upper))
+    result = job("drift", model, saved(now), saved(then), None)
+    assert result.means[0].dataset == pytest.approx(model.predict(now).mean())
+    (kind,) = [one for one in result.features if one.feature == "kind"]
+    assert {one.label for one in kind.bins if one.dataset} == {"NO", "YES"}
 
 
 def test_without_a_target_the_mean_answer_is_given_both_ways(saved):

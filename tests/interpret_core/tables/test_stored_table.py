@@ -55,6 +55,15 @@ def test_a_preview_is_json(saved, limit):
     assert json.dumps(preview(saved, limit), allow_nan=False) == json.dumps(expected)
 
 
+def test_a_preview_can_keep_what_values_would_lose(read, tmp_path):
+    text = "zip,kind,member,day,rate\n01067,None,yes,31/01/2024,1.10\n80331,,no,01/02/2024,1.1\n"
+    read(text).save(tmp_path / "saved")
+    assert [list(row.values()) for row in preview(tmp_path / "saved", 5, spellings=True)] == [
+        ["01067", "None", "yes", "31/01/2024", 1.1],
+        [80331, None, "no", "01/02/2024", "1.1"],
+    ]
+
+
 def test_a_newer_format_is_refused(saved, refusal):
     stored = pq.read_table(saved)
     pq.write_table(stored.replace_schema_metadata({"paribus.format_version": "2"}), saved)

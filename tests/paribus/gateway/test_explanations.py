@@ -12,13 +12,16 @@ from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LinearRegression
 
 import interpret_core
+from interpret_core.tables import read_table
 from paribus.config.settings import Settings
 from paribus.gateway.explainers import Explainers
 from paribus.schemas.explanations import ExplanationRequest
 from paribus.store.work.channels import Announcement, channel
+from paribus_worker.explaining.rows import RowReader
 from support.samples import customers, encoded, uniform
 from support.stack import assert_problem, eventually
 from tests.helpers.scripted import Script
+from tests.helpers.spellings import SAVED_AS, spelt_table
 
 ROW = {"age": 40, "income": 2.5, "city": "Oslo", "noise": 0.1}
 
@@ -62,6 +65,46 @@ def test_each_row_alone_gets_what_the_library_gives_it_in_a_table(api):
         assert attribution(reply)["values"] == [pytest.approx(expected.values[place], abs=1e-9)]
     assert reply.json()["model_sha256"] == api.get(f"/v1/models/{model}").json()["sha256"]
     assert "unseen_levels" in [one["code"] for one in reply.json()["warnings"]]
+
+
+@pytest.mark.parametrize("saved_as", [*SAVED_AS, "parquet"])
+def test_a_tables_own_rows_mean_what_they_mean_in_a_job(api, saved_as):
+    X, fitted = spelt_table()
+    model = api.add_model(fitted)
+    if saved_as == "parquet":
+        dataset = api.add_parquet(X)
+    else:
+        dataset = api.created("/v1/datasets", SAVED_AS[saved_as](X))["id"]
+    job = api.explain(model, dataset, "shapley", rows=6)
+    (expected,) = job["attributions"]
+    assert expected["predictions"] == pytest.approx(fitted.predict(X[:6]))
+    rows = api.get(f"/v1/datasets/{dataset}/rows?limit=6").json()["rows"]
+    # The rows go together and alone, as /rows gives them and as the model's owner has them.
+    own = X[:6].astype(object).where(X[:6].notna(), None).to_dict("records")
+    calls = [(0, rows), (0, own), *((place, [row]) for place, row in enumerate(rows))]
+    for first, sent in calls:
+        reply = explain(api, model, dataset, sent)
+        values = expected["values"][first : first + len(sent)]
+        assert np.array(attribution(reply)["values"]) == pytest.approx(np.array(values), abs=1e-9)
+        assert not reply.json()["warnings"]
+
+
+def test_times_are_read_in_the_zone_of_the_reference(tmp_path):
+    X = pd.DataFrame({"at": pd.date_range("2024-01-01", periods=4, freq="h", tz="Europe/Oslo")})
+    X.to_parquet(tmp_path / "rows")
+    reader = RowReader(read_table(tmp_path / "rows"), ["at"])
+    for cell in ("2024-01-01T02:00:00+01:00", "2024-01-01T01:00:00Z", "2024-01-01 02:00"):
+        assert reader.read([{"at": cell}]).frame["at"].dt.hour.tolist() == [2]
+
+
+def test_a_row_is_not_mended(api):
+    X, fitted = spelt_table()
+    model, dataset = api.add_model(fitted), api.add_table(X)
+    row = api.get(f"/v1/datasets/{dataset}/rows").json()["rows"][0]
+    reply = explain(api, model, dataset, [row | {"member": "Yes"}])
+    assert_problem(reply, 422, "prediction_failed", "'Yes' is like its 'yes'")
+    assert reply.json()["columns"] == ["member"]
+    assert explain(api, model, dataset, [row | {"zip": 1067}]).json()["columns"] == ["zip"]
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def test_a_dataset_says_how_it_was_read(api):
         ("city", "text", 1),
         ("since", "datetime", 0),
     ]
-    assert api.get(f"/v1/datasets/{dataset['id']}/rows").json()["rows"][1] == {
+    assert api.get(f"/v1/datasets/{dataset['id']}/rows?spellings=false").json()["rows"][1] == {
         "id": 2, "height": None, "member": False, "city": None, "since": "2024-02-01T00:00:00",
     }  # fmt: skip
 

@@ -10,7 +10,7 @@ from interpret_core.methods.shapley.few_rows import RowExplainer
 from paribus.schemas.explanations import USE_A_JOB, ExplanationRequest, took_too_long
 from paribus.schemas.records import Fields, Model
 from paribus_worker.context import Context
-from paribus_worker.explaining.rows import as_source
+from paribus_worker.explaining.rows import RowReader
 from paribus_worker.inputs import GivenModel, Inputs, with_text
 from paribus_worker.runtimes.endpoints.faults import Outage
 from paribus_worker.runtimes.endpoints.servers import Servers
@@ -20,11 +20,12 @@ _MOST_BYTES = 8 * 2**20
 
 
 class _Overdue(BaseException):
-    """Not an Exception, so that no handler of a model's errors takes it."""
+    """This is no Exception, so that no handler of a model's errors takes it."""
 
 
 class _Warm(NamedTuple):
     explainer: RowExplainer
+    reader: RowReader
     text_columns: set[str]
     hashes: dict[str, str]
 
@@ -45,7 +46,7 @@ def answer(context: Context, request: ExplanationRequest) -> str:
             # A server may have been given another model since the last request.
             is_served = Model.from_fields(stored).endpoint is not None
             warm = prepare()[0] if is_served else context.loader.kept(subject, prepare)
-            rows = with_text(as_source(request.rows, warm.explainer.columns), warm.text_columns)
+            rows = with_text(warm.reader.read(request.rows), warm.text_columns)
             result = warm.explainer.explain(rows, checkpoint)
             warnings = [*result.warnings, *servers.notices()]
     except _Overdue:
@@ -71,16 +72,19 @@ def _prepare(
 ) -> tuple[_Warm, int]:
     dataset = _record(context, request.reference)
     record, opened = Model.from_fields(stored), context.loader.opened(stored)
+    given = context.loader.table(dataset)
     inputs = Inputs(
         {"model": GivenModel.stored(opened.model, record)},
-        {"reference": context.loader.table(dataset)},
+        {"reference": given},
         (request.target, request.weight, None, None),
     )
     reference, limits = inputs.sources["reference"], context.settings.work_limits
     model = servers.connect(opened.model, record, reference)
     explainer = RowExplainer(model, reference, request.params, limits, checkpoint)
+    reader = RowReader(given.table, explainer.columns)
+    warm = _Warm(explainer, reader, inputs.text_columns, inputs.hashes)
     # It holds the model for as long as it is kept itself.
-    return _Warm(explainer, inputs.text_columns, inputs.hashes), explainer.n_bytes + opened.size
+    return warm, explainer.n_bytes + opened.size
 
 
 def _record(context: Context, record_id: str) -> Fields:

@@ -103,7 +103,7 @@ class JsonRoute(APIRoute):
             try:
                 body = await read_body(request, services.settings)
             except InputError as error:
-                raise InputError(error.code, error.message + self.if_too_large) from None
+                raise error.reworded(error.message + self.if_too_large) from None
             try:
                 # Stricter than the json module: no NaN, lone surrogates or endless nesting.
                 from_json(body, allow_inf_nan=False)

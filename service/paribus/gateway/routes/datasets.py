@@ -33,6 +33,11 @@ class DatasetQuery(ReadOptions, UploadQuery):
 
 class RowsQuery(Strict):
     limit: int = Field(default=20, ge=1, le=1000)
+    spellings: bool = Field(
+        default=True,
+        description="Whether a cell such as `01067`, `None`, `yes` or a date is given as the file "
+        "spelt it. Otherwise each cell is the value that was read.",
+    )
 
 
 class Rows(BaseModel):
@@ -88,7 +93,7 @@ async def create_dataset(
 
 @router.get("")
 async def list_datasets(call: Call, query: Annotated[UploadPageQuery, Query()]) -> Page[Dataset]:
-    """Newest first."""
+    """The datasets, newest first."""
     return await call.page(Dataset, query)
 
 
@@ -105,12 +110,12 @@ async def get_dataset(call: Call, id: uploads.Reference) -> Dataset:
 async def get_rows(
     call: Call, id: uploads.Reference, query: Annotated[RowsQuery, Query()]
 ) -> Response:
-    """The first rows, as the service read them."""
+    """The first rows. Sent to `/v1/explanations`, each means what it means in a job."""
     fields = await call.services.records.fields(call.tenant, Dataset, id)
 
     def read() -> Response:
         with call.services.blobs.checked(fields) as file:
-            return json_reply(Rows(rows=preview(file, query.limit)))
+            return json_reply(Rows(rows=preview(file, query.limit, spellings=query.spellings)))
 
     return await to_thread.run_sync(read)
 

@@ -11,6 +11,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from support.samples import uniform
 from tests.helpers.scripted import Script
+from tests.helpers.spellings import spelt_table
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 X = uniform(60, ["a", HOSTILE])
@@ -186,6 +187,25 @@ def test_a_models_page_has_its_versions_and_explains_an_edited_row(console, name
     link(page, "Models").click()
     expect(page.locator(f"#{models[0]}")).to_contain_text(f"{name} v1")
     console.assert_usable(page)
+
+
+@pytest.mark.xdist_group("api")
+def test_an_unedited_row_gets_the_models_own_answer(api, open_console):
+    rows, fitted = spelt_table()
+    model, dataset = api.add_model(fitted), api.add_table(rows)
+    api.explain(model, dataset, "shapley", rows=1)
+    page = open_console(api, has_keys=False).visit(f"/models/{model}")
+    explain = page.get_by_text("Explain this row")
+    for place, own in enumerate(fitted.predict(rows[:4])):
+        page.get_by_label("Row", exact=True).fill(str(place + 1))
+        expect(page.get_by_label("zip", exact=True)).to_have_value(rows.zip[place])
+        explain.click()
+        shown = page.locator(".prediction").inner_text().partition(": ")[2]
+        assert float(shown) == pytest.approx(own, rel=1e-3)
+    member = page.get_by_label("member", exact=True)
+    member.fill("YES")
+    explain.click()
+    expect(member).to_have_accessible_description(re.compile("'YES' is like its 'yes'"))
 
 
 def test_a_key_is_refused_remembered_and_forgotten(keyed, open_console):

@@ -10,9 +10,9 @@ export function keepKey(key, forGood) {
 }
 
 export class Problem extends Error {
-  constructor({ type = "", status = 0, detail, errors = [] }) {
+  constructor({ type = "", status = 0, detail, errors = [], columns = [], option = null }) {
     super(detail);
-    Object.assign(this, { code: type.split(":").pop(), status, errors });
+    Object.assign(this, { code: type.split(":").pop(), status, errors, columns, option });
   }
 }
 

@@ -35,10 +35,10 @@ export async function datasetPage(id) {
     h("h2", {}, "Columns"),
     table("Columns", ["Column", "Type", "Gaps"], columns.map((one) => [own(one.name), one.type, one.missing.toLocaleString("en")])),
     h("h2", {}, "First rows"),
-    shown.length < columns.length && h("p", {}, `The first ${MOST_COLUMNS} columns.`),
+    h("p", {}, "These are the values as they were read.", shown.length < columns.length && ` Only the first ${MOST_COLUMNS} columns are shown.`),
     preview,
   );
-  const { rows } = await get(`datasets/${dataset.id}/rows`, { limit: 10 });
+  const { rows } = await get(`datasets/${dataset.id}/rows`, { limit: 10, spellings: "false" });
   const cells = rows.map((row, place) => [place + 1, ...shown.map((name) => own(row[name] ?? ""))]);
   preview.append(table("First rows", ["Row", ...shown.map(own)], cells, "words rows"));
 }

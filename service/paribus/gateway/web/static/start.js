@@ -5,16 +5,15 @@ import * as words from "./words.js";
 
 const asked = new URLSearchParams(location.search);
 const MOST_CHOICES = 200;
-// What a refusal is about, by its code or else by its words. The first that fits counts.
-const CULPRITS = [
-  ["weight", /weight/i],
-  ["against", /'against'/],
-  ["reference", /reference/],
-  ["target", /target|label/i],
-  ["method", /^(unsupported_method|invalid_params|metric_required)/],
-  ["dataset", /column|table|data/i],
-  ["model", /model|version|prediction/i],
-];
+// The field that settles a refusal with each code, if the refusal does not name one.
+const CODES_BY_FIELD = {
+  weight: ["invalid_weights"],
+  against: ["incomparable_models"],
+  target: ["target_required", "invalid_target", "unknown_labels"],
+  method: ["unsupported_method", "invalid_params", "metric_required"],
+  dataset: ["missing_column", "column_mismatch", "ambiguous_column", "ambiguous_table", "invalid_data", "prediction_failed"],
+  model: ["unsupported_model", "unreadable_model", "incompatible_version", "prediction_mismatch"],
+};
 
 // A choice among the newest uploads, and the one that the address or the caller names.
 export async function uploadChoice(kind, label, wanted, none) {
@@ -105,11 +104,11 @@ export async function startForm() {
     if (job.error) throw new Problem(job.error);
     location.assign(`jobs/${job.id}`);
   }
-  function culpritOf({ status, code, message, errors }) {
-    if (status !== 422 && status !== 404) return null;
-    const named = fields[errors[0]?.pointer.split("/")[1]];
-    const fits = (text) => CULPRITS.find(([name, sign]) => sign.test(text) && !fields[name].hidden);
-    return named ?? fields[(fits(code) ?? fits(message))?.[0]];
+  function culpritOf({ status, code, option, errors }) {
+    if (status !== 422) return null;
+    const byCode = Object.keys(CODES_BY_FIELD).find((name) => CODES_BY_FIELD[name].includes(code));
+    const names = [errors[0]?.pointer.split("/")[1], option, byCode];
+    return names.map((name) => fields[name]).find((one) => one && !one.hidden);
   }
   const more = h("details", {}, h("summary", {}, "More options"), method, against, reference, weight);
   const options = { label: "Explain", submit, culpritOf, kind: "narrow" };

@@ -5,21 +5,32 @@ import { uploadChoice } from "./start.js";
 import * as words from "./words.js";
 
 const MOST_ROWS = 200, MOST_STEPS = 12;
+// A number would lose these leading zeros or last digits.
+const CODE = /^(0\d+|\d{16,})$/;
 
 function cellField(column, rows) {
   const isNumber = ["integer", "number"].includes(column.type);
   const made = field(own(column.name), h("input", { autocomplete: "off", placeholder: "no value" }));
+  const seen = [...new Set(rows.map((row) => row[column.name]))].filter((value) => value !== null);
   if (!isNumber) {
-    const seen = [...new Set(rows.map((row) => row[column.name]))].filter((value) => value !== null);
     made.append(h("datalist", { id: `${made.control.id}-list` }, seen.map((value) => h("option", { value: String(value) }))));
     made.control.setAttribute("list", made.lastChild.id);
   }
-  // Undefined for a text that is no value of the column's type.
+  // An input drops line breaks, so a cell that was not edited is sent as it came.
+  let picked = null, pickedText = "";
+  made.fill = (value) => {
+    made.control.value = (picked = value) ?? "";
+    pickedText = made.control.value;
+  };
+  // This gives undefined for a text that a column of numbers cannot hold.
   made.read = () => {
     const text = made.control.value;
+    if (text === pickedText) return picked;
     if (!text.trim()) return null;
-    if (column.type === "boolean") return { true: true, false: false }[text.trim().toLowerCase()];
-    return !isNumber ? text : Number.isFinite(Number(text)) ? Number(text) : undefined;
+    const known = seen.find((value) => String(value) === text);
+    if (known !== undefined) return known;
+    if (!isNumber || CODE.test(text)) return text;
+    return Number.isFinite(Number(text)) ? Number(text) : undefined;
   };
   return Object.assign(made, { column });
 }
@@ -105,7 +116,7 @@ export async function whatIf(model, place) {
     const row = rows[position.control.value - 1];
     position.complain(row || !rows.length ? "" : `Choose a row from 1 to ${rows.length}.`);
     for (const cell of row ? cells : []) {
-      cell.control.value = row[cell.column.name] ?? "";
+      cell.fill(row[cell.column.name]);
       cell.complain();
     }
     put(answer);
@@ -122,9 +133,7 @@ export async function whatIf(model, place) {
     put(answer);
     if (!dataset.chosen()) return blame(dataset, "Choose a table.");
     const wrong = cells.filter((cell) => cell.read() === undefined);
-    for (const cell of wrong.reverse()) {
-      blame(cell, cell.column.type === "boolean" ? "Type true or false." : "Type a number, such as 1.5.");
-    }
+    for (const cell of wrong.reverse()) blame(cell, "Type a number, such as 1.5.");
     if (wrong.length) return;
     const row = Object.fromEntries(cells.map((cell) => [cell.column.name, cell.read()]));
     const request = { model: model.id, reference: dataset.chosen().id, rows: [row], target: target.control.value || null };
@@ -135,8 +144,10 @@ export async function whatIf(model, place) {
     const natural = result.scale === "raw" && response ? await post("explanations", { ...request, params }) : result;
     put(answer, explanation(result, natural));
   }
-  const culpritOf = ({ message, status }) =>
-    status === 422 && (cells.find((cell) => message.includes(`'${cell.column.name}'`)) ?? dataset);
+  const culpritOf = ({ status, columns, option }) => {
+    const cell = cells.find((one) => one.column.name === columns[0]);
+    return status === 422 && (option === "reference" || option === "encoding" ? dataset : cell ?? dataset);
+  };
 
   dataset.control.onchange = load;
   target.control.onchange = layOut;
