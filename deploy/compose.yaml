@@ -47,6 +47,7 @@ services:
       PARIBUS_API_KEYS: ${PARIBUS_API_KEYS:?set it to tenant:key}
       PARIBUS_READ_ONLY_KEYS:
       # Each is passed on if your shell has it. See docs/registries.md.
+      PARIBUS_PUBLIC_URL:
       PARIBUS_MLFLOW_URL:
       PARIBUS_MLFLOW_MODELS:
       PARIBUS_MLFLOW_WEBHOOK_SECRET:

@@ -19,7 +19,15 @@ GATEWAY_VARIABLES = (
     "PARIBUS_MLFLOW_",
     "MLFLOW_",
     "DATABRICKS_",
+    # The gateway reads MLflow's artifacts from these clouds. Workers never do.
+    "AZURE_",
+    "GOOGLE_",
+    "GCLOUD_",
+    "CLOUDSDK_",
+    "B2_",
 )
+# Workers are given these only if the blobs are in a bucket.
+BUCKET_VARIABLES = ("AWS_",)
 
 _HOST = r"([A-Za-z0-9_.-]+|\[[0-9A-Fa-f:]+\])(:[0-9]{1,5})?"
 _SEGMENTS = r"(/(?!\.\.?(/|$))[^/]+)"
@@ -54,6 +62,7 @@ class LaunchSettings(BaseSettings):
     api_keys: Annotated[dict[str, str], NoDecode] = Field(default={}, repr=False)
     read_only_keys: Annotated[dict[str, str], NoDecode] = Field(default={}, repr=False)
     allow_anonymous: bool = False
+    public_url: str | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     worker_serves: Annotated[tuple[str, ...], NoDecode] = MODEL_KINDS
 
@@ -158,6 +167,13 @@ class LaunchSettings(BaseSettings):
             raise ValueError("must be an http:// or https:// URL; credentials go in MLFLOW_*")
         _require_extra("mlflow", "mlflow")
         return url.rstrip("/")
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_own_url(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(rf"https?://{_HOST}(/[\w.~/-]*)?", url):
+            raise ValueError("must be the http:// or https:// URL at which people open the console")
+        return url and url.rstrip("/")
 
     @field_validator("dataset_prefixes")
     @classmethod

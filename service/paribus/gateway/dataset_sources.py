@@ -12,6 +12,7 @@ from urllib.parse import unquote
 from interpret_core.errors import InputError, listing
 from paribus.config.settings import Settings
 from paribus.gateway.http.bodies import too_large
+from paribus.schemas.problems import Unavailable
 from paribus.store.blobs import require_room
 
 _URI = re.compile(r"(s3://[\w.-]+|file://)(/[^/\x00-\x1f]+)+")
@@ -118,6 +119,6 @@ def _from_bucket(settings: Settings, uri: str) -> Iterator[memoryview]:
     except BaseError as error:
         if fault := lasting_fault(error):
             raise InputError("storage_refused", f"The bucket {fault}") from None
-        raise InputError(
-            "unavailable", "The bucket does not answer, or the object changed. Try again shortly."
+        raise Unavailable(
+            "The bucket does not answer, or the object changed. Try again shortly."
         ) from None

@@ -12,10 +12,9 @@ from typing import Any
 from redis import RedisError
 from redis.asyncio import Redis
 
-from interpret_core.errors import InputError
 from paribus.config.settings import Settings
 from paribus.schemas.explanations import ExplanationRequest, took_too_long
-from paribus.schemas.problems import Problem
+from paribus.schemas.problems import Problem, Unavailable
 from paribus.schemas.waiting import SEPARATOR, no_worker
 from paribus.store.work import channels
 from paribus.store.work.channels import ANNOUNCE_SECONDS, SILENT_SECONDS, Announcement, Question
@@ -96,10 +95,9 @@ class Explainers:
             waited = time.monotonic() - waiter.began
             if waited > _ABSENT_SECONDS and not self._able(waiter):
                 cause = no_worker(f"quick{SEPARATOR}{joined(waiter.needs)}")
-                raise InputError("unavailable", f"{cause} It needs PARIBUS_EXPLAINERS above 0.")
+                raise Unavailable(f"{cause} It needs PARIBUS_EXPLAINERS above 0.")
             if waited > _BUSY_SECONDS:
-                raise InputError(
-                    "unavailable",
+                raise Unavailable(
                     f"Every explainer was busy for {_BUSY_SECONDS:g} seconds. Try again shortly, "
                     "or ask the operator to raise PARIBUS_EXPLAINERS.",
                 )
@@ -125,8 +123,7 @@ class Explainers:
             return
         if time.monotonic() - began > self._most_seconds:
             raise took_too_long(self._most_seconds)
-        raise InputError(
-            "unavailable",
+        raise Unavailable(
             "The worker's explainer ended before it answered. Try again shortly. If it happens "
             "each time, the model may crash it or need more memory than it has.",
         )

@@ -4,38 +4,27 @@ import json
 from contextlib import suppress
 from functools import partial
 
-from anyio import to_thread
-
 from interpret_core.errors import InputError
 from interpret_core.methods import METHODS
 from interpret_core.methods.gating import FailOn, GatedJob
-from interpret_core.planning.results import Finding, Schema
 from paribus.gateway.context import Caller
 from paribus.gateway.deliveries.triggers import job_key
 from paribus.gateway.deliveries.versions import Version
+from paribus.gateway.job_findings import read_findings
 from paribus.gateway.mlflow.addresses import matches, parse_uri, require_access
 from paribus.schemas.gate import GateCheck, GateDecision, GateRequest
 from paribus.schemas.records import Fields, Job, Subscription, Trigger
 from paribus.store.subscriptions import Sighting
 
 
-class _Score(Schema):
-    change: float | None = None
-
-
-class _Findings(Schema):
-    findings: list[Finding]
-    scores: list[_Score] | None = None
-
-
 async def decide(call: Caller, request: GateRequest) -> GateDecision:
     address = parse_uri(request.uri)
-    if "name" not in address:
+    if address.name is None:
         raise InputError(
             "invalid_request", "A gate judges a registered version. Write models:/NAME/VERSION."
         )
-    require_access(call.services.settings, call.tenant, address["name"])
-    version = await Version.read(call.services, **address)
+    require_access(call.services.settings, call.tenant, address.name)
+    version = await Version.read(call.services, address.name, address.alias or address.version or 0)
     subscriptions = await _subscriptions(call, version)
     jobs = [
         GatedJob(job.method, job.params, bool(rule.reference))
@@ -52,7 +41,7 @@ async def decide(call: Caller, request: GateRequest) -> GateDecision:
 
 
 def _judges(subscription: Fields) -> list[str]:
-    """Its methods that have findings."""
+    """List the subscription's methods that have findings."""
     methods = (job.method for job in Subscription.from_fields(subscription).jobs)
     return [method for method in methods if METHODS[method].finding_codes]
 
@@ -80,7 +69,7 @@ class _Gate:
         self._call, self._fail_on, self._version = call, fail_on, version
 
     async def checks(self, subscription: Fields) -> list[GateCheck]:
-        """If its jobs on the version are missing or out of date, they are started."""
+        """If the subscription's jobs on the version are missing or out of date, they are started."""
         store, version = self._call.services.subscriptions, self._version
         rule, methods = Subscription.from_fields(subscription), _judges(subscription)
         trigger_id, trigger = await store.latest_trigger(rule.id, version.name, version.number)
@@ -97,7 +86,7 @@ class _Gate:
         return _pending(rule, methods, None)
 
     async def _check(self, rule: Subscription, trigger: Fields, method: str) -> GateCheck | None:
-        """None if the job has expired or been deleted."""
+        """Returns None if the job has expired or been deleted."""
         check = partial(GateCheck, subscription=rule.id, method=method)
         if (job := await self._job(trigger, method)) is None:
             if (note := trigger.get(f"no_job:{method}")) is None:
@@ -109,10 +98,8 @@ class _Gate:
         if job.status != "succeeded":
             detail = job.error.detail if job.error else "The job was cancelled."
             return check(status="undecided", job=job.id, detail=detail)
-        result = await self._call.services.results.json(self._call.tenant, job)
-        found = await to_thread.run_sync(_Findings.model_validate_json, result)
-        has_change = any(score.change is not None for score in found.scores or ())
-        fatal, cause = self._fail_on.judge(method, found.findings, has_change)
+        found = await read_findings(self._call, job)
+        fatal, cause = self._fail_on.judge(method, found.findings, found.has_change)
         if cause:
             return check(status="undecided", job=job.id, detail=cause)
         return check(status="rejected" if fatal else "passed", job=job.id, findings=fatal)

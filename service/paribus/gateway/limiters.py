@@ -37,5 +37,6 @@ class Limiters:
     large_tables: Limiter = field(default_factory=partial(Limiter, 2))
     imports: Limiter = field(default_factory=partial(Limiter, 8))
     small_results: Limiter = field(default_factory=partial(Limiter, 1))
+    old_results: Limiter = field(default_factory=partial(Limiter, 1))
     # A download is admitted for one chunk at a time.
     downloads: Limiter = field(default_factory=partial(Limiter, 2))

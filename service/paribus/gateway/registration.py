@@ -100,20 +100,19 @@ async def register_endpoint(
 
 async def fetch_model(call: Caller, uri: str, folder: Path) -> tuple[Path, ModelSource]:
     services, address = call.services, parse_uri(uri)
-    require_access(services.settings, call.tenant, address.get("name"))
+    require_access(services.settings, call.tenant, address.name)
     require_room(folder)
-    found = await services.mlflow.ask(
-        "fetch",
-        address=address,
-        folder=str(folder),
-        most=services.settings.max_upload_bytes,
+    found = await services.mlflow.download(
+        address,
+        folder,
+        services.settings.max_upload_bytes,
         may_run=services.settings.allows_pickles(call.tenant),
         builds=services.settings.build_runtimes,
     )
-    file = fetched = folder / found.pop("file")
-    if await to_thread.run_sync(fetched.is_dir):
-        await to_thread.run_sync(pack, fetched, file := folder / "artifacts.zip")
-    return file, ModelSource(uri=uri, **found)
+    if await to_thread.run_sync((file := found.file).is_dir):
+        await to_thread.run_sync(pack, found.file, file := folder / "artifacts.zip")
+    source = vars(found) | {"uri": uri, "registered_model": address.name}
+    return file, ModelSource.model_validate(source)
 
 
 async def convert_table(

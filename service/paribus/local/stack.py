@@ -12,7 +12,12 @@ from pathlib import Path
 
 import httpx
 
-from paribus.config.launch_settings import GATEWAY_VARIABLES, MODEL_KINDS, LaunchSettings
+from paribus.config.launch_settings import (
+    BUCKET_VARIABLES,
+    GATEWAY_VARIABLES,
+    MODEL_KINDS,
+    LaunchSettings,
+)
 from paribus.config.startup import StartError, threads_each
 from paribus.local.private_redis import start_redis
 from paribus.local.supervisor import Stopped, Supervisor
@@ -65,8 +70,10 @@ def serve(settings: LaunchSettings, host: str, port: int, workers: int) -> None:
         if fault := connection_fault(redis_url):
             raise StartError(f"the Redis in PARIBUS_REDIS_URL does not answer: {fault}")
         shared = {"PARIBUS_REDIS_URL": redis_url, "PARIBUS_DATA_DIR": str(folder)}
-        _start_servers(supervisor, os.environ | shared, listener.fileno(), workers)
         url = _url(listener)
+        shared["PARIBUS_PUBLIC_URL"] = settings.public_url or url
+        withheld = GATEWAY_VARIABLES + (() if settings.blob_url else BUCKET_VARIABLES)
+        _start_servers(supervisor, os.environ | shared, withheld, listener.fileno(), workers)
         supervisor.wait_until(lambda: _is_ready(url))
         print(
             f"Paribus is ready at {url} (API reference: {url}/docs). Ctrl-C stops it.", flush=True
@@ -75,14 +82,16 @@ def serve(settings: LaunchSettings, host: str, port: int, workers: int) -> None:
 
 
 def _start_servers(
-    supervisor: Supervisor, environment: dict[str, str], listener: int, workers: int
+    supervisor: Supervisor,
+    environment: dict[str, str],
+    withheld: tuple[str, ...],
+    listener: int,
+    workers: int,
 ) -> None:
     command = [sys.executable, "-P", "-m", "paribus"]
     worker = [*command, "worker", "--serves", ",".join(MODEL_KINDS)]
     worker += ["--threads", str(threads_each(workers)), "--workers"]
-    keyless = {
-        name: value for name, value in environment.items() if not name.startswith(GATEWAY_VARIABLES)
-    }
+    keyless = {name: value for name, value in environment.items() if not name.startswith(withheld)}
     supervisor.start("worker", [*worker, str(workers)], keyless)
     supervisor.start("quick worker", [*worker, "1", "--quick-only"], keyless)
     supervisor.start(

@@ -111,3 +111,14 @@ class Problem(BaseModel):
 def _valid(text: str) -> str:
     """Text that is quoted from a file need not be valid Unicode."""
     return text.encode(errors="replace").decode()
+
+
+class Unavailable(Exception):
+    """Another system is down or refuses the service. The same request may succeed later."""
+
+    def __init__(self, message: str, code: str = "unavailable") -> None:
+        super().__init__(message, code)
+        self.code, self.message = code, message
+
+    def __str__(self) -> str:
+        return self.message

@@ -15,7 +15,7 @@ from paribus_worker.runtimes.endpoints.columns import Feature
 from paribus_worker.runtimes.endpoints.connection import Connection
 from paribus_worker.runtimes.endpoints.faults import Outage, ServerFault
 from paribus_worker.runtimes.endpoints.protocols import Metadata, Mlflow
-from paribus_worker.runtimes.endpoints.turns import Turns
+from paribus_worker.runtimes.endpoints.permits import Permits
 from support.samples import uniform
 from support.stack import assert_problem, eventually
 from tests.helpers.model_servers import rows_of
@@ -117,16 +117,16 @@ def test_a_job_is_cancelled_while_its_server_hangs(served, mock):
     eventually(lambda: mock.requests)
     served.client.cancel(job)
     mock.answer = line
-    assert_is_line(served.result(started(served, mock.url)))  # so the one turn was given back
+    assert_is_line(served.result(started(served, mock.url)))  # so the one permit was given back
     is_over.set()
 
 
 def test_a_server_that_hangs_is_asked_for_fewer_rows_and_then_given_up(served, mock):
     settings, is_over = Settings(endpoint_timeout_seconds=1), threading.Event()
-    turns = Turns(EndpointStore(served.redis, settings), mock.host, lambda: None)
+    permits = Permits(EndpointStore(served.redis, settings), mock.host, lambda: None)
     features = [Feature.of(column, None, True) for _, column in X.items()]
     mock.answer = lambda rows: is_over.wait(60) and None
-    with closing(Connection(httpx.URL(mock.url), "ann", settings, turns, lambda: None)) as asked:
+    with closing(Connection(httpx.URL(mock.url), "ann", settings, permits, lambda: None)) as asked:
         batches = Batches(asked, Mlflow(list(X), Metadata()), features, [], None)
         with pytest.raises(ServerFault, match=r"batch of 3\. .*PARIBUS_ENDPOINT_TIMEOUT_SECONDS"):
             batches.ask(X, None)

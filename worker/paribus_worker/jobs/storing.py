@@ -10,7 +10,7 @@ import pandas as pd
 from interpret_core import InputError, ReportResult, Result
 from interpret_core.planning.plan import Plan
 from paribus.schemas.tidy_csv import with_safe_text
-from paribus.store.results.packing import RESULT, ROWS, SMALL_BYTES, TABLE, pack
+from paribus.store.results.packing import FINDINGS, RESULT, ROWS, SMALL_BYTES, TABLE, pack
 from paribus.store.results.tables import write_table
 from paribus.store.work.jobs import Payload
 from paribus_worker.context import Context
@@ -48,6 +48,10 @@ class JobOutput:
         if is_large := len(text) > SMALL_BYTES:
             # So that no gateway has to parse the result for its CSV.
             self._add_table(TABLE, map(with_safe_text, result.frame_chunks()))
+        if hasattr(result, "findings"):
+            # The gate reads these in place of the whole result.
+            findings = pack(result.model_dump_json(include={"findings", "scores"}).encode())
+            self._add(FINDINGS, lambda file: file.write_bytes(findings))
         packed = pack(text)
         # Reports add up, since a registry asks for one of every version.
         is_large = is_large or len(packed) > _MOST_PACKED_BYTES or isinstance(result, ReportResult)

@@ -66,11 +66,11 @@ def _open_in(sandbox: Sandbox, record: records.Model) -> Opened:
     converts = record.status != "ready" or record.execution != "sandbox"
     if converts and (copy := sandbox.earlier_copy()):
         return Opened(copy[0], "converted", copy[1])
-    model, session = sandbox.start()
-    if converts and (copy := sandbox.new_copy(model, session)):
-        session.close()
+    model, hosted = sandbox.start()
+    if converts and (copy := sandbox.new_copy(model, hosted)):
+        hosted.close()
         return Opened(copy[0], "converted", copy[1])
-    return Opened(model, "sandbox", session.memory())
+    return Opened(model, "sandbox", hosted.memory())
 
 
 def _unpacked_size(file: Path) -> int:

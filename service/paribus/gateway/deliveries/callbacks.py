@@ -13,6 +13,7 @@ from paribus.config import hosts
 from paribus.config.settings import Settings
 from paribus.gateway.deliveries.sender import PermanentFailure, send_deliveries
 from paribus.gateway.http.access import signature
+from paribus.schemas.problems import Unavailable
 from paribus.schemas.records import Fields, Job
 from paribus.store.outbox import Outbox
 
@@ -30,7 +31,7 @@ async def send_callbacks(outbox: Outbox, settings: Settings) -> None:
             job = Job.from_fields(fields)
             try:
                 await _send(client, settings, fields["tenant"], job)
-            except InputError as error:
+            except (InputError, Unavailable) as error:
                 if job.finished_at and datetime.now(UTC) > job.finished_at + _PATIENCE:
                     raise PermanentFailure(error.code, error.message) from None
                 raise
@@ -39,10 +40,10 @@ async def send_callbacks(outbox: Outbox, settings: Settings) -> None:
 
 
 async def _send(client: httpx.AsyncClient, settings: Settings, tenant: str, job: Job) -> None:
-    # Checked again: the list may have changed, and a worker can write to the record.
+    # This is checked again, as the list may have changed and a worker can write to the record.
     url = hosts.callback_url(settings, tenant, job.callback_url or "")
     body = _event(job)
-    # Not the client's own request, which would carry cookies from other tenants' receivers.
+    # A request that the client built would carry cookies from other tenants' receivers.
     request = httpx.Request(
         "POST", url, content=body, headers=_headers(settings, tenant, job, body)
     )
@@ -51,10 +52,10 @@ async def _send(client: httpx.AsyncClient, settings: Settings, tenant: str, job:
             reply = await client.send(request, stream=True)
             await reply.aclose()
     except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
-        raise InputError(
-            "callback_failed",
+        raise Unavailable(
             f"The receiver gave no answer ({type(error).__name__}). Check that it runs, and "
             f"answers within {_TIMEOUT_SECONDS} seconds.",
+            "callback_failed",
         ) from None
     if reply.status_code == httpx.codes.GONE:
         raise PermanentFailure(
@@ -62,11 +63,13 @@ async def _send(client: httpx.AsyncClient, settings: Settings, tenant: str, job:
         )
     if not reply.is_success:
         advice = "Redirects are not followed" if reply.is_redirect else "It must answer with 2xx"
-        raise InputError("callback_failed", f"The receiver answered {reply.status_code}. {advice}.")
+        raise Unavailable(
+            f"The receiver answered {reply.status_code}. {advice}.", "callback_failed"
+        )
 
 
 def _event(job: Job) -> bytes:
-    """The same at every attempt."""
+    """The body is the same at every attempt."""
     data = job.model_dump(mode="json", exclude={"callback", "write_back"})
     event = {"type": f"job.{job.status}", "timestamp": data["finished_at"], "data": data}
     return json.dumps(event).encode()

@@ -11,20 +11,20 @@ from interpret_core.errors import InputError
 from paribus.config import logs
 from paribus.gateway.context import Services
 from paribus.gateway.mlflow.addresses import matches, may_reach, require_some_access
-from paribus.schemas.problems import Problem
+from paribus.schemas.problems import Problem, Unavailable
 from paribus.schemas.records import Fields, Subscription
 from paribus.store.subscriptions import Sighting
 
 log = logging.getLogger(__name__)
 
 _LOOK_AGAIN_SECONDS = 0.5
-# For clocks that differ, and for versions that appear some time after their creation.
+# Polls overlap, because clocks differ and a version may appear some time after its creation.
 _OVERLAP_MS = 600 * 1000
 # Pages shift when versions are deleted, and models are renamed, so all is read again this often.
 _FULL_READ_MS = 3600 * 1000
 
 
-class _Registry(NamedTuple):
+class _Snapshot(NamedTuple):
     versions: dict[str, dict[int, int]]
     """For each model, when each of its recent versions was created."""
     aliases: dict[str, dict[str, int]]
@@ -46,12 +46,12 @@ class _Watch:
             oldest = 0 if self.backfills or self.rule.backfill == "all" else self._since
             self.horizon = oldest if is_full else max(oldest, polled - _OVERLAP_MS)
 
-    def names(self, registry: _Registry) -> Iterable[str]:
+    def names(self, registry: _Snapshot) -> Iterable[str]:
         known = registry.aliases if self.rule.alias else registry.versions
         pattern = self.rule.registered_model
         return (name for name in known if matches(pattern, name))
 
-    def sightings(self, registry: _Registry, name: str) -> Iterator[Sighting]:
+    def sightings(self, registry: _Snapshot, name: str) -> Iterator[Sighting]:
         created = registry.versions.get(name, {})
         if alias := self.rule.alias:
             if version := registry.aliases[name].get(alias):
@@ -67,14 +67,14 @@ class _Watch:
 
 
 async def poll_registry(services: Services) -> None:
-    """Every gateway runs this, and one at a time gets the turn. A repeat would do no harm."""
+    """Every gateway runs this, and one of them claims each poll. A repeat would do no harm."""
     store = services.subscriptions
     while True:
         try:
             if now := await store.claim_poll(services.settings.mlflow_poll_seconds):
                 await _poll(services, now)
-        except (RedisError, OSError, InputError):
-            pass  # requests and probes report a store that fails
+        except (RedisError, OSError, InputError, Unavailable):
+            pass  # Requests and probes report a store that fails.
         except Exception:
             log.exception("An error was not foreseen")
         await asyncio.sleep(_LOOK_AGAIN_SECONDS)
@@ -87,7 +87,7 @@ async def _poll(services: Services, now: int) -> None:
         return
     try:
         registry = await _read(services, watches)
-    except InputError as error:
+    except Unavailable as error:
         log.warning("Could not poll MLflow: %s", error.message, extra=logs.fields(code=error.code))
         for watch in watches:
             await _note_failure(services, watch, error)
@@ -96,7 +96,7 @@ async def _poll(services: Services, now: int) -> None:
         tenant, rule = watch.fields["tenant"], watch.fields["record"]
         try:
             require_some_access(services.settings, tenant, watch.rule.registered_model)
-        except InputError as error:  # the operator has taken it away
+        except InputError as error:  # The operator has taken the access away.
             await _note_failure(services, watch, error)
             continue
         names = (one for one in watch.names(registry) if may_reach(services.settings, tenant, one))
@@ -107,23 +107,24 @@ async def _poll(services: Services, now: int) -> None:
         await store.annotate(watch.fields, polled=str(now), poll_error="null")
 
 
-async def _note_failure(services: Services, watch: _Watch, error: InputError) -> None:
+async def _note_failure(services: Services, watch: _Watch, error: InputError | Unavailable) -> None:
     problem = Problem.of(error.code, error.message).model_dump_json()
     await services.subscriptions.annotate(watch.fields, poll_error=problem)
 
 
-async def _read(services: Services, watches: list[_Watch]) -> _Registry:
-    """Aliases first, so that the time of each version that they name is read too."""
-    registry, horizon = _Registry({}, {}), min(watch.horizon for watch in watches)
+async def _read(services: Services, watches: list[_Watch]) -> _Snapshot:
+    """Aliases are read first, so that the time of each version that they name is read too."""
+    registry, horizon = _Snapshot({}, {}), min(watch.horizon for watch in watches)
     token, has_more = None, any(watch.rule.alias for watch in watches)
     while has_more:
-        models, token = await services.mlflow.ask("aliases", token=token)
-        registry.aliases.update(models)
-        has_more = bool(token)
+        models = await services.mlflow.list_aliases(token)
+        registry.aliases.update(models.items)
+        token, has_more = models.next_token, bool(models.next_token)
     token, has_more = None, True
     while has_more:
-        versions, token = await services.mlflow.ask("versions", token=token)
-        for name, version, created in versions:
-            registry.versions.setdefault(name, {})[version] = created
-        has_more = bool(token) and all(created >= horizon for *_, created in versions)
+        versions = await services.mlflow.list_versions(token)
+        for one in versions.items:
+            registry.versions.setdefault(one.name, {})[one.number] = one.created
+        token = versions.next_token
+        has_more = bool(token) and all(one.created >= horizon for one in versions.items)
     return registry

@@ -11,7 +11,7 @@ from redis import RedisError
 
 from interpret_core.errors import InputError
 from paribus.config import logs
-from paribus.schemas.problems import Problem
+from paribus.schemas.problems import Problem, Unavailable
 from paribus.schemas.records import DeliveryKind, Fields
 from paribus.store.outbox import Attempt, Outbox
 
@@ -33,7 +33,7 @@ async def send_deliveries(outbox: Outbox, kind: DeliveryKind, action: Action, at
         while True:
             await places.acquire()
             attempt = None
-            with suppress(RedisError, OSError):  # requests and probes report that
+            with suppress(RedisError, OSError):  # Requests and probes report that.
                 attempt = await outbox.claim(kind)
             if attempt:
                 task = tasks.create_task(_send_under_lease(outbox, attempt, action))
@@ -57,33 +57,33 @@ async def _send_under_lease(outbox: Outbox, attempt: Attempt, action: Action) ->
         work.cancel()
 
 
-async def _failure_of(action: Action, attempt: Attempt) -> InputError | None:
+async def _failure_of(action: Action, attempt: Attempt) -> InputError | Unavailable | None:
     try:
         await action(attempt.fields)
-    except InputError as error:
+    except (InputError, Unavailable) as error:
         return error
     except (RedisError, OSError):
-        return InputError("unavailable", "The service's store is full or does not answer.")
+        return Unavailable("The service's store is full or does not answer.")
     except Exception:
         log.exception("An error was not foreseen")
-        return InputError("internal_error", "The gateway failed. Its log has the cause.")
+        return Unavailable("The gateway failed. Its log has the cause.", "internal_error")
     return None
 
 
-async def _settle(outbox: Outbox, attempt: Attempt, error: InputError | None) -> None:
+async def _settle(outbox: Outbox, attempt: Attempt, error: InputError | Unavailable | None) -> None:
     problem = None if error is None else Problem.of(error.code, error.message)
     fields = attempt.fields
     facts = logs.fields(
         **{f"{fields['kind']}_id": fields["id"]},
         tenant=fields["tenant"],
-        errand=attempt.kind,  # the released name of this field
+        delivery=attempt.kind,
         attempt=attempt.number,
         code=problem and problem.code,
     )
     if problem is None or isinstance(error, PermanentFailure):
         await outbox.end(attempt, problem)
-        log.log(logging.WARNING if problem else logging.INFO, "Errand ended", extra=facts)
+        log.log(logging.WARNING if problem else logging.INFO, "Delivery ended", extra=facts)
     else:
         pause = min(2 ** min(attempt.number - 1, 10), _LONGEST_PAUSE_SECONDS)
         await outbox.postpone(attempt, problem, pause * random.uniform(0.75, 1))
-        log.warning("Errand postponed", extra=facts)
+        log.warning("Delivery postponed", extra=facts)

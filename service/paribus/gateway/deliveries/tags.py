@@ -1,21 +1,26 @@
 """The tags of a model version: a few for each method, which tell of its latest job."""
 
 import re
-from collections import Counter
 from datetime import datetime
-from typing import Any
 
 from paribus.gateway.context import Services
+from paribus.gateway.deliveries.digest import Digest
+from paribus.schemas.problems import Problem
 
 # `status` comes last, so that whoever waits for it finds the others.
 _TAGS = (
-    *("model", "submitted_at", "job", "link", "features", "scores"),
+    *("model", "submitted_at", "job", "link", "console", "features", "scores"),
     *("warnings", "against", "error", "status"),
 )
-# What a result calls the score of the job's own model on the job's own rows.
-_OWN_SCORE = ("value", "model", "dataset")
+# The messages of these errors name models and columns. Any other message may quote a row.
+_SHAREABLE_ERRORS = (
+    *("not_found", "forbidden", "too_large", "no_rival", "unknown_alias"),
+    *("dataset_required", "target_required"),
+    *("pickled_model", "unsupported_model", "untrusted_type", "incompatible_version"),
+    *("missing_package", "missing_column", "unknown_feature"),
+)
 _LEADING = 5
-_LONGEST = 5000  # what every backend of MLflow takes
+_LONGEST = 5000  # Every backend of MLflow takes this many characters.
 
 
 async def set_tags(
@@ -33,42 +38,35 @@ async def set_tags(
         "submitted_at": submitted_at.isoformat(timespec="milliseconds"),
     }
     tags = {tag: (facts.get(tag) or "")[:_LONGEST] or None for tag in _TAGS}
-    await services.mlflow.ask(
-        "set_tags", name=name, version=version, run_id=run_id, prefix=prefix_of(method), tags=tags
-    )
+    await services.mlflow.set_tags(name, version, run_id, prefix_of(method), tags)
 
 
 def prefix_of(method: str) -> str:
     return f"paribus.{method}."
 
 
-def summary(result: dict[str, Any]) -> dict[str, str | None]:
-    findings = [one for one in result.get("findings", ()) if one["severity"] == "warning"]
-    codes = dict.fromkeys(
-        one["code"] for one in (findings if "findings" in result else result["warnings"])
-    )
+def error_tag(problem: Problem, place: str) -> str:
+    """`place` names where in Paribus the whole message is."""
+    if problem.code in _SHAREABLE_ERRORS:
+        return problem.detail
+    return f"{problem.code}. {place} has the cause."
+
+
+def result_tags(digest: Digest) -> dict[str, str | None]:
+    flags = digest.warnings if digest.findings is None else digest.findings
+    codes = dict.fromkeys(one.code for one in flags if one.severity == "warning")
+    ranked = next(filter(None, map(Digest.ranked_importances, digest.parts)), [])
     return {
-        "features": ", ".join(_leading_features(result)),
-        "scores": ", ".join(f"{name}={value:.6g}" for name, value in scores(result).items()),
+        "features": ", ".join(one.feature for one in ranked[:_LEADING] if (one.own or 0) > 0),
+        "scores": ", ".join(f"{name}={value:.6g}" for name, value in scores(digest).items()),
         "warnings": ", ".join(codes),
     }
 
 
-def scores(result: dict[str, Any]) -> dict[str, float]:
+def scores(digest: Digest) -> dict[str, float]:
     """The model's own score by each metric, and any change, under names that MLflow takes."""
-    found = {}
-    for score in result.get("scores") or ():
-        name = re.sub(r"[^A-Za-z0-9_-]", "_", score["metric"])
-        found[name] = next((score[own] for own in _OWN_SCORE if own in score), None)
-        found[f"{name}.change"] = score.get("change")
+    found: dict[str, float | None] = {}
+    for score in digest.scores:
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", score.metric)
+        found |= {name: score.own, f"{name}.change": score.change}
     return {name: value for name, value in found.items() if value is not None}
-
-
-def _leading_features(result: dict[str, Any]) -> list[str]:
-    """By the first metric, if the result has importances or holds another result that has."""
-    results = [result, *(one for one in result.values() if isinstance(one, dict))]
-    rows: list[Any] = next((one["importances"] for one in results if "importances" in one), [])
-    first = [row for row in rows if row["metric"] == rows[0]["metric"]]
-    # Of two models' importances, it is the candidate's that count.
-    sizes = {row["feature"]: row["model"] if "against" in row else row["mean"] for row in first}
-    return [name for name, size in Counter(sizes).most_common(_LEADING) if size > 0]

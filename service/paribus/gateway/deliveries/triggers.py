@@ -1,8 +1,8 @@
 """Acting on a trigger: import the version and submit its jobs. Every step can be repeated."""
 
+import difflib
 import json
 import time
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,9 +12,10 @@ from interpret_core.methods import METHODS
 from interpret_core.tables import ReadOptions
 from paribus.gateway.context import Caller, Services
 from paribus.gateway.deliveries.sender import PermanentFailure
-from paribus.gateway.deliveries.tags import prefix_of, set_tags
+from paribus.gateway.deliveries.tags import error_tag, prefix_of, set_tags
 from paribus.gateway.deliveries.versions import DATASET_TAG, TARGET_TAG, Version
 from paribus.gateway.mlflow.addresses import require_access
+from paribus.gateway.mlflow.interface import Address
 from paribus.gateway.registration import convert_table, fetch_model, register_model
 from paribus.gateway.submission import submit
 from paribus.schemas.problems import Problem
@@ -25,6 +26,8 @@ from paribus.schemas.requests import REQUEST_TYPES
 _TAGGING_SECONDS = 10
 # An import must last until its jobs are submitted.
 _SHORTEST_KEEP_SECONDS = 10
+# Aliases that are this similar differ by about one slip of the finger.
+_SAME_ALIAS = 0.85
 
 
 class _NoRows(InputError):
@@ -37,10 +40,10 @@ async def start_jobs(services: Services, fields: Fields) -> None:
         rule = await call.get(Subscription, trigger.subscription)
         name = trigger.registered_model or rule.registered_model
         require_access(services.settings, call.tenant, name)
-        version = await Version.read(services, name=name, version=trigger.version)
+        version = await Version.read(services, name, trigger.version)
         await _Start(call, rule, fields, version).run()
     except InputError as error:
-        if _may_pass(error):
+        if _is_temporary(error):
             raise
         raise PermanentFailure(error.code, error.message) from None
 
@@ -50,7 +53,7 @@ def job_key(trigger_id: str, method: str) -> str:
     return f"{trigger_id}/{method}"
 
 
-def _may_pass(error: InputError) -> bool:
+def _is_temporary(error: InputError) -> bool:
     return error.code in ("too_many_jobs", "quota_exceeded", "awaiting_tags") or (
         Problem.of(error.code, "").status >= 500
     )
@@ -92,7 +95,7 @@ class _Start:
             model = await self._import(self._version.number)
             rows = self._rows or {"dataset": await self._example()}
         except InputError as error:
-            if _may_pass(error):
+            if _is_temporary(error):
                 raise
             return {job.method: error for job in self._rule.jobs}
         refusals = {}
@@ -100,7 +103,7 @@ class _Start:
             try:
                 await self._submit(job, model, rows)
             except InputError as error:
-                if _may_pass(error):
+                if _is_temporary(error):
                     raise
                 refusals[job.method] = _with_remedy(error, job.method, rows)
         return refusals
@@ -132,6 +135,11 @@ class _Start:
             reason = f"{version.name!r} has no alias {alias!r}, so nothing is compared."
             if alias in version.aliases:
                 reason = f"This version is itself @{alias}."
+            # A misspelt alias would otherwise let every version pass the gate uncompared.
+            names = {name.lower(): name for name in version.aliases}
+            close = difflib.get_close_matches(str(alias).lower(), names, 1, _SAME_ALIAS)
+            if close and alias not in version.aliases:
+                raise InputError("unknown_alias", f"{reason} Did you mean {names[close[0]]!r}?")
             await self._note(method, "skipped", InputError("no_rival", reason))
             return None
         try:
@@ -140,7 +148,7 @@ class _Start:
             raise InputError(error.code, f"@{alias} cannot be imported. {error}") from None
 
     async def _import(self, number: int) -> Model:
-        """One that was imported before keeps its record, and a damaged blob of it is mended."""
+        """A version that was imported before keeps its record, and a damaged blob is mended."""
         uri, labels = f"models:/{self._version.name}/{number}", self._labels(number)
         with self._call.services.blobs.scratch() as folder:
             file, source = await fetch_model(self._call, uri, folder)
@@ -154,16 +162,14 @@ class _Start:
         if all(METHODS[job.method].needs_target for job in self._rule.jobs):
             return None
         with services.blobs.scratch() as folder:
-            found = await services.mlflow.ask(
-                "fetch_example",
-                name=version.name,
-                version=version.number,
-                folder=str(folder),
-                most=services.settings.max_upload_bytes,
+            address, most = (
+                Address(version.name, version.number),
+                services.settings.max_upload_bytes,
             )
+            found = await services.mlflow.download_example(address, folder, most)
             if found is None:
                 return None
-            files = (Path(found), folder / ".table")
+            files = (found, folder / ".table")
             try:
                 facts = await convert_table(self._call, *files, ReadOptions())
             except InputError as error:
@@ -201,7 +207,7 @@ class _Start:
         }
 
     async def _clear_stale_tags(self) -> None:
-        """Those of an earlier job, and those that came with a copy of another version."""
+        """Delete the tags of earlier jobs, and those that were copied from another version."""
         tags, uri = self._version.tags, self._version.uri
         planned = {job.method for job in self._rule.jobs}
         for method in METHODS:
@@ -210,10 +216,11 @@ class _Start:
                 await self._tag(method, {})
 
     async def _note(self, method: str, status: str, reason: InputError) -> None:
-        """Why a method has no job: for the gate, and in the version's tags."""
+        """Record why a method has no job, for the gate and in the version's tags."""
         note = {f"no_job:{method}": json.dumps([reason.code, reason.message])}
         await self._call.services.subscriptions.annotate(self._fields, None, **note)
-        await self._tag(method, {"status": status, "error": reason.message})
+        error = error_tag(Problem.of(reason.code, reason.message), "The subscription's trigger")
+        await self._tag(method, {"status": status, "error": error})
 
     async def _tag(self, method: str, facts: dict[str, str | None]) -> None:
         if self._rule.write_back:

@@ -3,27 +3,19 @@
 import hashlib
 import json
 from contextlib import suppress
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from paribus.gateway.context import Services
+from paribus.gateway.mlflow.interface import DescribedVersion
 from paribus.schemas.records import Subscription
 
 DATASET_TAG, TARGET_TAG = "paribus.dataset", "paribus.target"
 
 
-class Version(NamedTuple):
-    name: str
-    number: int
-    created: int
-    """In milliseconds."""
-    tags: dict[str, str]
-    """Its own, and else those of its registered model."""
-    aliases: dict[str, int]
-    """All those of its registered model."""
-
+class Version(DescribedVersion):
     @classmethod
-    async def read(cls, services: Services, **address: Any) -> Self:
-        return cls(**await services.mlflow.ask("describe_version", **address))
+    async def read(cls, services: Services, name: str, version_or_alias: int | str) -> Self:
+        return cls(**vars(await services.mlflow.describe_version(name, version_or_alias)))
 
     @property
     def uri(self) -> str:
@@ -44,13 +36,15 @@ class Version(NamedTuple):
         return None if number == self.number else number
 
     def basis(self, rule: Subscription) -> str:
-        """Jobs that were started on another basis say nothing of this version today."""
+        """Hash all that the jobs depend on. Jobs with another basis are out of date."""
         asked = rule.model_dump(include={"jobs", "reference"})
         facts = [self.created, self.rival(rule), self.rows(rule), asked]
+        if rule.against and rule.against not in self.aliases:  # It may have been misspelt.
+            facts += sorted(set(self.aliases) - {"latest"})
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
     def _target(self) -> Any:
-        """A column's name, or several as a list in JSON."""
+        """The tag holds one column's name, or a JSON list of several."""
         text = self.tags.get(TARGET_TAG, "")
         with suppress(ValueError, RecursionError):
             if isinstance(names := json.loads(text), list):

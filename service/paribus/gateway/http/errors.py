@@ -15,7 +15,7 @@ from starlette.routing import Match
 
 from interpret_core.errors import InputError, describe_violations, suggestion, violations
 from interpret_core.methods import METHODS
-from paribus.schemas.problems import Problem, Violation
+from paribus.schemas.problems import Problem, Unavailable, Violation
 from paribus.store.blobs import DISK_FULL
 
 log = logging.getLogger(__name__)
@@ -30,6 +30,7 @@ _HEADERS = {
 }
 _EXPECTED = (
     InputError,
+    Unavailable,
     RequestValidationError,
     HTTPException,
     ClientDisconnect,
@@ -84,6 +85,8 @@ def _as_problem(request: Request, error: Exception) -> Problem:
     match error:
         case InputError():
             return Problem.of_error(error)
+        case Unavailable():
+            return Problem.of(error.code, error.message)
         case RequestValidationError():
             return _invalid_request(request, error)
         case HTTPException(status_code=404):

@@ -3,10 +3,10 @@
 import os
 import re
 from fnmatch import fnmatchcase
-from typing import Any
 
 from interpret_core.errors import InputError
 from paribus.config.settings import Settings
+from paribus.gateway.mlflow.interface import Address
 
 NAME, ALIAS = r"[^/:\x00-\x1f]+", r"[A-Za-z0-9_-]+"
 
@@ -18,11 +18,12 @@ _FORMS = (
 )
 
 
-def parse_uri(uri: str) -> dict[str, Any]:
+def parse_uri(uri: str) -> Address:
     for form in _FORMS:
         if found := re.fullmatch(form, uri):
-            address = found.groupdict()
-            return address | ({"version": int(address["version"])} if "version" in address else {})
+            parts = found.groupdict()
+            version = parts.pop("version", None)
+            return Address(version=None if version is None else int(version), **parts)
     raise InputError(
         "invalid_request",
         "uri must be models:/NAME/VERSION, models:/NAME@ALIAS, models:/MODEL_ID or "
@@ -36,7 +37,7 @@ def matches(pattern: str, name: str) -> bool:
 
 
 def is_own_workspace(workspace: str | None) -> bool:
-    """MLflow's client takes its workspace from this variable."""
+    """Whether an event is of the workspace in which MLflow's client works."""
     return workspace in (None, os.environ.get("MLFLOW_WORKSPACE", "").strip() or "default")
 
 
@@ -45,7 +46,7 @@ def may_reach(settings: Settings, tenant: str, registered_model: str) -> bool:
 
 
 def require_access(settings: Settings, tenant: str, registered_model: str | None) -> None:
-    """None is a model outside the registry, which only those who reach everything may have."""
+    """None stands for a model outside the registry, which needs access to every model."""
     if "*" in _granted(settings, tenant):
         return
     if registered_model is None:
@@ -63,7 +64,7 @@ def require_access(settings: Settings, tenant: str, registered_model: str | None
 
 
 def require_some_access(settings: Settings, tenant: str, pattern: str) -> None:
-    """To at least one name that fits the pattern."""
+    """Refuse unless the tenant may reach at least one name that fits the pattern."""
     if not any(_overlap(pattern, granted) for granted in _granted(settings, tenant)):
         require_access(settings, tenant, pattern)
 

@@ -11,17 +11,17 @@ _ADVICE = "Log a smaller one, or ask the operator to raise PARIBUS_MAX_UPLOAD_BY
 
 
 def download(
-    store: Any, sizes: dict[str, int], name: str, folder: str, most: int, advice: str = _ADVICE
+    store: Any, sizes: dict[str, int], name: str, folder: Path, most: int, advice: str = _ADVICE
 ) -> Path:
     too_large = Refusal("too_large", f"The artifact {name} has more than {most:,} bytes. {advice}")
     if sizes[name] > most:
         raise too_large
     # A store may not know the size, or be wrong about it, so the system stops the writing too.
-    file, before = Path(folder, name), resource.getrlimit(resource.RLIMIT_FSIZE)
+    file, before = folder / name, resource.getrlimit(resource.RLIMIT_FSIZE)
     if before[0] == resource.RLIM_INFINITY or before[0] > most:
         resource.setrlimit(resource.RLIMIT_FSIZE, (most + 1, before[1]))
     try:
-        store.download_artifacts(name, folder)
+        store.download_artifacts(name, str(folder))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
         if file.exists() and file.stat().st_size > most:
@@ -38,7 +38,7 @@ def download_all(store: Any, folder: Path, most: int) -> None:
     folder.mkdir()
     for name in sizes:
         try:
-            left -= download(store, sizes, name, str(folder), left).stat().st_size
+            left -= download(store, sizes, name, folder, left).stat().st_size
         except Refusal:
             raise too_large from None
 

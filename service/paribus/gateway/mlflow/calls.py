@@ -1,4 +1,4 @@
-"""What MLflow's own client is asked to do. Only MLflow's process imports this."""
+"""Finding and downloading models with MLflow's own client. Only MLflow's process imports this."""
 
 import difflib
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from paribus.gateway.mlflow.artifacts import download, download_all
+from paribus.gateway.mlflow.interface import Address, Download
 from paribus.gateway.mlflow.refusal import Refusal
 from paribus.schemas.mlflow.mlmodel import MOST_BYTES, Unreadable, read_mlmodel
 
@@ -19,18 +20,14 @@ _STORES = ("", "file", "s3", "r2", "b2", "gs", "wasbs", "abfss", "dbfs")
 _UNKNOWN = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "ENDPOINT_NOT_FOUND")
 
 
-class Calls:
+class ModelFiles:
     def __init__(self, url: str) -> None:
         self._url, self._client = url, MlflowClient(url, url)
 
-    def fetch(
-        self, address: dict[str, Any], folder: str, most: int, may_run: bool, builds: bool
-    ) -> dict[str, Any]:
-        """Download the model to `folder`, and say what it is and where.
-
-        That is its one file, or all its files if it may run and a sandbox could need them.
-        """
-        location, origin = self._locate(**address)
+    def download(
+        self, address: Address, folder: Path, most_bytes: int, *, may_run: bool, builds: bool
+    ) -> Download:
+        location, version, run_id = self._locate(address)
         store, sizes = self._store(location), self._sizes(location)
         if "MLmodel" not in sizes:
             raise _missing("There is no MLmodel file in the model's artifacts. Check the uri")
@@ -44,34 +41,28 @@ class Calls:
         if model.file and model.file not in sizes:
             raise _missing(f"The model's artifacts lack {model.file!r}. Log the model again")
         if model.file and not (may_run and (model.is_code or model.code or builds)):
-            file = download(store, sizes, model.file, folder, most)
+            file = download(store, sizes, model.file, folder, most_bytes)
         else:
-            download_all(store, file := Path(folder, "artifacts"), most)
-        return origin | {"flavor": model.flavor, "signature": model.signature, "file": file.name}
+            download_all(store, file := folder / "artifacts", most_bytes)
+        return Download(file, version, run_id, model.flavor, model.signature)
 
-    def _locate(
-        self,
-        name: str | None = None,
-        version: int | None = None,
-        alias: str | None = None,
-        run_id: str | None = None,
-        path: str | None = None,
-        model_id: str | None = None,
-    ) -> tuple[str, dict[str, Any]]:
+    def _locate(self, address: Address) -> tuple[str, int | None, str | None]:
+        """Find where the model's artifacts are, and its version and run if it has them."""
+        name, version, run_id = address.name, address.version, address.run_id
         if name:
-            version = self._aliased(name, alias) if alias else version
+            version = self._aliased(name, address.alias) if address.alias else version
             run_id = self._version(name, version).run_id
             location = self._client.get_model_version_download_uri(name, str(version))
             if location.startswith("runs:/"):
                 source_run, _, path = location.removeprefix("runs:/").partition("/")
                 location, run_id = self._in_run(source_run, path), run_id or source_run
         elif run_id:
-            location = self._in_run(run_id, path or "")
+            location = self._in_run(run_id, address.path or "")
         else:
-            with _if_unknown(f"MLflow has no logged model {model_id!r}. Check the uri"):
-                logged = self._client.get_logged_model(str(model_id))
+            with _if_unknown(f"MLflow has no logged model {address.model_id!r}. Check the uri"):
+                logged = self._client.get_logged_model(str(address.model_id))
             location, run_id = logged.artifact_location, logged.source_run_id
-        return location, {"registered_model": name, "version": version, "run_id": run_id or None}
+        return location, version, run_id or None
 
     def _aliased(self, name: str, alias: str) -> int:
         with _if_unknown(f"MLflow has no registered model {name!r}. Check its name"):
@@ -99,13 +90,13 @@ class Calls:
             return location
         page, absent = None, f"The run {run_id} has no model at {path!r}. Check the path"
         while page is None or page.token:
-            with _if_unknown(absent):  # as MLflow 2 does not know the question
+            with _if_unknown(absent):  # MLflow 2 has no logged models.
                 page = self._client.search_logged_models(
                     [run.experiment_id],
                     f"source_run_id = '{run.run_id}'",
                     page_token=page and page.token,
                 )
-            for logged in page:  # the newest comes first
+            for logged in page:  # The newest comes first.
                 if logged.name == path:
                     return str(logged.artifact_location)
         raise _missing(absent)
@@ -128,7 +119,7 @@ class Calls:
 
 
 def aliases_of(registered_model: Any) -> dict[str, int]:
-    """With `latest`, which MLflow reserves for the highest version and does not list."""
+    """The aliases include `latest`, which MLflow reserves for the highest version."""
     aliases = {alias: int(version) for alias, version in registered_model.aliases.items()}
     newest = [int(one.version) for one in registered_model.latest_versions or ()]
     return aliases | ({"latest": max(newest)} if newest else {})

@@ -5,7 +5,9 @@ import re
 from functools import cache
 from typing import Any
 
+from paribus.gateway.mlflow.interface import Registry
 from paribus.gateway.mlflow.refusal import Refusal
+from paribus.schemas.problems import Unavailable
 
 # The operator's own values win. MLflow's default is to try for minutes.
 _VARIABLES = {
@@ -21,30 +23,30 @@ _REFUSED = re.compile(
 
 
 def load(url: str) -> None:
-    _calls(url)
+    _registry(url)
 
 
-def answer(url: str, call: str, arguments: dict[str, Any]) -> Any:
-    """The call's value, or a `Refusal`."""
-    calls = _calls(url)
+def answer(url: str, method: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Return the method's value, or the error for the gateway to raise."""
+    registry = _registry(url)
     try:
-        return getattr(calls, call)(**arguments)
+        return getattr(registry, method)(*args, **keywords)
     except Refusal as refusal:
         return refusal
     except Exception as error:
-        return Refusal("registry_unavailable", _cause(error))
+        return Unavailable(_cause(error), "registry_unavailable")
 
 
 @cache
-def _calls(url: str) -> object:
+def _registry(url: str) -> Registry:
     os.environ |= _VARIABLES | os.environ | {"MLFLOW_TRACKING_URI": url}
-    from paribus.gateway.mlflow.registry_calls import RegistryCalls
+    from paribus.gateway.mlflow.registry_calls import MlflowRegistry
 
-    return RegistryCalls(url)
+    return MlflowRegistry(url)
 
 
 def _cause(error: BaseException) -> str:
-    """Never the error's own text, which may hold credentials or a signed address."""
+    """The error's own text is not passed on, since it may hold credentials."""
     if isinstance(error, ImportError):
         return f"MLflow needs {error.name!r} for this store. Ask the operator to install it."
     if "Invalid Host header" in str(error):

@@ -3,54 +3,48 @@
 import json
 import re
 from pathlib import Path
-from typing import Any
 
 import yaml
 from mlflow.entities import Metric
 
 from paribus.gateway.mlflow.artifacts import download
-from paribus.gateway.mlflow.calls import Calls, aliases_of
+from paribus.gateway.mlflow.calls import ModelFiles, aliases_of
+from paribus.gateway.mlflow.interface import Address, DescribedVersion, ListedVersion, Page
 from paribus.gateway.mlflow.refusal import Refusal
 
 _PAGE_SIZE = 500
 _EXAMPLE_BYTES = 64 * 1024**2
 
 
-class RegistryCalls(Calls):
-    def versions(self, token: str | None) -> tuple[list[tuple[str, int, int]], str | None]:
-        """One page of names, numbers and times of creation, newest first."""
+class MlflowRegistry(ModelFiles):
+    """This implements `interface.Registry`, which describes the methods."""
+
+    def list_versions(self, token: str | None) -> Page[list[ListedVersion]]:
         page = self._client.search_model_versions(
             max_results=_PAGE_SIZE, order_by=["creation_timestamp DESC"], page_token=token
         )
         ready = [one for one in page if one.status == "READY"]
-        return [(one.name, int(one.version), one.creation_timestamp) for one in ready], page.token
+        listed = [ListedVersion(v.name, int(v.version), v.creation_timestamp) for v in ready]
+        return Page(listed, page.token)
 
-    def aliases(self, token: str | None) -> tuple[dict[str, dict[str, int]], str | None]:
-        """One page of registered models, each with the versions of its aliases."""
+    def list_aliases(self, token: str | None) -> Page[dict[str, dict[str, int]]]:
         page = self._client.search_registered_models(max_results=_PAGE_SIZE, page_token=token)
-        return {one.name: aliases_of(one) for one in page}, page.token
+        return Page({one.name: aliases_of(one) for one in page}, page.token)
 
-    def describe_version(
-        self, name: str, version: int | None = None, alias: str | None = None
-    ) -> dict[str, Any]:
-        found = self._version(name, self._aliased(name, alias) if alias else version)
-        model = self._client.get_registered_model(name)
-        return {
-            "name": name,
-            "number": int(found.version),
-            "created": found.creation_timestamp,
-            "tags": dict(model.tags) | found.tags,
-            "aliases": aliases_of(model),
-        }
+    def describe_version(self, name: str, version_or_alias: int | str) -> DescribedVersion:
+        which = version_or_alias
+        number = self._aliased(name, which) if isinstance(which, str) else which
+        found, model = self._version(name, number), self._client.get_registered_model(name)
+        tags = dict(model.tags) | found.tags
+        return DescribedVersion(name, number, found.creation_timestamp, tags, aliases_of(model))
 
-    def fetch_example(self, name: str, version: int, folder: str, most: int) -> str | None:
-        """The path of the version's input example, as JSON, if it has one."""
-        location, _ = self._locate(name, version)
+    def download_example(self, address: Address, folder: Path, most_bytes: int) -> Path | None:
+        location, *_ = self._locate(address)
         store, sizes = self._store(location), self._sizes(location)
 
         def fetched(file: str) -> Path:
             advice = "Log a smaller one, or name a dataset."
-            return download(store, sizes, file, folder, min(most, _EXAMPLE_BYTES), advice)
+            return download(store, sizes, file, folder, min(most_bytes, _EXAMPLE_BYTES), advice)
 
         try:
             about = yaml.safe_load(fetched("MLmodel").read_bytes())["saved_input_example_info"]
@@ -62,17 +56,16 @@ class RegistryCalls(Calls):
             rows = json.loads(example.read_bytes())
         except (yaml.YAMLError, LookupError, TypeError, ValueError, RecursionError):
             return None
-        if about.get("pandas_orient") == "values":  # a frame whose columns have no names
+        if about.get("pandas_orient") == "values":  # The frame's columns have no names.
             example.write_text(json.dumps(rows.get("inputs", rows)["data"]))
-        return str(example)
+        return example
 
-    def store_result(
-        self, run_id: str, folder: str, path: str, metrics: dict[str, float], time: int
+    def add_to_run(
+        self, run_id: str, folder: Path, path: str, metrics: dict[str, float], time: int
     ) -> str:
-        """Add the folder's files and the metrics to a run, and give the address of the files."""
         run = self._run(run_id).info
-        self._store(run.artifact_uri).log_artifacts(folder, path)
-        if metrics and run.lifecycle_stage == "active":  # a deleted run takes none
+        self._store(run.artifact_uri).log_artifacts(str(folder), path)
+        if metrics and run.lifecycle_stage == "active":  # A deleted run takes no metrics.
             # MLflow keeps equal values with equal times once, so this can be repeated.
             self._client.log_batch(run_id, [Metric(k, v, time, 0) for k, v in metrics.items()])
         return f"{self._url}/#/experiments/{run.experiment_id}/runs/{run_id}/artifacts/{path}"
@@ -80,7 +73,6 @@ class RegistryCalls(Calls):
     def set_tags(
         self, name: str, version: int, run_id: str | None, prefix: str, tags: dict[str, str | None]
     ) -> None:
-        """Unless a later job has set them. The last tag is never there without the rest."""
         found = self._version(name, version)
         if run_id and found.run_id and found.run_id != run_id:
             raise Refusal(

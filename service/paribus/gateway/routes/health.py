@@ -11,6 +11,7 @@ from redis import RedisError
 from interpret_core.errors import InputError
 from paribus.gateway.context import Call
 from paribus.gateway.http.errors import UNAUTHORIZED, problem_replies
+from paribus.schemas.problems import Unavailable
 
 router = APIRouter(tags=["Health"])
 
@@ -29,7 +30,7 @@ async def is_alive() -> Health:
 async def is_ready(request: Request) -> Health:
     """Redis answers and a worker is alive."""
     if not (await request.app.state.services.records.statistics()).workers:
-        raise InputError("unavailable", "No worker is alive. Start one with `paribus worker`.")
+        raise Unavailable("No worker is alive. Start one with `paribus worker`.")
     return Health(status="ok")
 
 
@@ -38,7 +39,11 @@ async def get_metrics(call: Call, request: Request) -> Response:
     """For Prometheus: this gateway's requests, and the whole service's queues and jobs."""
     try:
         statistics = await call.services.records.statistics()
-    except (RedisError, InputError):  # the requests' statistics matter most in an outage
+    except (
+        RedisError,
+        InputError,
+        Unavailable,
+    ):  # the requests' statistics matter most in an outage
         statistics = None
     return Response(
         request.app.state.metrics.render(statistics), media_type=CONTENT_TYPE_PLAIN_0_0_4

@@ -9,7 +9,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from typing import Literal, TypeAlias
 
-from anyio import BrokenWorkerProcess, to_thread
+from anyio import BrokenWorkerProcess
 from redis import RedisError
 from starlette.requests import ClientDisconnect
 
@@ -61,9 +61,6 @@ class Renderer:
             except (OSError, RedisError, BlobsRefused) as error:
                 log.warning("What was drawn could not be kept: %s", type(error).__name__)
             return unpacked_chunks(drawn)
-
-    async def render(self, tenant: str, job: Job, format: Format) -> bytes:
-        return await to_thread.run_sync(b"".join, await self.chunks(tenant, job, format))
 
     async def _kept(self, tenant: str, job: Job, name: str) -> Iterator[bytes] | None:
         with suppress(InputError, OSError):  # it can be drawn again

@@ -14,7 +14,7 @@ from paribus.store.blobs import RESULTS, blob_address, sha256_of
 Packed: TypeAlias = bytes | Path
 
 # The names of a job's files. Those of pages, pictures and units are made where they are used.
-RESULT, TABLE, ROWS = "result", "table", "rows"
+RESULT, TABLE, ROWS, FINDINGS = "result", "table", "rows", "findings"
 RESERVATION_MS = 3600 * 1000
 CHUNK_BYTES = 2**20
 # Up to this size of JSON, a gateway may hold a whole result in its own memory.

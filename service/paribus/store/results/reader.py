@@ -19,7 +19,6 @@ from paribus.store.results.packing import (
     Packed,
     blob_fields,
     new_blob,
-    unpack,
 )
 from paribus.store.scripts import Scripts, key
 
@@ -48,11 +47,6 @@ class ResultReader:
                 folder = await to_thread.run_sync(stack.enter_context, self._blobs.scratch())
                 await self._copy(job, folder / RESULT)
                 yield folder / RESULT
-
-    async def json(self, tenant: str, job: Job) -> bytes:
-        """All of it in memory, which a route may not ask for."""
-        async with self.packed(tenant, job) as packed:
-            return await to_thread.run_sync(unpack, packed)
 
     @asynccontextmanager
     async def file(self, tenant: str, job: Job, name: str) -> AsyncIterator[Path | None]:

@@ -45,7 +45,7 @@ def test_the_library_verifies_a_callback_whose_first_delivery_failed(world, ann,
         verified(second, "bob")
     assert "cookie" not in map(str.lower, second.headers)
     log = world.log.read_text()
-    assert "Errand postponed" in log
+    assert "Delivery postponed" in log
     assert not any(secret in log for secret in ("hunter2", SECRETS["new"][6:]))
 
 

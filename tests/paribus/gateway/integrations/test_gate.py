@@ -49,7 +49,7 @@ def subscribe(run, options):
 
 
 def test_the_gate_judges_each_version_by_its_own_jobs_and_todays_champion(
-    run, ann, registry, table
+    run, world, ann, registry, table
 ):
     rule = subscribe(run, f"'gated*' --dataset {table} --against champion --no-write-back")
     registry.log(fitted_on(*"ab"), "gated")
@@ -63,6 +63,12 @@ def test_the_gate_judges_each_version_by_its_own_jobs_and_todays_champion(
     assert (code, "possible_leak: " in out, "compare: passed" in out) == (3, True, True), out
     assert run("gate models:/gated/2 --allow possible_leak")[0] == 0
     assert run("gate models:/gated/2 --fail-on score_worse")[0] == 0
+    # A job of store format 1 or 2 has its findings only inside its result.
+    files = [f"paribus:files:{job['id']}" for job in listed(ann, "jobs", "mlflow.model=gated")]
+    assert [world.redis.hdel(one, "findings") for one in files] == [1, 1, 1]
+    code, out = run("gate models:/gated/2")
+    assert (code, "possible_leak: " in out) == (3, True), out
+    assert sum(world.redis.hexists(one, "findings") for one in files) == 2
     assert len(triggers(ann, rule)) == 2
 
     # The first version passed once, and is now worse than the champion.
@@ -82,6 +88,9 @@ def test_the_gate_judges_each_version_by_its_own_jobs_and_todays_champion(
     ]:
         code, out = run(f"gate {line}")
         assert (code, cause in out) == (1, True), out
+    assert run(f"subscriptions change {rule} --against champoin")[0] == 0
+    code, out = run("gate models:/gated/1")
+    assert (code, "Did you mean 'champion'" in out) == (1, True), out
     assert run(f"subscriptions change {rule} --against ''")[0] == 0
     assert "No subscribed job finds" in run("gate models:/gated/1 --fail-on score_worse")[1]
     assert run(f"subscriptions delete {rule}") == (0, "")

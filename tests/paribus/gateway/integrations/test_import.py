@@ -285,11 +285,13 @@ def test_artifacts_are_read_from_and_written_to_other_stores(
     logged = registry.log(fitted(), experiment=experiment)
     model = imported(ann, f"runs:/{logged.run_id}/model")
     delivery(ann, job := submitted(ann, model["id"], rows, write_back=True), "write_back")
-    assert registry.written(logged.run_id, ann.job(job), tmp_path)[1] == ann.result(job)
+    digest = registry.written(logged.run_id, ann.job(job), tmp_path)[1]
+    assert (digest["job"], digest["model_sha256"]) == (job, model["sha256"])
 
 
 def test_workers_are_given_no_credentials(world):
     (gateway,), workers = world.part("gateway"), world.part("worker")
     names = {"MLFLOW_TRACKING_TOKEN", "PARIBUS_CALLBACK_SECRETS", "PARIBUS_MLFLOW_WEBHOOK_SECRET"}
+    names |= {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"}  # The blobs are in a folder.
     assert names <= set(gateway.environ())
     assert [names & set(worker.environ()) for worker in workers] == [set(), set()]

@@ -64,11 +64,12 @@ def test_two_versions_get_their_reports_a_comparison_and_tags(world, ann, regist
         assert state["attempts"] > 1
         assert state["error"] is None
         page, result = registry.written(second.run_id, job, tmp_path)
-        assert result == ann.result(job["id"])
+        assert result["scores"] == ann.result(job["id"])["scores"]
         assert page.lower().startswith("<!doctype html>")
-        assert job["id"] in page
+        console = f"{world.url}/jobs/{job['id']}"
+        assert f'href="{console}"' in page
         tags = registry.tags("churn", 2, job["method"])
-        assert tags["job"] == job["id"]
+        assert (tags["job"], tags["console"], result["console"]) == (job["id"], console, console)
         assert tags["features"].startswith("a")
         assert tags["link"].endswith(
             f"/runs/{second.run_id}/artifacts/paribus/{job['method']}-{job['id']}.html"

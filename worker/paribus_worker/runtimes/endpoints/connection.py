@@ -22,7 +22,7 @@ from paribus_worker.runtimes.endpoints.faults import (
     TooLarge,
     TooSlow,
 )
-from paribus_worker.runtimes.endpoints.turns import Turns
+from paribus_worker.runtimes.endpoints.permits import Permits
 
 # Before each try. After the last, the job gives up its worker and waits in the store.
 _PAUSES = (0, 0.1, 0.2, 0.4, 0.8, 1.6)
@@ -54,7 +54,7 @@ class Connection:
         url: httpx.URL,
         tenant: str,
         settings: Settings,
-        turns: Turns,
+        permits: Permits,
         checkpoint: Callable[[], None],
     ) -> None:
         self.url = url
@@ -62,7 +62,7 @@ class Connection:
         # How often the server was away during this job, and whether it has taken the job's first
         # request before. One that is starting may refuse what it will soon take.
         self.n_failures, self.has_answered = 0, False
-        self._tenant, self._turns, self._checkpoint = tenant, turns, checkpoint
+        self._tenant, self._permits, self._checkpoint = tenant, permits, checkpoint
         self._seconds = settings.endpoint_timeout_seconds
         self._credentials = _credentials(settings, tenant, url)
         # The smallest request that it took, by which to tell its faults from a request's.
@@ -174,13 +174,13 @@ class Connection:
         # Not the client's own request, which would carry cookies.
         request = httpx.Request("POST" if body else "GET", url, content=body, headers=headers)
         request.extensions["timeout"] = {"connect": min(_CONNECT_SECONDS, self._seconds / 2)}
-        with self._turns.taken():
+        with self._permits.taken():
             exchange = self._exchange(request, _SMALL_REPLY_BYTES + answer_bytes)
             task = self._loop.get_loop().create_task(exchange)
             try:
                 while not self._loop.run(asyncio.wait([task], timeout=_TICK_SECONDS))[0]:
                     self._checkpoint()
-                    self._turns.renew()
+                    self._permits.renew()
             finally:
                 task.cancel()
         return task.result()

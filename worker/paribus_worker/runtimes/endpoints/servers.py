@@ -17,8 +17,8 @@ from paribus.store.work.jobs import Assignment
 from paribus_worker.runtimes.endpoints.connection import Connection
 from paribus_worker.runtimes.endpoints.faults import ServerFault
 from paribus_worker.runtimes.endpoints.model import connected
-from paribus_worker.runtimes.endpoints.session import Notes, Session
-from paribus_worker.runtimes.endpoints.turns import Turns
+from paribus_worker.runtimes.endpoints.permits import Permits
+from paribus_worker.runtimes.endpoints.served import Notes, ServedModel
 
 
 class Servers:
@@ -41,7 +41,7 @@ class Servers:
             self._notes = Notes(
                 partial(store.note, assignment), partial(store.add_note, assignment)
             )
-        self._sessions: list[Session] = []
+        self._served: list[ServedModel] = []
         self._connections = ExitStack()
 
     def __enter__(self) -> Self:
@@ -59,15 +59,15 @@ class Servers:
         # Checked again: the list may have changed, and a worker can write to the record.
         url = hosts.endpoint_url(self._settings, self._tenant, record.endpoint.url)
         table = source.frame[source.header.model_columns(model.info)]
-        turns = Turns(self._store, hosts.address(url), self._checkpoint)
-        connection = Connection(url, self._tenant, self._settings, turns, self._checkpoint)
+        permits = Permits(self._store, hosts.address(url), self._checkpoint)
+        connection = Connection(url, self._tenant, self._settings, permits, self._checkpoint)
         self._connections.callback(connection.close)
         if self._assignment and self._store.is_stalled(self._assignment):
             connection.n_failures = 1
-        session = Session(record, connection, self._notes)
-        self._sessions.append(session)
-        form = session.open(model.inputs(table.set_axis(model.info.names, axis=1)))
-        return connected(record.options, form, session.ask)
+        served = ServedModel(record, connection, self._notes)
+        self._served.append(served)
+        form = served.open(model.inputs(table.set_axis(model.info.names, axis=1)))
+        return connected(record.options, form, served.ask)
 
     def notices(self) -> list[Notice]:
-        return [notice for session in self._sessions for notice in session.notices()]
+        return [notice for served in self._served for notice in served.notices()]

@@ -34,9 +34,9 @@ class DiskCache:
         if found := self.find(key, held):
             return found
         with ExitStack() as making:
-            turn = self._folder / "locks" / self._place(key).name
-            turn.mkdir(parents=True, exist_ok=True)
-            _lock(turn, fcntl.LOCK_EX, making)
+            lock = self._folder / "locks" / self._place(key).name
+            lock.mkdir(parents=True, exist_ok=True)
+            _lock(lock, fcntl.LOCK_EX, making)
             return self.find(key, held) or self.add(key, make, held)
 
     def add(self, key: str, make: Callable[[Path], object], held: ExitStack) -> Path:

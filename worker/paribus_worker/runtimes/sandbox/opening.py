@@ -18,9 +18,9 @@ from paribus.config.settings import Settings
 from paribus.schemas.mlflow.folders import MlflowFolder
 from paribus_worker.runtimes.sandbox import conversion, environments, pythons
 from paribus_worker.runtimes.sandbox.disk_cache import DiskCache
+from paribus_worker.runtimes.sandbox.hosted import HostedModel
 from paribus_worker.runtimes.sandbox.predictor import SandboxPredictor
 from paribus_worker.runtimes.sandbox.pythons import Runtime
-from paribus_worker.runtimes.sandbox.session import Session
 
 # The child opens these itself, and leaves any other file of a folder to MLflow.
 _OWN_FORMATS = ("pickle", "skops", "lightgbm", "xgboost")
@@ -68,10 +68,10 @@ class Sandbox:
             + (", or ask the operator for PARIBUS_BUILD_RUNTIMES=true." if can_build else ".")
         )
 
-    def start(self) -> tuple[Model, Session]:
+    def start(self) -> tuple[Model, HostedModel]:
         told = request_for(self.file, self.folder, self.options)
-        session = Session(self.file, told, self.runtime, self.remedy, self.settings)
-        return Model(SandboxPredictor(session.description, session.numbers), self.options), session
+        hosted = HostedModel(self.file, told, self.runtime, self.remedy, self.settings)
+        return Model(SandboxPredictor(hosted.description, hosted.numbers), self.options), hosted
 
     def earlier_copy(self) -> tuple[Model, int] | None:
         """The safe copy that a process on this machine has proved, and the size of its file."""
@@ -80,9 +80,9 @@ class Sandbox:
                 return self._open_copy(entry)
         return None
 
-    def new_copy(self, original: Model, session: Session) -> tuple[Model, int] | None:
+    def new_copy(self, original: Model, hosted: HostedModel) -> tuple[Model, int] | None:
         with tempfile.TemporaryDirectory() as scratch, suppress(InputError):
-            samplers = session.save(Path(scratch, "model"))
+            samplers = hosted.save(Path(scratch, "model"))
             Path(scratch, "samplers").write_text(json.dumps(samplers))
             copy, size = self._open_copy(Path(scratch))
             if conversion.reproduces(copy, original):

@@ -12,8 +12,8 @@ from paribus.store.work.endpoints import EndpointStore
 _POLL_SECONDS = 0.02
 
 
-class Turns:
-    """A turn has a lease, so that a process that dies does not keep it."""
+class Permits:
+    """Each request needs a permit, which is leased so that a dead process does not keep it."""
 
     def __init__(self, store: EndpointStore, address: str, checkpoint: Callable[[], None]) -> None:
         self._store, self._address, self._checkpoint = store, address, checkpoint

@@ -44,7 +44,7 @@ class FirstAnswer(BaseModel):
     values: list[list[float]]
 
 
-class Session:
+class ServedModel:
     def __init__(self, record: Model, connection: Connection, notes: Notes) -> None:
         assert record.endpoint
         self._id, self._connection = record.id, connection

@@ -29,7 +29,7 @@ _CHUNK_BYTES = 1024**2
 _SPARE_BYTES = 16 * 1024**2
 
 
-class Session:
+class HostedModel:
     """`find_runtime` keeps the runtime from being evicted until the given stack is closed."""
 
     def __init__(

@@ -1,0 +1,50 @@
+"""Reading a job's findings without its whole result, which may be very large."""
+
+from contextlib import suppress
+
+from anyio import to_thread
+from pydantic import BaseModel
+from redis import RedisError
+
+from interpret_core.errors import InputError
+from interpret_core.planning.results import Finding
+from paribus.gateway.context import Caller
+from paribus.gateway.processes import call_in_process
+from paribus.schemas.records import Job
+from paribus.store.results.packing import FINDINGS, Packed, pack, unpack
+
+_PARSING_SECONDS = 120
+
+
+class _Score(BaseModel):
+    change: float | None = None
+
+
+class JobFindings(BaseModel):
+    """The part of a result by which the gate judges it."""
+
+    findings: list[Finding]
+    scores: list[_Score] = []
+
+    @property
+    def has_change(self) -> bool:
+        return any(score.change is not None for score in self.scores)
+
+
+async def read_findings(call: Caller, job: Job) -> JobFindings:
+    """If the worker's file is lost, or a job of store format 1 or 2 has none, it is made again."""
+    services, tenant = call
+    with suppress(InputError):
+        async with services.results.file(tenant, job, FINDINGS) as file:
+            if file is not None:
+                return JobFindings.model_validate_json(await to_thread.run_sync(unpack, file))
+    limiter = services.limiters.old_results
+    async with limiter.admit(tenant), services.results.packed(tenant, job) as result:
+        found: bytes = await call_in_process(_PARSING_SECONDS, f"{__name__}:_extract", result)
+    with suppress(InputError, OSError, RedisError):  # The next call then makes it again.
+        await services.results.keep(tenant, job, FINDINGS, pack(found))
+    return JobFindings.model_validate_json(found)
+
+
+def _extract(result: Packed) -> bytes:
+    return JobFindings.model_validate_json(unpack(result)).model_dump_json().encode()
