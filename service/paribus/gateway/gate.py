@@ -69,7 +69,7 @@ class _Gate:
         self._call, self._fail_on, self._version = call, fail_on, version
 
     async def checks(self, subscription: Fields) -> list[GateCheck]:
-        """If the subscription's jobs on the version are missing or out of date, they are started."""
+        """Judge the subscription's jobs, or start them if they are missing or out of date."""
         store, version = self._call.services.subscriptions, self._version
         rule, methods = Subscription.from_fields(subscription), _judges(subscription)
         trigger_id, trigger = await store.latest_trigger(rule.id, version.name, version.number)

@@ -14,8 +14,8 @@ from paribus_worker.runtimes.endpoints.batches import Batches
 from paribus_worker.runtimes.endpoints.columns import Feature
 from paribus_worker.runtimes.endpoints.connection import Connection
 from paribus_worker.runtimes.endpoints.faults import Outage, ServerFault
-from paribus_worker.runtimes.endpoints.protocols import Metadata, Mlflow
 from paribus_worker.runtimes.endpoints.permits import Permits
+from paribus_worker.runtimes.endpoints.protocols import Metadata, Mlflow
 from support.samples import uniform
 from support.stack import assert_problem, eventually
 from tests.helpers.model_servers import rows_of

@@ -1,6 +1,5 @@
 """Acting on a trigger: import the version and submit its jobs. Every step can be repeated."""
 
-import difflib
 import json
 import time
 from typing import Any
@@ -26,8 +25,6 @@ from paribus.schemas.requests import REQUEST_TYPES
 _TAGGING_SECONDS = 10
 # An import must last until its jobs are submitted.
 _SHORTEST_KEEP_SECONDS = 10
-# Aliases that are this similar differ by about one slip of the finger.
-_SAME_ALIAS = 0.85
 
 
 class _NoRows(InputError):
@@ -135,11 +132,8 @@ class _Start:
             reason = f"{version.name!r} has no alias {alias!r}, so nothing is compared."
             if alias in version.aliases:
                 reason = f"This version is itself @{alias}."
-            # A misspelt alias would otherwise let every version pass the gate uncompared.
-            names = {name.lower(): name for name in version.aliases}
-            close = difflib.get_close_matches(str(alias).lower(), names, 1, _SAME_ALIAS)
-            if close and alias not in version.aliases:
-                raise InputError("unknown_alias", f"{reason} Did you mean {names[close[0]]!r}?")
+            if meant := version.meant_alias(self._rule):
+                raise InputError("unknown_alias", f"{reason} Did you mean {meant!r}?")
             await self._note(method, "skipped", InputError("no_rival", reason))
             return None
         try:

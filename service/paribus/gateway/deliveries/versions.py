@@ -1,5 +1,6 @@
 """A version as MLflow has it now, and what a subscription's jobs on it depend on."""
 
+import difflib
 import hashlib
 import json
 from contextlib import suppress
@@ -10,6 +11,8 @@ from paribus.gateway.mlflow.interface import DescribedVersion
 from paribus.schemas.records import Subscription
 
 DATASET_TAG, TARGET_TAG = "paribus.dataset", "paribus.target"
+# Aliases that are this similar differ by about one slip of the finger.
+_SIMILAR = 0.85
 
 
 class Version(DescribedVersion):
@@ -35,12 +38,19 @@ class Version(DescribedVersion):
         number = self.aliases.get(rule.against or "")
         return None if number == self.number else number
 
+    def meant_alias(self, rule: Subscription) -> str | None:
+        """The alias that `against` misspells, which would let every version pass uncompared."""
+        if rule.against is None or rule.against in self.aliases:
+            return None
+        names = {name.lower(): name for name in self.aliases}
+        close = difflib.get_close_matches(rule.against.lower(), names, 1, _SIMILAR)
+        return names[close[0]] if close else None
+
     def basis(self, rule: Subscription) -> str:
         """Hash all that the jobs depend on. Jobs with another basis are out of date."""
         asked = rule.model_dump(include={"jobs", "reference"})
-        facts = [self.created, self.rival(rule), self.rows(rule), asked]
-        if rule.against and rule.against not in self.aliases:  # It may have been misspelt.
-            facts += sorted(set(self.aliases) - {"latest"})
+        facts: list[object] = [self.created, self.rival(rule), self.rows(rule), asked]
+        facts += [meant] if (meant := self.meant_alias(rule)) else []
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
     def _target(self) -> Any:
