@@ -39,7 +39,12 @@ def align(
         frame = source.frame.copy(deep=False)
     else:
         frame = source.frame[list(columns)].set_axis(list(names), axis=1)
-    model = model.for_table(frame, has_offset=source.offset is not None, is_sparse=source.sparse)
+    model = model.for_table(
+        frame,
+        has_offset=source.offset is not None,
+        is_sparse=source.sparse,
+        spelling=lambda position: source.written_text(columns[position]),
+    )
     if source.sparse:
         frame = frame.fillna(model.final.absent)
     known = model.columns

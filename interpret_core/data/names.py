@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from interpret_core.errors import InputError, listing, suggestion
+from interpret_core.models.columns import as_identifier
 from interpret_core.models.info import ModelInfo
 
 # The parameters that may name columns which are no features.
@@ -38,10 +39,17 @@ class Names:
             found[_loose_name(name)].append(position)
         return found
 
+    def _respelt(self, name: str) -> list[int]:
+        """One name must be the other's export, since `a<b` and `a>b` are exported alike."""
+        exported = as_identifier(name)
+        return [
+            i for i, own in enumerate(self.all) if exported == own or as_identifier(own) == name
+        ]
+
     def find(self, name: str) -> int | None:
         if name in self._exact:
             return self._exact[name]
-        alike = self._loose.get(_loose_name(name), [])
+        alike = self._loose.get(_loose_name(name)) or self._respelt(name)
         if len(alike) > 1:
             raise InputError(
                 "ambiguous_column",

@@ -61,7 +61,7 @@ class BoosterPredictor(Predictor):
         elif n_classes or options.classes:
             self.classes = list(range(n_classes or max(n_scores, 2)))
         if self.classes is None:
-            self.n_outputs = n_scores
+            self.n_outputs, self.scales = n_scores, ["raw"]
             return
         has_probabilities = self.link and (self.link.kind in ("logit", "softmax") or n_classes)
         self.scales = ["raw", "probability"] if has_probabilities else ["raw"]

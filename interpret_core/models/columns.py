@@ -1,5 +1,6 @@
 """What a model records about its columns, and where each step's inputs come from."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -10,6 +11,8 @@ from interpret_core.errors import InputError, listing
 from interpret_core.types import Estimator
 
 Levels: TypeAlias = dict[int, list[Any]]
+# Gives the column at a position as its file spelt it. It is None for rows that had types.
+Spelling: TypeAlias = "Callable[[int], pd.Series[Any] | None]"
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,12 @@ class Columns:
     # The value that stands for a gap.
     markers: dict[int, Any] = field(default_factory=dict)
     # For a model that lists levels but not whose they are: finds that out, with a table's help.
-    place_levels: Callable[[pd.DataFrame | None], Levels] | None = None
+    place_levels: Callable[[pd.DataFrame | None, Spelling], Levels] | None = None
+
+    @property
+    def gaps_as_none(self) -> list[int]:
+        """Categories whose gaps an encoder knows as None, as it does after a fit on polars."""
+        return [column for column, known in self.levels.items() if known and known[-1] is None]
 
     def add_levels(self, origin: Origin, levels: Any = None, *, typed: bool = False) -> None:
         if not origin.verbatim or origin.column is None:
@@ -73,6 +81,11 @@ class Columns:
             self.levels.setdefault(origin.column, list(levels))
         if typed:
             self.typed.add(origin.column)
+
+
+def as_identifier(name: str) -> str:
+    """A column's name as exporters to ONNX respell it: `loan amount` becomes `loan_amount`."""
+    return re.sub(r"^(?=[0-9])|[^\w+]", "_", name)
 
 
 def levels_unknown(names: Sequence[object], why: str) -> InputError:

@@ -26,7 +26,7 @@ def describe(
     quantiles = list(levels.get(loss.name, ()))
     able = {
         "probability": "probability" in final.scales,
-        "raw": classes is None or "raw" in final.scales,
+        "raw": "raw" in final.scales or (classes is None and final.link is not None),
         "refit": final.can_refit,
         "weighted_refit": final.can_refit and weight_keyword(estimator) is not None,
         "trees": final.has_trees,

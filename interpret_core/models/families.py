@@ -5,6 +5,7 @@ from interpret_core.models.function import FunctionPredictor
 from interpret_core.models.lightgbm.predictor import LightGBMPredictor
 from interpret_core.models.onnx.predictor import OnnxPredictor
 from interpret_core.models.predictor import Predictor
+from interpret_core.models.statsmodels import StatsmodelsPredictor
 from interpret_core.models.xgboost.predictor import XGBoostPredictor
 from interpret_core.types import Estimator
 
@@ -14,6 +15,7 @@ FAMILIES: list[type[Predictor]] = [
     XGBoostPredictor,
     CatBoostPredictor,
     OnnxPredictor,
+    StatsmodelsPredictor,
     FunctionPredictor,
 ]
 FORMATS = {family.library: family.files for family in FAMILIES if family.files}

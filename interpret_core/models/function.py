@@ -1,6 +1,6 @@
 """Any function of a table, and any object with `predict`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,9 @@ import pandas as pd
 
 from interpret_core.errors import InputError, listing
 from interpret_core.models.info import ModelOptions
+from interpret_core.models.portable.answers import label_positions, require_ranking, split_answers
 from interpret_core.models.predictor import Predictor, both_classes, calling_model, several_labels
-from interpret_core.types import Array, Estimator, Label, Response
+from interpret_core.types import Array, Estimator, Label, Predictions, Response
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,12 @@ def from_function(
     features: Sequence[str],
     classes: Sequence[Label] | None = None,
 ) -> Function:
-    """A model that calls `predict` with a DataFrame of `features`.
+    """Make a model of the function `predict`, which is called with a DataFrame of `features`.
 
-    It returns a number, or a row of numbers, for each row. With `classes` it returns their
-    probabilities in that order (of two classes, the second's is enough), or else their labels.
+    For a regressor, the function returns a number, or a row of numbers, for each row.
+
+    For a classifier, give `classes`. The function then returns their probabilities in that order,
+    or labels, or a DataFrame with both. With two classes, the second's probability is enough.
     """
     if not callable(predict) or isinstance(features, str) or not len(features):
         raise InputError(
@@ -64,13 +67,20 @@ class FunctionPredictor(Predictor):
             raise several_labels()
         self._probabilities = getattr(estimator, "predict_proba", None)
         self._gives_labels = True
+        # Whether `predict` returns labels and probabilities together.
+        self._gives_both = False
         self.scales = ["probability"] if self._probabilities else []
 
     def try_out(self, inputs: Any) -> None:
         with calling_model():
-            answers = np.asarray(self.estimator.predict(inputs))
             if self._probabilities and self.classes is None:
                 self.classes = list(range(both_classes(self._probabilities(inputs)).shape[1]))
+            labels, numbers = split_answers(self.estimator.predict(inputs), self.classes)
+        if labels is not None:
+            self._gives_both = numbers is not None and not self._probabilities
+            self.scales = ["probability"] if self._gives_both else self.scales
+            return
+        answers = np.asarray(numbers)
         if self.classes is None and answers.dtype.kind not in "biuf":
             raise InputError(
                 "unsupported_model",
@@ -80,18 +90,30 @@ class FunctionPredictor(Predictor):
             )
         if self.classes is None:
             self.n_outputs = int(np.prod(answers.shape[1:]))
-        elif answers.ndim == 2 or (answers.dtype.kind == "f" and not self._are_labels(answers)):
+        elif answers.size > len(answers) or (
+            answers.dtype.kind == "f" and not self._are_labels(answers.ravel())
+        ):
             self._probabilities = self._probabilities or self.estimator.predict
             self.scales, self._gives_labels = ["probability"], False
 
+    def respond(self, inputs: Any, responses: Collection[Response]) -> Predictions:
+        if not (self.classes and self._gives_both):
+            return super().respond(inputs, responses)
+        labels, numbers = split_answers(self.estimator.predict(inputs), self.classes)
+        positions = label_positions(labels, self.classes)
+        probabilities = both_classes(np.asarray(numbers, dtype=float))
+        require_ranking(positions, probabilities, self.classes)
+        return {r: positions[:, None] if r == "label" else probabilities for r in responses}
+
     def predict(self, inputs: Any, response: Response) -> Any:
         if self.classes is None:
-            return self.estimator.predict(inputs)
+            return split_answers(self.estimator.predict(inputs), None).numbers
         if response == "label" and self._gives_labels:
-            labels = np.ravel(self.estimator.predict(inputs))
-            return pd.Index(self.classes).get_indexer(pd.Index(labels))
+            labels, numbers = split_answers(self.estimator.predict(inputs), self.classes)
+            return label_positions(numbers if labels is None else labels, self.classes)
         assert self._probabilities
-        probabilities = both_classes(self._probabilities(inputs))
+        numbers = split_answers(self._probabilities(inputs), self.classes).numbers
+        probabilities = both_classes(numbers)
         return probabilities.argmax(axis=1) if response == "label" else probabilities
 
     def _are_labels(self, answers: Array) -> bool:

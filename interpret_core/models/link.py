@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from scipy.special import ndtr
 
 from interpret_core.errors import InputError
 from interpret_core.types import Array, Floats, Mask, Predictions, Response
@@ -44,7 +45,7 @@ class Link:
 
     def _respond(self, raw: Floats, response: Response) -> Array:
         if response == "label":
-            if self.kind == "logit":
+            if raw.shape[-1] == 1:
                 return (raw > self.threshold).astype(np.intp)
             return np.asarray(raw.argmax(axis=-1, keepdims=True))
         if not self.is_linear(response):
@@ -65,6 +66,44 @@ class Link:
             powers = np.exp(scores - scores.max(axis=-1, keepdims=True))
             return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
         return scores
+
+
+_INVERSES: dict[str, Callable[[Floats], Floats]] = {
+    "probit": ndtr,
+    "cloglog": lambda raw: -np.expm1(-np.exp(raw)),
+    "loglog": lambda raw: np.exp(-np.exp(-raw)),
+    "log": np.exp,
+    "identity": np.positive,
+    "sqrt": np.square,
+    "inverse": np.reciprocal,
+    "inverse_squared": lambda raw: raw**-0.5,
+}
+# For the links that a classifier may have, the raw score at which both classes are as likely.
+_MIDDLES = {
+    "probit": 0.0,
+    "cloglog": np.log(np.log(2)),
+    "loglog": -np.log(np.log(2)),
+    "log": np.log(0.5),
+    "identity": 0.5,
+}
+
+
+def named_link(name: str | None, n_classes: int) -> Link | None:
+    """The link that a model names, or None if it is unknown. A regressor has no classes."""
+    if name in ("logit", "softmax"):
+        return Link("softmax" if n_classes > 2 else "logit")
+    if name is None or name not in (_MIDDLES if n_classes else _INVERSES):
+        return None
+    inverse = _INVERSES[name]
+    if n_classes:
+
+        def of_both(raw: Floats) -> Floats:
+            return np.concatenate([1 - inverse(raw), inverse(raw)], axis=-1)
+
+        return Link("other", inverse=of_both, threshold=_MIDDLES[name])
+    if name in ("identity", "log"):
+        return Link("log" if name == "log" else "identity")
+    return Link("other", inverse=inverse)
 
 
 def require_finite(answers: Predictions) -> Predictions:

@@ -1,36 +1,43 @@
 """The one interface to a model: it describes itself and predicts, and may offer more."""
 
 import copy
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from interpret_core.errors import InputError, listing
-from interpret_core.models.columns import Columns, table_origins
+from interpret_core.models.columns import Columns, Spelling, table_origins
 from interpret_core.models.describe import describe
+from interpret_core.models.function import Function
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.link import require_finite
-from interpret_core.models.predictor import are_probabilities, calling_model, quiet
+from interpret_core.models.portable.frames import Frames
+from interpret_core.models.predictor import Predictor, are_probabilities, calling_model, quiet
 from interpret_core.models.scikit_learn.steps import Steps
+from interpret_core.models.scikit_learn.structure import resamples, runs_own_code
 from interpret_core.models.scikit_learn.wrappers import Chain
 from interpret_core.types import Array, Estimator, Floats, Mask, Predictions, Response
 
 __all__ = ["Model", "Steps"]
 
+T = TypeVar("T")
+
+_TRIAL_ROWS = 8
 _NOT_NUMBERS = (np.object_, pd.CategoricalDtype.type)
 
 
 class Model:
-    """Transformers, if any, and then `final`, which is of one of the families.
+    """A model is its transformers, if any, and then `final`, the step that predicts.
 
-    `sample` is a few rows, for a model that does not say what it takes or gives.
+    `sample` is a few rows, for a model that does not say what it takes or gives. `polars_rows` is
+    the caller's own table, if that is a polars frame.
     """
 
     def __init__(
@@ -38,6 +45,7 @@ class Model:
         estimator: Estimator,
         options: ModelOptions | None = None,
         sample: pd.DataFrame | Array | None = None,
+        polars_rows: Any = None,
     ) -> None:
         self.estimator, self.options = estimator, options or ModelOptions()
         with quiet():
@@ -50,8 +58,14 @@ class Model:
         # What engines have read from it that depends on no rows. `for_table` shares it.
         self.kept: dict[str, Any] = {}
         self.steps = Steps(transformers, n_features, self.final.n_features)
+        self.final.is_least_squares &= not resamples(estimator)
+        # The libraries' own steps treat pandas and polars alike, but for the gaps in `inputs`.
+        self._frames: Frames | None = None
+        if not isinstance(estimator, Predictor) and runs_own_code(estimator):
+            self._frames = Frames(None if isinstance(estimator, Function) else polars_rows)
         if sample is not None and self.final.needs_trial:
-            self.final.try_out(self.steps.transform(_by_name(sample, features)))
+            rows = _by_name(sample, features)
+            self.call(lambda inputs: self.final.try_out(self.steps.transform(inputs)), rows)
         self.info = describe(estimator, self.final, features, n_features, self.options)
 
     @cached_property
@@ -85,7 +99,12 @@ class Model:
         return replace(self.steps, transformers=transformers)
 
     def for_table(
-        self, table: pd.DataFrame | None, *, has_offset: bool = False, is_sparse: bool = False
+        self,
+        table: pd.DataFrame | None,
+        *,
+        has_offset: bool = False,
+        is_sparse: bool = False,
+        spelling: Spelling = lambda position: None,
     ) -> Self:
         """The model as it takes these rows. With an offset, it is the model at an offset of 0."""
         twin = copy.copy(self)
@@ -93,8 +112,8 @@ class Model:
         twin.final = self.final.for_offsets() if has_offset else self.final
         twin.columns = known = copy.copy(self.columns)
         if known.place_levels:
-            placed = known.place_levels(table)
-            known.place_levels = lambda table: placed  # for a second table, which may say less
+            placed = known.place_levels(table, spelling)
+            known.place_levels = lambda *_: placed  # A second table may say less than the first.
             known.levels, known.typed = known.levels | placed, known.typed | placed.keys()
             known.categorical = known.categorical | placed.keys()
             known.markers = {c: marker for c, marker in known.markers.items() if c not in placed}
@@ -109,12 +128,23 @@ class Model:
             frame = _with_markers(frame, known.markers)
         if kept is not None:
             frame = frame.loc[:, kept]
+        elif known.gaps_as_none:
+            frame = _with_none(frame, known.gaps_as_none)
         if self._takes_sparse:
             values = frame.to_numpy()
             present = ~np.isnan(values)
             return sparse.csr_matrix((values[present], present.nonzero()), values.shape)
         keeps_types = known.typed or known.spelt or known.place_levels
         return frame if self._takes_names or keeps_types else frame.to_numpy()
+
+    def call(self, function: Callable[[Any], T], inputs: Any) -> T:
+        """Call `function` with `inputs`, as a polars frame if the model's code needs one."""
+        return self._frames.call(function, inputs) if self._frames else function(inputs)
+
+    def settle_frames(self, frame: pd.DataFrame) -> None:
+        """Find the kind of frame by a prediction, so that no fit is tried with the wrong kind."""
+        if self._frames and not self._frames.is_settled:
+            self.respond(self.inputs(frame.head(_TRIAL_ROWS)), self.responses)
 
     def respond(
         self,
@@ -124,6 +154,13 @@ class Model:
         offset: Floats | None = None,
     ) -> Predictions:
         """Each response as (rows, outputs), from one pass through the transformers."""
+        if n_steps_done:
+            return self._respond(inputs, responses, n_steps_done, offset)
+        return self.call(lambda rows: self._respond(rows, responses, 0, offset), inputs)
+
+    def _respond(
+        self, inputs: Any, responses: Collection[Response], n_steps_done: int, offset: Floats | None
+    ) -> Predictions:
         n_rows, inputs = inputs.shape[0], self.steps.transform(inputs, n_steps_done)
         with calling_model():
             if offset is None:
@@ -199,6 +236,16 @@ def _with_markers(frame: pd.DataFrame, markers: dict[int, Any]) -> pd.DataFrame:
         elif column.dtype.kind not in "iuf" and column.dtype != object:
             continue  # a number is no marker among dates or text
         frame.isetitem(position, column.where(column.notna(), marker))  # type: ignore[arg-type]
+    return frame
+
+
+def _with_none(frame: pd.DataFrame, positions: Collection[int]) -> pd.DataFrame:
+    """A column of objects is left alone, since its owner may mean both None and NaN."""
+    frame = frame.copy(deep=False)
+    for position in positions:
+        if (column := frame.iloc[:, position]).dtype != object and column.hasnans:
+            values = pd.Series(column.to_numpy(object, na_value=None), frame.index, dtype=object)
+            frame.isetitem(position, values)  # type: ignore[arg-type]
     return frame
 
 

@@ -17,6 +17,7 @@ from interpret_core.models.forest import Forest
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.link import Link
 from interpret_core.models.loading.format import Format
+from interpret_core.models.portable.answers import UnrankedLabels
 from interpret_core.notices import Notice
 from interpret_core.types import Array, Estimator, Floats, Mask, Predictions, Response
 
@@ -77,9 +78,9 @@ class Predictor(ABC):
     # None for a regressor.
     classes: Sequence[Any] | None = None
     n_outputs = 1
-    # What a classifier gives besides labels: "probability", "raw" or both.
+    # What it gives besides labels or predictions. A regressor with a link gives "raw" anyway.
     scales: Collection[Response] = ()
-    # From raw scores to the other responses, if those follow from them.
+    # From raw scores to the other responses. It is None where the model does not tell it.
     link: Link | None = None
     loss = Loss()
     # What it takes a cell for that a sparse matrix leaves out.
@@ -204,6 +205,8 @@ def calling_model() -> Iterator[None]:
             yield
     except (InputError, MemoryError):
         raise
+    except UnrankedLabels as error:
+        raise InputError("prediction_failed", str(error)) from error
     except Exception as error:
         cause = str(error).strip().partition("\n")[0][:300].rstrip(".")
         raise InputError(

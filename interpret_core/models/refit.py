@@ -43,6 +43,7 @@ class Refit:
             y = np.asarray(model.final.classes)[y]
         elif model.info.n_targets == 1:
             y = y[:, 0]
+        model.settle_frames(frame)
         try:
             with quiet():
                 estimator = prune(model.estimator, mask, seed)
@@ -65,7 +66,7 @@ class Refit:
     def _inputs(self, frame: pd.DataFrame) -> Any:
         if self._is_constant:
             return np.ones((len(frame), 1))
-        return self._model.inputs(frame, self._mask)
+        return self._model.call(lambda inputs: inputs, self._model.inputs(frame, self._mask))
 
     def _fit(
         self,

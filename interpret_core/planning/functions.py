@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from interpret_core.data.source import Source
 from interpret_core.errors import InputError, describe_violations
 from interpret_core.models.model import Model
+from interpret_core.models.portable.frames import is_polars
 from interpret_core.planning.plan import P, Plan, R
 from interpret_core.planning.scope import DatasetRole, WorkLimits, about
 from interpret_core.types import Estimator
@@ -51,7 +52,10 @@ def as_function(
         given = signature.bind(*args, **kwargs).arguments
         params = parse_params(plan.params_type, given.get("params", {}))
         sources = _sources(given)
-        models = {role: _model(given[role], sources.get("dataset")) for role in plan.models}
+        models = {
+            role: _model(given[role], sources.get("dataset"), given.get("X"))
+            for role in plan.models
+        }
         return plan.start(models, sources, params, WorkLimits()).run()
 
     fields = plan.params_type.model_fields
@@ -93,11 +97,12 @@ def _sources(given: Mapping[str, Any]) -> dict[DatasetRole, Source]:
     return sources
 
 
-def _model(estimator: Estimator, source: Source | None) -> Model:
+def _model(estimator: Estimator, source: Source | None, table: Any) -> Model:
     if source is None:
         return Model(estimator)
     rows = source.frame.head(_TRIAL_ROWS)
-    return Model(estimator, sample=rows if source.header.named else rows.to_numpy())
+    sample = rows if source.header.named else rows.to_numpy()
+    return Model(estimator, sample=sample, polars_rows=table if is_polars(table) else None)
 
 
 def parse_params(params_type: type[M], params: Mapping[str, Any]) -> M:

@@ -74,7 +74,12 @@ def _scale(scope: Scope, raw: bool) -> Scale:
     info = scope.info
     if not raw and (info.classes is None or "probability" in info.abilities):
         return "prediction" if info.classes is None else "probability"
-    if "probability" in info.abilities:
+    if info.classes is None:
+        message = (
+            f"This {info.estimator} does not tell its link, so it has no raw scale. "
+            "Leave 'response' out."
+        )
+    elif "probability" in info.abilities:
         message = f"A {info.estimator} has no link scale, only probabilities. Leave 'response' out."
     else:
         message = (

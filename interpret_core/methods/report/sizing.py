@@ -146,7 +146,7 @@ class Sizing:
     @cached_property
     def has_link(self) -> bool:
         info = self._study.scope.info
-        if info.classes:
+        if info.classes or "raw" not in info.abilities:
             return "raw" in info.abilities
         both = self._study.start_engine([]).baseline(["raw", "prediction"])
         columns = zip(both["raw"].T, both["prediction"].T, strict=True)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from interpret_core.models.catboost.columns import recorded_columns
 from interpret_core.types import Estimator, Mask
 
 _COLUMN_LISTS = ("cat_features", "text_features", "embedding_features", "ignored_features")
@@ -19,6 +20,7 @@ _ROUNDS = ("iterations", "n_estimators", "num_boost_round", "num_trees")
 _STOPPING = ("use_best_model", "early_stopping_rounds", "od_type", "od_wait", "od_pval")
 _LOGGING = ("verbose", "silent", "logging_level", "metric_period")
 _SNAPSHOTS = ("save_snapshot", "snapshot_file", "output_borders", "train_dir")
+_THRESHOLD = "binclass_probability_threshold"
 
 
 def clone_for(estimator: Estimator, kept: Mask) -> Estimator:
@@ -26,19 +28,20 @@ def clone_for(estimator: Estimator, kept: Mask) -> Estimator:
     for name in (*_STOPPING, *_LOGGING, *_SNAPSHOTS):
         params.pop(name, None)
     params |= {"logging_level": "Silent", "allow_writing_files": False}
-    names = []
+    # The parameters count columns as training did, which may have had more than `kept` covers.
+    places, named = list(range(len(kept))), {}
     if estimator.is_fitted():
-        names = estimator.feature_names_
+        recorded = recorded_columns(estimator)
+        places = recorded if len(recorded) == len(kept) else places
+        named = dict(zip(estimator.feature_names_, recorded, strict=True))
         _add_recorded(params, estimator)
-    new_positions = np.cumsum(kept) - 1
+    new_positions = {place: new for new, place in enumerate(np.compress(kept, places).tolist())}
 
     def moved(column: Any) -> int | str | None:
         """None for a column that is gone."""
-        if column in names:
-            column = names.index(column)
-        elif not str(column).isdigit():
-            return str(column)
-        return int(new_positions[int(column)]) if kept[int(column)] else None
+        if column in named or str(column).isdigit():
+            return new_positions.get(int(named.get(column, column)))
+        return None if named else str(column)
 
     for name in params.keys() & _COLUMN_LISTS:
         # Unlike a list, a tuple survives the `clone` of an estimator that holds this one.
@@ -56,6 +59,8 @@ def _add_recorded(params: dict[str, Any], fitted: Estimator) -> None:
     """What `fit` was told."""
     params["cat_features"] = fitted.get_cat_feature_indices()
     params["text_features"] = fitted.get_text_feature_indices()
+    if threshold := fitted.get_metadata().get(_THRESHOLD):
+        params["metadata"] = {**(params.get("metadata") or {}), _THRESHOLD: threshold}
     if fitted.tree_count_ != fitted.get_all_params().get("iterations"):
         # A refit has no rows to stop on. The default rate would follow the number of rounds.
         for name in (*_ROUNDS, "eta"):

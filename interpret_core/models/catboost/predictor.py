@@ -13,13 +13,16 @@ from scipy.special import log_expit, logit, softmax
 from interpret_core.errors import InputError, Unsupported
 from interpret_core.models.catboost import files
 from interpret_core.models.catboost.cloning import clone_for
-from interpret_core.models.catboost.trees import read_trees
+from interpret_core.models.catboost.columns import recorded_columns
+from interpret_core.models.catboost.trees import leaf_weights, read_trees
 from interpret_core.models.columns import Columns, Origin, untouched
 from interpret_core.models.forest import Forest
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.link import Link
 from interpret_core.models.matrix import as_text
+from interpret_core.models.portable.frames import is_polars
 from interpret_core.models.predictor import Loss, OwnAnswer, Predictor, several_labels
+from interpret_core.notices import Notice
 from interpret_core.types import Array, Estimator, Floats, Mask, Response
 
 _RANKING = "PairLogit PairLogitPairwise YetiRank YetiRankPairwise LambdaMart StochasticFilter "
@@ -60,11 +63,17 @@ class CatBoostPredictor(Predictor):
                 "The CatBoost model takes embeddings, and a table's cell holds one value. "
                 "Fit it with a column for each dimension.",
             )
-        names = estimator.feature_names_
-        self.n_features = len(names)
-        self.features = None if names == [str(i) for i in range(len(names))] else names
-        self._categories: list[int] = estimator.get_cat_feature_indices()
-        self._texts: list[int] = estimator.get_text_feature_indices()
+        names, recorded = estimator.feature_names_, recorded_columns(estimator)
+        self.features = None if names == list(map(str, recorded)) else names
+        # For each of its inputs, the position in training. Without names, none can be left out.
+        n_given = max(recorded[-1] + 1, getattr(estimator, "n_features_in_", None) or 0)
+        self._places = recorded if self.features else list(range(n_given))
+        self.n_features = len(self._places)
+        self._has_dropped = self._places != list(range(self.n_features))
+        self._categories = [self._places.index(i) for i in estimator.get_cat_feature_indices()]
+        self._texts = [self._places.index(i) for i in estimator.get_text_feature_indices()]
+        # `sum_models` keeps the loss, but not the parameters by which `predict` applies its link.
+        self._is_sum = not estimator.get_metadata().get("params")
         self._objective, settings = _objective(estimator.get_metadata())
         self._is_bare = self.name == "CatBoost"
         self._width = len(estimator.get_leaf_values()) // estimator.get_tree_leaf_counts().sum()
@@ -72,7 +81,9 @@ class CatBoostPredictor(Predictor):
         key = _LOSS_PARAMETERS.get(self._objective)
         levels = tuple(map(float, settings.get(key, "0.5").split(","))) if key else ()
         self.loss = Loss(_LOSSES.get(self._objective, ""), levels)
-        self.can_refit = not self._is_bare and self.name != "CatBoostRanker"
+        self.can_refit = not (self._is_bare or self._is_sum or self.name == "CatBoostRanker")
+        if self._is_sum and self.loss.name in ("poisson", "tweedie"):
+            self.loss = Loss()
         has_classes = self._is_bare and self.loss.name != "rank" and len(estimator.classes_)
         if has_classes or self.name == "CatBoostClassifier":
             self._describe_classifier()
@@ -114,13 +125,21 @@ class CatBoostPredictor(Predictor):
         return None if self.link and self.link.threshold else probabilities.argmax(axis=1)
 
     def _ask(self, inputs: Any) -> Floats:
-        raw = sys.modules["catboost"].CatBoost.predict(
+        catboost, n_rows = sys.modules["catboost"], inputs.shape[0]
+        if self._has_dropped:  # It would look for its categories where training had them.
+            kinds = {"cat_features": self._categories, "text_features": self._texts}
+            inputs = catboost.Pool(inputs, thread_count=1, **kinds)
+        raw = catboost.CatBoost.predict(
             self.estimator, inputs, prediction_type="RawFormulaVal", thread_count=1
         )
-        return np.asarray(raw).reshape(inputs.shape[0], -1)
+        return np.asarray(raw).reshape(n_rows, -1)
 
     def _readable(self, inputs: Any) -> Any:
         """CatBoost hashes a level's text, and takes neither a gap nor a fraction for a level."""
+        inputs = inputs.to_pandas() if is_polars(inputs) else inputs
+        if self.features and inputs.shape[1] > len(self.features):  # Steps still give them all.
+            is_frame = isinstance(inputs, pd.DataFrame)
+            inputs = inputs[self.features] if is_frame else inputs[:, self._places]
         if not self._categories and not self._texts:
             return inputs
         given = pd.DataFrame(inputs)
@@ -175,14 +194,16 @@ class CatBoostPredictor(Predictor):
             raise Unsupported("CatBoost splits on statistics of its categories and texts")
         if self.link is None:
             raise Unsupported(f"the loss {self._objective!r} has no known link here")
-        return read_trees(self.estimator, self.link, self._to_scores)
+        return read_trees(self.estimator, self.link, self._to_scores, self._places)
 
     def split_gains(self) -> Floats:
         """CatBoost records no gains. This is how far its splits move the prediction."""
         changes = self.estimator.get_feature_importance(
             type="PredictionValuesChange", thread_count=1
         )
-        return np.asarray(np.nan_to_num(changes), dtype=float)
+        by_place = np.zeros(max(len(changes), self._places[-1] + 1))
+        by_place[: len(changes)] = np.nan_to_num(changes)
+        return by_place[self._places]
 
     @classmethod
     def clone_for(cls, estimator: Estimator, kept: Mask) -> Estimator:
@@ -192,9 +213,17 @@ class CatBoostPredictor(Predictor):
         params = self.estimator.get_all_params()
         if has_weights or any(map(params.get, ("class_weights", "scale_pos_weight"))):
             return
-        weights = self.estimator.get_leaf_weights()
+        weights = leaf_weights(self.estimator, self._width)
         if not np.allclose(weights, np.round(weights), rtol=0, atol=1e-3):
             yield "weights"
+
+    def notices(self) -> Iterator[Notice]:
+        if self._is_sum and self._objective in ("Poisson", "Tweedie"):
+            message = (
+                f"The model is a sum of {self._objective} models. As in CatBoost's predict, its "
+                "prediction is the logarithm of the mean."
+            )
+            yield Notice(code="predicts_logarithm", message=message, features=[])
 
     @property
     def versions(self) -> dict[str, str]:
@@ -203,8 +232,8 @@ class CatBoostPredictor(Predictor):
 
 def _objective(metadata: Any) -> tuple[str, dict[Any, str]]:
     """The loss and its settings. A sum of models has them apart from its parameters."""
-    loss = json.loads(metadata.get("params", "{}")).get("loss_function")
-    loss = loss or json.loads(metadata.get("loss_function", "{}"))
+    loss = json.loads(metadata.get("params") or "{}").get("loss_function")
+    loss = loss or json.loads(metadata.get("loss_function") or "{}")
     return loss.get("type", ""), loss.get("params", {})
 
 

@@ -27,12 +27,29 @@ class _Tree(NamedTuple):
     value: Array
 
 
-def read_trees(model: Any, link: Link, to_scores: Callable[[Floats], Floats]) -> Forest:
-    """For a model of numbers alone. `to_scores` makes raw scores of a leaf's values."""
+def _export(model: Any) -> Any:
     with TemporaryDirectory() as folder:
         path = Path(folder) / "model.json"
         model.save_model(str(path), format="json")
-        content = json.loads(path.read_bytes())
+        return json.loads(path.read_bytes())
+
+
+def leaf_weights(model: Any, n_outputs: int) -> Floats:
+    """The weight of the training rows in each leaf. It is empty where that cannot be read."""
+    if n_outputs == 1:  # CatBoost's own method fails for more.
+        return np.asarray(model.get_leaf_weights())
+    trees = [] if model.get_text_feature_indices() else _export(model).get("oblivious_trees", [])
+    return np.array([weight for tree in trees for weight in tree.get("leaf_weights", ())])
+
+
+def read_trees(
+    model: Any, link: Link, to_scores: Callable[[Floats], Floats], places: list[int]
+) -> Forest:
+    """Read a model that takes only numbers.
+
+    `to_scores` makes raw scores of a leaf's values. `places` has each input's position in training.
+    """
+    content = _export(model)
     scale, bias = content["scale_and_bias"]
     if "oblivious_trees" in content:
         trees = [_symmetric(tree) for tree in content["oblivious_trees"]]
@@ -40,11 +57,16 @@ def read_trees(model: Any, link: Link, to_scores: Callable[[Floats], Floats]) ->
         trees = [_nested(tree) for tree in content["trees"]]
     joined = _Tree(*map(np.concatenate, zip(*trees, strict=True)))
     features = content["features_info"]["float_features"]
-    gaps_go_left = np.array([one["nan_value_treatment"] != "AsTrue" for one in features])
+    # Splits count only the numeric columns of training. The last entry serves the leaves' -1.
+    inputs = np.full(features[-1]["feature_index"] + 2, -1)
+    gaps_go_left = np.ones(len(inputs), dtype=bool)
+    for one in features:
+        inputs[one["feature_index"]] = places.index(one["flat_feature_index"])
+        gaps_go_left[one["feature_index"]] = one["nan_value_treatment"] != "AsTrue"
     nodes = join_trees(
         np.array([len(tree.feature) for tree in trees]),
         np.zeros(len(trees)),
-        feature=joined.feature,
+        feature=inputs[joined.feature],
         threshold=joined.threshold.astype(np.float32),
         left=joined.left,
         right=joined.right,

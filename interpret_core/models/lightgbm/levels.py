@@ -5,12 +5,13 @@ An ordered category is stored as a plain number, and a plain number may be decla
 its own features do not settle it. A table does: by its types, or else by its values.
 """
 
+from itertools import product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from interpret_core.models.columns import Levels, Origin, levels_unknown
+from interpret_core.models.columns import Levels, Origin, Spelling, levels_unknown
 from interpret_core.types import Floats, Mask
 
 # In shares of one column's rows that contradict the model's record: how badly the best reading
@@ -60,6 +61,7 @@ def place_levels(
     recorded: list[Recorded],
     origins: list[Origin],
     table: pd.DataFrame | None,
+    spelling: Spelling,
 ) -> Levels:
     """By the table's columns. Raises an `InputError` if two readings remain."""
     columns = [
@@ -74,7 +76,8 @@ def place_levels(
     if not is_typed or not all(
         recorded[at].allows(len(levels)) for at, levels in zip(places, lists, strict=True)
     ):
-        places = _by_values(lists, recorded, origins, columns)
+        texts = [spelling(min(origin.columns)) if origin.verbatim else None for origin in origins]
+        places = _by_values(lists, recorded, origins, columns, texts)
     pairs = zip(places, lists, strict=True)
     return {min(origins[at].columns): levels for at, levels in pairs if origins[at].verbatim}
 
@@ -84,14 +87,22 @@ def _by_values(
     recorded: list[Recorded],
     origins: list[Origin],
     columns: "list[pd.Series[Any] | None]",
+    texts: "list[pd.Series[Any] | None]",
 ) -> list[int]:
     pairs = list(zip(recorded, columns, strict=True))
     plain = np.array([_misfit(None, *pair) for pair in pairs])
     costs = np.array([[_misfit(levels, *pair) for pair in pairs] for levels in lists])
+    # A reader may have made booleans, numbers or dates of levels that the model knows as text.
+    written = {at: text.iloc[:_ROWS] for at, text in enumerate(texts) if text is not None}
+    for (at, text), (number, levels) in product(written.items(), enumerate(lists)):
+        if text.isin(levels).any():
+            misfit = _misfit(levels, recorded[at], text[text != ""])
+            costs[number, at] = min(costs[number, at], misfit)
     least, places = _cheapest(costs, plain)
     doubtful = set() if places else {at for at, one in enumerate(recorded) if one.codes}
     for number, (levels, place) in enumerate(zip(lists, places, strict=False)):
-        if levels == list(range(len(levels))) or not any(origin.verbatim for origin in origins):
+        are_codes = all(_spelling(level) == _spelling(code) for code, level in enumerate(levels))
+        if are_codes or not any(origin.verbatim for origin in origins):
             continue  # the values reach the model as they are, wherever the list goes
         others = costs.copy()
         unused = [at for at, one in enumerate(recorded) if not one.is_used]

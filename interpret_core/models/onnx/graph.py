@@ -71,13 +71,30 @@ def _passed_to(graph: Any, name: str) -> set[str]:
     return names
 
 
-def classes_behind(graph: Any, output: str) -> list[Any] | None:
-    """The labels among which an output chooses, if the graph lists them."""
+def _maker(graph: Any, output: str) -> Any:
+    """The node that computes an output's values, or None."""
     makers = {name: node for node in graph.node for name in node.output}
     node = makers.pop(output, None)
     while node and node.op_type in _PASSING and (node.op_type != "Concat" or len(node.input) == 1):
         node = makers.pop(node.input[0], None)
-    if node is None:
+    return node
+
+
+def finds_clusters(model: Any, labels: str) -> bool:
+    """Whether the labels are of the nearest centre, or of a mixture's likeliest component."""
+    chooser = getattr(_maker(model.graph, labels), "op_type", None)
+    shares = getattr(_maker(model.graph, "probabilities"), "op_type", None)
+    is_mixture = model.producer_name == "skl2onnx" and (chooser, shares) == ("ArgMax", "Exp")
+    return chooser == "ArgMin" or is_mixture
+
+
+def comes_from_regressor(graph: Any, output: str) -> bool:
+    return str(getattr(_maker(graph, output), "op_type", "")).endswith("Regressor")
+
+
+def classes_behind(graph: Any, output: str) -> list[Any] | None:
+    """The labels among which an output chooses, if the graph lists them."""
+    if (node := _maker(graph, output)) is None:
         return None
     if node.op_type not in ("ArrayFeatureExtractor", "Gather"):
         return _labels_of(node)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from interpret_core.errors import InputError
+from interpret_core.models.columns import as_identifier
 from interpret_core.models.loading.checks import describe, unreadable
 from interpret_core.models.loading.extras import require_extra
 from interpret_core.models.matrix import as_text
@@ -70,8 +71,24 @@ class Session:
         self.inputs.append(Input(value.name, dtype, columns, is_vector=len(shape) == 1))
         self.n_columns += width
 
-    def run(self, table: Any, output: str) -> Array:
-        """The output as (rows, columns)."""
+    def arrange(self, features: list[str]) -> None:
+        """Give each input the column of its name, and the other inputs the rest, in order."""
+        if len(self.inputs) != len(features):
+            return
+        exact = {name: position for position, name in enumerate(features)}
+        places = [exact.get(one.name) for one in self.inputs]
+        for spell in (as_identifier, lambda name: as_identifier(name.strip()).casefold()):
+            for number, one in enumerate(self.inputs):
+                alike = (p for name, p in exact.items() if spell(name) == spell(one.name))
+                if places[number] is None:
+                    places[number] = next((p for p in alike if p not in places), None)
+        rest = (position for position in range(len(features)) if position not in places)
+        for number, place in enumerate(places):
+            first = next(rest) if place is None else place
+            self.inputs[number] = self.inputs[number]._replace(columns=range(first, first + 1))
+
+    def run(self, table: Any, outputs: list[str]) -> list[Array]:
+        """Each of the outputs as (rows, columns)."""
         frame = pd.DataFrame(table, copy=False)
         feed = {one.name: self._tensor(frame, one) for one in self.inputs}
         size = self._batch_rows or len(frame)
@@ -79,8 +96,8 @@ class Session:
         for start in range(0, len(frame), size):
             rows = np.minimum(np.arange(start, start + size), len(frame) - 1)
             batch = {name: values[rows] for name, values in feed.items()}
-            answers.append(self._session.run([output], batch)[0].reshape(size, -1))
-        return np.concatenate(answers)[: len(frame)]
+            answers.append([one.reshape(size, -1) for one in self._session.run(outputs, batch)])
+        return [np.concatenate(parts)[: len(frame)] for parts in zip(*answers, strict=True)]
 
     def _tensor(self, frame: pd.DataFrame, wanted: Input) -> Array:
         part = frame.iloc[:, wanted.columns.start : wanted.columns.stop]

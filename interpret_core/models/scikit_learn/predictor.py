@@ -15,7 +15,8 @@ from interpret_core.errors import Unsupported
 from interpret_core.models.columns import Columns, Origin
 from interpret_core.models.forest import Forest
 from interpret_core.models.info import ModelOptions
-from interpret_core.models.link import Link
+from interpret_core.models.link import Link, named_link
+from interpret_core.models.portable.estimators import ebm_link, ebm_loss, is_ebm
 from interpret_core.models.predictor import (
     Layer,
     LeastSquares,
@@ -67,7 +68,11 @@ class ScikitLearnPredictor(Predictor):
             self._describe_classifier()
         else:
             self.n_outputs, self.loss = self._count_targets(), _loss(estimator)
-            self.link = Link("log" if _has_log_link(estimator) else "identity")
+            # A class from another package may hide any link inside its `predict`.
+            self.link = Link("log" if _has_log_link(estimator) else "identity") if kind else None
+        if is_ebm(estimator):
+            self.link = named_link(ebm_link(estimator), len(self.classes or ()))
+            self.offset_keyword = "init_score"
 
     def _describe_classifier(self) -> None:
         own = self.estimator
@@ -119,7 +124,8 @@ class ScikitLearnPredictor(Predictor):
             return linear._forward_pass_fast(inputs)
         if self.classes:
             return own.decision_function(inputs)
-        return np.log(own.predict(inputs)) if _has_log_link(own) else own.predict(inputs)
+        is_log = self.link and self.link.kind == "log"
+        return np.log(own.predict(inputs)) if is_log else own.predict(inputs)
 
     def labels_from(self, probabilities: Array) -> Array | None:
         if _BY_PROBABILITY_IF_CLEAR.fullmatch(self.kind):
@@ -133,7 +139,7 @@ class ScikitLearnPredictor(Predictor):
         if self._encoder is None:
             return
         find_columns([self._encoder], origins, found)
-        if isinstance(self.estimator.categorical_features, str):
+        if isinstance(self.estimator.categorical_features, str):  # A refit finds them by type.
             for position in np.flatnonzero(self.estimator.is_categorical_):
                 found.add_levels(origins[position], typed=True)
 
@@ -181,6 +187,9 @@ class ScikitLearnPredictor(Predictor):
 
 def _loss(estimator: Estimator) -> Loss:
     kind = kind_of(estimator)
+    if is_ebm(estimator):
+        name, parameters = ebm_loss(estimator)
+        return Loss(name, tuple(parameters))
     if kind == "TweedieRegressor":
         name = {0: "", 1: "poisson", 2: "gamma"}.get(estimator.power, "tweedie")
         return Loss(name, (estimator.power,))

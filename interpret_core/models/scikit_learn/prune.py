@@ -16,12 +16,14 @@ from sklearn.utils.validation import has_fit_parameter
 
 from interpret_core.models.columns import table_origins
 from interpret_core.models.families import family_of
+from interpret_core.models.portable.estimators import is_sampler
 from interpret_core.models.scikit_learn.lineage import branches, conform, follow
 from interpret_core.models.scikit_learn.structure import (
     flatten,
     is_skipped,
     kind_of,
     members,
+    resamples,
     unwrap,
 )
 from interpret_core.types import Estimator, Mask
@@ -84,6 +86,8 @@ def prune(fitted: Estimator, mask: Mask, seed: int) -> Estimator | None:
 def weight_keyword(estimator: Estimator) -> str | None:
     """The argument of `fit` that brings weights to every predictor inside, if there is one."""
     estimator = unwrap(estimator)
+    if resamples(estimator):  # The weights would not follow the rows that it adds or drops.
+        return None
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         inner = weight_keyword(last)
@@ -142,7 +146,7 @@ def _prune_pipeline(pipeline: Estimator, mask: Mask, at_source: bool) -> Estimat
         steps.append((name, _prune(step, mask, at_source)))
         if steps[-1][1] is None:
             return None
-        if name != pipeline.steps[-1][0] and not is_skipped(step):
+        if name != pipeline.steps[-1][0] and not (is_skipped(step) or is_sampler(step)):
             mask, at_source = _remaining_outputs(step, mask), False
     return copy.copy(pipeline).set_params(steps=steps, memory=None)
 

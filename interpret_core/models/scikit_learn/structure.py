@@ -3,9 +3,12 @@
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from interpret_core.models.portable.estimators import as_fitted, is_sampler, package_of
 from interpret_core.types import Estimator
 
 _SEARCHES = {"GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV"}
+_PIPELINES = ("sklearn", "imblearn")
+_LIBRARIES = (*_PIPELINES, "lightgbm", "xgboost", "catboost", "statsmodels", "interpret", "pandas")
 
 
 def kind_of(estimator: Estimator) -> str:
@@ -33,15 +36,40 @@ def unwrap(estimator: Estimator) -> Estimator:
         return unwrap(estimator.best_estimator_)
     if type(estimator) is FrozenEstimator:
         return unwrap(estimator.estimator)
-    return estimator
+    return as_fitted(estimator)
 
 
 def flatten(estimator: Estimator) -> list[Estimator]:
     """The steps in the order in which they run; the last one predicts."""
     estimator = unwrap(estimator)
-    if type(estimator) is not Pipeline:
+    if not _is_pipeline(estimator):
         return [estimator]
-    return [part for _, step in estimator.steps if not is_skipped(step) for part in flatten(step)]
+    steps = [step for _, step in estimator.steps if not (is_skipped(step) or is_sampler(step))]
+    return [part for step in steps for part in flatten(step)]
+
+
+def resamples(estimator: Estimator) -> bool:
+    """Whether a step changes the rows in training."""
+    estimator = unwrap(estimator)
+    steps = [step for _, step in estimator.steps] if _is_pipeline(estimator) else []
+    return is_sampler(estimator) or any(map(resamples, steps))
+
+
+def _is_pipeline(estimator: Estimator) -> bool:
+    """A subclass from elsewhere may act otherwise, so it is none."""
+    return type(estimator).__name__ == "Pipeline" and package_of(estimator) in _PIPELINES
+
+
+def runs_own_code(estimator: Estimator) -> bool:
+    """Whether it holds a function or a class that its owner may have written."""
+    is_estimator = hasattr(estimator, "get_params")
+    for part in [estimator, *(estimator.get_params().values() if is_estimator else ())]:
+        if kind_of(part) == "FunctionTransformer" and part.func is not None:
+            return True
+        acts = hasattr(part, "predict") or hasattr(part, "transform")
+        if acts and package_of(part) not in _LIBRARIES:
+            return True
+    return False
 
 
 def members(estimator: Estimator) -> list[Estimator]:
@@ -52,7 +80,7 @@ def members(estimator: Estimator) -> list[Estimator]:
     if kind == "TransformedTargetRegressor":
         return [estimator.regressor_]
     if kind.endswith(("ThresholdClassifier", "ThresholdClassifierCV")):
-        return [estimator.estimator_]
+        return [as_fitted(estimator).estimator_]
     if kind.startswith(("Voting", "Stacking", "OneVs", "MultiOutput")):
         return list(estimator.estimators_)
     return []

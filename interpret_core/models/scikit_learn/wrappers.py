@@ -59,8 +59,14 @@ class Wrapper(ScikitLearnPredictor):
             self.absent = np.nan
         if self.kind == "TransformedTargetRegressor":
             self.link = inner[0].link and Link("other", inverse=self._untransform)
+            self.scales = ["raw"]
         elif self.kind == "MultiOutputRegressor":
-            self.link = inner[0].link
+            self.link, self.scales = inner[0].link, inner[0].scales
+        elif self.classes is None:
+            # A mean of exponentials is a sum on no scale, and no offset can be added to it.
+            links = [final.link for final in self._deciding(inner)]
+            is_plain = all(link and link.is_linear("prediction") for link in links)
+            self.link = Link("identity") if is_plain else None
         elif self.kind == "CalibratedClassifierCV":
             is_binary = len(estimator.classes_) == 2
             if estimator.method == "temperature" or (estimator.method == "sigmoid" and is_binary):
@@ -69,21 +75,25 @@ class Wrapper(ScikitLearnPredictor):
         elif "ThresholdClassifier" in self.kind and "raw" in inner[0].scales:
             self.scales = {*self.scales, "raw"}
         if self.classes is None:
-            self.loss = self._shared_loss(inner)
+            self.loss = self._shared_loss(self._deciding(inner))
 
     def _count_targets(self) -> int:
         if self.kind == "MultiOutputRegressor":
             return len(self._members)
         return self._members[0].final.n_outputs if self._members else super()._count_targets()
 
+    def _deciding(self, inner: list[Predictor]) -> list[Predictor]:
+        """The models whose predictions it returns or averages."""
+        own = self.estimator
+        if self.kind not in (*_ALIKE, "StackingRegressor"):
+            return inner
+        deciding = getattr(own, "final_estimator_", None)
+        if deciding is None:
+            deciding = own.estimators_[0] if hasattr(own, "estimators_") else own.estimator_
+        return [Chain.of(deciding, ModelOptions()).final]
+
     def _shared_loss(self, inner: list[Predictor]) -> Loss:
         """A quantile stays one. A mean stays a mean, whatever loss it was found by."""
-        own = self.estimator
-        if self.kind in (*_ALIKE, "StackingRegressor"):
-            deciding = getattr(own, "final_estimator_", None)
-            if deciding is None:
-                deciding = own.estimators_[0] if hasattr(own, "estimators_") else own.estimator_
-            inner = [Chain.of(deciding, ModelOptions()).final]
         first = inner[0].loss
         is_shared = all(final.loss == first for final in inner)
         return first if is_shared and first.name not in ("poisson", "gamma", "tweedie") else Loss()
@@ -92,7 +102,10 @@ class Wrapper(ScikitLearnPredictor):
         if self.kind == "CalibratedClassifierCV":
             return self._calibrated_logits(inputs)
         if self.kind.startswith(("TransformedTarget", "MultiOutput")) or "Threshold" in self.kind:
-            return np.hstack([member.respond(inputs, ["raw"])["raw"] for member in self._members])
+            # Inside a transformed target, a model without a link has only its prediction.
+            first = self._members[0].final
+            scale: Response = "raw" if first.link or "raw" in first.scales else "prediction"
+            return np.hstack([member.respond(inputs, [scale])[scale] for member in self._members])
         return super()._raw(inputs)
 
     def _untransform(self, raw: Floats) -> Floats:

@@ -5,13 +5,14 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
-from sklearn.metrics import r2_score
-from sklearn.model_selection import KFold
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import interpret_core as core
 from interpret_core.models.files import detect_model_format, load_model, save_model
+from interpret_core.models.info import ModelOptions
 from interpret_core.models.model import Model
 from interpret_core.tables import read_table
 from support.samples import answers, means_of, normal
@@ -166,3 +167,82 @@ def test_several_labels_and_damaged_files_are_refused(tmp_path):
     (tmp_path / "cut").write_bytes((tmp_path / "whole").read_bytes()[:500])
     with pytest.raises(core.InputError, match="damaged or cut short"):
         load_model(tmp_path / "cut")
+
+
+@pytest.mark.parametrize("loss", ["RMSE", "Poisson", "Tweedie:variance_power=1.5"])
+def test_a_sum_of_regressors_predicts_as_catboost_does(loss, tmp_path):
+    parts = [fit("Regressor", X, np.exp(Y), loss_function=loss, random_seed=s) for s in (0, 1)]
+    model = catboost.sum_models(parts, [0.5, 0.5])
+    for form in [*forms(model, tmp_path), catboost.to_regressor(model)]:
+        np.testing.assert_allclose(answers(form, X), model.predict(X))
+        assert "refit" not in Model(form).info.abilities
+    result = core.ale(model, X, features=["a"])
+    assert result.engine == "trees"
+    assert ("predicts_logarithm" in [w.code for w in result.warnings]) == (loss != "RMSE")
+
+
+def test_a_sum_of_classifiers(tmp_path):
+    model = catboost.sum_models([fit("Classifier", X, THREE, random_seed=s) for s in (0, 1)])
+    for form in forms(model, tmp_path):
+        expected = model.predict(X, prediction_type="Probability")
+        np.testing.assert_allclose(answers(form, X, "probability"), expected)
+
+
+@pytest.mark.parametrize(
+    ("kind", "target", "params", "metric"),
+    [
+        ("Classifier", THREE, {}, "accuracy"),
+        ("Regressor", np.c_[Y, X.c], {"loss_function": "MultiRMSE"}, "r2"),
+    ],
+)
+def test_refits_of_several_outputs(kind, target, params, metric):
+    model = fit(kind, X, target, **params)
+    folds = list(KFold(2).split(X))
+    again = [(fit(kind, X.iloc[train], target[train], **params), test) for train, test in folds]
+    score = accuracy_score if kind == "Classifier" else r2_score
+    expected = np.mean([score(target[test], one.predict(X.iloc[test])) for one, test in again])
+    options = {"cv": 2, "cv_group": "half", "metrics": [metric], "features": ["a"]}
+    rows = X.assign(half=X.index >= len(X) / 2)
+    result = core.drop_importance(model, rows, target, **options)
+    assert result.baseline[metric] == pytest.approx(expected)
+    assert "refit_differs" not in [warning.code for warning in result.warnings]
+    model.fit(X, target, sample_weight=RANDOM.uniform(0.5, 2, len(X)))
+    result = core.drop_importance(model, rows, target, **options)
+    assert "refit_differs" in [warning.code for warning in result.warnings]
+
+
+def test_refits_keep_the_threshold():
+    target = (Y > 0.8).to_numpy()
+    model = fit("Classifier", X, target, learning_rate=0.1)
+    model.set_probability_threshold(0.3)
+    hits = []
+    for train, test in StratifiedKFold(2).split(X, target):
+        again = fit("Classifier", X.iloc[train], target[train], learning_rate=0.1)
+        hits.append(np.mean((again.predict_proba(X.iloc[test])[:, 1] > 0.3) == target[test]))
+    options = {"cv": 2, "shuffle": False, "metrics": ["accuracy"], "features": ["a"]}
+    result = core.drop_importance(model, X, target, **options)
+    assert result.baseline["accuracy"] == pytest.approx(np.mean(hits))
+
+
+@pytest.mark.parametrize("form", ["array", "frame", "categories"])
+def test_unused_features_that_were_dropped(form, tmp_path):
+    rows = pd.DataFrame({"idle": 1.0, "a": X.a, "still": 2.0, "b": X.b, "last": 3.0})
+    params = {}
+    if form == "categories":
+        rows, params = rows.assign(b=THREE), {"cat_features": ["b"]}
+    table = rows.to_numpy() if form == "array" else rows
+    model = fit("Regressor", table, Y, monotone_constraints=[0, 1, 0, 0, 0], **params)
+    expected, shares = model.predict(table), model.get_feature_importance() / 100
+    model.drop_unused_features()
+    np.testing.assert_allclose(answers(model, table), expected)
+    # A file does not count the unused columns at the end.
+    options = ModelOptions(features=list(rows)[:4] if form == "array" else None)
+    for saved in forms(model, tmp_path)[1:]:
+        np.testing.assert_allclose(answers(saved, rows, options=options), expected)
+    names = ["x1", "x3"] if form == "array" else ["a", "b"]
+    found = core.tree_importance(model).to_frame().set_index("feature")["mean"]
+    assert list(found[names]) == pytest.approx(shares[[1, 3]])
+    engine = core.ale(model, table, features=names[:1]).engine
+    assert engine == ("batched" if params else "trees")
+    result = core.drop_importance(model, table, Y, cv=2, features=names)
+    assert result.baseline["r2"] > 0.3

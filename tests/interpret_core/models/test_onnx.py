@@ -2,12 +2,16 @@
 
 import numpy as np
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingRegressor, IsolationForest, RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.mixture import GaussianMixture
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeRegressor
 
 import interpret_core as core
 from interpret_core.models.files import load_model, open_model, save_model
@@ -137,3 +141,53 @@ def test_operators_of_an_unknown_version_and_cut_files_are_refused(tmp_path):
     (tmp_path / "cut").write_bytes(dense(np.ones((X.shape[1], 1))).SerializeToString()[:60])
     with pytest.raises(core.InputError, match="damaged or cut short"):
         load_model(tmp_path / "cut")
+
+
+@pytest.mark.parametrize("target", [THREE, (Y > 0) * 7], ids=["three texts", "two numbers"])
+@pytest.mark.parametrize("final", [LogisticRegression(), KNeighborsClassifier()], ids=str)
+def test_an_output_for_each_class(final, target, tmp_path):
+    rows = X.to_numpy()
+    graph = exported(final.fit(rows, target), rows, tmp_path, options={"zipmap": "columns"})
+    got = answers(graph, rows, "probability")
+    np.testing.assert_allclose(got, final.predict_proba(rows), atol=1e-5)
+
+
+def test_whole_numbers_make_no_classifier_of_a_regressor_or_of_clusters(tmp_path):
+    rows, extras = X.to_numpy(), {"decision_leaf": True, "decision_path": True}
+    tree = DecisionTreeRegressor(max_depth=2).fit(rows, Y)
+    got = answers(exported(tree, rows, tmp_path, options=extras), rows)
+    np.testing.assert_allclose(got, tree.predict(rows), atol=1e-5)
+    for clusters in (KMeans(2), GaussianMixture(3)):
+        with pytest.raises(core.InputError, match="finds clusters"):
+            Model(exported(clusters.fit(rows), rows, tmp_path))
+
+
+def test_respelt_names_are_matched_in_any_order(tmp_path):
+    rows = X[["a", "b", "c"]].set_axis(["loan amount", "home.dest", "2nd job"], axis=1)
+    steps = make_column_transformer((StandardScaler(), [0, 1, 2]))
+    model = make_pipeline(steps, LinearRegression()).fit(rows, Y)
+    graph, backwards = exported(model, rows, tmp_path), rows.iloc[:, ::-1]
+    assert Model(graph).info.features == ["loan_amount", "home_dest", "_2nd_job"]
+    np.testing.assert_allclose(answers(graph, backwards), model.predict(rows), atol=1e-5)
+    for table in (backwards, backwards.rename(columns={"home.dest": "town"})):
+        got = answers(graph, table, options=ModelOptions(features=list(table)))
+        np.testing.assert_allclose(got, model.predict(rows), atol=1e-5)
+
+
+@pytest.mark.parametrize("is_confidence", [False, True])
+def test_labels_beside_one_score(is_confidence):
+    node, kinds = onnx.helper.make_node, onnx.TensorProto
+    weights = np.eye(X.shape[1], 1, dtype=np.float32)
+    nodes = [node("MatMul", ["x", "w"], ["z"]), node("Greater", ["z", "cut"], ["label"])]
+    nodes.append(node("Abs" if is_confidence else "Identity", ["z"], ["size"]))
+    nodes.append(node("Sigmoid", ["size"], ["y"]))
+    fixed = {"w": weights, "cut": np.float32([0.5])}
+    graph = graph_of(nodes, [onnx.numpy_helper.from_array(v, k) for k, v in fixed.items()])
+    graph.graph.output.append(onnx.helper.make_tensor_value_info("label", kinds.BOOL, None))
+    assert np.array_equal(answers(graph, X.to_numpy(), "label"), X.a > 0.5)
+    if is_confidence:
+        with pytest.raises(core.InputError, match="does not rank its labels"):
+            answers(graph, X.to_numpy(), "probability")
+    else:
+        got = answers(graph, X.to_numpy(), "probability")[:, 1]
+        np.testing.assert_allclose(got, 1 / (1 + np.exp(-X.a)), atol=1e-6)

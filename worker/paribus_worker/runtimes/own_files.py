@@ -14,6 +14,7 @@ from interpret_core.errors import InputError
 from interpret_core.models.files import detect_model_format
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.model import Model
+from interpret_core.models.portable.estimators import package_of
 from interpret_core.types import Array
 from paribus.config.settings import Settings
 from paribus.schemas.mlflow.folders import MlflowFolder
@@ -23,7 +24,7 @@ from paribus_worker.runtimes.sandbox import faults
 from paribus_worker.runtimes.sandbox.child.estimators import LIBRARIES
 from paribus_worker.runtimes.sandbox.child.loading import open_subject
 from paribus_worker.runtimes.sandbox.child.messages import Fault
-from paribus_worker.runtimes.sandbox.child.subject import Subject, package_of
+from paribus_worker.runtimes.sandbox.child.subject import Subject
 from paribus_worker.runtimes.sandbox.opening import request_for
 from paribus_worker.runtimes.sandbox.predictor import Description, SandboxPredictor
 from paribus_worker.runtimes.signature import with_signed_names

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from interpret_core.errors import InputError
+from interpret_core.models import portable
 from paribus_worker.runtimes.sandbox.pythons import Runtime
 
-# Where the child finds its own code.
-CODE = Path("/paribus")
+# Where the child finds its own code, and the part of the library that it shares.
+CODE, PORTABLE = Path("/paribus"), Path("/paribus-portable")
 
 _SYSTEM = [Path(name) for name in ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")]
 # How the system finds its libraries and its time zone.
@@ -50,6 +51,7 @@ def walls(runtime: Runtime, code: Path, hidden: Iterable[Path], scratch_bytes: i
     if runtime.packages:
         command += ["--ro-bind", str(runtime.packages), str(runtime.packages)]
     command += ["--ro-bind", str(code), str(CODE)]
+    command += ["--ro-bind", portable.__path__[0], str(PORTABLE)]
     for path in [*covers, "/proc", "/dev", "/"]:
         command += ["--remount-ro", str(path)]
     return [*command, "--chdir", "/tmp", "--"]

@@ -9,13 +9,14 @@ from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, model_valida
 from interpret_core.errors import InputError
 from interpret_core.models.columns import Columns, Origin
 from interpret_core.models.info import ModelOptions
+from interpret_core.models.link import named_link
 from interpret_core.models.predictor import ANOMALY_SCORE, Loss, Predictor
 from interpret_core.notices import Notice
 from interpret_core.types import Array, Predictions, Response
 
 _Word = Annotated[str, Field(max_length=1000)]
 _Count = Annotated[int, Field(ge=1, le=100_000)]
-_LossName = Literal["", "anomaly", "gamma", "median", "poisson", "quantile", "rank"]
+_LossName = Literal["", "anomaly", "gamma", "median", "poisson", "quantile", "rank", "tweedie"]
 
 
 class Description(BaseModel):
@@ -28,6 +29,7 @@ class Description(BaseModel):
     scales: list[Literal["probability", "raw"]]
     n_outputs: _Count
     loss: tuple[_LossName, list[FiniteFloat]]
+    link: _Word | None
     levels: dict[NonNegativeInt, list[bool | int | float | str | None]]
     text: list[NonNegativeInt]
     spelt: list[NonNegativeInt]
@@ -55,6 +57,7 @@ class SandboxPredictor(Predictor):
         self.features, self.n_features = described.features, described.n_features
         self.n_outputs = described.n_outputs
         self.loss = Loss(described.loss[0], tuple(described.loss[1]))
+        self.link = named_link(described.link, len(described.classes or ()))
 
     def predict(self, inputs: Any, response: Response) -> Any:
         return self.respond(inputs, [response])[response]

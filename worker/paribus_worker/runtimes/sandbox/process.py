@@ -18,6 +18,7 @@ import psutil
 from threadpoolctl import threadpool_info
 
 from interpret_core.errors import InputError
+from interpret_core.models import portable
 from paribus.config.settings import Settings
 from paribus_worker.runtimes.sandbox import bubblewrap, child, faults
 from paribus_worker.runtimes.sandbox.child.messages import SIZES
@@ -185,14 +186,15 @@ class Process:
 
 def _start(runtime: Runtime, settings: Settings, cleanup: ExitStack) -> "subprocess.Popen[bytes]":
     code, home, walls = Path(child.__file__).parent, "/tmp", []
-    memory = settings.sandbox_memory
+    shared, memory = Path(portable.__path__[0]), settings.sandbox_memory
     if settings.sandbox == "bubblewrap":
         hidden = [settings.data_dir, settings.runtime_folder, Path(tempfile.gettempdir())]
-        walls, code = bubblewrap.walls(runtime, code, hidden, memory), bubblewrap.CODE
+        walls = bubblewrap.walls(runtime, code, hidden, memory)
+        code, shared = bubblewrap.CODE, bubblewrap.PORTABLE
     else:
         home = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="paribus-"))
     process = subprocess.Popen(
-        [*walls, *runtime.command(code / "start.py", _RESERVED_PER_USED * memory)],
+        [*walls, *runtime.command(code / "start.py", shared, _RESERVED_PER_USED * memory)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

@@ -33,10 +33,11 @@ class Runtime:
     # Packages that were installed for a model, and take the place of the Python's own.
     packages: Path | None = None
 
-    def command(self, script: Path, memory_bytes: int) -> list[str]:
+    def command(self, script: Path, portable: Path, memory_bytes: int) -> list[str]:
+        arguments = [str(script), str(portable), str(memory_bytes)]
         if self.packages is None:
-            return [str(self.python), "-I", str(script), str(memory_bytes)]
-        return [str(self.python), "-IS", str(script), str(memory_bytes), str(self.packages)]
+            return [str(self.python), "-I", *arguments]
+        return [str(self.python), "-IS", *arguments, str(self.packages)]
 
     def is_of(self, version: str) -> bool:
         return self.version.split(".")[:2] == version.split(".")[:2]

@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .subject import Subject, package_of
+from interpret_core.models.portable.estimators import package_of
+
+from .subject import Subject
 
 
 class LightGBM(Subject):
@@ -79,10 +81,17 @@ class CatBoost(Subject):
     """Its models are all wrappers, so this only knows their columns."""
 
     def find_columns(self) -> None:
-        names = self.model.feature_names_
-        is_numbered = names == [str(position) for position in range(len(names))]
-        self.features, self.n_features = None if is_numbered else names, len(names)
-        self.spelt = list(self.model.get_cat_feature_indices())
+        own, categories = self.model, self.model.get_cat_feature_indices()
+        # After `drop_unused_features`, positions still count the columns of training.
+        others = [*own._object._get_float_feature_indices(), *own.get_text_feature_indices()]
+        self._places = sorted([*categories, *others])
+        if own.feature_names_ == list(map(str, self._places)):
+            n_trained = getattr(own, "n_features_in_", None) or 0
+            self._places = list(range(max(self._places[-1] + 1, n_trained)))
+        else:
+            self.features = own.feature_names_
+        self.n_features = len(self._places)
+        self.spelt = [self._places.index(place) for place in categories]
 
     def find_answers(self) -> None:
         pass
@@ -95,6 +104,8 @@ class CatBoost(Subject):
             codes, levels = pd.factorize(frame[name])
             spelt = [_as_level(level) for level in levels]
             frame[name] = np.array([*spelt, np.nan], dtype=object)[codes]
+        for place in sorted(set(range(self._places[-1])) - set(self._places)):
+            frame.insert(place, f"dropped {place}", 0.0)
         return frame
 
 

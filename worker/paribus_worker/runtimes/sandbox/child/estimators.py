@@ -12,10 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from interpret_core.models.portable.estimators import ebm_link, ebm_loss, is_ebm, package_of
+from interpret_core.models.portable.frames import Frames
+
 from .boosters import booster_in
 from .messages import Fault
 from .pipelines import first_readers, flatten, is_a, mended
-from .subject import Subject, made_up, package_of, plain
+from .subject import Subject, made_up, plain
 
 # Their models say what they are, and need not be tried out.
 LIBRARIES = ("sklearn", "imblearn", "lightgbm", "xgboost", "catboost")
@@ -26,6 +29,14 @@ _BY_PROBABILITY = re.compile(
 )
 # The parameters in which the libraries keep a quantile. The first that is set counts.
 _QUANTILES = ("quantile", "quantile_alpha", "alpha")
+_HISTOGRAMS = ("HistGradientBoostingClassifier", "HistGradientBoostingRegressor")
+# The modules of scikit-learn whose regressors have no link, unless their loss names one.
+_PLAIN = re.compile(r"sklearn\.(linear_model|tree|ensemble\._(forest|gb)|svm|neighbors)")
+_LOG_OBJECTIVES = re.compile("(count:|reg:)?(poisson|gamma|tweedie)")
+_PLAIN_OBJECTIVES = re.compile(
+    "regression(_l[12])?|l[12]|mse|rmse|mae|huber|quantile"
+    "|reg:(squared|absolute|quantile|pseudohuber)error"
+)
 
 
 class Estimator(Subject):
@@ -62,10 +73,13 @@ class Estimator(Subject):
         self._is_detector = has_scores and not has_classes
         if self._is_detector or (package_of(final) in LIBRARIES and not has_classes):
             self.loss = ("anomaly", []) if self._is_detector else _loss(final)
+            self.link = None if self._is_detector else _link(final)
             with suppress(Exception):  # a sound model may refuse made-up rows
-                self.n_outputs = int(np.size(self.output(self.inputs(self.trial_rows().head(1)))))
+                self.n_outputs = int(np.size(self.ask(self.output, self.trial_rows().head(1))))
             return
         super().find_answers()
+        if is_ebm(final):
+            self.link, self.loss = ebm_link(final), ebm_loss(final)
         by_pairs = getattr(final, "decision_function_shape", "") == "ovo"
         if self.classes and hasattr(final, "decision_function"):
             self.scales += [] if by_pairs and len(self.classes) > 2 else ["raw"]
@@ -78,6 +92,12 @@ class Estimator(Subject):
 
     def predict(self, inputs: Any) -> Any:
         return (self.final.decision_function if self._is_detector else self.final.predict)(inputs)
+
+    def respond(self, inputs: Any, responses: list[str]) -> dict[str, Any]:
+        answers = super().respond(inputs, responses)
+        if "raw" in answers and self.link == "log":
+            answers["raw"] = np.log(answers["raw"])
+        return answers
 
     def labels_follow_probabilities(self) -> bool:
         is_known = package_of(self.final) in LIBRARIES and _BY_PROBABILITY.fullmatch(self.name)
@@ -95,6 +115,8 @@ def _levels(model: Any, columns: list[Any]) -> dict[Any, list[Any]]:
         is_encoder = is_a(step, "OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
         if is_encoder and len(step.categories_) == len(names):
             levels.update(zip(names, map(plain, step.categories_)))
+        elif is_a(step, *_HISTOGRAMS) and getattr(step, "_preprocessor", None) is not None:
+            levels.update(_levels(step._preprocessor, names))
     return levels
 
 
@@ -104,12 +126,14 @@ def _names_behind_own_steps(parts: list[Any]) -> list[Any] | None:
     names = plain(getattr(parts[place], "feature_names_in_", []))
     levels = _levels(parts[place], names)
 
+    def transformed(rows: Any) -> Any:
+        for step in parts[:place]:
+            rows = step.transform(rows)
+        return rows
+
     def suffice(columns: list[Any]) -> bool:
-        rows = made_up(columns, levels)
         with suppress(Exception):
-            for step in parts[:place]:
-                rows = step.transform(rows)
-            return list(rows.columns) == names
+            return list(Frames().call(transformed, made_up(columns, levels)).columns) == names
         return False
 
     kept = list(names)
@@ -117,6 +141,24 @@ def _names_behind_own_steps(parts: list[Any]) -> list[Any] | None:
         if suffice([other for other in kept if other != name]):
             kept.remove(name)
     return kept if kept and suffice(kept) else None
+
+
+def _link(regressor: Any) -> str | None:
+    """The link of a library's regressor, where that is surely the identity or the logarithm."""
+    params = regressor.get_params()
+    if package_of(regressor) == "sklearn":
+        loss = getattr(regressor, "_base_loss", None) or getattr(regressor, "_loss", None)
+        if hasattr(loss, "link"):
+            name = type(getattr(loss, "link", None)).__name__
+            return {"IdentityLink": "identity", "LogLink": "log"}.get(name)
+        is_plain = _PLAIN.match(type(regressor).__module__) and not hasattr(regressor, "family")
+        return "identity" if is_plain and "estimator" not in params else None
+    if not type(regressor).__name__.endswith("Regressor") or params.get("reg_sqrt"):
+        return None
+    objective = params.get("objective") or params.get("loss_function") or "rmse"
+    if _LOG_OBJECTIVES.match(str(objective).lower()):
+        return "log"
+    return "identity" if _PLAIN_OBJECTIVES.fullmatch(str(objective).lower()) else None
 
 
 def _loss(regressor: Any) -> tuple[str, list[float]]:

@@ -1,53 +1,34 @@
-"""A fitted model of statsmodels, with a formula or without."""
+"""A fitted model of statsmodels, which is read as the library reads it."""
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
-from .subject import Subject, plain
+from interpret_core.models.portable.regressions import Regression
+
+from .subject import Subject
 
 
 class Statsmodels(Subject):
     def find_columns(self) -> None:
-        fitted = self.model.model
-        self.name, formula = type(fitted).__name__, getattr(fitted, "formula", None)
-        self._constant, table = None, getattr(fitted.data, "frame", None)
-        if formula is None:
-            names = list(fitted.exog_names)
-            self._constant = names.index("const") if "const" in names else None
-            names = [name for name in names if name != "const"]
-            is_numbered = all(re.fullmatch(r"x\d+", name) for name in names)
-            self.features, self.n_features = None if is_numbered else names, len(names)
-        elif isinstance(table, pd.DataFrame):
-            terms = str(formula).partition("~")[2]
-            words = {*re.findall(r"\w+", terms), *re.findall(r"""Q\(["'](.+?)["']\)""", terms)}
-            self.features = [name for name in table.columns if name in words]
-            self.example = table[self.features].dropna()
-            for name in self.features:
-                if table[name].dtype.kind == "O" or re.search(rf"C\({re.escape(name)}\b", terms):
-                    self.levels[name] = plain(table[name].dropna().unique())
+        self._regression = own = Regression(self.model)
+        self.name, self.levels = own.name, own.levels
+        self.features, self.n_features = own.features, own.n_features
 
     def find_answers(self) -> None:
-        fitted = self.model.model
-        family = type(getattr(fitted, "family", fitted)).__name__
-        if family in ("Binomial", "Logit", "Probit"):
-            # A formula makes a column of each level of a target, and the first is the event.
-            pair = fitted.endog_names if isinstance(fitted.endog_names, list) else []
-            found = [re.fullmatch(r".+?\[(.+)\]", name) for name in reversed(pair)]
-            self.classes, self.scales = [one[1] for one in found if one] or [0, 1], ["probability"]
-            return
-        super().find_answers()
-        if family in ("Poisson", "Gamma"):
-            self.loss = (family.lower(), [])
-        elif family == "QuantReg":
-            self.loss = ("quantile", [self.model.q])
+        own = self._regression
+        self.classes, self.link, self.loss = own.classes, own.link, own.loss
+        if own.classes:
+            self.scales = ["probability", "raw"] if own.link else ["probability"]
 
-    def inputs(self, frame: pd.DataFrame) -> Any:
-        if self._constant is None:
-            return super().inputs(frame)
-        inputs = pd.DataFrame(super().inputs(frame))
-        inputs.insert(self._constant, "const", 1.0)
-        return inputs
+    def respond(self, inputs: Any, responses: list[str]) -> dict[str, Any]:
+        answers = {"raw": self._regression.predict(inputs, raw=True)} if "raw" in responses else {}
+        if set(responses) == {"raw"}:
+            return answers
+        values = self._regression.predict(inputs)
+        if not self.classes:
+            return {**answers, "prediction": values}
+        values = np.column_stack([1 - values, values]) if values.ndim == 1 else values
+        return {**answers, "probability": values, "label": values.argmax(axis=1)}

@@ -10,13 +10,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from interpret_core.models.portable.estimators import package_of
+
 from . import versions
 from .boosters import BOOSTERS
 from .estimators import Estimator
 from .formulas import Statsmodels
 from .messages import Fault, cause_of
 from .pyfuncs import Pyfunc
-from .subject import Subject, package_of
+from .subject import Subject
 
 # As pickle and joblib say it, which differs between versions of Python.
 _MISSING_NAME = re.compile(

@@ -7,7 +7,7 @@ from typing import Any, Iterator
 
 import pandas as pd
 
-from .subject import package_of
+from interpret_core.models.portable.estimators import as_fitted, is_sampler, package_of
 
 
 def is_a(thing: Any, *names: str) -> bool:
@@ -22,9 +22,9 @@ def flatten(model: Any) -> list[Any]:
     if package_of(model) == "sklearn" and hasattr(model, "best_estimator_"):
         return flatten(model.best_estimator_)
     if not is_a(model, "Pipeline"):
-        return [model]
+        return [as_fitted(model)]
     steps = [step for _, step in model.steps if not (step is None or isinstance(step, str))]
-    return [part for step in steps if not _is_sampler(step, model) for part in flatten(step)]
+    return [part for step in steps if not is_sampler(step) for part in flatten(step)]
 
 
 def first_readers(model: Any, columns: list[Any]) -> Iterator[tuple[Any, list[Any]]]:
@@ -62,15 +62,11 @@ def mended(part: Any, samplers: list[str], seen: set[int]) -> Any:
     if type(part) is dict:
         return {name: mended(item, samplers, seen) for name, item in part.items()}
     if is_a(part, "Pipeline") and package_of(part) == "imblearn":
-        samplers += [type(step).__name__ for _, step in part.steps if _is_sampler(step, part)]
-        acting = [pair for pair in part.steps if not _is_sampler(pair[1], part)]
+        samplers += [type(step).__name__ for _, step in part.steps if is_sampler(step)]
+        acting = [pair for pair in part.steps if not is_sampler(pair[1])]
         return import_module("sklearn.pipeline").Pipeline(mended(acting, samplers, seen))
     if package_of(part) == "sklearn" and hasattr(part, "__dict__") and id(part) not in seen:
         seen.add(id(part))
         for name, value in list(vars(part).items()):
             vars(part)[name] = mended(value, samplers, seen)
     return part
-
-
-def _is_sampler(step: Any, pipeline: Any) -> bool:
-    return package_of(pipeline) == "imblearn" and hasattr(step, "fit_resample")

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 import pandas as pd
+
+from interpret_core.models.portable.frames import Frames, is_polars
 
 from . import versions
 from .messages import Fault
 
 _TRIAL_ROWS = 20
-
-
-def package_of(thing: Any) -> str:
-    return type(thing).__module__.partition(".")[0]
 
 
 def plain(values: Any) -> list[Any]:
@@ -36,6 +34,9 @@ class Subject:
         self.scales: list[str] = []
         self.n_outputs = 1
         self.loss: tuple[str, list[float]] = ("", [])
+        # The name of its link, if it tells it.
+        self.link: str | None = None
+        self._frames = Frames()
         # These know a column by its name, or else by its position.
         self.levels: dict[Any, list[Any]] = {}
         self.text: list[Any] = []
@@ -73,13 +74,13 @@ class Subject:
         if not self.classes:
             self.classes = [0, 1]
             with suppress(Exception):  # a sound model may refuse made-up rows
-                width = self._probabilities(self.inputs(self.trial_rows())).shape[1]
+                width = self.ask(self._probabilities, self.trial_rows()).shape[1]
                 self.classes = list(range(width))
 
     def _try_out(self) -> None:
         """Learn from a few rows whether it gives labels, probabilities or other numbers."""
         try:
-            answers = self.output(self.inputs(self.trial_rows()))
+            answers = self.ask(self.output, self.trial_rows())
             values = np.asarray(answers).reshape(len(answers), -1)
         except Exception:  # a sound model may refuse made-up rows
             is_told = self.classes and not hasattr(self.final, "classes_")
@@ -106,12 +107,21 @@ class Subject:
             self.columns, {**{name: ["text"] for name in text + self.text}, **self.levels}
         )
 
+    def ask(self, method: Callable[[Any], Any], frame: pd.DataFrame) -> Any:
+        """Call `method` with the inputs for these rows, from polars if the model needs that."""
+        if self.features is None:
+            return method(self.inputs(frame))
+        return self._frames.call(lambda rows: method(self.inputs(rows)), self._named(frame))
+
     def inputs(self, frame: pd.DataFrame) -> Any:
         """What `final` takes."""
         if self.features is None:
             return frame.to_numpy()
+        return frame if is_polars(frame) else self._named(frame)
+
+    def _named(self, frame: pd.DataFrame) -> pd.DataFrame:
         frame = frame.copy(deep=False)
-        frame.columns = pd.Index(self.features)
+        frame.columns = pd.Index(self.columns)
         return frame
 
     def predict(self, inputs: Any) -> Any:
@@ -135,8 +145,8 @@ class Subject:
 
     def numbers(self, frame: pd.DataFrame, responses: list[str]) -> dict[str, Any]:
         """Each response as floats. A label is a position among the classes."""
-        found = {}
-        for response, answers in self.respond(self.inputs(frame), responses).items():
+        found, given = {}, self.ask(lambda inputs: self.respond(inputs, responses), frame)
+        for response, answers in given.items():
             values = np.atleast_1d(np.asarray(answers))
             try:
                 found[response] = values if values.dtype == np.float32 else values.astype(float)
@@ -188,6 +198,7 @@ class Subject:
             "scales": self.scales,
             "n_outputs": self.n_outputs,
             "loss": self.loss,
+            "link": self.link,
             "levels": {
                 places[name]: levels
                 for name, levels in self.levels.items()
