@@ -56,8 +56,5 @@ class ModelOptions(BaseModel):
     """The classes, in the order of the probabilities or of the codes 0, 1 and so on."""
     missing_value: float | None = None
     """The number that stood for a gap in training, such as XGBoost's `missing`."""
-    runtime: Annotated[str, Field(pattern=RUNTIME_NAME)] | None = Field(
-        default=None,
-        exclude_if=lambda name: name is None,  # earlier clients refuse a field that they don't know
-    )
+    runtime: Annotated[str, Field(pattern=RUNTIME_NAME)] | None = None
     """The Python in which a sandbox opens the model, among those that the operator has named."""

@@ -55,7 +55,7 @@ class Plan(ABC, Generic[P, R]):
     finding_codes: ClassVar[tuple[str, ...]] = ()
     # Parameters for the API's documentation, on scikit-learn's diabetes table.
     example: ClassVar[Mapping[str, Any]] = {}
-    # Likewise its own fields of a result, if it shows one.
+    # The method's own fields of a result, if the API's documentation shows one.
     example_result: ClassVar[Mapping[str, Any]] = {}
 
     def __init_subclass__(cls) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from interpret_core.models.info import ModelOptions
 from interpret_core.planning.results import Role
 from interpret_core.planning.scope import DatasetRole, about
-from interpret_core.tables import read_table
+from interpret_core.tables import ReadOptions, read_table
 from paribus.config.settings import Settings
 from paribus.schemas.mlflow.folders import as_file
 from paribus.schemas.reference import Roles
@@ -21,6 +21,7 @@ def read_inputs(
     table_paths: Mapping[DatasetRole, Path],
     roles: Roles,
     options: ModelOptions,
+    reading: ReadOptions,
     settings: Settings,
     *,
     is_trusted: bool,
@@ -36,5 +37,5 @@ def read_inputs(
     tables = {}
     for role, path in table_paths.items():
         with nullcontext() if role == "dataset" else about(role):
-            tables[role] = GivenTable(read_table(path, limits=settings.file_limits), hashes[role])
+            tables[role] = GivenTable(read_table(path, reading, settings.file_limits), hashes[role])
     return Inputs(models, tables, roles)

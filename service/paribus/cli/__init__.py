@@ -9,14 +9,18 @@ from paribus.cli import arguments as explaining
 from paribus.cli import registry_arguments, servers
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("paribus", description="Explains fitted tabular models.")
     parser.add_argument("--version", action="version", version=f"paribus {version('paribus')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     explaining.add_commands(commands)
     registry_arguments.add_commands(commands)
     servers.add_commands(commands)
-    options = parser.parse_args(arguments)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = make_parser().parse_args(arguments)
     try:
         options.run(options)
     except KeyboardInterrupt:

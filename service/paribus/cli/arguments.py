@@ -101,6 +101,14 @@ def _add_request(command: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="your own predictions, which the model must reproduce; repeat for several classes",
     )
+    add(
+        "--read",
+        action="append",
+        type=_read_option,
+        default=[],
+        metavar="NAME=VALUE",
+        help="how to read the tables' files, such as encoding=cp1250; may be repeated",
+    )
     add("--features", action="append", metavar="NAME", help="names the model's columns; repeat it")
     add("--classes", action="append", metavar="LABEL", help="names the model's classes; repeat it")
     add("--missing-value", type=float, metavar="NUMBER", help="what stood for a gap in training")
@@ -144,6 +152,14 @@ def _param(text: str) -> tuple[str, Any]:
         return name, json.loads(value)
     except ValueError:
         return name, value
+
+
+def _read_option(text: str) -> tuple[str, Any]:
+    """Only `types` is JSON, so that a sheet named 2024 stays text."""
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError("write it as NAME=VALUE, such as encoding=cp1250")
+    return _param(text) if name == "types" else (name, value)
 
 
 def _time(text: str) -> datetime:

@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from interpret_core.methods.gating import FailOn, GatedJob
 from interpret_core.models.info import ModelOptions
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.params import Params
+from interpret_core.tables import ReadOptions
 from paribus.cli import terminal
 from paribus.cli.in_process import compute
 from paribus.cli.served import check_served, is_served, register
@@ -48,12 +50,15 @@ def guarded(command: Callable[[Namespace], int], options: Namespace) -> int:
             code = _NO_SERVICE
             if error.code == "unauthorized":
                 message = "The service wants another key. Put a valid one in PARIBUS_API_KEY."
+        if (option := getattr(error, "option", None)) in ReadOptions.model_fields:
+            message += f" On the command line, write it as --read {option}=VALUE."
         print(f"paribus: {printable(message)}", file=sys.stderr)
         return code
 
 
 def explain(options: Namespace) -> int:
     params, told = _checked_request(options), _model_options(options)
+    reading = parse_params(ReadOptions, dict(options.read))
     targets = options.target
     target = targets[0] if targets and len(targets) == 1 else targets
     origin = {"Model": options.model, "Against": options.against, "Dataset": options.dataset}
@@ -61,9 +66,9 @@ def explain(options: Namespace) -> int:
     origin |= {"Offset": options.offset, "Reference": options.reference}
     with terminal.progress_bar() as progress:
         if options.url:
-            origin["Job"], result = _ask_service(options, target, told, params, progress)
+            origin["Job"], result = _ask_service(options, target, told, reading, params, progress)
         else:
-            result = compute(options, target, told, params, progress)
+            result = compute(options, target, told, reading, params, progress)
     terminal.show_result(result, options.json)
     _write(result, options.out, origin)
     has_change = any(getattr(s, "change", None) is not None for s in getattr(result, "scores", ()))
@@ -82,6 +87,8 @@ def list_jobs(options: Namespace) -> int:
     with Client(options.url) as client:
         jobs = client.jobs(**{name: getattr(options, name) for name in filters})
         terminal.show_jobs(list(islice(jobs, options.limit)), options.json)
+        if next(jobs, None):
+            print("There are older jobs. Raise --limit to see them.", file=sys.stderr)
     return 0
 
 
@@ -184,6 +191,7 @@ def _ask_service(
     options: Namespace,
     target: str | list[str] | None,
     told: ModelOptions,
+    reading: ReadOptions,
     params: Params,
     progress: Callable[[int, int], None],
 ) -> tuple[str, Result]:
@@ -198,12 +206,18 @@ def _ask_service(
             "--features, --classes, --missing-value and --runtime go with a model's file. "
             "Give the file, or upload it again with them.",
         )
+    if options.read and not any(isinstance(one, Path) for one in (dataset, reference)):
+        message = "--read goes with a table's file. Give the file, or leave --read out."
+        raise InputError("invalid_params", message)
     with Client(options.url) as client:
-        table = client.upload_dataset(dataset) if isinstance(dataset, Path) else dataset
+        upload = partial(client.upload_dataset, temporary=True, **reading.model_dump())
+        table, second = (
+            upload(one) if isinstance(one, Path) else one for one in (dataset, reference)
+        )
 
         def registered(one: Path | str | None) -> Model | str | None:
             if isinstance(one, Path):
-                return client.upload_model(one, **given)
+                return client.upload_model(one, temporary=True, **given)
             return register(client, one, table, given, options) if one and is_served(one) else one
 
         model_there, against_there = registered(model), registered(against)
@@ -216,7 +230,7 @@ def _ask_service(
             offset=options.offset,
             predictions=options.predictions,
             against=against_there,
-            reference=reference,
+            reference=second,
             **params.model_dump(exclude_unset=True),
         )
         try:

@@ -14,6 +14,7 @@ from interpret_core.methods import METHODS
 from interpret_core.models.info import ModelOptions
 from interpret_core.planning.plan import Outcome, Plan
 from interpret_core.planning.prediction_check import check_predictions
+from interpret_core.tables import ReadOptions
 from paribus.client.files import rows_format
 from paribus.config.settings import Settings
 from paribus.config.startup import read_settings
@@ -29,6 +30,7 @@ def compute(
     options: Namespace,
     target: str | list[str] | None,
     told: ModelOptions,
+    reading: ReadOptions,
     params: Any,
     progress: Callable[[int, int], None],
 ) -> Result:
@@ -42,7 +44,7 @@ def compute(
         )
     models = {role: Path(getattr(options, role)) for role in method.models}
     tables = {role: Path(name) for role in method.datasets if (name := getattr(options, role))}
-    inputs = read_inputs(models, tables, roles, told, settings, is_trusted=options.trust)
+    inputs = read_inputs(models, tables, roles, told, reading, settings, is_trusted=options.trust)
     plan = method.start(inputs.models, inputs.sources, params, limits)
     checks = check_predictions(inputs.models, inputs.sources.get("dataset"), [], params, limits)
     done: dict[str, Outcome] = {}

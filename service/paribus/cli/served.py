@@ -45,7 +45,7 @@ def register(
         told = told | {"features": [one.name for one in table.columns if one.name not in roles]}
     protocol = _protocol(url, options)
     assert protocol
-    return client.register_endpoint(url, protocol=protocol, **told)
+    return client.register_endpoint(url, protocol=protocol, temporary=True, **told)
 
 
 def _protocol(url: str, options: Namespace) -> Protocol | None:

@@ -1,9 +1,11 @@
 """The service's routes as methods."""
 
+import json
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, Self, TypeAlias, TypeVar, cast, overload
@@ -18,6 +20,7 @@ from interpret_core.methods.shapley.result import ShapleyParams
 from interpret_core.models.info import ModelOptions
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.results import Role
+from interpret_core.tables import ReadOptions
 from interpret_core.types import Label
 from paribus.client.connection import Connection, ServiceError, idempotency_key
 from paribus.client.files import json_rows, model_file, rows_format, table_file
@@ -123,8 +126,8 @@ class Client(SubscriptionMethods):
         parsed = parse_params(ShapleyParams, params)
         request = {
             "rows": json_rows(rows),
-            "model": _reference(model, self.upload_model),
-            "reference": _reference(reference, self.upload_dataset),
+            "model": self._model_reference(model),
+            "reference": self._dataset_reference(reference),
             "target": _target_columns(target),
             "weight": weight,
             "params": parsed.model_dump(mode="json", exclude_unset=True),
@@ -159,10 +162,10 @@ class Client(SubscriptionMethods):
             raise _not_a_column("offset")
         request: dict[str, Any] = {
             "method": method,
-            "model": _reference(model, self.upload_model),
-            "against": _reference(against, self.upload_model),
-            "dataset": _reference(dataset, self.upload_dataset),
-            "reference": _reference(reference, self.upload_dataset),
+            "model": self._model_reference(model),
+            "against": self._model_reference(against),
+            "dataset": self._dataset_reference(dataset),
+            "reference": self._dataset_reference(reference),
             "target": _target_columns(target),
             "weight": weight,
             "offset": offset,
@@ -195,23 +198,37 @@ class Client(SubscriptionMethods):
         name: str | None = None,
         *,
         labels: Labels = None,
+        temporary: bool = False,
         features: Sequence[str] | None = None,
         classes: Sequence[Label] | None = None,
         missing_value: float | None = None,
         runtime: str | None = None,
     ) -> Model:
-        """The options after `labels` say what the model's file cannot."""
+        """The options after `temporary` say what the model's file cannot."""
         options = _model_options(
             features=features, classes=classes, missing_value=missing_value, runtime=runtime
         )
         with model_file(model) as file:
-            return self._upload(Model, file, _query(labels, name=name), options)
+            return self._upload(
+                Model, file, _query(labels, name=name, temporary=temporary), options
+            )
 
     def upload_dataset(
-        self, dataset: Any, name: str | None = None, *, labels: Labels = None
+        self,
+        dataset: Any,
+        name: str | None = None,
+        *,
+        labels: Labels = None,
+        temporary: bool = False,
+        **reading: Any,
     ) -> Dataset:
+        """`reading` holds the options for reading a table, such as `encoding`."""
+        if not isinstance(dataset, str | os.PathLike):
+            # A frame reaches the model as it is, as in the library.
+            reading = {"exact_levels": True} | reading
+        query = _query(labels, name=name, temporary=temporary)
         with table_file(dataset) as file:
-            return self._upload(Dataset, file, _query(labels, name=name), {})
+            return self._upload(Dataset, file, query, _read_options(reading))
 
     def import_model(
         self,
@@ -243,18 +260,20 @@ class Client(SubscriptionMethods):
         types: Mapping[str, FeatureType] | None = None,
         missing_value: float | None = None,
         labels: Labels = None,
+        temporary: bool = False,
     ) -> Model:
         """A model that stays on its own server, on a host that the service's operator lists."""
         given = {"url": url, "protocol": protocol, "output": output, "types": types or {}}
         body = {"endpoint": parse_params(Endpoint, given).model_dump()}
         body |= _model_options(features=features, classes=classes, missing_value=missing_value)
-        return self._ask(Model, "POST", "/v1/models", params=_query(labels, name=name), json=body)
+        query = _query(labels, name=name, temporary=temporary)
+        return self._ask(Model, "POST", "/v1/models", params=query, json=body)
 
     def import_dataset(
-        self, uri: str, name: str | None = None, *, labels: Labels = None
+        self, uri: str, name: str | None = None, *, labels: Labels = None, **reading: Any
     ) -> Dataset:
         """From storage that the service may read, by an `s3://` or `file://` URI."""
-        query = _query(labels, name=name)
+        query = _query(labels, name=name) | _read_options(reading)
         return self._ask(Dataset, "POST", "/v1/datasets", params=query, json={"uri": uri})
 
     def job(self, job: Job | str) -> Job:
@@ -308,6 +327,9 @@ class Client(SubscriptionMethods):
     def result(self, job: Job | str) -> core.Result:
         """The library's own result, once the job has ended."""
         job = self._succeeded(job)
+        if job.method not in METHODS:
+            detail = f"This client does not know the method {job.method!r}. Upgrade it."
+            raise ServiceError("unexpected_reply", detail)
         kind: type[core.Result] = METHODS[job.method].result_type
         return self._ask(kind, "GET", f"{_path(job)}/result")
 
@@ -329,8 +351,11 @@ class Client(SubscriptionMethods):
             raise ServiceError("no_result", f"{job.id} was {job.status}. Submit it again.")
         return job
 
+    def _model_reference(self, model: Any) -> str | None:
+        return _reference(model, partial(self.upload_model, temporary=True))
+
     def _dataset_reference(self, dataset: Any) -> str | None:
-        return _reference(dataset, self.upload_dataset)
+        return _reference(dataset, partial(self.upload_dataset, temporary=True))
 
     def _upload(
         self, kind: type[U], file: BinaryIO, query: dict[str, Any], options: dict[str, Any]
@@ -345,13 +370,18 @@ class Client(SubscriptionMethods):
         return connection.retrying(attempt)
 
 
-def _query(labels: Labels, **others: str | None) -> dict[str, Any]:
+def _query(labels: Labels, **others: str | bool | None) -> dict[str, Any]:
     pairs = [f"{key}={value}" for key, value in (labels or {}).items()]
     return {"label": pairs} | {name: value for name, value in others.items() if value is not None}
 
 
 def _model_options(**given: Any) -> dict[str, Any]:
     return parse_params(ModelOptions, given).model_dump(exclude_none=True)
+
+
+def _read_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    options = parse_params(ReadOptions, given).model_dump(exclude_defaults=True)
+    return options | ({"types": json.dumps(options["types"])} if "types" in options else {})
 
 
 def _target_columns(names: Target) -> str | list[str] | None:

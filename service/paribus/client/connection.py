@@ -28,13 +28,19 @@ class ServiceError(Exception):
         self.code = code
         self.detail = detail
         self.status = status
+        # The problem's facts: the columns and the number of rows at fault, and what settles it.
+        self.columns: list[str] = []
+        self.count: int | None = None
+        self.option: str | None = None
 
     def __str__(self) -> str:
         return self.detail
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
-        return cls(problem.code, problem.detail, problem.status)
+        error = cls(problem.code, problem.detail, problem.status)
+        error.columns, error.count, error.option = problem.columns, problem.count, problem.option
+        return error
 
 
 class _Passing(Exception):
@@ -126,7 +132,7 @@ class Connection:
     def _unexpected(self, reply: httpx.Response) -> ServiceError:
         detail = (
             f"{self._shown_url} answered {reply.status_code}, but not as this version of Paribus "
-            "does. Check the address, and that client and service have the same version."
+            "does. Check the address, and upgrade the older of client and service."
         )
         return ServiceError("unexpected_reply", detail, reply.status_code)
 

@@ -56,9 +56,9 @@ class EndpointRequest(ModelOptions):
     features: Annotated[list[str], Field(min_length=1)]
     """The columns to send, in this order."""
     name: Name | None = None
-    """In place of the query's."""
+    """The upload's name. It overrides a `name` in the query."""
     labels: Labels = Field(default={})
-    """Besides the query's."""
+    """Your own ids and notes. They are added to any `label` in the query."""
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
@@ -95,7 +95,8 @@ class JobRequest(Strict):
     model: str = Field(max_length=250)
     """An id, `name` for its latest version, or `name:version`."""
     dataset: str | None = Field(default=None, max_length=250)
-    """Likewise. Leave it out for a method that needs none."""
+    """An id, `name` for its latest version, or `name:version`. Leave it out for a method that
+    needs no dataset."""
     method: str
     target: Target | None = None
     """The column of true values; a list for a model with several targets."""
@@ -107,7 +108,8 @@ class JobRequest(Strict):
     """The column of your own predictions, which `model` must reproduce: for two classes the
     positive one's probability, and else a list with one column for each class or target."""
     prediction_samples: list[PredictionSample] = Field(default=[], max_length=2)
-    """Likewise for a few rows, without a column. The Python client sends these by itself."""
+    """Your own predictions for a few rows, which the models must reproduce. They need no column in
+    the dataset. The Python client sends them by itself."""
     params: Params
     labels: Labels = {}
     callback_url: CallbackUrl | None = None

@@ -184,3 +184,23 @@ def test_a_reference_gives_the_same_rows_here_and_in_the_service(run, rivals, ke
     ]:
         code, _, err = run(f"{line} {more}")
         assert (code, cause in err) == (1, True)
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_options_for_reading_a_table(run, keyed, rivals, is_remote):
+    rivals[2].assign(Сумма=rivals[2].spend, Город="Москва").to_csv("ru.csv", encoding="cp1251")
+    line = "explain new.skops ru.csv --method performance --target Сумма --json --out a.csv"
+    line += f" --url {keyed.url}" * is_remote
+    code, _, err = run(line)
+    assert (code, "--read encoding=" in err) == (1, True), err
+    scores = json.loads(run(f'{line} --read encoding=cp1251 --param metrics=["r2"]')[1])["scores"]
+    assert scores[0]["value"] == pytest.approx(rivals[0].score(rivals[2], rivals[2].spend))
+
+
+def test_files_that_it_uploads_go_with_their_job(run, keyed):
+    line = "explain new.skops shop.csv --method drift --reference shop.csv --out a.csv --url"
+    assert run(line, keyed.url)[0] == 0
+    job = keyed.get("/v1/jobs", params={"limit": 1}).json()["items"][0]
+    keyed.delete(f"/v1/jobs/{job['id']}")
+    paths = [f"models/{job['model']}", *(f"datasets/{job[r]}" for r in ("dataset", "reference"))]
+    assert [keyed.status(f"/v1/{path}") for path in paths] == [404] * 3

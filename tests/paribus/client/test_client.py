@@ -151,3 +151,38 @@ def test_rows_are_explained_at_once_or_by_a_job(client, rivals, tmp_path):
     with pytest.raises(ServiceError, match="no values for each row"):
         client.save_rows(client.submit(model, reference, method="ale"), tmp_path / "ale.csv")
     assert [file.name for file in tmp_path.iterdir()] == ["rows.parquet"]
+
+
+def test_what_it_uploads_by_itself_goes_with_its_job(client, keyed, rivals):
+    model, old, table = rivals
+    kept = client.upload_model(old), client.upload_dataset(table)
+    jobs = [
+        client.submit(model, table, method="compare", against=old, target="spend"),
+        client.submit(kept[0], kept[1], method="shapley", reference=table[:9], rows=1),
+    ]
+    own = [f"models/{jobs[0].model}", f"models/{jobs[0].against}", f"datasets/{jobs[0].dataset}"]
+    own.append(f"datasets/{jobs[1].reference}")
+    for job in jobs:
+        client.result(job)
+    assert {keyed.status(f"/v1/{path}") for path in own} == {200}
+    for job in jobs:
+        keyed.delete(f"/v1/jobs/{job.id}")
+    assert {keyed.status(f"/v1/{path}") for path in own} == {404}
+    assert {keyed.status(f"/v1/{one.kind}s/{one.id}") for one in kept} == {200}
+
+
+def test_options_for_reading_a_table(client, tmp_path):
+    (file := tmp_path / "towns.csv").write_text("zip,Łódź\n10115,01/02/2024\n", "cp1250")
+    options = {"encoding": "cp1250", "date_order": "day_first", "types": {"zip": "text"}}
+    columns = client.upload_dataset(file, **options).columns
+    assert [(one.name, one.type) for one in columns] == [("zip", "text"), ("Łódź", "datetime")]
+    with pytest.raises(InputError, match="encodng"):
+        client.upload_dataset(file, encodng="cp1250")
+
+
+def test_a_frame_reaches_the_model_as_it_is_written(client, rivals):
+    model, _, table = rivals
+    shouted = table.assign(city=table.city.str.upper())
+    found = client.explain(model, shouted, method="performance", target="spend", metrics=["r2"])
+    assert found.scores[0].value == pytest.approx(model.score(shouted, table.spend))
+    assert found.scores[0].value < model.score(table, table.spend)

@@ -24,7 +24,7 @@ MODEL = LogisticRegression().fit(X, (X.a > 0.5).astype(int))
 )
 def test_options_in_a_query(api, spelt, classes):
     model = api.add_model(MODEL, classes=spelt, features=[*"abc"], missing_value="-999")
-    expected = {"features": [*"abc"], "classes": classes, "missing_value": -999.0}
+    expected = {"features": [*"abc"], "classes": classes, "missing_value": -999.0, "runtime": None}
     assert json.dumps(api.get(f"/v1/models/{model}").json()["options"]) == json.dumps(expected)
 
 

@@ -53,9 +53,9 @@ class ImportRequest(ModelOptions):
 
     uri: str = Field(max_length=2000)
     name: Name | None = None
-    """In place of the query's."""
+    """The upload's name. It overrides a `name` in the query."""
     labels: Labels = Field(default={})
-    """Besides the query's."""
+    """Your own ids and notes. They are added to any `label` in the query."""
 
 
 class Received(NamedTuple):

@@ -103,7 +103,12 @@ def test_one_version_keeps_one_record_unless_more_is_asked_for(ann, registry):
 def test_options_beside_the_uri_take_the_place_of_the_querys(ann, line):
     body = {"uri": "models:/line/1", "missing_value": -1}
     reply = ann.post("/v1/models?missing_value=9&features=a&features=b&features=c", json=body)
-    assert reply.json()["options"] == {"features": [*"abc"], "classes": None, "missing_value": -1}
+    assert reply.json()["options"] == {
+        "features": [*"abc"],
+        "classes": None,
+        "missing_value": -1,
+        "runtime": None,
+    }
     assert_problem(ann.post("/v1/datasets", json=body), 422, "invalid_request", "Only a model")
 
 
