@@ -1,11 +1,11 @@
 """The examples in the README and the docs, against a live stack.
 
 A page's `python` blocks run in order in one namespace, and its `sh` blocks under `sh -e`, in a
-folder that holds the files of examples/diabetes.py. Blocks marked otherwise are not run.
+folder that holds the files of examples/diabetes.py. Blocks marked `console` are not run, and
+test_names.py checks them instead.
 """
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -14,15 +14,15 @@ from pathlib import Path
 import pytest
 
 from examples.diabetes import write_files
-from support.stack import ROOT, environment
+from support.stack import environment
+from tests.docs.pages import PAGES, blocks
 
-_BLOCK = re.compile(r"^( *)```(python|sh)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 # Their examples need a stack of their own, or are files of the library.
 _TESTED_APART = {"operations.md", "registries.md", "architecture.md"}
 _PAGES = [
-    str(page.relative_to(ROOT))
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if _BLOCK.search(page.read_text("utf-8")) and page.name not in _TESTED_APART
+    page
+    for page in PAGES
+    if any(blocks(page, "python", "sh")) and Path(page).name not in _TESTED_APART
 ]
 
 
@@ -42,13 +42,14 @@ def test_the_examples_run(api, files, page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     namespace, url = {"__name__": "__main__"}, str(api.base_url).rstrip("/")
-    for indent, language, block in _BLOCK.findall((ROOT / page).read_text("utf-8")):
-        code = re.sub(f"(?m)^{indent}", "", block).replace("http://127.0.0.1:8000", url)
+    monkeypatch.setenv("PARIBUS_URL", url)
+    for language, block in blocks(page, "python", "sh"):
+        code = block.replace("http://127.0.0.1:8000", url)
         assert "localhost" not in code, "only the test's own stack may be called"
         if language == "python":
             exec(compile(code, page, "exec"), namespace)
             continue
-        env = environment() | {"PATH": path, "no_proxy": "127.0.0.1"}
+        env = environment() | {"PATH": path, "no_proxy": "127.0.0.1", "PARIBUS_URL": url}
         ran = subprocess.run(["sh", "-ec", code], env=env, capture_output=True, text=True)
         assert ran.returncode == 0, ran.stdout + ran.stderr
         # Without --fail, curl prints a refusal and goes on.

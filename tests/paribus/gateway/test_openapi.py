@@ -63,3 +63,22 @@ def test_the_docs_page_needs_nothing_from_the_internet(api):
     assert not re.search("https?://", page)
     assert all(api.get(link).is_success for link in links)
     assert api.get("/openapi.json").json() == document()
+
+
+def descriptions(node):
+    if isinstance(node, dict):
+        if isinstance(node.get("description"), str):
+            yield node["description"]
+        node = list(node.values())
+    for part in node if isinstance(node, list) else ():
+        yield from descriptions(part)
+
+
+def test_each_description_stands_alone():
+    """Generated clients and editors show a field without its neighbours."""
+    leaning = (
+        r"(Likewise|Ditto|Similarly|Also|And|The same|As above|Its|Their|Those|These|That of)\b"
+    )
+    found = set(descriptions(document()))
+    assert len(found) > 100
+    assert sorted(text for text in found if re.match(leaning, text)) == []
