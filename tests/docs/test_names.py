@@ -5,6 +5,7 @@ import inspect
 import json
 import re
 from functools import cache
+from itertools import pairwise
 from urllib.parse import parse_qs, urlsplit
 
 import jsonschema
@@ -47,7 +48,7 @@ def check_command(words):
 def check_curl(words):
     words = [re.sub(r"^(\$api|http://127.0.0.1:8000/v1)", "/v1", word) for word in words]
     for url in [urlsplit(word) for word in words if word.startswith("/v1/")]:
-        following = dict(zip(words, words[1:], strict=False))
+        following = dict(pairwise(words))
         verb = following.get("-X", "POST" if _BODY_OPTIONS & set(words) else "GET")
         found = operation(verb, url.path)
         assert parse_qs(url.query).keys() <= {one["name"] for one in found.get("parameters", ())}

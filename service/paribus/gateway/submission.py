@@ -1,6 +1,7 @@
 """Accepting a job: resolve its names, refuse what the records rule out, and queue it."""
 
 from collections.abc import Iterable, Mapping
+from importlib.metadata import version
 from typing import Any
 
 from anyio import to_thread
@@ -20,6 +21,7 @@ from paribus.schemas.signature import require_signed_numbers
 from paribus.store.work.pools import needs_of
 from paribus.store.work.queues import Queue
 
+_RELEASE = version("paribus")
 # Above these sizes a job is sure to be long. A fit cannot be interrupted, hence the lower one.
 _QUICK_CELLS, _QUICK_REFIT_CELLS = 2_000_000, 20_000
 _CODES_ABOUT_NAMES = (
@@ -131,8 +133,8 @@ def _check(
 
 
 def _is_outdated(model: Model) -> bool:
-    """Whether the first release described it, which misjudged some models' scales and losses."""
-    return bool(model.info and "statistic" not in model.info.model_fields_set)
+    """Whether another release described it, which may have found other scales or losses in it."""
+    return model.inspected_by != _RELEASE
 
 
 def _check_samples(request: JobRequest, header: Header | None) -> None:

@@ -160,6 +160,8 @@ class Model(Upload):
     """For a model that stays on its own server."""
     # That of an uploaded folder, which has no `source`.
     folder_signature: list[SignatureColumn] | None = Field(default=None, exclude=True)
+    # The release of Paribus whose worker wrote `info`.
+    inspected_by: str | None = Field(default=None, exclude=True)
     options: ModelOptions = ModelOptions()
     """What the upload said of the model, besides its file."""
     execution: Execution = "native"
@@ -186,6 +188,7 @@ class Model(Upload):
         found = {"execution": fields["execution"]} if "execution" in fields else {}
         return super()._state(fields) | {
             **found,
+            "inspected_by": fields.get("release"),
             "status": _MODEL_STATUS.get(fields["status"], "inspecting"),
             "waiting": Waiting.of(fields),
             "info": json.loads(fields.get("info", "null")),

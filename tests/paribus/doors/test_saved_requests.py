@@ -25,6 +25,9 @@ def test_saved_parameters_give_the_same_result(method):
 
     takes_pairs = "prefixItems" in str(plan.params_type.model_json_schema())
     given = {"features": ["c", ["a", "b"]]} if takes_pairs else {}
-    expected = run(given)
+    try:
+        expected = run(given)
+    except core.InputError:  # a method may share its parameters with others, and refuse pairs
+        expected = run(given := {})
     assert run(json.loads(plan.params_type(**given).model_dump_json())) == expected
     assert run(expected["params"]) == expected

@@ -34,12 +34,14 @@ def test_options_that_make_no_sense(api, query):
     assert_problem(reply, 422, "invalid_request", query.partition("=")[0])
 
 
-def test_facts_that_the_first_release_recorded_neither_refuse_a_job_nor_set_its_defaults(api):
+def test_facts_that_another_release_recorded_neither_refuse_a_job_nor_set_its_defaults(api):
     model, dataset = api.add_model(MODEL), api.add_table(X.assign(y=MODEL.predict(X)))
     info = api.inspected(model)["info"]
     kept = ("estimator", "task", "features", "n_features", "classes", "n_outputs")
     stale = {name: info[name] for name in kept} | {"abilities": [], "default_metrics": ["f1"]}
-    api.redis.hset(f"paribus:item:{model}", "info", json.dumps(stale))
+    api.redis.hset(
+        f"paribus:item:{model}", mapping={"info": json.dumps(stale), "release": "another"}
+    )
     assert api.explain(model, dataset, "ale", response="raw")["scale"] == "raw"
     baseline = api.explain(model, dataset, "permutation_importance", "y")["baseline"]
     assert list(baseline) == ["neg_log_loss", "accuracy"]
