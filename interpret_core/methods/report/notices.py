@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from interpret_core.display.text import named
 from interpret_core.errors import counted
-from interpret_core.methods.findings import NO_SCORES, REFERENCE_NO_SCORES
-from interpret_core.methods.report.result import ReportParams
-from interpret_core.methods.report.stages import Stage
+from interpret_core.methods.findings import NO_SCORES
+from interpret_core.methods.report.params import ReportParams
+from interpret_core.methods.report.stages.base import Run
 from interpret_core.methods.scores import one_row_notices
 from interpret_core.methods.summary import drawn_outputs
 from interpret_core.metrics import no_default_metric
@@ -19,22 +19,10 @@ _SAID_ONCE = (
     *("associated_features", "extrapolation", "constant_column", "infinite_values"),
     *("no_better_than_constant", "miscalibrated", "mean_mismatch", "one_row_decides"),
 )
-# Their warnings repeat another stage's, or their sections say as much.
-_SILENT = (
-    *("interaction_strength", "pair_ale", "conditional_dependence", "shapley"),
-    *("link_dependence", "link_ale"),
-)
-_SAMPLED = {
-    "permutation_importance": "importances",
-    "partial_dependence": "partial dependence",
-    "ale": "ALE",
-    "interaction_strength": "interactions",
-    "drift": "drift",
-}
 
 
 def report_notices(
-    scoring: Scoring, params: ReportParams, said: Mapping[Stage, list[Notice]]
+    scoring: Scoring, params: ReportParams, said: Mapping[Run, list[Notice]]
 ) -> list[Notice]:
     study = scoring.study
     notices = [
@@ -43,13 +31,8 @@ def report_notices(
         *fit_notices(study, study.start_engine([])),
         *one_row_notices(scoring),
     ]
-    for stage, own in said.items():
-        new = [one for one in own if one.code not in _SAID_ONCE and one not in notices]
-        if stage.name == "drift":
-            new = [
-                _of_reference(one) for one in new if params.metrics or one.code != NO_SCORES.code
-            ]
-        notices += [] if stage.name in _SILENT else new
+    for own in said.values():
+        notices += [one for one in own if one.code not in _SAID_ONCE and one not in notices]
     if len(sparse := [one for one in notices if one.code == "sparse_bins"]) > 1:
         names = [name for one in sparse for name in one.features]
         message = (
@@ -61,18 +44,12 @@ def report_notices(
     return [*notices, *_budget(list(said)), *_missing_parts(scoring, params)]
 
 
-def _of_reference(notice: Notice) -> Notice:
-    """So that its lack of a target does not pass for the dataset's."""
-    is_lack = notice.code == NO_SCORES.code
-    return notice.model_copy(update={"code": REFERENCE_NO_SCORES.code}) if is_lack else notice
-
-
-def _budget(stages: list[Stage]) -> Iterator[Notice]:
+def _budget(runs: list[Run]) -> Iterator[Notice]:
     savings, nouns = [], {"max_rows": "row", "n_repeats": "shuffle"}
-    for stage in stages:
-        amounts = [counted(amount, nouns[name]) for name, amount in stage.cuts if name in nouns]
-        if amounts and stage.name in _SAMPLED:
-            savings.append(f"{' and '.join(amounts)} for {_SAMPLED[stage.name]}")
+    for run in runs:
+        amounts = [counted(amount, nouns[name]) for name, amount in run.cuts if name in nouns]
+        if amounts and run.stage.topic:
+            savings.append(f"{' and '.join(amounts)} for {run.stage.topic}")
     if savings:
         message = (
             f"No fast engine reads this model, so the report took {', '.join(savings)}. "

@@ -1,10 +1,11 @@
-"""Features in the order of their importance."""
+"""Features and pairs in the order of their importance."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from interpret_core.methods.effects.effect import Effect
+from interpret_core.methods.effects.interaction import Interaction, InteractionResult
 from interpret_core.methods.importance.permutation import PermutationResult
 from interpret_core.methods.importance.result import ranked
 from interpret_core.methods.spreads import spread
@@ -65,3 +66,20 @@ def widest(effects: list[Effect]) -> list[str]:
         if (own := spread(values, one.counts)) > rounding(values):
             spreads[one.features[0]] = max(own, spreads.get(one.features[0], 0))
     return sorted(spreads, key=lambda name: -spreads[name])
+
+
+def strong_pairs(search: InteractionResult, h2: float, share: float) -> list[Interaction]:
+    """Give each pair that reaches both bounds, for the output in which it is strongest.
+
+    `share` bounds a pair's strength, as a share of the predictions' standard deviation.
+    """
+    singles = [one for one in search.interactions if len(one.features) == 1 and one.h2]
+    spreads = {one.output: one.strength / one.h2**0.5 for one in singles}
+    if search.scale == "probability":  # A rare class hardly moves, and so has no strong pair.
+        spreads = dict.fromkeys(spreads, max(spreads.values(), default=0))
+    found: dict[tuple[str, ...], list[Interaction]] = {}
+    for one in search.interactions:
+        is_strong = one.h2 >= h2 and one.strength >= share * spreads.get(one.output, 0)
+        if len(one.features) == 2 and is_strong:
+            found.setdefault(tuple(one.features), []).append(one)
+    return [max(own, key=lambda one: one.strength) for own in found.values()]

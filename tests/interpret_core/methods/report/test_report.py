@@ -16,8 +16,8 @@ import interpret_core
 from interpret_core import InputError, Result, from_function, report
 from interpret_core.data.source import Source
 from interpret_core.methods import METHODS
+from interpret_core.methods.report.params import ReportParams
 from interpret_core.methods.report.plan import Report
-from interpret_core.methods.report.result import ReportParams
 from interpret_core.models.model import Model
 from interpret_core.planning.scope import WorkLimits
 from support.public_data import public_table

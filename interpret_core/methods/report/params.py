@@ -1,0 +1,30 @@
+"""What a report takes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from interpret_core.methods.monotonicity import Direction
+from interpret_core.methods.performance.schemas import ColumnRefs
+from interpret_core.methods.summary import SummaryParams
+from interpret_core.planning.params import Features
+
+
+class ReportParams(SummaryParams):
+    groups: Mapping[str, Features] | Literal["auto"] | None = "auto"
+    """Columns to shuffle as one, as `{name: [columns]}`. `auto` groups associated columns."""
+    top: int = Field(default=6, ge=0, le=24)
+    """How many of the most important features get curves."""
+    pairs: int = Field(default=3, ge=0, le=12)
+    """How many of the strongest interactions among those features get a surface."""
+    include: Sequence[Literal["drop_importance", "feature_selection"]] = ()
+    """Methods that fit the model again, which run only if they are named here."""
+    protected: ColumnRefs = ()
+    """Columns whose groups to compare, as in `performance`. They need not be features."""
+    threshold: float | None = None
+    """From which probability, or prediction, a row counts as selected, as in `performance`."""
+    expect: Mapping[str, Direction] | None = None
+    """Which way each row's prediction should move as a feature rises, by feature."""
+    budget: int | None = Field(default=500_000, ge=1)
+    """About how many predictions to ask of a model that no fast engine reads. Null for no limit."""
