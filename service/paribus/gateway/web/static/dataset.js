@@ -19,7 +19,7 @@ export async function datasetPage(id) {
     h("h2", {}, "How it was read"),
     reading.notes.map((note) => h("p", { class: "problem" }, note)),
     facts({
-      Format: [reading.format, reading.compression].filter(Boolean).join(", ") + `, ${words.size(dataset.size)}`,
+      Format: [reading.format, reading.compression, words.size(dataset.size)].filter(Boolean).join(", "),
       Encoding: reading.encoding,
       Separator: SEPARATORS[reading.separator] ?? reading.separator,
       "Decimal mark": reading.decimal && (reading.decimal === "," ? "Comma" : "Point"),

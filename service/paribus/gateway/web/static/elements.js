@@ -59,7 +59,8 @@ export function setOptions(select, options, chosen = select.value) {
 
 // A labelled control, with places for a hint and for an error.
 export function field(label, control, hintText = "") {
-  const id = (control.id = `field-${nextId++}`);
+  const id = `field-${nextId++}`;
+  control.id = id;
   const hint = h("p", { class: "hint", id: `${id}-hint`, "aria-live": "polite" }, hintText);
   const error = h("p", { class: "error", id: `${id}-error`, "aria-live": "assertive" });
   control.setAttribute("aria-describedby", `${error.id} ${hint.id}`);

@@ -96,7 +96,10 @@ export async function modelPage(id) {
   let model = await get(`models/${id}`);
   if (model.status === "inspecting") {
     show(own(words.uploadName(model)), h("p", {}, `A worker is to inspect it. ${model.waiting?.detail ?? ""}`));
-    await poll(async () => (model = await get(`models/${id}`)).status !== "inspecting");
+    await poll(async () => {
+      model = await get(`models/${id}`);
+      return model.status !== "inspecting";
+    });
   }
   const { info } = model, versions = h("div"), row = h("div");
   show(

@@ -19,7 +19,8 @@ function cellField(column, rows) {
   // An input drops line breaks, so a cell that was not edited is sent as it came.
   let picked = null, pickedText = "";
   made.fill = (value) => {
-    made.control.value = (picked = value) ?? "";
+    picked = value;
+    made.control.value = value ?? "";
     pickedText = made.control.value;
   };
   // This gives undefined for a text that a column of numbers cannot hold.
@@ -47,7 +48,8 @@ function waterfall(result, attribution) {
     const rest = steps.splice(MOST_STEPS);
     steps.push({ label: `${rest.length} other features`, change: rest.reduce((sum, one) => sum + one.change, 0) });
   }
-  const stops = steps.reduce((sums, one) => [...sums, sums.at(-1) + one.change], [base]);
+  const stops = [base];
+  for (const one of steps) stops.push(stops.at(-1) + one.change);
   const low = Math.min(...stops), span = Math.max(...stops) - low || 1;
   const decimals = Math.min(12, Math.max(0, 2 - Math.floor(Math.log10(span))));
   const text = (value, signDisplay) =>
