@@ -35,7 +35,7 @@ class Context:
     blobs: Blobs
     loader: Loader
     slots: Slots
-    # Shared memory, by which the main process tells its children to hand their work back.
+    # Through this shared memory, the main process tells its children to hand their work back.
     stopping: Any = field(default_factory=lambda: RawValue(ctypes.c_bool, False))
 
     @property
@@ -43,13 +43,13 @@ class Context:
         return not self.pool.serves(["long"])
 
     def wake_pools(self) -> None:
-        """One process of each that has something to do. It wakes the next, if there is more."""
+        """Wake one process of each pool that has work. That process wakes the next if need be."""
         for name in self.jobs.unwoken_pools():
             self.queues.wake_pool(name)
 
 
 def prepare(settings: Settings, served: Iterable[Queue], processes: int) -> Context:
-    # No real model yet: one that has computed before a fork crashes or hangs after it.
+    # No real model is loaded here, since one that computed before a fork crashes or hangs after it.
     preload()
     warm_up()
     assert settings.redis_url

@@ -1,4 +1,4 @@
-"""An error in a worker as the problem that its client is told."""
+"""Turning an error in a worker into the problem that the client is told."""
 
 import logging
 
@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 def as_problem(context: Context, error: Exception, **facts: str) -> Problem:
     if isinstance(error, InputError):
         return Problem.of_error(error)
-    if isinstance(error, MemoryError):  # were it to escape, Celery would end the whole worker
+    if isinstance(error, MemoryError):  # If it escaped, Celery would end the whole worker.
         context.loader.clear()
         return Problem.of(
             "out_of_memory", "The worker ran out of memory. Try fewer rows with 'max_rows'."

@@ -25,7 +25,7 @@ _GRACE_SECONDS = 2.0
 
 
 class Interrupted(BaseException):
-    """The assignment is over. Not an Exception, so that no handler of a model's errors takes it."""
+    """The assignment is over. It is no Exception, so no handler of a model's errors takes it."""
 
 
 class Postponed(BaseException):
@@ -43,7 +43,7 @@ class Postponed(BaseException):
 class Heartbeat:
     def __init__(self, context: Context, assignment: Assignment, queue: Queue) -> None:
         self.assignment = assignment
-        # The units that this process is computing, and whether others wait for someone to.
+        # These say which units this process is computing, and whether more are free for helpers.
         self.units: Sequence[str] = ()
         self.wants_help = False
         self.began = time.monotonic()
@@ -92,7 +92,7 @@ class Heartbeat:
     def _beat(self) -> None:
         while not self._ended.wait(_BEAT_SECONDS):
             self._slot.beat = time.monotonic()
-            with suppress(RedisError):  # no lease runs out during an outage
+            with suppress(RedisError):  # No lease runs out during an outage.
                 if not self._keep():
                     break
         else:

@@ -13,13 +13,13 @@ from paribus.store.work.queues import Queue
 
 # A child that replaces a dead one leaves the dead one's slot for the main process to find.
 _SLOTS_PER_CHILD = 4
-# Not the size of the pool, which Celery can change later.
+# This is fixed, because Celery can change the number of processes later.
 _MOST_CHILDREN = 512
 
 
 class Slot(ctypes.Structure):
     _fields_ = (
-        ("pid", ctypes.c_int),  # 0 while the slot is free
+        ("pid", ctypes.c_int),  # It is 0 while the slot is free.
         ("id", ctypes.c_char * 64),
         ("attempt", ctypes.c_int),
         ("is_owner", ctypes.c_bool),
@@ -47,7 +47,7 @@ class Slots:
         slot.id, slot.attempt = assignment.id.encode(), assignment.attempt
         slot.is_owner = assignment.is_owner
         slot.is_quick, slot.beat = queue == "quick", time.monotonic()
-        slot.pid = os.getpid()  # last, so that a slot in use is whole
+        slot.pid = os.getpid()  # This comes last, so that a slot in use is whole.
         return slot
 
     def in_use(self) -> list[Slot]:

@@ -67,7 +67,7 @@ def _help(context: Context, fields: Fields, heartbeat: Heartbeat) -> None:
     try:
         with loaded_job(context, fields, heartbeat) as job:
             work_through(context, fields, job.start_plan(), heartbeat)
-    except (Exception, Postponed) as error:  # the owner meets the same error, and reports it
+    except (Exception, Postponed) as error:  # The owner meets the same error, and reports it.
         facts = logs.fields(job_id=fields["id"])
         log.info("Stopped helping: %s", type(error).__name__, extra=facts)
 

@@ -29,14 +29,14 @@ class Watchdog:
     def watch(self, children: Iterable[int]) -> None:
         self._end_frozen(children)
         for slot in self._context.slots.in_use():
-            with suppress(RedisError):  # the slot stays, for the next look
+            with suppress(RedisError):  # The slot stays, and is checked again.
                 self._check(slot)
 
     def ask_to_stop(self, **_: object) -> None:
         self._context.stopping.value = True
 
     def drain(self) -> None:
-        """At shutdown: hand back the work of children that do not do so in time."""
+        """At shutdown, hand back the work of the children that do not do so in time."""
         self.ask_to_stop()
         deadline = time.monotonic() + _HAND_BACK_SECONDS
         while (slots := self._context.slots.in_use()) and time.monotonic() < deadline:
@@ -65,7 +65,7 @@ class Watchdog:
                 _kill(pid)
 
     def _report_death(self, slot: Slot, pid: int) -> None:
-        if slot.pid != pid:  # it finished its work before it ended
+        if slot.pid != pid:  # It finished its work before it ended.
             return
         problem = self._out_of_memory() if pid in self._too_large else self._lost()
         self._context.jobs.report_death(slot.assignment, problem)
@@ -101,7 +101,7 @@ class Watchdog:
 
 
 def _memory(pid: int) -> int | None:
-    """None if the process is dead."""
+    """Return the process's resident bytes, or None if it is dead."""
     with suppress(psutil.Error):
         process = psutil.Process(pid)
         if process.status() != psutil.STATUS_ZOMBIE:

@@ -9,14 +9,14 @@ _ENTRY = re.compile(r"([A-Za-z0-9_.-]{1,64}|\*):(.+)")
 
 
 class Grants(tuple[tuple[str, str], ...]):
-    """Written `tenant:value,tenant:value`. The tenant `*` is every tenant."""
+    """What each tenant may use, written `tenant:value,tenant:value`. `*` is every tenant."""
 
     def of(self, tenant: str) -> list[str]:
         return [value for owner, value in self if owner in (tenant, "*")]
 
 
 def each(form: str, pattern: str) -> PlainValidator:
-    """Reads a setting whose values fit `pattern`. `form` describes them to one who erred."""
+    """Validate a setting whose values must fit `pattern`. Errors describe them by `form`."""
 
     def parse(given: Any) -> Grants:
         if isinstance(given, Grants):

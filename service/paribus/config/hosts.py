@@ -6,7 +6,7 @@ from interpret_core.errors import InputError
 from paribus.config.settings import Settings
 
 _PORTS = {"http": 80, "https": 443}
-# For httpx's `mounts`. A proxy has a loopback of its own.
+# These `mounts` keep httpx from sending loopback requests to a proxy, which has its own loopback.
 DIRECT = dict.fromkeys(("all://127.0.0.1", "all://localhost", "all://[::1]"))
 
 
@@ -49,7 +49,7 @@ def address(url: httpx.URL) -> str:
 
 
 def _parsed(text: str, field: str) -> httpx.URL:
-    """By the library that will call it, so that the two cannot disagree on its host."""
+    """Parse a URL with the library that will call it, so that both agree on its host."""
     try:
         url = httpx.URL(text)
         host = url.raw_host.decode()
@@ -64,11 +64,11 @@ def _parsed(text: str, field: str) -> httpx.URL:
 
 
 def _unlisted(url: httpx.URL, listed: list[str]) -> str | None:
-    """The entry that the list lacks, if it does."""
+    """Return the entry that would allow the URL, or None if the list has it."""
     spellings = _spellings(url)
     return None if any(entry.lower() in spellings for entry in listed) else spellings[-1]
 
 
 def _spellings(url: httpx.URL) -> list[str]:
-    """With the port, and then without it if it is the scheme's own."""
+    """Spell the host with its port, and also without it if that is the scheme's default."""
     return [address(url), address(url).removesuffix(f":{_PORTS[url.scheme]}")]

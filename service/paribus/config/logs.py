@@ -19,27 +19,27 @@ from typing import Any
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 _OWN = ("paribus", "paribus_worker")
-# Celery's line that names the signal, which tells a crash from a kill.
+# This line of Celery's names the signal, which tells a crash from a kill.
 _CHILD_ENDED = "Process %r pid:%r exited with %r"
 
 
 def fields(**values: object) -> dict[str, Any]:
-    """For `extra=`."""
+    """Wrap a log line's facts for the logger's `extra=`."""
     return {"fields": values}
 
 
 def set_up_logging(level: str) -> None:
-    # A descriptor of its own, which `silence_output` leaves open.
+    # The log gets a descriptor of its own, which `silence_output` leaves open.
     stream = os.fdopen(os.dup(sys.stderr.fileno()), "w", errors="backslashreplace")
     handler = logging.StreamHandler(stream)
     handler.setFormatter(_Formatter(as_json=not stream.isatty()))
     logging.basicConfig(handlers=[handler], force=True)
     for package in _OWN:
         logging.getLogger(package).setLevel(level.upper())
-    pool = logging.getLogger("multiprocessing")  # Celery's, which it keeps from propagating
+    pool = logging.getLogger("multiprocessing")  # Celery keeps it from propagating.
     pool.handlers, pool.propagate = [handler], False
-    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes bodies
-    logging.raiseExceptions = False  # else a full disk prints each record's arguments
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # It quotes bodies.
+    logging.raiseExceptions = False  # Otherwise a full disk prints each record's arguments.
     warnings.showwarning, sys.excepthook = _log_warning, _log_crash
 
 
@@ -51,7 +51,7 @@ def silence_output() -> None:
 
 
 def _log_crash(_: object, error: BaseException, __: object) -> None:
-    cause = f": {error}" if isinstance(error, ImportError) else ""  # which quotes no data
+    cause = f": {error}" if isinstance(error, ImportError) else ""  # It quotes no data.
     logging.getLogger(__name__).critical("The process failed%s", cause, exc_info=error)
 
 

@@ -18,7 +18,7 @@ _FORMS = (
 
 @dataclass(frozen=True, repr=False)
 class RedisUrl:
-    # As redis-py names them. With Sentinels there is no host or port among them.
+    # The options have redis-py's names. With Sentinels they include no host or port.
     options: dict[str, Any]
     uses_tls: bool
     sentinels: list[tuple[str, int]] = field(default_factory=list)
@@ -27,13 +27,13 @@ class RedisUrl:
 
     @classmethod
     def parse(cls, url: str) -> Self:
-        """A ValueError's message quotes no value, since any might be a password."""
+        """Parse a URL, or raise a ValueError that quotes no value, as any may be a password."""
         try:
             parsed = cls._parse(url)
         except ValueError:
             raise ValueError(_FORMS) from None
         try:
-            ConnectionPool(**parsed.options).make_connection()  # which does not connect
+            ConnectionPool(**parsed.options).make_connection()  # This does not connect.
         except Exception as error:
             unknown = re.search(r"unexpected keyword argument ('\w+')", str(error))
             fault = f"the option {unknown[1]}" if unknown else "a value of an option"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
-if TYPE_CHECKING:  # `paribus --help` imports this module, and should not wait for this
+if TYPE_CHECKING:  # `paribus --help` imports this module, and should not wait for this import.
     from paribus.config.launch_settings import LaunchSettings
 
 S = TypeVar("S", bound="LaunchSettings")
@@ -29,7 +29,7 @@ def threads_each(processes: int) -> int:
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """Modules are never garbage, and looking through them for it slows both start and end."""
+    """Keep the garbage collector away from imported modules, as it slows both start and end."""
     gc.disable()
     try:
         yield

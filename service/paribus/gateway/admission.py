@@ -12,7 +12,7 @@ from paribus.store.work.pools import Pool
 
 
 def admit(file: Path, runtime: str | None, tenant: str, settings: Settings) -> dict[str, Any]:
-    """Facts for its record. Nothing of the model is loaded."""
+    """Return the facts for a model's record, or refuse it. Nothing of the model is loaded."""
     facts: dict[str, Any] = {"format": detect_model_format(file)}
     may_run, needs_sandbox = settings.allows_pickles(tenant), runtime is not None
     if facts["format"] == "pickle":
@@ -35,7 +35,7 @@ def admit(file: Path, runtime: str | None, tenant: str, settings: Settings) -> d
 
 
 def require_runtime(name: str, pools: list[Pool], settings: Settings) -> None:
-    """A model with a misspelt runtime would wait for its worker for ever."""
+    """Refuse a runtime that no worker has, since its model would wait for ever."""
     live = {word for pool in pools for word in pool.words if word.startswith(RUNTIME)}
     known = sorted({"default", *settings.runtimes, *(one.removeprefix(RUNTIME) for one in live)})
     if name not in known:

@@ -46,7 +46,7 @@ _DESCRIPTION = (
     "Explains fitted tabular models. Register a model and a dataset, submit a job, and poll for "
     "its result. Every error is an RFC 9457 problem whose `detail` names the cause and the remedy."
 )
-# In the order of use.
+# The tags are in the order in which a user needs them.
 _TAGS = {
     "Models": "First, register a fitted model.",
     "Datasets": "Then register a table of rows to explain it on.",
@@ -156,7 +156,7 @@ def _add_examples(app: FastAPI) -> None:
         schemas = document["components"]["schemas"]
         for kind in (ImportRequest, EndpointRequest):
             schema = kind.model_json_schema(ref_template="#/components/schemas/{model}")
-            schema.pop("$defs", None)  # the records have the same
+            schema.pop("$defs", None)  # The records define the same schemas.
             schemas[kind.__name__] = schema
         for name, example in examples.SCHEMAS.items():
             document["components"]["schemas"][name]["examples"] = [example]

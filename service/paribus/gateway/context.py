@@ -47,7 +47,7 @@ class Services:
 
 
 class Caller(NamedTuple):
-    """The services as one tenant sees them. `prefer` is the request's header of that name."""
+    """The services as one tenant sees them. `prefer` is the request's `Prefer` header."""
 
     services: Services
     tenant: str
@@ -69,7 +69,7 @@ class Caller(NamedTuple):
 
     async def created(self, record: Record, status: int, prefer: str | None = None) -> Response:
         if prefer is not None:
-            with suppress(RedisError):  # the record is stored, whatever happens during the wait
+            with suppress(RedisError):  # The record is stored, whatever happens during the wait.
                 record = await self.get(type(record), record.id, prefer)
         return json_reply(record, status, f"/v1/{record.kind}s/{record.id}")
 

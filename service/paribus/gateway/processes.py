@@ -20,7 +20,7 @@ async def call_in_process(seconds: float, function: str, *arguments: object) -> 
 
     Raises TimeoutError once the process is killed, or BrokenWorkerProcess if it fails.
     """
-    # So that no file in the working folder can stand in for a module.
+    # This keeps a file in the working folder from standing in for a module.
     os.environ["PYTHONSAFEPATH"] = "1"
     with fail_after(seconds):
         return await to_process.run_sync(
@@ -30,10 +30,10 @@ async def call_in_process(seconds: float, function: str, *arguments: object) -> 
 
 def _call(function: str, *arguments: object) -> Any:
     replies = _prepare()
-    silence_output()  # what a library prints may hold signed addresses, and would mix with replies
+    silence_output()  # What a library prints may hold signed addresses, and would mix with replies.
     try:
         return resolve_name(function)(*arguments)
-    except Exception as error:  # whose text may quote a row or a secret
+    except Exception as error:  # Its text may quote a row or a secret.
         place = "".join(traceback.format_tb(error.__traceback__))
         raise BrokenWorkerProcess(f"{type(error).__name__} at\n{place}") from None
     finally:
@@ -43,7 +43,7 @@ def _call(function: str, *arguments: object) -> Any:
 @cache
 def _prepare() -> int:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.nice(5)  # where cores are few, polls go first
+    os.nice(5)  # Where cores are few, polls go first.
     for name in [name for name in os.environ if name.startswith("PARIBUS_")]:
         del os.environ[name]
     return os.dup(1)

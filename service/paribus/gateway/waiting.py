@@ -31,7 +31,7 @@ _LOOK_AGAIN_SECONDS = 1.0
 
 
 class Endings:
-    """One subscription serves every waiting request."""
+    """Hears of work that ends, on one Redis channel that serves every waiting request."""
 
     def __init__(self, redis: Redis, max_wait_seconds: float) -> None:
         self._redis: Any = redis
@@ -40,7 +40,7 @@ class Endings:
         self._is_closing = False
 
     def release_all(self) -> None:
-        """At shutdown, so that a waiter gets the state so far and not a broken connection."""
+        """End every wait at shutdown, so that clients get a reply and no broken connection."""
         self._is_closing = True
         for event in list(self._events.values()):
             event.set()

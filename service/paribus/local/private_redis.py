@@ -21,7 +21,7 @@ _RESTORE = "Restore the data folder from a backup"
 
 
 def start_redis(supervisor: Supervisor, program: str, folder: Path) -> str:
-    """Gives its URL."""
+    """Start the private Redis in `folder`, and return its URL."""
     folder.mkdir(exist_ok=True)
     _require_whole(folder)
     path = supervisor.enter_context(_socket_path(folder / "socket"))
@@ -35,14 +35,15 @@ def start_redis(supervisor: Supervisor, program: str, folder: Path) -> str:
         "appendonly": "yes",
         "appendfsync": "always",
         "maxmemory-policy": "noeviction",
-        "repl-diskless-sync-delay": "0",  # a backup need not wait for others to join it
+        "repl-diskless-sync-delay": "0",  # A backup need not wait for others to join it.
     }
     command = [program, *(word for k, v in options.items() for word in (f"--{k}", v))]
     # Only the logs of this start and the one before are kept.
     (own_log := folder / "redis.log").touch()
     own_log.replace(folder / "redis.log.1")
     own_log.touch()
-    supervisor.callback(_note_sizes, folder)  # callbacks run last to first, so Redis has ended
+    # Callbacks run last to first, so Redis has ended by then.
+    supervisor.callback(_note_sizes, folder)
     supervisor.start(f"Redis (see {own_log})", command, os.environ, is_needed=True)
     url = f"unix://{path}"
     try:
@@ -85,14 +86,14 @@ def _sizes(folder: Path) -> dict[str, int]:
 
 
 def _note_sizes(folder: Path) -> None:
-    """Only for files that Redis could load, or a mended one would count as cut."""
+    """Note the files' sizes, unless they are damaged: a mended file would then count as cut."""
     with suppress(OSError):
         if not any(map(_is_damage, _lines(folder / "redis.log")[-5:])):
             (folder / "sizes.json").write_text(json.dumps(_sizes(folder)))
 
 
 def _require_whole(folder: Path) -> None:
-    """Redis cannot tell a file that was cut between two records from a whole one."""
+    """Refuse files that have shrunk. Redis misses a cut that falls between two records."""
     note, sizes = folder / "sizes.json", _sizes(folder)
     try:
         noted: dict[str, int] = json.loads(note.read_text())
@@ -110,10 +111,10 @@ def _require_whole(folder: Path) -> None:
 
 @contextmanager
 def _socket_path(link: Path) -> Iterator[Path]:
-    """A socket's path is limited to about 100 bytes, so the data folder holds only a link."""
+    """Provide a short path for the socket, as the limit is about 100 bytes, and link to it."""
     stale = link.resolve()
     if stale.parent.name.startswith("paribus-") and connection_fault(f"unix://{stale}"):
-        with suppress(OSError):  # what a killed run left
+        with suppress(OSError):  # A killed run may have left its socket.
             stale.unlink(missing_ok=True)
             stale.parent.rmdir()
     short = None if len(tempfile.gettempdir()) < 60 else "/tmp"

@@ -42,7 +42,7 @@ class _Child:
 
     def start(self) -> None:
         self.started = time.monotonic()
-        # In a session of its own, a child does not get the terminal's Ctrl-C out of turn.
+        # In a session of its own, a child misses the terminal's Ctrl-C, so all stop in order.
         self.process = subprocess.Popen(
             self.command,
             env=self.environment,
@@ -71,7 +71,7 @@ class Supervisor(ExitStack):
         descriptors: Sequence[int] = (),
         is_needed: bool = False,
     ) -> None:
-        """A child that the others need is stopped after them."""
+        """Start a child. If the others need it, it is stopped after them."""
         child = _Child(name, command, environment, descriptors, is_needed)
         child.start()
         self._children.append(child)
@@ -121,14 +121,14 @@ class Supervisor(ExitStack):
             raise Stopped
 
     def _write_pids(self) -> None:
-        with suppress(OSError):  # a full disk is no reason to stop
+        with suppress(OSError):  # A full disk is no reason to stop.
             write_pids(
                 self._pid_file, [os.getpid(), *(child.process.pid for child in self._children)]
             )
 
 
 def write_pids(pid_file: Path, pids: Sequence[int]) -> None:
-    """The supervisor, then its children. Start times tell them from later users of their ids."""
+    """Note the supervisor's and children's ids, with start times, since ids are used again."""
     pid_file.write_text(json.dumps([[pid, _start_time(pid)] for pid in pids]))
 
 
@@ -138,7 +138,7 @@ def end_orphans(pid_file: Path) -> None:
         (parent, parent_started), *children = json.loads(pid_file.read_text())
     except (OSError, ValueError):
         return
-    if _start_time(parent) == parent_started:  # this is a copy of a folder that is in use
+    if _start_time(parent) == parent_started:  # This is a copy of a folder that is in use.
         return
     for pid, started in children:
         deadline = time.monotonic() + _STOP_SECONDS
@@ -157,9 +157,9 @@ def _start_time(pid: int) -> float | None:
 
 def _kill_group(pid: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
-        os.killpg(pid, signal.SIGKILL)  # a worker's children too
+        os.killpg(pid, signal.SIGKILL)  # This ends a worker's children too.
 
 
 def _end_with_parent() -> None:
-    # Not SIGTERM: a slow end would hold the port and Redis's files against the next start.
+    # With SIGTERM, a slow end would hold the port and Redis's files against the next start.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -1,1 +1,1 @@
-"""What the gateway and the workers share: records in Redis, blobs, the queues, settings."""
+"""What the gateway and the workers share: records in Redis, blobs and the queues."""

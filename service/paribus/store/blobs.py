@@ -44,21 +44,21 @@ class Blobs(ABC):
 
     @abstractmethod
     def put(self, blob: str, file: Path) -> None:
-        """May move the file. When this returns, the blob survives a power cut.
+        """Store the file, which may move it. When this returns, the blob survives a power cut.
 
         It replaces a blob that is there, so that a new upload mends a damaged one.
         """
 
     @abstractmethod
     def _local(self, blob: str) -> AbstractContextManager[Path]:
-        """The blob as a file to read, or FileNotFoundError."""
+        """Provide the blob as a file to read, or raise FileNotFoundError."""
 
     @abstractmethod
     def delete(self, blob: str) -> None: ...
 
     @contextmanager
     def checked(self, upload: Fields) -> Iterator[Path]:
-        """The file of a model, dataset or job, known to hold the bytes that were stored."""
+        """Provide the file of a model, dataset or job, after checking it against its hash."""
         with ExitStack() as opened:
             try:
                 file = opened.enter_context(self._local(upload["blob"]))
@@ -76,7 +76,7 @@ class Blobs(ABC):
 
     @contextmanager
     def scratch(self, for_results: bool = False) -> Iterator[Path]:
-        """A folder for a transfer in progress."""
+        """Provide a temporary folder for a transfer in progress."""
         incoming = self._incoming_results if for_results else self._incoming
         incoming.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=incoming) as folder:
@@ -113,7 +113,7 @@ class FolderBlobs(Blobs):
 
 
 def blob_address(tenant: str, sha256: str) -> str:
-    """The start of a blob's name. `sha256` is of the bytes as stored, not as uploaded."""
+    """Return the start of a blob's name. `sha256` is of the stored bytes, not the upload's."""
     return hashlib.sha256(f"{tenant}:{sha256}".encode()).hexdigest()
 
 

@@ -29,7 +29,7 @@ class BucketBlobs(Blobs):
 
     @cached_property
     def _store(self) -> S3Store:
-        """Made at first use: the client's threads would not survive a worker's fork."""
+        """Make the client at first use, since its threads would not survive a worker's fork."""
         return open_bucket(self._url)
 
     def put(self, blob: str, file: Path) -> None:
@@ -72,9 +72,9 @@ def open_bucket(url: str) -> S3Store:
 
 
 def read_chunks(store: S3Store, entry: "ObjectMeta") -> Iterator[memoryview]:
-    """Fails if the object is replaced meanwhile, so that chunks of two never mix."""
+    """Read an object, and fail if it is replaced meanwhile, so that two never mix."""
     unchanged: GetOptions = {"if_unmodified_since": entry["last_modified"]}
-    if entry["e_tag"]:  # some stores send none
+    if entry["e_tag"]:  # Some stores send none.
         unchanged = {"if_match": entry["e_tag"]}
     for start in range(0, entry["size"], _CHUNK_BYTES):
         span = (start, min(start + _CHUNK_BYTES, entry["size"]))
@@ -83,7 +83,7 @@ def read_chunks(store: S3Store, entry: "ObjectMeta") -> Iterator[memoryview]:
 
 
 def lasting_fault(error: Exception) -> str | None:
-    """What is wrong, if it is no outage. Never the error's text, which may quote credentials."""
+    """Say what is wrong, unless it is an outage. The error's own text may quote credentials."""
     if isinstance(error, PermissionDeniedError | UnauthenticatedError):
         return f"refuses the credentials. {_CHECK} AWS_ACCESS_KEY_ID, its secret and its rights."
     if "redirect without LOCATION" in str(error) or "AuthorizationHeaderMalformed" in str(error):

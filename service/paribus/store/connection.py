@@ -35,7 +35,7 @@ def open_redis(url: str, **options: Any) -> redis.Redis:
 
 
 def open_async_redis(url: str, **options: Any) -> redis.asyncio.Redis:
-    # One retry, for a connection that a restart or a failover has ended. Scripts can be repeated.
+    # One retry replaces a connection that a restart or failover ended. Scripts can be repeated.
     options["retry"] = Retry(NoBackoff(), 1, (redis.ConnectionError,))
     address = RedisUrl.parse(url)
     if not address.sentinels:
@@ -62,7 +62,7 @@ def sentinel_options(address: RedisUrl) -> dict[str, Any]:
 
 
 def _pool(flavour: Any, address: RedisUrl, kind: Any, own: dict[str, Any]) -> Any:
-    """`flavour` is the module, plain or asyncio, whose classes it is made of."""
+    """Make a pool from the classes of `flavour`, which is `redis` or `redis.asyncio`."""
     options = {"decode_responses": True, **TIMEOUTS, **own, **address.options}
     # The URL's scheme has named a class of the plain flavour.
     named = options.pop("connection_class", redis.Connection).__name__

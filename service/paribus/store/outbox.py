@@ -10,7 +10,8 @@ from paribus.schemas.problems import Problem
 from paribus.schemas.records import DeliveryKind, Fields
 from paribus.store.scripts import Scripts, as_fields
 
-# Who hears late of a job that has expired meanwhile still has time to fetch its result.
+# A job that expired while a delivery was pending is kept this long after the delivery,
+# so that the receiver can still fetch its result.
 _GRACE_SECONDS = 24 * 3600
 
 
@@ -35,7 +36,7 @@ class Outbox:
         return None if reply is None else Attempt(kind, as_fields(reply))
 
     async def renew(self, attempt: Attempt) -> bool:
-        """False once the record is deleted, or another gateway has taken over."""
+        """Extend the lease. Return False if the record is gone or another gateway took over."""
         return await self._settle(attempt, delay=self.lease_seconds * 1000)
 
     async def postpone(self, attempt: Attempt, problem: Problem, seconds: float) -> None:

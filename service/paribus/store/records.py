@@ -11,6 +11,7 @@ from redis.asyncio import Redis
 
 from interpret_core.errors import InputError, listing
 from paribus.config.settings import Settings
+from paribus.schemas.problems import Unavailable
 from paribus.schemas.records import ID_PREFIXES, Fields, Job, Page, Record, Subscription
 from paribus.store.connection import TIMEOUTS
 from paribus.store.scripts import Scripts, as_fields, key, refusal
@@ -26,11 +27,22 @@ _ROLES = ("model", "against", "dataset", "reference")
 _SHORTEST_KEY_SECONDS = 3600
 _EPOCH = date(1970, 1, 1)
 _DEADLINE_MS = TIMEOUTS["socket_timeout"] * 1000 - 500
-_UPGRADING = "The store is being upgraded, which needs a live worker. Try again shortly."
+# Each gives the code and the message for a script's refusal that is no fault of the request.
+_OUTAGES = {
+    "too_late": (
+        "unavailable",
+        "The store took too long, and nothing was changed. Try again shortly.",
+    ),
+    "upgrade_pending": (
+        "unavailable",
+        "The store is being upgraded, which needs a live worker. Try again shortly.",
+    ),
+    "newer_store_format": (
+        "newer_store_format",
+        "A later release of Paribus has written to the store. The operator must upgrade this one.",
+    ),
+}
 _REFUSALS = {
-    "unavailable": "The store took too long, and nothing was changed. Try again shortly.",
-    "newer_store_format": "A later release of Paribus has written to the store. The operator "
-    "must upgrade this one.",
     "too_many_jobs": "You have {0.max_tenant_jobs:,} unfinished jobs, which is the most allowed. "
     "Wait or cancel some, or ask the operator to raise PARIBUS_MAX_TENANT_JOBS.",
     "idempotency_key_reused": "This Idempotency-Key came with a different request before. Use a "
@@ -62,8 +74,9 @@ class RecordStore:
             return await self._run(script, **arguments)
         except ResponseError as error:
             code = refusal(error)
-            if code == "upgrade_pending":
-                raise InputError("unavailable", _UPGRADING) from None
+            if code in _OUTAGES:
+                code, message = _OUTAGES[code]
+                raise Unavailable(message, code) from None
             if code not in _REFUSALS:
                 raise
             raise InputError(code, _REFUSALS[code].format(self._settings)) from None
@@ -76,7 +89,7 @@ class RecordStore:
         return await self.run(script, deadline=deadline, max_bytes=most, **arguments)
 
     async def fields(self, tenant: str, kind: type[Record], reference: str) -> Fields:
-        """By id, by `name` for its latest version, or by `name:version`."""
+        """Find a record by id, by `name` for its latest version, or by `name:version`."""
         found = await self.ids(tenant, kind, reference, most=1)
         fields: Fields = await self._redis.hgetall(key("item", found[0])) if found else {}
         if fields.get("tenant") != tenant or fields["kind"] != kind.kind:
@@ -90,14 +103,14 @@ class RecordStore:
 
     async def get(self, tenant: str, kind: type[R], reference: str) -> R:
         fields = await self.fields(tenant, kind, reference)
-        if fields.get("status") == "queued":  # only a script can say what it waits for
+        if fields.get("status") == "queued":  # Only a script can say what it waits for.
             fields = as_fields(await self.run("read", id=fields["id"])) or fields
         return kind.from_fields(fields)
 
     async def ids(
         self, tenant: str, kind: type[Record], reference: str, most: int = -1
     ) -> list[str]:
-        """Those that a reference may mean, newest first. An id is not checked."""
+        """Return the ids that a reference may mean, newest first. An id is not checked."""
         if reference.startswith((*ID_PREFIXES, kind.prefix)):
             return [reference]
         name, colon, version = reference.partition(":")
@@ -116,7 +129,7 @@ class RecordStore:
         cursor: str | None,
         sieve: Sieve | None = None,
     ) -> Page[R]:
-        """Newest first. A cursor is a place in the order of creation, so no item repeats."""
+        """List newest first. A cursor is a place in the order of creation, so no item repeats."""
         found: list[tuple[R, str]] = []
         scan = {"tenant": tenant, "kind": kind.kind} | (sieve or Sieve()).arguments
         most = min(limit + 1, _SCAN_SIZE)
@@ -227,11 +240,11 @@ class RecordStore:
         }
 
     async def pools(self) -> list[Pool]:
-        """The live workers, by what they serve."""
+        """Return the live workers, grouped by what they serve."""
         return [Pool.named(*pool) for pool in json.loads(await self.run("pools")).items()]
 
     async def statistics(self) -> Statistics:
-        """Of the whole service, and naming no tenant."""
+        """Return the figures of the whole service. They name no tenant."""
         return Statistics.model_validate_json(await self.run("statistics", queues=QUEUES))
 
 

@@ -9,13 +9,13 @@ from typing import Any
 
 
 def entry(name: str, value: object) -> str:
-    """As a record's JSON spells it."""
+    """Spell a name and its value as a record's JSON does."""
     return json.dumps({name: value})[1:-1]
 
 
 @dataclass(frozen=True)
 class Sieve:
-    # Fields of the record's hash.
+    # The record's hash must have these values.
     equal: Mapping[str, str | None] = field(default_factory=dict)
     # The record's JSON holds at least one of each. That may be chance, so the caller checks again.
     texts: Sequence[Sequence[str]] = ()

@@ -11,11 +11,11 @@ class Statistics(BaseModel):
     pending: dict[str, int]
     running: int
     workers: int
-    # By the ability that it needs.
-    waiting: dict[str, int] = {}
-    unserved: int = 0
-    postponed: int = 0
-    # By a name and its labels, with spaces between.
+    # The keys are the kinds of model.
+    waiting: dict[str, int]
+    unserved: int
+    postponed: int
+    # Each key is a name and its labels, with spaces between.
     counts: dict[str, int]
 
     def counted(self, name: str) -> dict[tuple[str, ...], int]:

@@ -47,7 +47,7 @@ class SubscriptionStore:
         replaces: Fields | None = None,
         request: KeyedRequest | None = None,
     ) -> Subscription:
-        """An equal rule gives the first subscription again."""
+        """Add or change a subscription. An equal rule returns the first subscription again."""
         reply = await self._records.change(
             "save_subscription",
             needs_room=True,
@@ -65,7 +65,7 @@ class SubscriptionStore:
         return Subscription.from_fields(as_fields(reply))
 
     async def watching(self, wanted: Callable[[str], bool] = bool) -> list[Fields]:
-        """Those of every tenant, whose name or pattern is wanted."""
+        """Return every tenant's subscriptions whose model name or pattern is wanted."""
         pipeline = self._redis.pipeline(transaction=False)
         for pattern in filter(wanted, await self._redis.smembers(key("watched"))):
             pipeline.smembers(key("watchers", pattern))
@@ -74,14 +74,14 @@ class SubscriptionStore:
         return list(filter(None, await pipeline.execute()))
 
     async def claim_poll(self, seconds: float) -> int | None:
-        """Redis's time in milliseconds, for one gateway in so many seconds."""
+        """Return Redis's time in milliseconds to one gateway per interval, and None to others."""
         if not await self._redis.set(key("poll"), 1, nx=True, px=max(int(seconds * 1000), 1)):
             return None
         whole, microseconds = await self._redis.time()
         return int(whole * 1000 + microseconds // 1000)
 
     async def annotate(self, record: Fields, first: Fields | None = None, **fields: str) -> None:
-        """Unless the record has gone or changed. Fields in `first` keep a value that they have."""
+        """Set fields, unless the record has gone or changed. `first` overwrites no value."""
         await self._records.run(
             "annotate", id=record["id"], record=record["record"], first=first, fields=fields
         )
@@ -93,9 +93,9 @@ class SubscriptionStore:
         sightings: Sequence[Sighting],
         **conditions: Any,
     ) -> Trigger | None:
-        """For each that is news; a request always is. Gives the last one's trigger, if it has one.
+        """Store a trigger for each sighting that is news, and return the last one's, if any.
 
-        `add_triggers.lua` has the conditions.
+        A request is always news. `add_triggers.lua` has the other conditions.
         """
         reply, labels = [], json.loads(subscription["record"]).get("labels", {})
         for start in range(0, len(sightings), _BATCH):
@@ -115,7 +115,7 @@ class SubscriptionStore:
     async def latest_trigger(
         self, subscription_id: str, name: str, version: int
     ) -> tuple[str | None, Fields]:
-        """Its id, if there ever was one, and its fields, unless it has expired."""
+        """Return the trigger's id if there ever was one, and its fields unless it has expired."""
         entry = await self._redis.hget(key("seen", subscription_id), f"version:{version}:{name}")
         found = entry and json.loads(entry)["trigger"]
         return found, await self._redis.hgetall(key("item", found)) if found else {}

@@ -13,6 +13,7 @@ from redis import RedisError
 from redis.asyncio import Redis
 
 from interpret_core.errors import InputError
+from paribus.schemas.problems import Unavailable
 from paribus.schemas.records import Upload
 from paribus.store.blobs import Blobs, blob_address, sha256_of
 from paribus.store.records import KeyedRequest, RecordStore
@@ -65,7 +66,7 @@ class UploadStore:
         content = sha256 if stored == uploaded else await to_thread.run_sync(sha256_of, stored)
         sizes = await to_thread.run_sync(lambda: [one.stat().st_size for one in (uploaded, stored)])
         upload = {"tenant": tenant, "id": kind.new_id(), "bytes": max(sizes)}
-        address = blob_address(tenant, content)  # one tenant's equal files share a blob
+        address = blob_address(tenant, content)  # One tenant's equal files share a blob.
         blob = await self._records.change(
             "reserve_blob", **upload, needs_room=True, address=address, hold=_RESERVATION_MS
         )
@@ -89,15 +90,15 @@ class UploadStore:
         return kind.from_fields(as_fields(reply))
 
     async def collect_blobs(self) -> None:
-        """Keep deleting those that nothing holds. Gateways do it, so that workers need not."""
+        """Keep deleting the blobs that nothing holds. Gateways do it, so that workers need not."""
         while True:
             await asyncio.sleep(_COLLECT_SECONDS)
             try:
                 unheld = []
-                with suppress(RedisError, InputError):  # requests and probes report those
+                with suppress(RedisError, Unavailable):  # Requests and probes report these.
                     unheld = await self._records.run("unheld_blobs")
                 with suppress(RedisError):
-                    for blob in unheld:  # each is given again until it is struck off
+                    for blob in unheld:  # Each is returned again until it is struck off.
                         await to_thread.run_sync(self._blobs.delete, blob)
                         await self._redis.zrem(key("blob_checks"), blob)
                 await to_thread.run_sync(self._blobs.clear_abandoned)

@@ -22,7 +22,7 @@ _CHUNKS, _FEWEST_CHUNKS, _SHORTEST_WATCH_SECONDS = 64, 2, 60.0
 # What is advised leaves this share of the limit spare.
 _SPARE = 0.25
 
-# By job and kind of unit, so that short turns add up: each chunk's units and seconds.
+# Each chunk's units and seconds are kept by job and kind of unit, so that short turns add up.
 _chunks = LRUCache[str, dict[str, deque[tuple[int, float]]]](256)
 
 
@@ -36,7 +36,7 @@ class Forecast:
         self._deadline = began + self._limit - int(fields.get("ran", 0)) / 1000
 
     def check(self, units: Sequence[str], seconds: float, done: Done) -> None:
-        """After each chunk but a turn's first, which also starts the engine."""
+        """Raise if the job cannot end in time. Leave out a turn's first chunk, which is slow."""
         if seconds * self._plan.total(done) / len(units) < self._deadline - time.monotonic():
             _chunks.pop(self._id, None)
             return
@@ -73,10 +73,10 @@ class Forecast:
         )
 
     def _features_within(self, share: float) -> str | None:
-        """The plan itself says how its units grow with its features."""
+        """Say how many features would fit into this share of the work, by the plan's own count."""
         plan, features = self._plan, getattr(self._plan.params, "features", None) or []
         most, n = share * self._units_of(plan.params), len(features)
-        with suppress(InputError):  # such as fewer features than are to be selected
+        with suppress(InputError):  # There may be too few features left to select from.
             while (n := int(0.95 * n)) > 0:
                 fewer = plan.params.model_copy(update={"features": features[:n]})
                 if self._units_of(fewer) <= most:

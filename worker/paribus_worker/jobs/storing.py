@@ -31,7 +31,7 @@ class JobOutput:
         """Have each unit's rows stored, for whichever process ends the job."""
 
         def keep(unit: str, rows: pd.DataFrame) -> None:
-            if plan.total({}) == 1:  # it needs no detour
+            if plan.total({}) == 1:  # No other process needs these rows.
                 self._only_unit = rows
             else:
                 self._add_table(_UNIT + unit, [rows])
@@ -43,10 +43,10 @@ class JobOutput:
             self._add_table(ROWS, plan.row_batches(self._kept_rows))
 
     def store(self, result: Result) -> Payload:
-        """The payload is empty if a file has the result."""
+        """Return what goes into Redis, which is empty if a file has the result."""
         text = result.__pydantic_serializer__.to_json(result)
         if is_large := len(text) > SMALL_BYTES:
-            # So that no gateway has to parse the result for its CSV.
+            # With this table, no gateway has to parse the result for its CSV.
             self._add_table(TABLE, map(with_safe_text, result.frame_chunks()))
         if hasattr(result, "findings"):
             # The gate reads these in place of the whole result.

@@ -22,7 +22,7 @@ _FREE_START_SECONDS, _TURN_PER_START = 0.25, 5
 def work_through(
     context: Context, fields: Fields, plan: Plan[Any, Any], heartbeat: Heartbeat
 ) -> dict[str, Outcome]:
-    """Gives all the outcomes. Raises `Interrupted` if this process's turn ends before that."""
+    """Return all the outcomes, or raise `Interrupted` if this process's turn ends before that."""
     assignment, chunk, clock = heartbeat.assignment, 1, _Clock(heartbeat.began)
     done, unsaved = dict[str, Outcome](), dict[str, Outcome]()
     forecast = Forecast(context, fields, plan, heartbeat.began)
@@ -53,7 +53,7 @@ def work_through(
 
 
 class _Clock:
-    """Where the time of a turn has gone."""
+    """Tracks how much of a turn went into starting, and how much into units."""
 
     def __init__(self, began: float) -> None:
         self.n_units = 0
@@ -71,12 +71,12 @@ class _Clock:
         return time.monotonic() - self._began > least
 
     def next_chunk(self, n_units: int, started: float) -> int:
-        """Notes a chunk that has just ended, and gives the size of the next."""
+        """Note a chunk that has just ended, and return the size of the next."""
         self._last_busy = now = time.monotonic()
         each = max(now - started, 1e-6) / n_units
         if not self.n_units:
             self._start_seconds, self._first_seconds = started - self._began, each
-        elif self._first_seconds:  # the first unit also started the engine
+        elif self._first_seconds:  # The first unit also started the engine.
             self._start_seconds += max(self._first_seconds - each, 0)
             self._first_seconds = 0
         self.n_units += n_units

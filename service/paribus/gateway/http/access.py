@@ -55,7 +55,7 @@ class Keys:
 
 
 def foreign_request(scope: Scope, any_host: bool) -> Problem | None:
-    """Without keys, any web page could call the service, directly or by rebinding its own name."""
+    """Detect another site's request. Without keys, any web page could call the service."""
     host, origin = header(scope, b"host") or b"", header(scope, b"origin")
     if not any_host and not _LOOPBACK.fullmatch(host):
         return Problem.of(
@@ -84,6 +84,6 @@ def _digest(key: bytes) -> bytes:
 
 
 def signature(key: bytes, message_id: bytes, timestamp: bytes, body: bytes) -> bytes:
-    """That of Standard Webhooks, which MLflow's webhooks use too."""
+    """Sign a message as Standard Webhooks does. MLflow's webhooks use the same scheme."""
     digest = hmac.digest(key, b".".join((message_id, timestamp, body)), "sha256")
     return b"v1," + base64.b64encode(digest)

@@ -8,7 +8,7 @@ from pydantic import AfterValidator
 
 
 def _unquoted(key: str | None) -> str | None:
-    """The standard writes the key as a quoted string, and most clients send it bare."""
+    """Remove the quotes that the standard asks for, since most clients send the key bare."""
     quoted = re.fullmatch(r'"((?:[^"\\]|\\["\\])*)"', key or "")
     return re.sub(r"\\(.)", r"\1", quoted[1]) if quoted else key
 

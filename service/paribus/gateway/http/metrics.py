@@ -15,8 +15,8 @@ _REQUEST_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
 _GAUGES = {
     "depth": ("paribus_queue_depth", "Work that waits.", "queue"),
     "age": ("paribus_queue_age_seconds", "The age of the oldest that waits.", "queue"),
-    "waiting": ("paribus_waiting", "Work that waits, by what it needs.", "ability"),
-    "pending": ("paribus_errands_pending", "What is owed.", "errand"),
+    "waiting": ("paribus_waiting", "Work that waits, by its kind of model.", "ability"),
+    "pending": ("paribus_errands_pending", "Deliveries that are pending.", "errand"),
 }
 _COUNTERS = {
     "ended": ("paribus_jobs", "Jobs that have ended.", ("method", "status")),

@@ -55,7 +55,7 @@ class RequestMiddleware:
             self._record(scope, head, time.perf_counter() - started)
 
     def _record(self, scope: Scope, head: Message, seconds: float) -> None:
-        # The route's pattern and never its path or query, in which a client may put anything.
+        # Only the route's pattern is used, since a client may put anything in a path or a query.
         route, status = getattr(scope.get("route"), "path", "other"), head["status"]
         method = scope["method"] if scope["method"] in _METHODS else "other"
         self._metrics.observe(method, route, status, seconds)

@@ -8,7 +8,6 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 from redis import RedisError
 
-from interpret_core.errors import InputError
 from paribus.gateway.context import Call
 from paribus.gateway.http.errors import UNAUTHORIZED, problem_replies
 from paribus.schemas.problems import Unavailable
@@ -39,11 +38,7 @@ async def get_metrics(call: Call, request: Request) -> Response:
     """For Prometheus: this gateway's requests, and the whole service's queues and jobs."""
     try:
         statistics = await call.services.records.statistics()
-    except (
-        RedisError,
-        InputError,
-        Unavailable,
-    ):  # the requests' statistics matter most in an outage
+    except (RedisError, Unavailable):  # The requests' statistics matter most in an outage.
         statistics = None
     return Response(
         request.app.state.metrics.render(statistics), media_type=CONTENT_TYPE_PLAIN_0_0_4

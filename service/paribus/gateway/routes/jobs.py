@@ -40,7 +40,7 @@ async def create_job(
 
 @router.get("")
 async def list_jobs(call: Call, query: Annotated[JobPageQuery, Query()]) -> Page[Job]:
-    """Newest first."""
+    """List your jobs, newest first."""
     return await find_jobs(call, query)
 
 
@@ -51,11 +51,14 @@ async def get_job(call: Call, id: str, prefer: Prefer = None) -> Response:
 
 @router.post("/{id}/cancel", responses=_NOT_FOUND)
 async def cancel_job(call: Call, id: str) -> Job:
-    """A job that has ended stays as it is."""
+    """Stop a job. If it has already ended, it stays as it is."""
     return await call.services.records.cancel(call.tenant, id)
 
 
 @router.delete("/{id}", status_code=204, responses=_NOT_FOUND)
 async def delete_job(call: Call, id: str) -> None:
-    """Delete the job and its result, and stop it if it runs."""
+    """Delete the job and its result, and stop it if it runs.
+
+    A temporary model or dataset is deleted too, if this was its last job.
+    """
     await call.delete(Job, id)

@@ -87,7 +87,7 @@ async def create_model(
 
 @router.get("")
 async def list_models(call: Call, query: Annotated[ModelPageQuery, Query()]) -> Page[Model]:
-    """Newest first."""
+    """List your models, newest first."""
     return await call.page(Model, query)
 
 
@@ -98,5 +98,5 @@ async def get_model(call: Call, id: uploads.Reference, prefer: Prefer = None) ->
 
 @router.delete("/{id}", status_code=204, responses=uploads.DELETE_PROBLEMS)
 async def delete_model(call: Call, id: uploads.Reference) -> None:
-    """The results of its finished jobs stay."""
+    """Delete the model. The results of its finished jobs stay."""
     await call.delete(Model, id)

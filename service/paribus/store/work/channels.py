@@ -16,7 +16,7 @@ SILENT_SECONDS = 5.0
 
 
 class Announcement(BaseModel):
-    """A worker's explainers that listen. It replaces the worker's one before."""
+    """Names a worker's explainers that are listening. It replaces the worker's last one."""
 
     worker: str
     explainers: list[str]
@@ -24,7 +24,7 @@ class Announcement(BaseModel):
 
 
 class Question(BaseModel):
-    """Its request names the model and the reference by id."""
+    """A request for an explanation, which names the model and the reference by id."""
 
     id: str
     gateway: str
@@ -32,7 +32,7 @@ class Question(BaseModel):
 
 
 def answer_message(question: Question, is_problem: bool, body: str) -> str:
-    """Not JSON, so that the gateway can pass the body on unread."""
+    """Spell an answer. It is not JSON, so that the gateway can pass the body on unread."""
     return f"{question.id} {int(is_problem)} {body}"
 
 
@@ -42,5 +42,5 @@ def read_answer(message: str) -> tuple[str, bool, str]:
 
 
 def channel(redis: Any, listener: str = "announcements") -> str:
-    """All the databases of a Redis share its channels, and each may hold another service."""
+    """Name a channel. It includes the database, since all databases share Redis's channels."""
     return key("explain", str(redis.get_connection_kwargs().get("db") or 0), listener)

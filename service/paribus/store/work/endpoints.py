@@ -28,9 +28,9 @@ class EndpointStore:
         return text
 
     def add_note(self, assignment: Assignment, name: str, text: str) -> str:
-        """The first under a name stays, and is returned. Notes go when their job ends."""
+        """Add a note, and return the first that has this name. Notes go when their job ends."""
         return str(self._run("note", text, **vars(assignment), name=name))
 
     def is_stalled(self, assignment: Assignment) -> bool:
-        """Whether the job was postponed, and has not advanced since."""
+        """Tell whether the job was postponed and has not advanced since."""
         return bool(self._redis.hexists(key("item", assignment.id), "stalled"))

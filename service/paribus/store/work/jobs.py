@@ -49,7 +49,7 @@ class Exchange(NamedTuple):
 
 
 class JobStore:
-    """One worker's, and made before it forks."""
+    """One worker's access to the store. It is made before the worker forks."""
 
     def __init__(self, redis: Redis, settings: Settings, pool: Pool) -> None:
         self._redis: Any = redis
@@ -85,7 +85,7 @@ class JobStore:
         total: int,
         may_give_way: bool,
     ) -> Exchange | None:
-        """Save units, fetch others', and claim up to `most`. None if the turn is over."""
+        """Save units, fetch others', and claim up to `most`. Return None if the turn is over."""
         saved = [text for unit, outcome in finished.items() for text in (unit, json.dumps(outcome))]
         asked = {"wanted": wanted, "most": most, "total": total, "may_give_way": may_give_way}
         reply = self._run_for(assignment, "exchange", *saved, **asked)
@@ -120,7 +120,7 @@ class JobStore:
         return bool(self._run_for(assignment, "commit", problem.model_dump_json(), status="failed"))
 
     def report_death(self, assignment: Assignment, problem: Problem) -> None:
-        """The work runs again, or fails with this problem if its attempts are used up."""
+        """Queue the work again, or fail it with this problem if its attempts are used up."""
         retry = {"cause": problem.code, "most": self._settings.max_attempts}
         self._run_for(assignment, "report_death", problem.model_dump_json(), **retry)
 
@@ -135,15 +135,15 @@ class JobStore:
         return process | {"lease": self._lease, "release": _RELEASE}
 
     def unwoken_pools(self) -> list[str]:
-        """The names of those that have something to do, and no message that says so."""
+        """Name the pools that have something to do, and no message that says so."""
         return list(self._run("unwoken", prefix=POOL_PREFIX, release=_RELEASE))
 
     def processes_for(self, needs: str) -> int:
-        """How many live processes could work on a long job that needs this."""
+        """Count the live processes that could work on a long job with these needs."""
         return int(self._run("processes", lane=joined(["long", needs])))
 
     def sweep(self) -> None:
-        """Also says that this worker is alive."""
+        """Delete what has expired, take back lost work, and say that this worker is alive."""
         seconds = self._settings.max_job_seconds
         lapses = _LAPSES_PER_ATTEMPT * self._settings.max_attempts
         lost = Problem.of(

@@ -48,7 +48,7 @@ class Queues:
                 **TIMEOUTS,
                 "master_name": address.service,
                 "sentinel_kwargs": sentinel_options(address),
-                # How soon a worker notices a connection that has gone silent.
+                # A worker notices a silent connection after this many seconds.
                 "health_check_interval": 3,
                 "max_retries": 0,
                 # The sweeper replaces a lost message, so the broker need keep no copy.
@@ -56,7 +56,7 @@ class Queues:
             },
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
-            broker_channel_error_retry=True,  # a full Redis must not end the worker
+            broker_channel_error_retry=True,  # A full Redis must not end the worker.
             accept_content=["json"],
             task_serializer="json",
             task_ignore_result=True,
@@ -65,7 +65,7 @@ class Queues:
             task_acks_late=True,
             worker_prefetch_multiplier=1,
             worker_cancel_long_running_tasks_on_connection_loss=False,
-            control_exchange="paribus",  # apart from any other Celery app on this Redis
+            control_exchange="paribus",  # Another Celery app may share this Redis.
             worker_hijack_root_logger=False,
             worker_redirect_stdouts=False,
             worker_lost_wait=1,
@@ -88,13 +88,13 @@ class Queues:
             except (OperationalError, RedisError, OSError) as error:
                 cause = type(error).__name__
                 log.warning("Could not wake a worker, which the sweeper will do: %s", cause)
-                producer.__connection__.collect()  # it may lead to a primary that is one no more
+                producer.__connection__.collect()  # It may lead to a former primary.
                 return False
         return True
 
 
 def _broker_url(address: RedisUrl) -> str:
-    """kombu spells addresses in its own way, and fails on options that redis-py takes."""
+    """Spell the address for kombu, which has its own forms and fails on redis-py's options."""
     options, database = address.options, address.options.get("db", 0)
     name, password = (quote(options.get(part, ""), safe="") for part in ("username", "password"))
     user = f"{name}:{password}@" if name or password else ""

@@ -33,7 +33,7 @@ if (format < args.format or stored[2]) and not args.is_upgrade then
 end
 -- A call that waited in a frozen Redis has been answered with 503, so it must not happen now.
 if args.deadline and now > args.deadline then
-  return redis.error_reply('REFUSED unavailable')
+  return redis.error_reply('REFUSED too_late')
 end
 -- A full Redis lets a script write once it has deleted something. This deletes nothing, and lets
 -- accepted work end and users make room.

@@ -6,7 +6,7 @@ if earlier and cjson.decode(earlier).blob == args.blob then
   return 1
 end
 if not redis.call('ZSCORE', key('holders', args.blob), id) then
-  return redis.error_reply('REFUSED unavailable')
+  return redis.error_reply('REFUSED too_late')
 end
 local is_wanted = get(id, 'status') == 'succeeded'
 if args.attempt then

@@ -20,7 +20,7 @@ if not get(id, 'id') then
     release_blob(args.blob, id)
     id = equal
   elseif not redis.call('ZSCORE', key('holders', args.blob), id) then
-    return redis.error_reply('REFUSED unavailable')
+    return redis.error_reply('REFUSED too_late')
   elseif not has_room(args.bytes) then
     release_blob(args.blob, id)
     return redis.error_reply('REFUSED quota_exceeded')
