@@ -40,7 +40,7 @@ class Associations:
 
     @property
     def loose_pairs(self) -> list[list[int]]:
-        """Each column that fits in no group, with the member of one that it goes with."""
+        """Pair each column that fits in no group with the group's member that it goes with."""
         grouped = {column for group in self.groups for column in group}
         tied = np.flatnonzero(self.strength).tolist()
         return [[c, int(self.partner[c])] for c in tied if c not in grouped]
@@ -76,7 +76,7 @@ class _Strengths:
         self.exact: dict[tuple[int, int], float] = {}
 
     def between(self, some: Indices, others: Indices) -> Floats:
-        """For each pair; 0 where it is not strong."""
+        """Return the strength of each pair, or 0 where it is not strong."""
         left, right = (np.hstack([self._bases[c] for c in own]) for own in (some, others))
         found = (left.T @ right) ** 2
         for axis, own in enumerate((self._widths[some], self._widths[others])):
@@ -94,7 +94,7 @@ class _Strengths:
         return np.where(found >= least, found.clip(max=1), 0)
 
     def groups(self, chain: Indices) -> list[list[int]]:
-        """By complete linkage, so that the two ends of a chain are not taken for twins."""
+        """Group by complete linkage, so that the two ends of a chain are not taken for twins."""
         if len(chain) < 2:
             return []
         distances = squareform(1 - self.between(chain, chain).round(9), checks=False)
@@ -104,7 +104,7 @@ class _Strengths:
 
 
 def _over_the_bulk(first: Floats, second: Floats) -> float:
-    """The first canonical correlation, or 0 if a few rows make it, such as a rare level's."""
+    """Return the first canonical correlation, or 0 if a few rows make it, as a rare level may."""
     left, sizes, right = np.linalg.svd(first.T @ second)
     if sizes[0] < STRONG:
         return 0
@@ -117,7 +117,7 @@ def _over_the_bulk(first: Floats, second: Floats) -> float:
 
 
 def encode(data: Data, rows: Indices, whiten: bool = False) -> list[Floats]:
-    """Each column as centred numbers, (rows, width), in which a gap is zero."""
+    """Code each column as centred numbers of the shape (rows, width), with zero for a gap."""
     sample = data.frame.take(rows)
     numeric = [j for j in range(sample.shape[1]) if j not in data.categorical]
     for j, dtype in enumerate(sample.dtypes):
@@ -134,7 +134,7 @@ def encode(data: Data, rows: Indices, whiten: bool = False) -> list[Floats]:
 
 
 def unseen_share(data: Data, first: int, second: int) -> float:
-    """The share of random pairings of two columns that fall where no row does."""
+    """Return the share of random pairings of two columns that fall where no row does."""
     rows = data.sample(5 * _SAMPLE_ROWS)
     down, across = (_coarse(data, column, rows) for column in (first, second))
     shape = down.max() + 1, across.max() + 1
@@ -156,7 +156,7 @@ def _coarse(data: Data, column: int, rows: Indices) -> Indices:
 
 
 def _centred_ranks(columns: Floats) -> Floats:
-    """Ranks along the last axis, ties averaged, scaled to length one."""
+    """Rank along the last axis with ties averaged, and scale the ranks to length one."""
     columns, ranks = np.require(columns, float, ["C", "W"]), np.zeros(columns.shape)
     _rank(columns, np.argsort(columns), np.count_nonzero(columns == columns, axis=1), ranks)
     return np.asarray(ranks / np.sqrt(np.vecdot(ranks, ranks)).clip(1)[:, None])

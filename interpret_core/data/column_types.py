@@ -1,6 +1,6 @@
 """Giving each column the type, the levels and the gaps that it had in training."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,9 @@ from pandas.api.types import infer_dtype
 
 from interpret_core.data.known_levels import LevelMatch, as_written, beyond_ascii
 from interpret_core.data.source import Source
-from interpret_core.errors import listing
+from interpret_core.errors import InputError, listing
 from interpret_core.models.columns import Columns, levels_unknown
+from interpret_core.models.model import Model
 from interpret_core.notices import Notice
 
 # scikit-learn reads text as Python objects; Arrow storage would rebuild them for every batch.
@@ -52,8 +53,10 @@ def restore_types(
             column = _untrimmed(column, as_written(source, source.original_text(name)))
         if source.guessed_encoding and position not in known.levels and beyond_ascii(column):
             unchecked.append(str(frame.columns[position]))
-        if position in known.objects and source.from_file and column.dtype.kind in "biuf":
-            column = column.astype(object)
+        if source.from_file and column.dtype.kind in "biuf":
+            is_text = position in known.text or position in known.spelt
+            if position in known.objects or (is_text and column.isna().all()):
+                column = column.astype(object)
         if position in known.markers:
             column = _marker_as_gap(column, known.markers[position])
         if isinstance(column.dtype, pd.StringDtype) and column.dtype.na_value is not pd.NA:
@@ -61,6 +64,48 @@ def restore_types(
         frame.isetitem(position, column)  # type: ignore[arg-type]
     if unchecked:
         notices.append(_unchecked_encoding(source, unchecked))
+
+
+def restore_words(
+    frame: pd.DataFrame, model: Model, source: Source, spelt_as: Sequence[str]
+) -> None:
+    """Give a file's "yes" and "no" back as text, in place, if the model takes them so.
+
+    A model that lists no levels may compare them with text, and would find every boolean unequal.
+    """
+    known, words = model.columns, {}
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind in "bO" and position not in known.numbers and position not in known.levels:
+            column, text = frame.iloc[:, position], source.original_text(spelt_as[position])
+            is_boolean = text is not None and infer_dtype(column) == "boolean"
+            if text is not None and is_boolean and not _says_true_or_false(column, text):
+                words[position] = text.str.strip().where(column.notna()).astype(_PYTHON_TEXT)
+    # One column may have to be text before the model shows whether it takes another as text.
+    for tried in [words, *({position: text} for position, text in words.items())]:
+        if tried and _takes(model, frame, tried):
+            for position, text in tried.items():
+                frame.isetitem(position, text)  # type: ignore[arg-type]
+            if len(tried) == len(words):
+                return
+
+
+def _takes(model: Model, frame: pd.DataFrame, columns: "Mapping[int, pd.Series[Any]]") -> bool:
+    rows = sorted({row for text in columns.values() for row in text.drop_duplicates().index})
+    trial = frame.take(rows)
+    for position, text in columns.items():
+        trial.isetitem(position, text.take(rows))  # type: ignore[arg-type]
+    try:
+        model.respond(model.inputs(trial.reset_index(drop=True)), model.responses[:1])
+    except InputError:
+        return False
+    return True
+
+
+def _says_true_or_false(column: "pd.Series[Any]", text: "pd.Series[Any]") -> bool:
+    """Tell whether pandas would have read booleans too. It leaves "yes" and "no" as text."""
+    if infer_dtype(column) != "boolean":
+        return False
+    return {word.strip().lower() for word in text[column.notna()].unique()} <= {"true", "false"}
 
 
 def _unchecked_encoding(source: Source, names: list[str]) -> Notice:
@@ -82,8 +127,8 @@ def _as_text(column: "pd.Series[Any]", text: "pd.Series[Any] | None") -> "pd.Ser
 
 
 def _as_spelt(column: "pd.Series[Any]", text: "pd.Series[Any] | None") -> "pd.Series[Any]":
-    """What the file said outranks what a reader made of it: "None", "007". Empty is a gap."""
-    if text is None or infer_dtype(column) == "boolean":
+    """Prefer what the file said to what a reader made of it: "None", "007". Empty is a gap."""
+    if text is None or _says_true_or_false(column, text):
         return column
     is_plain = column.dtype.kind in "iu" and (column.astype("str") == text).all()
     return column if is_plain else text.mask(text == "").rename(str(column.name))

@@ -11,13 +11,13 @@ _MASS_SHARE = 0.1
 
 
 def tally(ordered: Array) -> tuple[Array, Indices]:
-    """The distinct values, and how many rows hold each."""
+    """Return the distinct values, and how many rows hold each."""
     bounds = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
     return ordered[bounds[:-1]], bounds[1:] - bounds[:-1]
 
 
 def spread_points(ordered: Array, size: int) -> Array:
-    """Up to `size` values: both extremes, the very common ones, and quantiles of the rest."""
+    """Choose up to `size` values: both extremes, the very common ones, and quantiles of the rest."""
     return _spread(*_tally_of_repeats(ordered), size)
 
 
@@ -46,7 +46,7 @@ def _spread(values: Array, counts: Indices | None, size: int) -> Array:
 
 
 def curve_points(ordered: Array, size: int) -> Array:
-    """As `spread_points`, but up to a third go where a thin tail would leave a long step."""
+    """Choose points as `spread_points` does, but move up to a third into a thin tail."""
     distinct = _tally_of_repeats(ordered)
     points = _spread(*distinct, size)
     if len(points) < size or size < 9:
@@ -68,7 +68,7 @@ def curve_points(ordered: Array, size: int) -> Array:
 
 
 def log_scale(ordered: Array) -> float | None:
-    """For a long tail, the c for which log(1 + value / c) spreads the values out."""
+    """For a long tail, find the c for which log(1 + value / c) spreads the values out."""
     low, high = float(ordered[0]), float(ordered[-1])
     rest = ordered[ordered.searchsorted(ordered[0], side="right") :]
     if low < 0 or len(rest) < 5 or rest[len(rest) * 4 // 5] - low >= 0.15 * (high - low):
@@ -78,7 +78,7 @@ def log_scale(ordered: Array) -> float | None:
 
 
 def even_points(low: float, high: float, count: int, scale: float | None = None) -> Array:
-    """Equal steps, or with a `log_scale` equal on that."""
+    """Choose points at equal steps, on the `log_scale` if there is one."""
     shares = np.arange(count) / (count - 1)
     if scale:
         points = scale * np.expm1(
@@ -91,7 +91,7 @@ def even_points(low: float, high: float, count: int, scale: float | None = None)
 
 
 def mass_points(ordered: Array, bins: int) -> Array:
-    """The values that hold a tenth of the rows and enough of them for two intervals."""
+    """Find the values that hold a tenth of the rows and enough of them for two intervals."""
     run = math.ceil(len(ordered) * max(_MASS_SHARE, 2 / bins))
     starts = ordered[: max(len(ordered) - run + 1, 0)]
     return np.unique(starts[starts == ordered[run - 1 :]])
@@ -117,7 +117,7 @@ def interval_of(values: Array, edges: Array) -> Indices:
 
 
 def count_below(ordered: Array, values: Array) -> Indices:
-    """`np.searchsorted` without its unpredictable branches, which makes it several times faster."""
+    """Search as `np.searchsorted` does, but several times faster for having no branches."""
     counts = np.zeros(len(values), dtype=np.intp)
     if len(ordered):
         _search(
@@ -128,7 +128,7 @@ def count_below(ordered: Array, values: Array) -> Indices:
 
 @kernel
 def _search(ordered: Array, values: Array, counts: Indices) -> None:
-    """By quarters, since the compiler would turn a choice between halves back into a branch."""
+    """Search by quarters, since the compiler would turn a choice of halves into a branch."""
     size = len(ordered)
     while size >= 4:
         step = size // 4
@@ -144,7 +144,7 @@ def _search(ordered: Array, values: Array, counts: Indices) -> None:
 
 
 def nearest(values: Array, points: Array) -> Indices:
-    """The position of the point nearest to each value; the points may be in any order."""
+    """Find the position of the point nearest to each value. The points may be in any order."""
     order = np.argsort(points)
     return np.asarray(order[np.searchsorted(_halfway(points[order]), values)])
 

@@ -26,11 +26,11 @@ class Feature:
 
     @cached_property
     def timeline(self) -> Timeline | None:
-        """For a column of dates or durations."""
+        """The axis of a column of dates or durations, and None for any other."""
         return Timeline(self.values) if holds_times(self.values) else None
 
     def numbers_of(self, points: "pd.Series[Any]") -> Floats:
-        """Values of the column's own type, on the scale of `numbers`."""
+        """Put values of the column's own type on the scale of `numbers`."""
         if self.timeline:
             return self.timeline.numbers(points)
         if points.dtype == np.float64:  # pandas would look for gaps to fill
@@ -74,7 +74,7 @@ class Feature:
         return self.values.take(holders)
 
     def holders(self, values: "pd.Series[Any]") -> Indices | None:
-        """A row that has each value, or None if some value has no such row."""
+        """Find a row that has each value, or return None if some value has no such row."""
         if values.dtype != self.values.dtype:
             return None
         if self.categorical:  # levels are taken from rows, and still have their index
@@ -93,7 +93,7 @@ class Feature:
         return rows[places] if rows.min() >= 0 else None
 
     def like(self, numbers: Array) -> "pd.Series[Any]":
-        """The numbers in the column's own type, unless that would cut off a fraction."""
+        """Give numbers the column's own type, unless that would cut off a fraction."""
         if self.timeline:
             return self.timeline.values(numbers)
         dtype = self.values.dtype

@@ -22,7 +22,7 @@ def held_together(sources: Mapping[Role, Source]) -> dict[Role, Source]:
     """Return a job's tables as the model is to get them. A lone one stays as it is.
 
     Mending would hide the very change between two tables that is looked for. A column that is
-    empty in one file has the type that the other shows.
+    empty in one file has the type that the other shows, and times are in the last file's zone.
     """
     if len(sources) < 2:
         return dict(sources)
@@ -33,16 +33,19 @@ def held_together(sources: Mapping[Role, Source]) -> dict[Role, Source]:
         if dtype.kind not in "iufb"
     }
     return {
-        role: replace(source, frame=_with_empty_as(source, types), mends_levels=False)
+        role: replace(source, frame=_with_types(source, types), mends_levels=False)
         for role, source in sources.items()
     }
 
 
-def _with_empty_as(source: Source, types: Mapping[Any, Any]) -> pd.DataFrame:
+def _with_types(source: Source, types: Mapping[Any, Any]) -> pd.DataFrame:
     frame = source.frame.copy(deep=False)
     for name in frame.columns.intersection(list(types)) if source.from_file else ():
-        if frame[name].dtype.kind == "f" and frame[name].isna().all():
-            frame[name] = _gaps(frame[name], types[name])
+        column, wanted = frame[name], types[name]
+        if column.dtype.kind == "f" and column.isna().all():
+            frame[name] = _gaps(column, wanted)
+        elif getattr(column.dtype, "tz", None) and getattr(wanted, "tz", None):
+            frame[name] = column.dt.tz_convert(wanted.tz)
     return frame
 
 

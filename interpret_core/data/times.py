@@ -47,7 +47,7 @@ class Timeline:
         self._step = next(step for step in steps if not ((ticks - self._origin) % step).any())
 
     def numbers(self, values: "pd.Series[Any]") -> Floats:
-        """NaN for a gap."""
+        """Place the values on the axis, with NaN for a gap."""
         return np.asarray((_ticks(_as_index(values)) - self._origin) / self._step)
 
     def values(self, numbers: Array) -> "pd.Series[Any]":
@@ -56,7 +56,7 @@ class Timeline:
         return self._typed(index.tz_localize("UTC").tz_convert(self._zone) if self._zone else index)
 
     def parse(self, given: Sequence[Label]) -> "pd.Series[Any]":
-        """From ISO 8601 text. A time without an offset is in the column's own zone."""
+        """Read ISO 8601 text. A time without an offset is in the column's own zone."""
         return pd.concat([self._parse(text) for text in given], ignore_index=True)
 
     def _parse(self, text: Label) -> "pd.Series[Any]":
@@ -87,12 +87,12 @@ class Timeline:
 
 
 def as_numbers(points: "pd.Series[Any]") -> Floats:
-    """Numbers whose distances are in proportion to those of the points."""
+    """Return numbers whose distances are in proportion to those of the points."""
     return Timeline(points).numbers(points) if holds_times(points) else points.to_numpy(float)
 
 
 def _ticks(index: Any) -> Array:
-    """In UTC, where the index has a zone."""
+    """Return the times as an array, in UTC if the index has a zone."""
     return np.asarray(index.tz_convert(None) if getattr(index, "tz", None) else index)
 
 

@@ -233,8 +233,17 @@ def _parse_iso(text: pa.Array) -> pa.Array | None:
     text = pc.replace_substring_regex(text, r" ([-+][\d:]+)$", r"\1")
     for unit, zone in product(("us", "ns"), (None, "UTC")):
         if (parsed := try_cast(text, pa.timestamp(unit, zone))) is not None:
+            if zone and (offset := _shared_offset(text)):
+                parsed = parsed.cast(pa.timestamp(unit, offset))
             return parsed if in_calendar(parsed) else None
     return None
+
+
+def _shared_offset(text: pa.Array) -> str | None:
+    """Return the offset that all times have, since a model may read their hour or their day."""
+    ends = pc.replace_substring_regex(text.drop_null(), r"^.*([-+]\d\d):?(\d\d)?$|^.*Z$", r"\1:\2")
+    (first, *others) = ends.unique().to_pylist()
+    return None if others or not first.strip("+-:0") else first.ljust(6, "0")
 
 
 def _parse_dates(text: pa.Array, date_formats: tuple[str, ...]) -> pa.Array | None:

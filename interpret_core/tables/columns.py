@@ -144,6 +144,7 @@ class _TypeChooser:
             return words.cast(pa.float64()) if words.null_count == len(words) else words
         for parse in (self._numbers, self._dates, _evident_booleans):
             if (values := parse(cells)) is not None:
+                self._note_mixed_offsets(cells, values)
                 return values
         self._note_stray_text(cells)
         self._note_look_alikes(cells)
@@ -228,6 +229,16 @@ class _TypeChooser:
             )
         self._reading.date_order = self._reading.date_order or order or "day_first"
         return dates.get(order or "day_first")
+
+    def _note_mixed_offsets(self, cells: Cells, values: pa.Array) -> None:
+        is_utc = getattr(values.type, "tz", None) == "UTC"
+        if is_utc and not all_match(cells.values, r".*(Z|UTC|[-+]00(:?00)?)"):
+            self._reading.note(
+                "times_in_utc",
+                f"The times in {quoted(cells.name)} have several offsets, so all became UTC. If "
+                "the model reads their hour or day, upload Parquet, which keeps the time zone.",
+                columns=[cells.name],
+            )
 
     def _note_stray_text(self, cells: Cells) -> None:
         if all_match(cells.values, _WITH_UNIT):

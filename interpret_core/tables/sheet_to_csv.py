@@ -43,7 +43,7 @@ def _cap_memory(size: int) -> None:
 
 
 def _choose(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet | None:
-    """The named sheet, or else the first visible one that is more than a cover page."""
+    """Choose the named sheet, or else the first visible one that is more than a cover page."""
     if name is not None:
         return workbook.get_sheet_by_name(name) if name in workbook.sheet_names else None
     sheets = [
@@ -57,7 +57,7 @@ def _choose(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet | Non
 
 
 def _decimal_evidence(sheet: CalamineSheet) -> tuple[list[str], tuple[int, str] | None]:
-    """The marks that numbers typed as text prove, and the first such number that proves none."""
+    """Find the marks that numbers typed as text prove, and the first one that proves none."""
     proven, unclear = set(), None
     for number, row in enumerate(sheet.iter_rows(), start=1):
         for cell in row:

@@ -15,7 +15,7 @@ from interpret_core.methods import METHODS
 from interpret_core.models.model import Model
 from interpret_core.planning.scope import WorkLimits
 from interpret_core.tables import ReadOptions, read_table
-from support.samples import normal
+from support.samples import answers, normal
 
 X = normal(120)
 # The levels of training, and how a later feed writes them.
@@ -170,6 +170,35 @@ def test_a_model_that_lists_no_levels_gets_the_padding_of_a_feed(saved):
     model = core.from_function(lambda rows: 1.0 * (rows.kind == "no way"), ["a", "kind"])
     result = job("drift", model, saved(changed(then, ["no way "])), saved(then), None)
     assert result.change == pytest.approx(-1)
+
+
+@pytest.mark.parametrize("words", [["yes", "no"], ["Y", "N"], ["t", "f"]])
+def test_yes_and_no_reach_each_model_as_it_takes_them(words, saved):
+    catboost = pytest.importorskip("catboost")
+    rows = X.assign(kind=np.resize(words, len(X)))
+    flags = rows.assign(kind=rows.kind == words[0])
+    y, table = X.a + 3 * flags.kind, saved(rows)
+    quick = {"iterations": 10, "thread_count": 1, "verbose": 0, "allow_writing_files": False}
+    boosted = catboost.CatBoostRegressor(cat_features=["kind"], **quick).fit(rows, y)
+    compares = core.from_function(lambda given: 3.0 * (given.kind == words[0]), list(rows))
+    line = Ridge().fit(flags, y)
+    assert answers(boosted, table) == pytest.approx(boosted.predict(rows))
+    assert job("ale", compares, table, target=None, features=["kind"]).effects[0].grid[0] in (
+        words,
+        words[::-1],
+    )
+    assert answers(line, table) == pytest.approx(line.predict(flags))
+
+
+@pytest.mark.parametrize("offset", ["+01:00", "-0530", "+09", "Z"])
+def test_a_time_keeps_its_hour(offset, saved):
+    rows = X.assign(at=[f"2024-01-31T{hour % 24:02}:00:00{offset}" for hour in range(len(X))])
+    model = core.from_function(lambda given: 1.0 * given["at"].dt.hour, ["a", "at"])
+    table = saved(rows)
+    found = job("shapley", model, table, target=None).attributions[0].predictions
+    assert list(found) == pytest.approx(np.arange(len(X)) % 24)
+    elsewhere = saved(rows.assign(at=table.frame["at"].dt.tz_convert("+02:00")))
+    assert job("drift", model, elsewhere, table, None).change == pytest.approx(0, abs=1e-9)
 
 
 @pytest.mark.parametrize("role", ["dataset", "reference", "alone"])

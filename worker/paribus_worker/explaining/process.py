@@ -22,7 +22,7 @@ _LOOK_SECONDS = 0.5
 
 
 class State(ctypes.Structure):
-    """In shared memory, for the worker's main process to read."""
+    """An explainer's state, kept in shared memory for the worker's main process to read."""
 
     _fields_ = (("is_listening", ctypes.c_bool), ("busy_since", ctypes.c_double))
 

@@ -9,7 +9,7 @@ import skops.io
 from playwright.sync_api import expect
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from support.samples import uniform
+from support.samples import encoded, uniform
 from tests.helpers.scripted import Script
 from tests.helpers.spellings import spelt_table
 
@@ -206,6 +206,35 @@ def test_an_unedited_row_gets_the_models_own_answer(api, open_console):
     member.fill("YES")
     explain.click()
     expect(member).to_have_accessible_description(re.compile("'YES' is like its 'yes'"))
+
+
+@pytest.mark.xdist_group("api")
+def test_the_form_asks_for_the_option_that_settles_a_refusal(api, open_console, tmp_path):
+    rows = X[["a"]].assign(city=["Łódź", "Kraków"] * 30)
+    y = rows.a + (rows.city == "Łódź")
+    model = api.add_model(encoded(rows, LinearRegression()).fit(rows, y))
+    rows.assign(y=y, day="01/02/2024").to_csv(tmp_path / "rows.csv", index=False, encoding="cp1250")
+    console = open_console(api, has_keys=False)
+    page = console.visit(f"/new?model={model}")
+    page.get_by_label("Or upload a table").set_input_files(tmp_path / "rows.csv")
+    page.get_by_label("Order of dates").fill("day_first")
+    page.keyboard.press("Tab")
+    page.get_by_label("Target").select_option("y")
+    page.get_by_text("More options").click()
+    page.get_by_label("Method").select_option("Performance")
+    explain, encoding = page.get_by_role("button", name="Explain"), page.get_by_label("Encoding")
+    # The refusal may come only after the form has stopped waiting for it.
+    failed = api.ended(
+        api.start(model, page.get_by_label("Table", exact=True).input_value(), "ale")
+    )
+    assert (failed["error"]["option"], failed["error"]["columns"]) == ("encoding", ["city"])
+    page.route("**/v1/jobs", lambda route: route.fulfill(json=failed), times=1)
+    explain.click()
+    expect(encoding).to_be_focused()
+    console.assert_usable(page)
+    encoding.fill("cp1250")
+    explain.click()
+    expect(page.get_by_role("heading", name="Score").first).to_be_visible()
 
 
 def test_a_key_is_refused_remembered_and_forgotten(keyed, open_console):

@@ -14,6 +14,14 @@ const CODES_BY_FIELD = {
   dataset: ["missing_column", "column_mismatch", "ambiguous_column", "ambiguous_table", "invalid_data", "prediction_failed"],
   model: ["unsupported_model", "unreadable_model", "incompatible_version", "prediction_mismatch"],
 };
+// The options of an upload that the form asks for, once a refusal has named them.
+const READ_OPTIONS = {
+  encoding: ["Encoding", "Such as cp1250, cp1251, cp1252 or shift_jis."],
+  decimal: ["Decimal mark", "A point or a comma."],
+  date_order: ["Order of dates", "Either day_first or month_first."],
+  header_row: ["Line of the header", "Counted from 1, or 0 if there is none."],
+  separator: ["Separator", "One character, or tab."],
+};
 
 // A choice among the newest uploads, and the one that the address or the caller names.
 export async function uploadChoice(kind, label, wanted, none) {
@@ -35,24 +43,42 @@ export async function uploadChoice(kind, label, wanted, none) {
 function fileChoice(kind, label, choice, afterwards) {
   const made = field(label, h("input", { type: "file" }));
   made.classList.add("minor");
+  const entries = Object.entries(kind === "datasets" ? READ_OPTIONS : {});
+  made.options = Object.fromEntries(entries.map(([name, [label, hint]]) => [name, field(label, h("input"), hint)]));
+  // This shows the field of the option that settles a refusal, if the file is still at hand.
+  made.askFor = (name) => {
+    const asked = made.control.files.length ? made.options[name] : null;
+    if (asked) asked.hidden = false;
+    return asked;
+  };
   async function upload([file]) {
     const name = file.name.replace(/\.[^.]*$/, "").replace(/:|^(mdl|ds|job)_/g, "$1-").slice(0, 200);
     made.hint.textContent = `Reading ${file.name} …`;
     try {
-      const record = await post(address(kind, { name }), file, { wait: 60 });
+      const told = Object.entries(made.options).map(([option, one]) => [option, one.control.value]);
+      const record = await post(address(kind, { name, ...Object.fromEntries(told) }), file, { wait: 60 });
       if (record.error) throw new Problem(record.error);
       choice.offer(record);
-      choice.complain();
+      for (const one of [choice, made]) one.complain();
       afterwards();
     } catch (problem) {
       made.complain(problem.message);
+      made.askFor(problem.option);
       return false;
     } finally {
       made.hint.textContent = "";
     }
     return true;
   }
-  made.control.onchange = ({ target: { files } }) => (made.pending = files.length ? upload(files) : null);
+  const send = () => (made.pending = made.control.files.length ? upload(made.control.files) : null);
+  for (const one of Object.values(made.options)) {
+    one.hidden = true;
+    one.control.onchange = send;
+  }
+  made.control.onchange = () => {
+    for (const one of Object.values(made.options)) one.control.value = "";
+    send();
+  };
   return made;
 }
 
@@ -108,11 +134,11 @@ export async function startForm() {
     if (status !== 422) return null;
     const byCode = Object.keys(CODES_BY_FIELD).find((name) => CODES_BY_FIELD[name].includes(code));
     const names = [errors[0]?.pointer.split("/")[1], option, byCode];
-    return names.map((name) => fields[name]).find((one) => one && !one.hidden);
+    return files[1].askFor(option) ?? names.map((name) => fields[name]).find((one) => one && !one.hidden);
   }
   const more = h("details", {}, h("summary", {}, "More options"), method, against, reference, weight);
   const options = { label: "Explain", submit, culpritOf, kind: "narrow" };
-  return form(options, model, files[0], dataset, files[1], target, more);
+  return form(options, model, files[0], dataset, files[1], Object.values(files[1].options), target, more);
 }
 
 export async function startPage() {
