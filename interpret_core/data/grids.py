@@ -17,7 +17,7 @@ def tally(ordered: Array) -> tuple[Array, Indices]:
 
 
 def spread_points(ordered: Array, size: int) -> Array:
-    """Choose up to `size` values: both extremes, the very common ones, and quantiles of the rest."""
+    """Pick up to `size` values: both extremes, the very common ones, and quantiles of the rest."""
     return _spread(*_tally_of_repeats(ordered), size)
 
 

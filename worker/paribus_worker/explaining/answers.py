@@ -8,6 +8,7 @@ from interpret_core.engines.base import Checkpoint
 from interpret_core.errors import InputError
 from interpret_core.methods.shapley.few_rows import RowExplainer
 from paribus.schemas.explanations import USE_A_JOB, ExplanationRequest, took_too_long
+from paribus.schemas.problems import Unavailable
 from paribus.schemas.records import Fields, Model
 from paribus_worker.context import Context
 from paribus_worker.explaining.rows import RowReader
@@ -52,7 +53,7 @@ def answer(context: Context, request: ExplanationRequest) -> str:
     except _Overdue:
         raise took_too_long(seconds) from None
     except Outage as outage:
-        raise InputError("unavailable", f"{outage.reason} Try again when it runs.") from None
+        raise Unavailable(f"{outage.reason} Try again when it runs.") from None
     text = result.model_copy(update={**warm.hashes, "warnings": warnings}).model_dump_json()
     if len(text) > _MOST_BYTES:
         raise InputError(

@@ -10,7 +10,7 @@ from typing import Any
 
 from redis import RedisError
 
-from paribus.schemas.problems import Problem
+from paribus.schemas.problems import Problem, Unavailable
 from paribus.store.blobs import BlobsUnavailable
 from paribus.store.work import channels
 from paribus.store.work.channels import SILENT_SECONDS, Question
@@ -65,6 +65,8 @@ def _reply(context: Context, question: Question, state: State) -> None:
             problem = Problem.of(
                 "unavailable", "The worker cannot reach its store. Try again shortly."
             )
+        elif isinstance(error, Unavailable):
+            problem = Problem.of(error.code, error.message)
         else:
             problem = as_problem(context, error, model_id=question.request.model)
         message = channels.answer_message(question, True, problem.model_dump_json())
