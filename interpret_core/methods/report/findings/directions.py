@@ -31,7 +31,7 @@ class _Curve(NamedTuple):
     values: Floats
 
 
-DIRECTION = FindingKind("direction", "info", rank=220, line="Which way")
+DIRECTION = FindingKind("direction", "info", rank=220, line="Which way", needs_parameter="top")
 
 
 @RULES.finding(DIRECTION)

@@ -47,7 +47,9 @@ def advice_by_feature(evidence: Evidence) -> dict[str, Advice]:
     return found
 
 
-EFFECTS_DISAGREE = FindingKind("effects_disagree", "warning", "the curves of {}", rank=240)
+EFFECTS_DISAGREE = FindingKind(
+    "effects_disagree", "warning", "the curves of {}", rank=240, needs_parameter="top"
+)
 
 
 @RULES.finding(EFFECTS_DISAGREE)

@@ -14,7 +14,7 @@ _STRONG_H2 = 0.05
 _STRONG_SHARE = 0.1
 
 
-INTERACTION = FindingKind("interaction", "info", rank=250)
+INTERACTION = FindingKind("interaction", "info", rank=250, needs_parameter="pairs")
 
 
 @RULES.finding(INTERACTION)

@@ -26,9 +26,7 @@ _SENSITIVE = re.compile("r2|explained_variance|mean|log_loss|brier")
 _FEW_LEVELS, _LEVEL_ROWS, _WIDE_GAP, _CLEAR_ERRORS, _MOST_GAPS = 6, 30, 0.4, 4, 2
 
 
-MAIN_FEATURES = FindingKind(
-    "main_features", "info", rank=210, line="What drives it", needs_scores=True
-)
+MAIN_FEATURES = FindingKind("main_features", "info", rank=210, line="What drives it")
 
 
 @RULES.finding(MAIN_FEATURES)
