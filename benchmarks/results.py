@@ -1,12 +1,8 @@
 """What results cost Redis and the gateway, and what waits behind them.
 
-python -m benchmarks.results [CHECKOUT]
-
-With the checkout of an earlier release, reports are held against what that one stored.
+python -m benchmarks.results
 """
 
-import subprocess
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -18,25 +14,17 @@ import httpx
 import pandas as pd
 import psutil
 import redis
-import skops.io
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from benchmarks.service import seconds
 from benchmarks.workloads import friedman
 from paribus.store.results.packing import pack
-from support.stack import environment, eventually, python_path, serve
+from support.stack import eventually, serve
 
 MIB = 2**20
 # With these, 990 pairs have just under PARIBUS_MAX_RESULT_VALUES numbers.
 N_FEATURES, GRID_SIZE = 45, 50
-EARLIER = """
-import sys, pandas, skops.io, interpret_core
-for stem in sys.argv[1:]:
-    table, file = pandas.read_parquet(stem + ".parquet"), stem + ".skops"
-    model = skops.io.load(file, trusted=skops.io.get_untrusted_types(file=file))
-    print(len(interpret_core.report(model, table.drop(columns="y"), table.y).model_dump_json()))
-"""
 
 
 def reports():
@@ -49,12 +37,9 @@ def reports():
         yield f"{type(model).__name__}, {n_classes} classes", model, X, classes
 
 
-def report_costs(api, store, folder, checkout):
-    costs, stems = {}, []
+def report_costs(api, store):
     for name, model, X, y in reports():
-        stems.append(stem := folder / f"report-{len(stems)}")
-        skops.io.dump(model.fit(X, y), f"{stem}.skops")
-        X.assign(y=y).to_parquet(f"{stem}.parquet")
+        model.fit(X, y)
         ids = api.add_model(model), api.add_parquet(X.assign(y=y))
         api.inspected(ids[0])
         before = set(store.keys("paribus:*"))
@@ -62,15 +47,8 @@ def report_costs(api, store, folder, checkout):
         served = f"{len(text):,} bytes of JSON, {len(pack(text)):,} compressed"
         added = set(store.keys("paribus:*")) - before
         own = [key for key in added if b"job_" in key or b"results/" in key]
-        costs[name] = served, sum(store.memory_usage(key, samples=0) or 0 for key in own)
-    earlier = [None] * len(costs)
-    if checkout:
-        env = environment() | {"PYTHONPATH": python_path(checkout)}
-        command = [sys.executable, "-c", EARLIER, *stems]
-        earlier = map(int, subprocess.check_output(command, env=env, cwd=checkout).split())
-    for (name, (served, cost)), old in zip(costs.items(), earlier, strict=True):
-        against = f"; earlier {old:,}: {cost / old:.3f}" if old else ""
-        print(f"{name}: {served}, {cost:,} in Redis{against}", flush=True)
+        cost = sum(store.memory_usage(key, samples=0) or 0 for key in own)
+        print(f"{name}: {served}, {cost:,} in Redis", flush=True)
 
 
 def finished(api, *request, **params):
@@ -81,7 +59,7 @@ def finished(api, *request, **params):
 
 
 def resident(gateway):
-    """With its children."""
+    """Counts the memory of its children too."""
     total = 0
     for process in (gateway, *gateway.children(recursive=True)):
         with suppress(psutil.NoSuchProcess):
@@ -100,7 +78,7 @@ def tiny_upload(api):
 
 
 def beside(api, gateway, calls):
-    """Their results, and what a small upload and the gateway's memory do meanwhile."""
+    """Gives their results, and what a small upload and the gateway's memory do meanwhile."""
     before, peak, waits, start = resident(gateway), 0, [], time.perf_counter()
     with ThreadPoolExecutor(len(calls)) as pool:
         running = [pool.submit(call) for call in calls]
@@ -154,7 +132,7 @@ def pages(api):
     print(f"A page: {first:.2f} s, again {again:.3f} s; after 40 abandoned ones {after:.2f} s")
 
 
-def main(checkout=None):
+def main():
     with (
         tempfile.TemporaryDirectory() as name,
         serve(Path(name, "data"), workers=2, log_level="warning") as api,
@@ -165,8 +143,8 @@ def main(checkout=None):
         downloads(api, gateway)
         uploads(api, gateway)
         pages(api)
-        report_costs(api, store, Path(name), checkout and Path(checkout).resolve())
+        report_costs(api, store)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

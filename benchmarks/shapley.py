@@ -3,7 +3,7 @@
     python -m benchmarks.shapley [trees] [forest] [sampled] [scaling]
 
 Times are CPU times. Ours is the median of whole calls: reading the trees, checking the engine, the
-importances, and a result that holds the first 1,000 rows with their reasons. The slowest peers
+importances, and a result that holds every row. The slowest peers
 explain only the first rows, and their time for those is scaled up; they take one row at a time.
 """
 
@@ -86,9 +86,10 @@ def against_trees(name, n_background, peer_name, peer, target, n_turns=N_TURNS):
         n_rows = min(len(values), len(theirs))
         # shap rounds rows and thresholds to float32, which sends a rare row down another branch.
         assert np.quantile(np.abs(values[:n_rows] - theirs[:n_rows]), 0.99) < 1e-3 * np.ptp(values)
-    whole = statistics.median(our_turn(partial(ours, rows=len(X))))
+    assert len(values) == len(X)
+    as_json = statistics.median(our_turn(ours().model_dump_json))
     work = f"{name}, {n_background or 'all'} background rows"
-    note = f"{1000 * whole:,.0f} ms with every row in the result"
+    note = f"{1000 * as_json:,.0f} ms more to write it as JSON, with all the reasons"
     own_time, peer_time = map(statistics.median, (own_times, peer_times))
     print_row(work, own_time, peer_name, peer_time, target, note)
 
@@ -107,7 +108,7 @@ def forest():
 
 
 def enumerated(pipeline, rows, background):
-    """The exact values of the network's probability, from all 2^14 sets of columns."""
+    """Computes the exact values of the network's probability, from all 2^14 sets of columns."""
     steps, network, n = pipeline[:-1], pipeline[-1], rows.shape[1]
     names = [name.partition("__")[2] for name in steps.get_feature_names_out()]
     owners = [max((c for c in rows if name.startswith(c)), key=len) for name in names]
@@ -183,7 +184,7 @@ def sampled():
 
 
 def both_sizes(model):
-    """In a process of its own, whose peak memory is then that of this work."""
+    """Runs in a process of its own, whose peak memory is then that of this work."""
     X = friedman(1_000_000, seed=1)[0]
     with threadpool_limits(1):
         core.shapley(model, X[:100])
