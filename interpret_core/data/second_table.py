@@ -83,7 +83,8 @@ def _wrong_type(name: object, ours: Any, theirs: Any) -> InputError:
 def _converted(column: "pd.Series[Any]", other: "pd.Series[Any]") -> "pd.Series[Any]":
     if column.isna().all():
         return _gaps(column, other.dtype)
-    ours, theirs = _examples(column), _examples(other.iloc[:1000]) or _examples(other)
+    some = other.iloc[:: 1 + len(other) // 1000]  # from all over, as the table may be sorted
+    ours, theirs = _examples(column), _examples(some) or _examples(other)
     if list(ours) == ["text"] and other.dtype.kind in "mM":  # JSON has no times
         with suppress(TypeError, ValueError):
             return _to_times(column, other)

@@ -37,7 +37,8 @@ class PredictionCheck(Schema):
     model: Role
     """The job's field that names the model."""
     source: str
-    """`columns` of the dataset, or a `sample` from the live object; an open set."""
+    """Where those predictions came from: `columns` of the dataset, or a `sample` that the client
+    took from the live object. Later releases may add sources."""
     columns: list[str] | None
     n_rows: int
     largest_difference: float
@@ -51,7 +52,7 @@ class Result(Schema):
 
     method: str
     engine: str
-    """What computed the numbers; an open set."""
+    """The algorithm that computed the numbers. Later releases may add engines."""
     engine_fallback: str | None
     """Why `auto` did not take a faster engine."""
     n_rows: int | None
@@ -59,35 +60,35 @@ class Result(Schema):
     model_sha256: str | None = None
     dataset_sha256: str | None = None
     prediction_checks: list[PredictionCheck] | None = None
-    """Null if no model was held against its owner's own predictions."""
+    """The checks of the models against their owners' own predictions; null if there were none."""
     versions: dict[str, str]
     warnings: list[Notice]
 
     @abstractmethod
     def to_frame(self) -> pd.DataFrame:
-        """The numbers as a tidy table."""
+        """Gives the numbers as a tidy table."""
 
     def frame_chunks(self) -> Iterator[pd.DataFrame]:
-        """The rows of `to_frame` in one or more pieces, so that a long table needs less memory."""
+        """Gives the rows of `to_frame` in pieces, so that a long table needs less memory."""
         yield self.to_frame()
 
     def sections(self) -> Iterator[Section]:
-        """What the page, the picture and the terminal show."""
+        """Gives what the page, the picture and the terminal show."""
         yield frame_section("Result", self.to_frame())
 
     def opening(self) -> Opening:
-        """The verdict, findings and warnings that the page and the terminal show."""
+        """Gives the verdict, findings and warnings that the page and the terminal show."""
         findings: list[Finding] = getattr(self, "findings", [])
         said = " ".join(one.message for one in findings)
         warnings = [one.message for one in self.warnings if one.message not in said]
         return Opening([], [(one.severity, one.message) for one in findings], warnings)
 
     def plot(self) -> Chart:
-        """The charts, as one picture."""
+        """Draws all the charts as one picture."""
         return picture(self.sections())
 
     def to_html(self, origin: Mapping[str, str] | None = None) -> str:
-        """A page that needs no other file and no network.
+        """Writes a page that needs no other file and no network.
 
         `origin` says where the result came from, such as the names of files or the id of a job.
         """
@@ -107,7 +108,7 @@ class Result(Schema):
         )
 
     def _subject(self) -> list[str]:
-        """What was explained, in a few words under the title."""
+        """Says what was explained, in a few words under the title."""
         return ["No dataset" if self.n_rows is None else counted(self.n_rows, "row")]
 
     def _provenance(self) -> dict[str, str | None]:
@@ -148,13 +149,13 @@ class Importance(Schema):
     ci: tuple[float, float] | None
     """A 95% interval for `mean` that includes the sampling of rows."""
     values: list[float]
-    """One per repeat or fold."""
+    """The importance in each repeat or fold. For Shapley values, that for each output."""
 
 
 def tidy(
     rows: Iterable[Mapping[Any, object]], labels: list[str], numbers: list[str]
 ) -> pd.DataFrame:
-    """A table in which labels keep each value's own type, and what a row lacks is missing."""
+    """Makes a table in which labels keep their own types, and what a row lacks is missing."""
     cells = [[row.get(column) for column in labels + numbers] for row in rows]
     frame = pd.DataFrame(cells, columns=labels + numbers, dtype=object)
     return frame.astype(dict.fromkeys(numbers, float))

@@ -107,6 +107,12 @@ def title(text: object, subtitle: Sequence[str] = ()) -> Spec:
     return {"text": _lines(text, 44)} | ({"subtitle": notes} if notes else {})
 
 
+def with_note(chart: Spec, note: str) -> Spec:
+    """Adds a line under the chart's title."""
+    lines = [*chart["title"].get("subtitle", ()), *_lines(note, 62, 3)]
+    return chart | {"title": chart["title"] | {"subtitle": lines}}
+
+
 def quantity(field: str, name: str | None = None, **scale: Any) -> Spec:
     label = number_label(scale.get("domain", ()))
     axis = {"title": name and _lines(name, 36), "tickCount": 5, "labelExpr": label}

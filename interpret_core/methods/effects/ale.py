@@ -115,7 +115,7 @@ class Ale(EffectPlan[AleParams, AleResult]):
         return curve
 
     def _differences(self, axes: list[Axis], rows: Indices, steps: list[Indices]) -> Floats:
-        """Each row's change over its step, or for a pair the second difference over its cell."""
+        """Gives each row's change over its step, or for a pair its cell's second difference."""
         corners = np.indices([2] * len(axes)).reshape(len(axes), -1, 1)
         swaps = (
             Swap(a.column, s + c, a.points) for a, s, c in zip(axes, steps, corners, strict=True)
@@ -169,7 +169,7 @@ class Ale(EffectPlan[AleParams, AleResult]):
         )
 
     def _gap_effect(self, feature: Feature, axis: Axis, weights: Floats) -> Floats:
-        """How the rows with a gap differ from themselves with the values of the other rows."""
+        """Compares the rows with a gap to themselves with the other rows' values filled in."""
         rows, scale = np.flatnonzero(feature.gaps), self.outputs.scale
         swap = Swap(axis.column, np.arange(len(axis.points))[:, None], axis.points)
         blocks = self.engine.blocks(Change((swap,), rows), scale)
@@ -191,7 +191,7 @@ def _main_effect(surface: Floats, weights: Floats, along: Axis, across: Axis) ->
 
 
 def _nearest_filled(filled: Mask, first: Axis, second: Axis) -> Indices:
-    """For each cell itself if it has rows, else the nearest that has; ties to the lowest index."""
+    """Maps each empty cell to the nearest one with rows. A tie goes to the lowest index."""
     source = np.arange(len(filled))
     if not filled.all():
         middles = np.stack(

@@ -1,7 +1,7 @@
 """The axes of ALE: a number's intervals, or a category's levels in order of similarity."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from interpret_core.data.grids import interval_edges, interval_of
+from interpret_core.data.grids import interval_edges, interval_of, mass_points
 from interpret_core.data.rows import Data, Feature
 from interpret_core.data.times import as_numbers
 from interpret_core.types import Array, Floats, Indices, Mask
@@ -28,6 +28,10 @@ class Axis:
     points: "pd.Series[Any]"
     # The bin of each of the rows that the axis was laid over.
     bins: Indices
+    # For each interval, this is where its rows lie on average, from 0 at its lower edge to 1.
+    centres: Floats | float = 0.5
+    # Where rows count at their own edges, this is how far each lies from its interval's centre.
+    off_centre: Floats | None = None
 
     @cached_property
     def n_steps(self) -> int:
@@ -38,20 +42,24 @@ class Axis:
         return len(self.points) if self.categorical else max(self.n_steps, 1)
 
     def moves(self) -> Iterator[tuple[Mask, Indices]]:
-        """Which rows take part in a step, and in which: a level's rows step both down and up."""
+        """Gives the rows that take part in a step, and their steps. A level's rows go both ways."""
         for steps in (self.bins - 1, self.bins) if self.categorical else (self.bins,):
             yield (steps >= 0) & (steps < self.n_steps), steps
 
     def at_bins(self, values: Floats, axis: int = 0) -> Floats:
-        """From values at the points to values in the bins."""
-        return values if self.categorical else _between(values, axis)
+        """Turns values at the points into values in the bins."""
+        if self.categorical:
+            return values
+        ends = values.swapaxes(axis, -1)
+        inside = ends[..., :-1] * (1 - self.centres) + ends[..., 1:] * self.centres
+        return np.asarray(inside).swapaxes(axis, -1)
 
     def at_steps(self, weights: Floats, axis: int = 0) -> Floats:
-        """From the weights of the bins to those of the steps."""
+        """Turns the weights of the bins into those of the steps."""
         return _between(weights, axis) if self.categorical else weights
 
     def step_middles(self) -> Floats:
-        """On a scale on which the whole axis has length one."""
+        """Gives the middles on a scale on which the whole axis has length one."""
         points = np.arange(len(self.points)) if self.categorical else as_numbers(self.points)
         return np.asarray(_between(points, 0) / np.ptp(points))
 
@@ -66,7 +74,18 @@ def lay_axis(data: Data, feature: Feature, rows: Indices, bins: int, binning: st
         values = feature.numbers if len(rows) == len(data) else feature.numbers[rows]
         ordered = feature.ordered if len(rows) == feature.present.sum() else np.sort(values)
         edges = interval_edges(ordered, bins, binning)
-        return Axis(feature.position, False, feature.like(edges), interval_of(values, edges))
+        axis = Axis(feature.position, False, feature.like(edges), interval_of(values, edges))
+        if binning != "auto" or not axis.n_steps:
+            return axis
+        is_discrete = np.count_nonzero(ordered[1:] != ordered[:-1]) == axis.n_steps
+        exact = edges if is_discrete else mass_points(ordered, bins)
+        if not len(exact):
+            return axis
+        # Most rows of a rare flag are at 0. Counted halfway to 1, they would shift the whole curve.
+        places = np.where(np.isin(values, exact), values == edges[axis.bins + 1], 0.5)
+        shares = np.maximum(data.shares[rows], 1e-40)
+        centres = np.bincount(axis.bins, places * shares) / np.bincount(axis.bins, shares)
+        return replace(axis, centres=centres, off_centre=places - centres[axis.bins])
     present, codes = np.unique(feature.codes[rows], return_inverse=True)
     order = _similarity_order(data, feature.position, rows, codes)
     return Axis(
@@ -75,7 +94,7 @@ def lay_axis(data: Data, feature: Feature, rows: Indices, bins: int, binning: st
 
 
 def _similarity_order(data: Data, column: int, rows: Indices, codes: Indices) -> Indices:
-    """Levels along the first classical MDS coordinate of their distances in the other features."""
+    """Orders levels by the first classical MDS coordinate of their distances in other features."""
     n_levels = codes.max() + 1
     if n_levels < 3:
         return np.arange(n_levels)
@@ -95,7 +114,7 @@ def _similarity_order(data: Data, column: int, rows: Indices, codes: Indices) ->
 
 
 def _crosstab(codes: Indices, n_levels: int, others: Indices, n_others: int) -> Floats:
-    """For each level, the share of its rows at each of the other values."""
+    """Gives for each level the share of its rows at each of the other values."""
     counts = np.bincount(codes * n_others + others, minlength=n_levels * n_others)
     table = counts.reshape(n_levels, n_others)
     return np.asarray(table / table.sum(axis=1, keepdims=True).clip(1))

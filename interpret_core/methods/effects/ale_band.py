@@ -30,7 +30,7 @@ def curve_variance(
         axis.bins, changes, np.ascontiguousarray(means[known].swapaxes(1, 2)), shares, moments
     )
     after = np.append(np.cumsum(weights[::-1])[::-1][1:], 0)
-    beyond = after if axis.categorical else after + weights / 2
+    beyond = after if axis.categorical else after + weights * axis.centres
     factors = np.empty((n_outputs, n_moves + 1, n_bins))
     factors[:, -1] = -axis.at_bins(values).T
     # Each form holds from the point after the last step passed, up to the next step.
@@ -42,6 +42,8 @@ def curve_variance(
         term = np.einsum("kal,kbl,kabl->lk", factors, factors, moments)
         np.add.at(variance, bounds[n_passed], term)
         np.subtract.at(variance, bounds[n_passed + 1], term)
+    if axis.off_centre is not None:  # the centring also varies with which edge the rows lie on
+        variance[0] += np.bincount(axis.bins, (shares * axis.off_centre) ** 2) @ means**2
     return np.asarray(variance.cumsum(axis=0)[:-1].clip(0))
 
 
@@ -49,7 +51,7 @@ def curve_variance(
 def _add_moments(
     bins: Indices, changes: Floats, centres: Floats, shares: Floats, moments: Floats
 ) -> None:
-    """By bin, the sums of products of each move's deviation and of one, times the share squared."""
+    """Sums by bin the products of the moves' deviations and of 1, times the share squared."""
     n_moves = len(changes)
     for k, a, b in np.ndindex(len(moments), n_moves + 1, n_moves + 1):
         sums = moments[k, a, b]

@@ -60,7 +60,7 @@ class ConditionalDependence(EffectPlan[ConditionalDependenceParams, ConditionalD
         return curve
 
     def _points(self, feature: Feature, rows: Indices) -> tuple[Array, Indices]:
-        """The grid, and the point that stands for each row."""
+        """Gives the grid, and the point that stands for each row."""
         values, ordered, bins = feature.numbers[rows], feature.ordered, self.params.n_bins
         distinct = tally(ordered)[0]
         if len(distinct) > bins:

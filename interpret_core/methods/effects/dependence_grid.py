@@ -22,7 +22,7 @@ class Axis:
     column: int
     points: "pd.Series[Any]"
     categorical: bool
-    # None where there is no dataset.
+    # This is None if there is no dataset.
     feature: Feature | None = None
     notices: list[Notice] = field(default_factory=list)
 
@@ -88,7 +88,7 @@ def chosen_numbers(given: Sequence[Label]) -> Any:
 
 
 def count_cells(axes: list[Axis]) -> tuple[Indices, list[Notice]]:
-    """The rows nearest to each point, and a warning if a pair's grid is largely empty."""
+    """Counts the rows nearest to each point, and warns if a pair's grid is largely empty."""
     first = axes[0].feature
     assert first is not None
     if len(axes) == 1 and not first.categorical:

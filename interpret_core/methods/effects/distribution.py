@@ -16,11 +16,12 @@ _DECIMALS = 6
 
 class Distribution(Schema):
     shares: list[float]
-    """Of all rows, or of their weight: at each level of the grid, or between two `edges`."""
+    """The share of all rows, or of their weight, at each level or between two `edges`."""
     edges: list[Label] | None = None
-    """Equal steps over the grid's range; null for levels."""
+    """The edges of the bars, in equal steps over the grid's range; null for levels."""
     log_scale: float | None = None
-    """Set for a long tail. The steps are then equal in log(1 + value / log_scale)."""
+    """For a feature with a long tail, the `edges` are equally spaced in
+    log(1 + value / log_scale). For any other it is null."""
     order: list[Label] | None = None
     """The levels of an ordered category, from the least up."""
 

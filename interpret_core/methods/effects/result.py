@@ -35,7 +35,7 @@ _PAIR_LEGEND = " Crosses mark cells without rows."
 
 
 class EffectResult(Result):
-    # The name of its curves, the sentences above them, and whether they are changes from the mean.
+    # These name the curves, describe them, and say whether they are changes from the mean.
     _label: ClassVar[str]
     _note: ClassVar[str]
     _is_local: ClassVar[bool] = False
@@ -104,7 +104,7 @@ def _ends(effect: Effect) -> list[str]:
 
 
 def _points(effect: Effect) -> pd.DataFrame:
-    """A row for each point of the grid, and a last one for gaps."""
+    """Makes a row for each point of the grid, and a last one for gaps."""
     shape, gap = tuple(map(len, effect.grid)), effect.missing and effect.missing.value
     n_points = prod(shape)
     labels = np.full((len(_LABELS), n_points + (gap is not None)), None, object)

@@ -66,4 +66,7 @@ def counterpart(effect: Effect, others: list[Effect]) -> Effect | None:
 
 def _half_width(effect: Effect) -> Floats:
     assert effect.band
-    return np.asarray(np.subtract(effect.band.high, effect.band.low) / 2)
+    # One side may have been cut off at what a prediction can be.
+    return np.asarray(
+        np.abs(np.subtract([effect.band.low, effect.band.high], effect.values)).max(0)
+    )

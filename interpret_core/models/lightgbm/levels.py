@@ -64,8 +64,10 @@ def place_levels(
     spelling: Spelling,
 ) -> Levels:
     """By the table's columns. Raises an `InputError` if two readings remain."""
+    if table is not None and len(table) > _ROWS:
+        table = table.sample(_ROWS, random_state=0)
     columns = [
-        table.iloc[:_ROWS, min(origin.columns)] if table is not None and origin.verbatim else None
+        table.iloc[:, min(origin.columns)] if table is not None and origin.verbatim else None
         for origin in origins
     ]
     places = [at for at, column in enumerate(columns) if _is_category(column)]

@@ -169,7 +169,7 @@ def _protected(performance: PerformanceResult, names: list[str]) -> Iterator[str
 def _gap(evidence: Evidence, name: str, predicted: Floats) -> tuple[float, str] | None:
     data = evidence.study.data
     feature = data.feature(evidence.study.scope.position(name))
-    if feature.values.iloc[:1000].nunique() > _FEW_LEVELS:
+    if feature.values.nunique() > _FEW_LEVELS:
         return None
     codes = feature.codes
     sizes = np.bincount(codes[(codes >= 0) & (data.shares > 0)])

@@ -137,3 +137,24 @@ def test_the_m_plot_gives_levels_few_values_and_mass_points_their_own_rows():
     np.testing.assert_allclose(levels.values, predictions.groupby(X.c).mean())
     assert all(type(point) is int for point in mass.grid[0])
     assert mass.values[mass.grid[0].index(40)] == pytest.approx(predictions[X.a == 40].mean())
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.parametrize("values", [[0, 1], [0, 1, 5]], ids=["flag", "count"])
+def test_the_curve_of_a_few_values_is_centred_on_the_rows(values, is_weighted):
+    X = uniform(400, "a").assign(n=np.resize([values[0]] * 18 + values[-2:], 400))
+    weights = 1 + X.n * is_weighted
+    result = ale(formula(lambda X: 3 * X.n + X.a, X), X, sample_weight=weights, features=["n"])
+    (effect,) = result.effects
+    mean = np.average(X.n, weights=weights)
+    np.testing.assert_allclose(effect.values, 3 * (np.array(values) - mean), atol=1e-9)
+    error = 3 * np.sqrt(np.sum((weights / weights.sum() * (X.n - mean)) ** 2))
+    np.testing.assert_allclose(np.subtract(effect.band.high, effect.values), 1.97 * error, rtol=0.1)
+
+
+def test_a_pair_with_a_rare_flag_shows_its_interaction_where_the_flag_is_set():
+    X = pd.DataFrame({"a": np.repeat(np.arange(5), 20), "flag": ([1] + [0] * 19) * 5})
+    (effect,) = ale(
+        formula(lambda X: X.a * X.flag, X), X, features=[("a", "flag")], bins=20
+    ).effects
+    np.testing.assert_allclose(effect.values, np.outer(np.arange(5) - 2, [-0.05, 0.95]), atol=1e-9)
