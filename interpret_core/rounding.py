@@ -8,7 +8,7 @@ from interpret_core.types import Array, Floats
 _OF_SPREAD = {4: 1e-6, 8: 1e-12}
 # What a mean of many float64 numbers may lose, in steps of their last bit.
 _SUMMING_STEPS = 32
-# Of the predictions' range. It covers sums that were taken in another order.
+# Sums that are taken in another order differ by up to this share of the predictions' range.
 _SHARE_OF_SPREAD = 1e-4
 _FLOAT32_STEPS = 2
 _FLOAT64_SHARE = 1e-12
@@ -18,7 +18,7 @@ _TELLING_VALUES = 2_000
 
 
 def rounding(values: Array) -> float:
-    """A share of the values' range, but no less than their type can resolve where they lie."""
+    """The largest difference among these values that may be no more than a rounding error."""
     size = np.abs(values).max()
     resolution = max(float(np.spacing(size)) / 2, _SUMMING_STEPS * float(np.spacing(float(size))))
     return max(_OF_SPREAD.get(values.itemsize, 1e-3) * float(np.ptp(values)), resolution)
@@ -39,9 +39,9 @@ def arithmetic_error(ours: Array, theirs: Floats, size: float) -> float:
     return _SHARE_OF_SPREAD * float(np.ptp(ours)) + step + _FLOAT64_SHARE * size
 
 
-def written_error(values: Floats) -> Floats:
-    """Half a unit in the last place, whether decimals or significant digits were kept."""
-    some = _some(values)
+def written_error(values: Floats, n_telling: int = _TELLING_VALUES) -> Floats:
+    """How far each value may have been rounded, to decimals or to significant digits."""
+    some = _some(values, n_telling)
     if _is_float32(some):  # 0.1 as a float32 is still rounded to one decimal
         some = _as_written(some)
     spelt = [np.format_float_scientific(value, trim="-").partition("e") for value in some if value]
@@ -59,8 +59,8 @@ def is_too_coarse(rounding: Floats, ours: Array) -> bool:
     return bool(rounding.min() > max(0.25 * np.ptp(ours), 0.01 * np.abs(ours).max()))
 
 
-def _some(values: Floats) -> Floats:
-    return values[:: 1 + len(values) // _TELLING_VALUES]
+def _some(values: Floats, most: int = _TELLING_VALUES) -> Floats:
+    return values[:: 1 + len(values) // most]
 
 
 def _were_float32(values: Floats) -> bool:
@@ -73,6 +73,6 @@ def _is_float32(values: Floats) -> bool:
 
 
 def _as_written(values: Floats) -> Floats:
-    """What a text file makes of float32."""
+    """The numbers that come back when these are written to a text file as float32."""
     with np.errstate(over="ignore"):
         return values.astype(np.float32).astype(str).astype(float)

@@ -37,25 +37,26 @@ class Monotonicity(Schema):
     feature: str
     direction: Direction
     share: float
-    """Of the rows, those whose own curve ever moves the wrong way."""
+    """The share of rows whose own curve ever moves the wrong way."""
     largest: float
     """The furthest that a row's curve moves the wrong way."""
     row: int | None
-    """That row's position in the dataset. Null if `share` is 0."""
+    """The position in the dataset of the row with the largest move. It is null if none moves."""
     between: tuple[Label, Label] | None
-    """The feature's values at the start and the end of that move."""
+    """The feature's values at the start and the end of the largest move."""
     scale: Scale
     output: Label | None
     n_rows: int
-    """The rows that were checked: all, or a sample where that would take too long."""
+    """How many rows were checked. They are a random sample if all would take too long."""
     exact: bool
-    """Whether every split or level was looked at, so that a share of 0 is a proof for them."""
+    """Whether every split or level was looked at, so that a `share` of 0 is a proof for the rows
+    that were checked."""
 
 
 def resolve_expect(
     expect: Mapping[str, Direction], scope: Scope, positive_class: Label | None
 ) -> dict[str, Direction]:
-    """With the model's own names. Refuses what has no direction."""
+    """Give `expect` under the model's own names, and refuse a model that has no direction."""
     if expect:
         _outputs(scope, positive_class)
     resolved = {scope.named([name])[0]: direction for name, direction in expect.items()}
@@ -85,7 +86,7 @@ def check_monotonicity(
     rows = np.sort(weighty[: max(budget // len(points), _FEWEST_ROWS)])
 
     def curves(rows: Indices) -> Iterator[Floats]:
-        """In pieces of (points, rows, outputs), turned so that they should rise."""
+        """Yield pieces of (points, rows, outputs), with the sign under which they should rise."""
         swap = Swap(feature.position, np.arange(len(points))[:, None], points)
         for block in engine.blocks(Change((swap,), rows), outputs.scale):
             yield sign * outputs.take(block)
@@ -119,7 +120,7 @@ def check_monotonicity(
 
 
 def _grid(study: Study, feature: Feature) -> "tuple[pd.Series[Any], bool]":
-    """Ascending values, and whether the model can give nothing new between them."""
+    """Give ascending values, and whether the model can give nothing new between them."""
     if not feature.present.any():
         message = f"{feature.name!r} has no values to move along. Leave it out of 'expect'."
         raise InputError("invalid_params", message)

@@ -28,7 +28,7 @@ class Score(Schema):
     metric: str
     value: float
     ci: tuple[float, float] | None
-    """A 95% interval, from the sampling of rows."""
+    """A 95% interval for `value`, from the sampling of rows."""
     constant: float | None
     """The score of always predicting the target's mean or quantile, or the classes' shares."""
 
@@ -46,7 +46,7 @@ def measure_scores(scoring: Scoring) -> list[Score]:
 
 
 def one_row_notices(scoring: Scoring) -> Iterator[Notice]:
-    """For the first metric whose score hangs on a single row, or on a few."""
+    """Warn of the first metric whose score hangs on a single row, or on a few."""
     for place, (metric, scores) in enumerate(zip(scoring.metrics, scoring.baseline, strict=True)):
         if scores.influence is None:
             continue

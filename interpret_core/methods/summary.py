@@ -18,21 +18,22 @@ SCORES_NOTE = "Greater is better for every metric; those that start with neg_ ar
 
 
 class SummaryParams(ScoreParams):
-    """What `report` and `compare` share."""
+    """The parameters that `report` and `compare` share."""
 
     n_repeats: int = Field(default=10, ge=1)
     """How many times to shuffle each feature."""
     response: Literal["auto", "raw"] = "auto"
     """The scale of the curves. `raw` is the link scale, such as log-odds."""
     outputs: Annotated[Sequence[Label], Field(min_length=1)] | None = None
-    """The classes, or the positions of the targets, to draw. By default all that differ."""
+    """The classes, or the positions of the targets, to draw. By default they are the positive
+    class if there is one, and otherwise all."""
 
 
 class Summary(Result):
     """What the results of `report` and `compare` share."""
 
     findings: list[Finding]
-    """Warnings first."""
+    """What the result shows, in plain sentences. Warnings come first."""
     target: list[str]
     weight: str | None
 
@@ -54,12 +55,12 @@ def column_roles(study: Study) -> dict[str, object]:
 
 
 def bounds(ci: tuple[float, float] | None) -> dict[str, float]:
-    """An interval as the columns of a tidy table."""
+    """Turn an interval into the columns of a tidy table."""
     return {"low": ci[0], "high": ci[1]} if ci else {}
 
 
 def drawn_outputs(params: SummaryParams, scope: Scope) -> Outputs | None:
-    """None for a classifier that gives labels alone."""
+    """Choose the outputs that get curves. A classifier that gives only labels has none."""
     raw = params.response == "raw"
     try:
         return Outputs.choose(scope, raw, params.outputs, params.positive_class)

@@ -69,7 +69,7 @@ def skill(metric: str, value: float, constant: float | None) -> float:
 
 
 def within_range(metric: str, score: float) -> float:
-    """The nearest that the metric can be. Rounding alone can take an accuracy beyond 1."""
+    """Clip a score to what its metric can be. Rounding alone can take an accuracy beyond 1."""
     least, most = _range(metric)
     return float(min(max(score, least), most))
 

@@ -51,10 +51,25 @@ def own_loss(name: str, info: ModelInfo) -> Metric:
 
 
 def own_values(name: str, info: ModelInfo) -> Sequence[float] | None:
-    """What a metric of exactly this name takes from the model."""
+    """The power or the quantiles that a metric without a colon takes from the model."""
     if name == TWEEDIE and info.tweedie_power is not None:
         return [info.tweedie_power]
     return info.quantiles if name == PINBALL and info.statistic == "quantile" else None
+
+
+def judged_as(info: ModelInfo, metrics: Sequence[str] | None) -> ModelInfo:
+    """The facts about a regressor, as a model of the quantile whose loss a request names.
+
+    A file such as ONNX's does not say what its model was trained to predict.
+    """
+    named = [name for name in metrics or () if name.partition(":")[0] == PINBALL]
+    if not named or PINBALL in named or info.classes or info.n_targets != info.n_outputs:
+        return info
+    quantiles = [_parse(PINBALL, name.partition(":")[2]) for name in named]
+    if set(quantiles) & set(own_values(PINBALL, info) or ()):
+        return info
+    facts = {"quantiles": quantiles[:1] * info.n_outputs, "default_metrics": named[:1]}
+    return info.model_copy(update=facts | {"statistic": "quantile"})
 
 
 def how_to_give(name: str) -> str:
@@ -63,7 +78,7 @@ def how_to_give(name: str) -> str:
 
 
 def metric_advice(info: ModelInfo) -> str:
-    """For a model without a default metric."""
+    """Say which metric to name for a model that has no default one."""
     if info.statistic == "survival":
         return (
             f"Set 'metrics' to ['{HAZARD_CONCORDANCE}'] if it predicts a hazard (Cox), or to "

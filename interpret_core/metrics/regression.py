@@ -113,7 +113,7 @@ def _largest(truth: Truth, predicted: Array) -> Scores:
 
 
 def over_targets(*computes: Compute) -> Metric:
-    """The mean over the targets, of one metric for all or of one for each."""
+    """Average a metric over the targets. Give one way to compute it, or one for each target."""
 
     def each(truth: Truth, predicted: Array) -> Scores:
         predicted = predicted.astype(float, copy=False)
@@ -122,6 +122,9 @@ def over_targets(*computes: Compute) -> Metric:
 
     return Metric(("prediction",), each)
 
+
+# These are not smooth enough to have a standard error.
+WITHOUT_INTERVAL = {"neg_median_absolute_error", "neg_max_error"}
 
 REGRESSION_METRICS = {
     name: over_targets(compute)

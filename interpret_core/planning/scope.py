@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 from interpret_core.data.levels import Levels
 from interpret_core.data.names import Header, Names
 from interpret_core.errors import InputError, listing, suggestion
+from interpret_core.metrics.own_losses import judged_as
 from interpret_core.models.info import ModelInfo
 from interpret_core.planning.params import FeatureRef, Params
 from interpret_core.types import Label
@@ -55,7 +56,7 @@ class Scope:
         limits: WorkLimits,
         params: Params | None = None,
     ) -> None:
-        self.info = info
+        self.info = judged_as(info, getattr(params, "metrics", None))
         self.header = header
         self.limits = limits
         # The table's column for each feature, and the name under which results report it.

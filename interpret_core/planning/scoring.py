@@ -1,7 +1,7 @@
 """What the methods that score predictions share: metrics, and groups of columns."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from interpret_core.engines.base import Change, Engine
 from interpret_core.errors import InputError
 from interpret_core.metrics import Scorer, Scores, Truth
 from interpret_core.notices import Notice
+from interpret_core.planning.cutoffs import labels_at
 from interpret_core.planning.diagnostics import feature_notices
 from interpret_core.planning.intervals import importance
 from interpret_core.planning.params import FeatureRef, GroupParams, Params, ScoreParams
@@ -18,23 +19,25 @@ from interpret_core.planning.plan import Plan, R
 from interpret_core.planning.results import Importance
 from interpret_core.planning.scope import Scope
 from interpret_core.planning.study import Study
-from interpret_core.types import Predictions
+from interpret_core.types import Predictions, Response
 
 S = TypeVar("S", bound=ScoreParams)
 G = TypeVar("G", bound=GroupParams)
 
 
 def metric_names(metrics: Sequence[str] | None, params: Params, scope: Scope) -> list[str]:
-    """By default the model's own. Refuses those that do not suit it."""
+    """Give the metrics, by default the model's own, and refuse those that do not suit it."""
     return Scorer(metrics, scope.info, scope.positive(params.positive_class) is not None).names
 
 
 @dataclass
 class Scoring:
-    """A study's scores by resolved metrics, on its rows as they are and changed."""
+    """Scores a study's rows by resolved metrics, as the rows are and after a change."""
 
     study: Study
     metrics: Sequence[str]
+    # If it is given, a classifier's labels follow it.
+    threshold: float | None = field(default=None, kw_only=True)
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -53,11 +56,32 @@ class Scoring:
         return self.scores(None) if self.metrics else []
 
     def answers(self, change: Change | None) -> Predictions:
-        answers = self.engine.scored(change, self.scorer.responses)
-        return self.engine.settle_ties(change, answers) if self.scorer.ranks else answers
+        """The responses that the metrics need, each as (copies, rows, outputs)."""
+        wanted = self.scorer.responses
+        if self.threshold is not None and "label" in wanted:
+            wanted |= {"probability"}
+        answers = self.engine.scored(change, wanted)
+        answers = self.engine.settle_ties(change, answers) if self.scorer.ranks else answers
+        return self._at_threshold(answers)
+
+    @cached_property
+    def unchanged(self) -> Predictions:
+        """Every response that describes the rows as they are, each as (1, rows, outputs)."""
+        info = self.study.model.info
+        wanted: set[Response] = {"label" if info.classes else "prediction"}
+        if "probability" in info.abilities:
+            wanted.add("probability")
+        answers = self._at_threshold(self.study.start_engine(wanted).scored(None, wanted))
+        return answers | (self.answers(None) if self.metrics else {})
+
+    def _at_threshold(self, answers: Predictions) -> Predictions:
+        if self.threshold is None or "label" not in answers:
+            return answers
+        labels = labels_at(self.threshold, answers["probability"], self.study.positive or 0)
+        return {**answers, "label": labels}
 
     def scores(self, change: Change | None) -> list[Scores]:
-        """For each metric, of each copy of the change."""
+        """Score each copy of the change by each metric."""
         return self.scorer(self.truth, self.answers(change))
 
 

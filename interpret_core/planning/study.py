@@ -60,6 +60,8 @@ class Study:
                 max_rows=params.max_rows,
                 seed=params.seed,
             )
+            # The model is the study's own copy, and the request may say what it predicts.
+            self.model.info = scope.info
         self.notices += model.final.notices()
 
     @property

@@ -14,14 +14,14 @@ from interpret_core.planning.results import Finding
 from interpret_core.rounding import rounding
 
 RULES = Rules[CompareResult]("compare")
-# A change counts if it is this share of all importance, or of the largest effect.
+# A change counts if it is at least this share of all importance, or of the largest effect.
 _MATERIAL = 0.05
 _RESHAPED = 0.25
 _ROUNDING = 1e-12
 
 
 def _direction(one: ScoreChange | ImportanceChange) -> int:
-    """1 or -1 if the whole interval lies on that side of zero; without one, the change's sign."""
+    """Give the side of zero that the whole interval lies on, or 0. Without one, use the change."""
     low, high = one.ci or (one.change, one.change)
     # A loss follows the spread of the errors, and every other metric is a share of one.
     unit = 0 if one.metric.startswith("neg_") else 1
@@ -61,12 +61,14 @@ DECISIONS_FLIPPED = FindingKind("decisions_flipped", "info")
 
 @RULES.finding(DECISIONS_FLIPPED)
 def _flips(result: CompareResult) -> Iterator[Finding]:
-    if result.flipped and result.flipped.rows:
-        message = (
-            f"The predicted class differs on {result.flipped.rows:,} of {result.n_rows:,} rows: "
-            f"{percent(result.flipped.share)}{' by weight' if result.weight else ''}."
+    if (flips := result.flipped) and flips.rows:
+        params = result.params
+        is_class = params.positive_class is not None or params.threshold is None
+        yield DECISIONS_FLIPPED(
+            f"The {'predicted class' if is_class else 'decision'} differs on {flips.rows:,} of "
+            f"{flips.n_rows:,} rows: {percent(flips.share)}{' by weight' * bool(result.weight)}. "
+            + flips.rule_text(params.positive_class)
         )
-        yield DECISIONS_FLIPPED(message)
 
 
 FEATURES_ADDED = FindingKind("features_added", "info")

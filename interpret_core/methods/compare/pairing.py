@@ -14,12 +14,11 @@ from interpret_core.methods.compare.result import Flips
 from interpret_core.methods.effects.distribution import distribution_of
 from interpret_core.methods.importance.shuffling import Tally, draw_shuffles
 from interpret_core.metrics import Scores
-from interpret_core.planning.intervals import mean_of_parts
+from interpret_core.planning.cutoffs import cutoff_of
+from interpret_core.planning.intervals import mean_of_parts, share_interval
 from interpret_core.planning.outputs import Outputs
 from interpret_core.planning.scoring import Scoring
 from interpret_core.types import Floats, Indices, Response, as_points
-
-_Z = 1.959963984540054
 
 
 @dataclass
@@ -37,8 +36,6 @@ class Side(Scoring):
         responses: set[Response] = set(self.scorer.responses) if self.metrics else set()
         if self.outputs:
             responses.add(self.outputs.scale)
-        if self.study.model.info.classes:
-            responses.add("label")
         return self.study.start_engine(responses)
 
     def shuffled(self, column: str, donors: Indices) -> list[Scores]:
@@ -47,7 +44,7 @@ class Side(Scoring):
         return self.scores(Change((Swap(self.positions[column], donors),)))
 
     def part_sums(self, column: str, holders: Indices) -> Floats:
-        """With the column set to each holder's value, as (points, parts, outputs)."""
+        """Sum the predictions with each holder's value in the column: (points, parts, outputs)."""
         assert self.outputs
         scale, engine = self.outputs.scale, self.engine
         if column in self.positions:
@@ -63,7 +60,7 @@ def _repeated(scores: Scores, n: int) -> Scores:
 
 
 def difference(first: Scores, second: Scores) -> Scores:
-    """A score in its own right, on which each row's influence is the difference of its two."""
+    """Subtract two scores, and each row's influence on them, which pairs the interval by row."""
     if first.influence is None or second.influence is None:
         return Scores(first.values - second.values, None)
     return Scores(first.values - second.values, first.influence - second.influence)
@@ -72,7 +69,7 @@ def difference(first: Scores, second: Scores) -> Scores:
 def importance_changes(
     new: Side, old: Side, column: str, n_repeats: int, seed: int
 ) -> Iterator[dict[str, Any]]:
-    """One for each metric, from the shuffles that `permutation_importance` draws."""
+    """Yield the change for each metric, from the shuffles that `permutation_importance` draws."""
     shares = new.truth.shares
     tallies = [Tally(one, shares) for one in map(difference, new.baseline, old.baseline)]
     drops = np.zeros((2, len(tallies)))
@@ -94,7 +91,7 @@ def importance_changes(
 def effect_changes(
     new: Side, old: Side, column: str, feature: Feature, grid_size: int
 ) -> Iterator[dict[str, Any]]:
-    """One for each output."""
+    """Yield both models' partial dependence on the column, for each output."""
     assert new.outputs
     holders, counts = _grid(feature, grid_size)
     first, second = (side.part_sums(column, holders) for side in (new, old))
@@ -116,7 +113,10 @@ def effect_changes(
 
 
 def _grid(feature: Feature, size: int) -> tuple[Indices, Indices]:
-    """A row that holds each point, and the rows near it. Each model reads a row in its own way."""
+    """For each grid point, give a row that holds it and the number of rows near it.
+
+    A point is a row and not a value, because each model reads a row in its own way.
+    """
     rows = np.flatnonzero(feature.present)
     if feature.categorical:
         _, first, counts = np.unique(feature.codes[rows], return_index=True, return_counts=True)
@@ -126,12 +126,27 @@ def _grid(feature: Feature, size: int) -> tuple[Indices, Indices]:
     return rows[first[np.searchsorted(distinct, points)]], count_nearest(feature.ordered, points)
 
 
-def flips(new: Side, old: Side) -> Flips:
-    first, second = (side.engine.scored(None, ["label"])["label"][0, :, 0] for side in (new, old))
-    shares, differ = new.truth.shares, first != second
+def flips(new: Scoring, old: Scoring) -> Flips | None:
+    """Count the rows that the models decide differently. A regressor needs a threshold."""
+    cutoff, against = (
+        cutoff_of(one.unchanged, one.study.positive, one.threshold) for one in (new, old)
+    )
+    if cutoff is None:
+        return None
+    first, second = (
+        one.unchanged["label"][0, :, 0]
+        if "label" in one.unchanged
+        else one.unchanged["prediction"][0, :, 0] >= one.threshold
+        for one in (new, old)
+    )
+    shares, differ = new.study.data.shares, first != second
     share = min(float(shares @ differ), 1.0)
-    pull = _Z**2 * float(shares @ shares)  # z² over the effective number of rows
-    middle = (share + pull / 2) / (1 + pull)
-    reach = float(np.sqrt(pull * share * (1 - share) + pull**2 / 4)) / (1 + pull)
-    ci = (max(min(middle - reach, share), 0), min(max(middle + reach, share), 1))
-    return Flips(rows=int(differ.sum()), share=share, ci=ci)
+    low, high = share_interval(share, 1 / (shares @ shares))
+    return Flips(
+        rows=int(differ.sum()),
+        n_rows=len(differ),
+        share=share,
+        ci=(float(low), float(high)),
+        cutoff=cutoff,
+        against_cutoff=against,
+    )

@@ -14,19 +14,21 @@ from interpret_core.methods.compare.pairing import (
     flips,
     importance_changes,
 )
-from interpret_core.methods.compare.result import CompareParams, CompareResult, ScoreChange
+from interpret_core.methods.compare.result import CompareParams, CompareResult, Flips, ScoreChange
 from interpret_core.methods.findings import NO_SCORES
 from interpret_core.methods.summary import column_roles, drawn_outputs
 from interpret_core.metrics.own_losses import how_to_give, metric_advice, own_values
 from interpret_core.models.info import ModelInfo
 from interpret_core.notices import Notice
+from interpret_core.planning.cutoffs import check_threshold
 from interpret_core.planning.diagnostics import fit_notices
 from interpret_core.planning.functions import Arguments, Method, as_function
 from interpret_core.planning.intervals import score_interval
+from interpret_core.planning.labelled import every_row, labelling_notices
 from interpret_core.planning.plan import Done, Outcome, Plan
 from interpret_core.planning.results import Role
 from interpret_core.planning.scope import ABOUT, Scope, about
-from interpret_core.planning.scoring import metric_names
+from interpret_core.planning.scoring import Scoring, metric_names
 from interpret_core.planning.study import Study
 from interpret_core.types import Estimator
 
@@ -48,7 +50,8 @@ class Compare(Plan[CompareParams, CompareResult]):
         if len({one and one.scale for one in outputs}) > 1:
             outputs = [None, None]
         metrics = list(params.metrics or ())
-        self._new, self._old = Side(study, metrics, outputs[0]), Side(other, metrics, outputs[1])
+        self._new = Side(study, metrics, outputs[0], threshold=params.threshold)
+        self._old = Side(other, metrics, outputs[1], threshold=params.threshold)
 
     @classmethod
     def check_models(cls, infos: Mapping[Role, ModelInfo]) -> None:
@@ -79,6 +82,7 @@ class Compare(Plan[CompareParams, CompareResult]):
 
         def metrics_for(one: Scope) -> list[str] | None:
             drawn_outputs(params, one)
+            check_threshold(params.threshold, params.positive_class, one)
             return metric_names(metrics, params, one) if metrics else None
 
         resolved = metrics_for(scope)
@@ -128,7 +132,7 @@ class Compare(Plan[CompareParams, CompareResult]):
             engine_fallback=new.study.engine_fallback or old.study.engine_fallback,
             findings=[],
             scores=list(self._scores()),
-            flipped=flips(new, old) if self.scope.info.classes else None,
+            flipped=self._flips,
             added=[name for column, name in self._names.items() if column not in old.positions],
             removed=[name for column, name in self._names.items() if column not in new.positions],
             importances=sorted(importances, key=lambda one: new.metrics.index(one["metric"])),
@@ -140,11 +144,25 @@ class Compare(Plan[CompareParams, CompareResult]):
 
     @cached_property
     def _sides(self) -> tuple[Side, Side]:
-        """Once both are known to work, so that a failure names the right one."""
+        """The two models, each tried once so that a failure names the right one."""
         _ = self._new.engine, self._new.baseline
         with about("against"):
             _ = self._old.engine, self._old.baseline
         return self._new, self._old
+
+    @cached_property
+    def _everyone(self) -> list[Scoring]:
+        """Both models' decisions for all rows, since those without a target can flip too."""
+        params, (new, old) = self.study_params(self.params, "model"), self._sides
+        both = [Scoring(every_row(new.study, params), (), threshold=params.threshold)]
+        with about("against"):
+            both.append(Scoring(every_row(old.study, params), (), threshold=params.threshold))
+            _ = both[1].unchanged
+        return both
+
+    @cached_property
+    def _flips(self) -> Flips | None:
+        return flips(*self._everyone)
 
     @cached_property
     def _columns(self) -> list[str]:
@@ -152,7 +170,7 @@ class Compare(Plan[CompareParams, CompareResult]):
         return [by_name[str(name)] for name in self.params.features or ()]
 
     def _feature(self, column: str) -> Feature:
-        """Levels are the dataset's, with those that only one of the models knows."""
+        """Give a column for its grid, with the levels that only one of the models knows."""
         categorical = self._names[column] in self.params.categorical or any(
             side.positions.get(column) in side.study.data.categorical for side in self._sides
         )
@@ -194,6 +212,7 @@ class Compare(Plan[CompareParams, CompareResult]):
     def _notices(self) -> Iterator[Notice]:
         new, old = self._sides
         yield from fit_notices(new.study, new.engine)
+        yield from labelling_notices(self._everyone[0].study)
         own = [notice for notice in old.study.notices if notice not in new.study.notices]
         for notice in [*own, *fit_notices(old.study, old.engine)]:
             # Under codes of their own, so that a gate does not blame the candidate for them.
@@ -205,6 +224,11 @@ class Compare(Plan[CompareParams, CompareResult]):
                 f"and nothing says which is better. {metric_advice(self.scope.info)}"
             )
             yield NO_SCORES.notice(message)
+        flipped = self._flips
+        if flipped and not flipped.rows and flipped.is_at_likeliest:
+            # At a cut-off that few rows reach, even very different models agree.
+            message = f"No decision flips. {flipped.rule_text(self.params.positive_class)}"
+            yield Notice(code="no_threshold", message=message, features=[], option="threshold")
         if new.outputs is None:
             message = "The two models give no probability or score alike, so there are no curves."
             yield Notice(code="no_effects", message=message, features=[])
@@ -222,7 +246,7 @@ def _feature_names(scope: Scope, other: Scope) -> dict[str, str]:
 def _shared_metrics(
     wanted: Sequence[str] | None, info: ModelInfo, other: ModelInfo
 ) -> Sequence[str] | None:
-    """Those that mean the same for both models."""
+    """Give the metrics that mean the same for both models, and refuse any other."""
 
     def is_alike(metric: str) -> bool:
         return own_values(metric, info) == own_values(metric, other)
@@ -254,7 +278,7 @@ class _Comparison(Protocol[Arguments]):
 
 
 def _with_two_models(function: Method[Arguments, CompareResult]) -> _Comparison[Arguments]:
-    """For type checkers, which cannot read `Compare.models`."""
+    """Tell type checkers of the second model, since they cannot read `Compare.models`."""
     return cast(_Comparison[Arguments], function)
 
 

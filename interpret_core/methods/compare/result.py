@@ -9,7 +9,7 @@ from pydantic import Field
 
 from interpret_core.display.charts.bars import Bar, bar_chart
 from interpret_core.display.charts.lines import Curves, Line
-from interpret_core.display.numbers import column_text, interval_text
+from interpret_core.display.numbers import column_text, interval_text, number, percent
 from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
 from interpret_core.display.text import shorten
 from interpret_core.methods.effects.distribution import Distribution
@@ -17,6 +17,7 @@ from interpret_core.methods.effects.effect import feature_chart
 from interpret_core.methods.spreads import spread
 from interpret_core.methods.summary import Summary, SummaryParams, bounds
 from interpret_core.metrics.words import as_read, interval_as_read, is_loss, metric_words, worsening
+from interpret_core.planning.cutoffs import Cutoff
 from interpret_core.planning.results import Scale, Schema, scale_title, tidy
 from interpret_core.types import Label
 
@@ -27,6 +28,9 @@ _MOST_CURVES = 9
 class CompareParams(SummaryParams):
     grid_size: int = Field(default=20, ge=2)
     """The most points for the curve of a numeric feature."""
+    threshold: float | None = None
+    """Both models select a row if its probability of `positive_class`, or a regressor's
+    prediction, is at least this. Without it, each classifier's own labels count."""
 
 
 class ScoreChange(Schema):
@@ -43,7 +47,7 @@ class ImportanceChange(Schema):
     feature: str
     metric: str
     model: float
-    """0 if the model does not take the feature."""
+    """The importance in `model`, which is 0 if it does not take the feature."""
     against: float
     change: float
     ci: tuple[float, float] | None
@@ -58,7 +62,7 @@ class EffectChange(Schema):
     grid: list[Label]
     categorical: bool
     counts: list[int]
-    """Rows nearest to each grid point."""
+    """How many rows lie nearest to each grid point."""
     distribution: Distribution | None = None
     model: list[float]
     against: list[float]
@@ -68,11 +72,47 @@ class EffectChange(Schema):
 
 
 class Flips(Schema):
+    """The rows that the two models decide differently."""
+
     rows: int
+    """How many rows are decided differently."""
+    n_rows: int | None = None
+    """How many rows were looked at, including those that have no target."""
     share: float
-    """Of the rows, or of their weight."""
+    """The share of the rows, or of their weight, that is decided differently."""
     ci: tuple[float, float]
-    """Wilson's 95% interval."""
+    """Wilson's 95% interval for `share`."""
+    cutoff: Cutoff | None = None
+    """How `model` decided."""
+    against_cutoff: Cutoff | None = None
+    """How `against` decided."""
+
+    @property
+    def is_at_likeliest(self) -> bool:
+        """Whether either model gave each row its likeliest class, for lack of a stated cut-off."""
+        return any(one and one.basis == "likeliest" for one in (self.cutoff, self.against_cutoff))
+
+    def rule_text(self, positive: Label | None) -> str:
+        """Say at which cut-off the flips were counted. A stored result may not know."""
+        if not (self.cutoff and self.against_cutoff):
+            return ""
+        what = "prediction" if positive is None else f"probability of {positive!r}"
+        if self.cutoff.basis == "threshold":
+            return f"This is counted at a {what} of {self.cutoff.threshold:g}."
+        ours, theirs = (_own_rule(one, what) for one in (self.cutoff, self.against_cutoff))
+        rules = ours if ours == theirs else f"{ours} for the model, and {theirs} for 'against'"
+        text = f"This is counted with each model's own labels: on these rows, {rules}."
+        if self.is_at_likeliest:
+            text += " Set 'threshold' if you decide at another cut-off."
+        return text
+
+
+def _own_rule(cutoff: Cutoff, what: str) -> str:
+    if cutoff.threshold is None:
+        return "the likeliest class" if cutoff.basis == "likeliest" else "no cut-off that is known"
+    if cutoff.basis == "likeliest":
+        return f"a cut-off of 0.5 in the {what}"
+    return f"a cut-off of about {number(cutoff.threshold)} in the {what}"
 
 
 class CompareResult(Summary):
@@ -82,16 +122,16 @@ class CompareResult(Summary):
     params: CompareParams
     against_sha256: str | None = None
     scores: list[ScoreChange]
-    """Empty, as the importances are, if no metric is named and none suits both models."""
+    """Each metric for both models. It is empty if no metric is named and none suits both."""
     flipped: Flips | None
-    """Where the two models predict different classes; null for regression."""
+    """Where the two models decide differently. It is null for regressors without a `threshold`."""
     added: list[str]
     """Features that only `model` takes."""
     removed: list[str]
     """Features that only `against` takes."""
     importances: list[ImportanceChange]
     scale: Scale | None
-    """Of the effects; null if the models share none."""
+    """The scale of the effects. It is null if the two models share no scale."""
     effects: list[EffectChange]
 
     def to_frame(self) -> pd.DataFrame:
@@ -122,8 +162,16 @@ class CompareResult(Summary):
             )
             yield Section("Score", note, table=Table(["Metric", *header], rows))
             yield _importance_section(self.importances, self.scores[0].metric, header)
+        if self.flipped:
+            yield _flip_section(self.flipped, self.params.positive_class)
         if self.scale and self.effects:
             yield _effect_section(self.effects, self.scale, names)
+
+
+def _flip_section(flips: Flips, positive: Label | None) -> Section:
+    note = f"The rows that the two models decide differently. {flips.rule_text(positive)}"
+    row = ["Flipped", f"{flips.rows:,}", percent(flips.share), " to ".join(map(percent, flips.ci))]
+    return Section("Decisions", note, table=Table(["", "Rows", "Share", "95% interval"], [row]))
 
 
 def _score_row(one: ScoreChange) -> list[str]:
@@ -170,5 +218,7 @@ def _effect_section(effects: list[EffectChange], scale: Scale, names: list[str])
         "Partial dependence on the same grids. Where the other curve leaves the band, the "
         "models differ by more than the paired 95% interval. Grey bars show where the rows lie."
     )
+    if len(outputs := dict.fromkeys(one.output for one in effects)) > 1:
+        note += f" Each feature has a curve for each of {len(outputs)} outputs."
     note += left_out(_MOST_CURVES, len(effects), "curves that changed most")
     return Section("Effects", note, charts)

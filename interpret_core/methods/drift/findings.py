@@ -21,9 +21,9 @@ RULES = Rules[DriftResult]("drift")
 # How often each test may raise a false alarm, over all its features or metrics together.
 _CHANCE = 0.01
 _LARGE_PSI, _MANY_OUTSIDE = 0.1, 0.05
-# Of the predictions' standard deviation.
+# A large move of the mean is this share of the predictions' standard deviation.
 _LARGE_MOVE = 0.1
-# Of a score's distance from perfect, or from a constant's if that is less.
+# A large drop is this share of the score's distance from perfect, or from a constant's if less.
 _LARGE_DROP = 0.05
 _ROUNDING = 1e-6
 _MOST_NUMBERS = 3
@@ -70,8 +70,9 @@ def _score_dropped(result: DriftResult) -> Iterator[Finding]:
             f"{interval_text(ci)})"
         )
     if clauses:
+        rows = "like rows of the reference" if any(s.matched for s in scores) else "the reference"
         message = (
-            f"The model scores worse on the dataset than on the reference: {'; '.join(clauses)}. "
+            f"The model scores worse on the dataset than on {rows}: {'; '.join(clauses)}. "
             "If it was trained on the reference, it may be overfitted. If not, the rows have "
             "become harder for it."
         )
@@ -93,23 +94,32 @@ def _drift(result: DriftResult) -> Iterator[Finding]:
             f"The values of {named(names)} have shifted from the reference's "
             f"(population stability index {sizes})."
         )
-    if result.means and _has_moved(result.means[0]):
-        sentences.append(_move(result, result.means[0]))
+    means = [*result.means[:1], *result.other_means]
+    if moved := [one for one in means if _has_moved(one, len(means))]:
+        first, *others = moved
+        sentences.append(_move(result, first))
+        if others:
+            labels = named([str(one.output) for one in others])
+            sentences.append(f"Of the {len(means)} outputs, the mean has also moved for {labels}.")
     if sentences:
         yield DRIFT(" ".join(sentences), names)
 
 
-def _has_moved(mean: MeanDrift) -> bool:
-    least = max(_LARGE_MOVE * mean.std, 1e-12 * abs(mean.reference))
-    return abs(mean.dataset - mean.reference) > least and _is_clear(mean.ci, _CHANCE / 2)
+def _has_moved(mean: MeanDrift, n_outputs: int) -> bool:
+    size = abs(mean.reference)
+    # A constant prediction has no spread to measure by, and single precision alone can move it.
+    least = _LARGE_MOVE * mean.std if mean.std > 1e-12 * size else _ROUNDING * size
+    is_large = abs(mean.dataset - mean.reference) > least
+    return is_large and _is_clear(mean.ci, _CHANCE / 2 / n_outputs)
 
 
 def _move(result: DriftResult, mean: MeanDrift) -> str:
     digits, change = digits_for([mean.dataset, mean.reference]), result.change or 0
     now, then = (number(value, digits=digits) for value in (mean.dataset, mean.reference))
-    what = scale_words(mean.scale, result.output)
+    what = scale_words(mean.scale, mean.output)
     sentence = f"The mean {what} is {now}, against {then} on the reference."
-    if change * (mean.dataset - mean.reference) <= 0:  # on another scale it moves the other way
+    # The contributions are of one output, and on their scale it may move the other way.
+    if mean.output != result.output or change * (mean.dataset - mean.reference) <= 0:
         return sentence
     leader = max(result.features, key=lambda one: (one.contribution or 0) * change)
     return f"{sentence} {named([leader.feature])} adds most to that change."
@@ -137,7 +147,7 @@ def _outside(result: DriftResult) -> Iterator[Finding]:
 
 
 def _first_few(numbers: list[str]) -> str:
-    """For descending numbers, in the order of their features."""
+    """List a few descending numbers, or give the range of many."""
     if len(numbers) > _MOST_NUMBERS:
         return f"from {numbers[0]} down to {numbers[-1]}"
     return " and ".join(filter(None, [", ".join(numbers[:-1]), numbers[-1]]))

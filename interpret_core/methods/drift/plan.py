@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from interpret_core.data.align import has_target
 from interpret_core.data.known_levels import as_written
 from interpret_core.data.rows import Data, Feature
 from interpret_core.data.second_table import for_rows, like_reference
@@ -17,16 +16,20 @@ from interpret_core.engines.shapley.base import Game
 from interpret_core.engines.shapley.means import MeanValues
 from interpret_core.errors import InputError
 from interpret_core.methods.drift.findings import RULES
+from interpret_core.methods.drift.notices import drift_notices
 from interpret_core.methods.drift.result import DriftResult
 from interpret_core.methods.drift.schemas import DriftParams, MeanDrift, ScoreDrift
-from interpret_core.methods.drift.scores import difference_interval, estimate, score_drifts
+from interpret_core.methods.drift.scores import (
+    difference_interval,
+    estimate,
+    score_drifts,
+    weightings,
+)
 from interpret_core.methods.drift.shifts import measure_shift
-from interpret_core.methods.findings import NO_SCORES
 from interpret_core.methods.shapley.prepared import choose_outputs, refusing_wrong_engine
-from interpret_core.metrics import no_default_metric
-from interpret_core.metrics.words import metric_words
+from interpret_core.metrics.regression import WITHOUT_INTERVAL
 from interpret_core.models.model import Model
-from interpret_core.notices import Notice
+from interpret_core.planning.cutoffs import check_threshold
 from interpret_core.planning.functions import as_function
 from interpret_core.planning.outputs import Outputs
 from interpret_core.planning.params import Params
@@ -68,12 +71,19 @@ class Drift(Plan[DriftParams, DriftResult]):
                 "'reference_offset').",
             )
         _outputs(params, scope)
+        check_threshold(params.threshold, params.positive_class, scope)
         if params.metrics and not theirs.n_targets:
             scope.require_target(cls.method)
         is_scored = params.metrics or (
             scope.info.default_metrics and ours.n_targets + theirs.n_targets
         )
-        return {"metrics": metric_names(params.metrics, params, scope) if is_scored else None}
+        if not is_scored:
+            return {"metrics": None}
+        metrics = metric_names(params.metrics, params, scope)
+        # No finding rests on a score without an interval, so a gate on these could never close.
+        if set(metrics) <= WITHOUT_INTERVAL:
+            metrics += scope.info.default_metrics[:1] or ["neg_mean_absolute_error"]
+        return {"metrics": metrics}
 
     def units(self, done: Done) -> list[str]:
         firsts = range(0, len(self.scope.names), _UNIT_FEATURES)
@@ -83,7 +93,7 @@ class Drift(Plan[DriftParams, DriftResult]):
     def compute(self, unit: str) -> Outcome:
         kind, _, number = unit.partition(" ")
         if kind == "scores":
-            found = score_drifts(self.study, self.params.metrics or ())
+            found = score_drifts(self.study, self.params.metrics or (), self.params.threshold)
             return [one.model_dump(mode="json") for one in found]
         if kind == "features":
             columns = range(len(self.scope.names))[int(number) :][:_UNIT_FEATURES]
@@ -105,7 +115,7 @@ class Drift(Plan[DriftParams, DriftResult]):
         scores = [ScoreDrift(**one) for one in done["scores"]]
         draft = self.result(
             self._contributions.name if output else self.study.start_engine([]).name,
-            self._notices(scores),
+            drift_notices(self.study, self.params, scores),
             n_reference_rows=len(self._other.data),
             findings=[],
             scores=scores,
@@ -113,7 +123,8 @@ class Drift(Plan[DriftParams, DriftResult]):
             output=output and output.labels[0],
             change=values.sum() if output else None,
             exact=errors is None,
-            means=list(self._means()),
+            means=self._own_means(),
+            other_means=self._other_means(),
             features=[
                 shift | {"contribution": values[k], "error": None if errors is None else errors[k]}
                 for k, shift in enumerate(shifts)
@@ -133,7 +144,7 @@ class Drift(Plan[DriftParams, DriftResult]):
 
     @cached_property
     def _output(self) -> Outputs | None:
-        """The one whose change is shared out."""
+        """The one output whose change is shared out."""
         _ = self._tables  # which names a column of the wrong type, where the model would not
         outputs = _outputs(self.params, self.scope, self.study.model)
         if outputs is None or len(outputs.positions) == 1:
@@ -168,20 +179,31 @@ class Drift(Plan[DriftParams, DriftResult]):
             engine = checked_engine(self.params.engine, study.model, reference, rows)[0]
             return MeanValues(engine, game, rows, reference, study.checkpoint)
 
-    def _means(self) -> Iterator[MeanDrift]:
+    def _own_means(self) -> list[MeanDrift]:
         both = [self._as_served(self._output), self._output] if self._output else []
-        for outputs in {one.scale: one for one in both}.values():
-            tables = zip(self._predictions(outputs), self._tables, strict=True)
-            ours, theirs = (
-                estimate(float(d.shares @ p[:, 0]), p[:, 0], d.shares) for p, d in tables
-            )
-            deviations = self._predictions(outputs)[1][:, 0] - theirs.value
+        return [next(self._means(one)) for one in {one.scale: one for one in both}.values()]
+
+    def _other_means(self) -> list[MeanDrift]:
+        if not (output := self._output) or output.is_binary:
+            return []
+        means = self._means(Outputs.choose(self.scope, False, None, None))
+        return [one for one in means if one.output != output.labels[0]]
+
+    def _means(self, outputs: Outputs) -> Iterator[MeanDrift]:
+        ours, theirs = self._predictions(outputs)
+        for label, *both in zip(outputs.labels, ours.T, theirs.T, strict=True):
+            pairs = [
+                [estimate(float(s @ p), p, s) for p, s in zip(both, shares, strict=True)]
+                for shares in weightings(*self._tables)
+            ]
+            now, then = (one.value for one in pairs[0])
             yield MeanDrift(
                 scale=outputs.scale,
-                dataset=ours.value,
-                reference=theirs.value,
-                ci=difference_interval(ours, theirs) or (0, 0),
-                std=float(np.sqrt(self._other.data.shares @ deviations**2)),
+                output=label,
+                dataset=now,
+                reference=then,
+                ci=difference_interval(pairs) or (0, 0),
+                std=float(np.sqrt(self._other.data.shares @ (both[1] - then) ** 2)),
             )
 
     def _shift(self, position: int) -> dict[str, Any]:
@@ -193,42 +215,15 @@ class Drift(Plan[DriftParams, DriftResult]):
         if categorical and columns[0].dtype != columns[1].dtype:
             columns = [column.astype(object) for column in columns]
         both = Feature(position, pd.concat(columns, ignore_index=True), categorical)
-        shares = (data.shares[data.shares > 0] for _, data in sides)
-        return {"feature": name} | measure_shift(both, *shares)
-
-    def _notices(self, scores: list[ScoreDrift]) -> Iterator[Notice]:
-        yield from self.study.reference_notices()
-        tables = dict(zip(("dataset", "reference"), self._tables, strict=True))
-        messages = {}
-        if (
-            len(weighted := [name for name, data in tables.items() if data.weights is not None])
-            == 1
-        ):
-            messages["unlike_weights"] = (
-                f"Only the {weighted[0]} has weights, which alone can look like drift. Give both "
-                "tables theirs (in the library, 'sample_weight' and 'reference_weight')."
-            )
-        if not self.params.metrics and any(data.y is not None for data in tables.values()):
-            messages[NO_SCORES.code] = no_default_metric(self.scope.info)
-        elif any(one.change is None for one in scores):
-            messages[NO_SCORES.code] = (
-                f"The {'dataset' if scores[0].dataset is None else 'reference'} has no targets, "
-                "so nothing says whether the score has dropped."
-            )
-        elif blind := [metric_words(one.metric) for one in scores if one.ci is None]:
-            messages["no_interval"] = (
-                f"There is no interval for the {' or the '.join(blind)}, so no finding rests on it."
-            )
-        for code, message in messages.items():
-            yield Notice(code=code, message=message, features=[])
-        for name, data in tables.items():
-            if scores and data.y is not None and (n := np.count_nonzero(~has_target(data.y))):
-                message = f"The scores leave out {n:,} of the {name}'s rows, for lack of a target."
-                yield Notice(code="rows_without_target", message=message, features=[])
+        shifts = [
+            measure_shift(both, theirs[theirs > 0], ours[ours > 0])
+            for ours, theirs in weightings(rows, reference)
+        ]
+        return {"feature": name, **shifts[0], "p_value": max(one["p_value"] for one in shifts)}
 
 
 def _outputs(params: DriftParams, scope: Scope, model: Model | None = None) -> Outputs | None:
-    """None for a classifier that gives labels alone."""
+    """Choose the outputs whose change may be shared out. A model of labels alone has none."""
     has_numbers = not scope.info.classes or {"probability", "raw"} & set(scope.info.abilities)
     if not has_numbers and params.response == "auto" and params.output is None:
         return None
@@ -237,7 +232,7 @@ def _outputs(params: DriftParams, scope: Scope, model: Model | None = None) -> O
 
 
 def _column(study: Study, data: Data, position: int) -> "pd.Series[Any]":
-    """With the levels that the model does not know, and so takes for gaps."""
+    """Give a feature's values, including unknown levels that the model takes for gaps."""
     column = data.feature(position).values
     if position not in study.model.columns.typed:
         return column

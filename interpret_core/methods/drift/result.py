@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 import pandas as pd
+from pydantic import Field
 
 from interpret_core.display.sections import Section
 from interpret_core.methods.drift.schemas import DriftParams, FeatureDrift, MeanDrift, ScoreDrift
@@ -27,33 +28,39 @@ class DriftResult(Result):
     n_reference_rows: int
     findings: list[Finding]
     scores: list[ScoreDrift]
-    """Empty if neither table has a target."""
+    """Each metric on both tables. The list is empty if neither table has a target."""
     scale: Scale | None
-    """Of `change` and the contributions. Null, as they are, for a model that gives only labels."""
+    """The scale of `change` and the contributions. It is null if the model gives only labels."""
     output: Label | None
-    """Their class or target; null for plain regression."""
+    """The class or target that `change` and the contributions are about. It is null for a
+    regressor of one target."""
     change: float | None
     """The mean prediction on the dataset, minus that on the reference."""
     exact: bool
     """False if the contributions were sampled. They add up to `change` all the same."""
     means: list[MeanDrift]
-    """That output's mean prediction or probability, and then its mean on any other `scale`."""
+    """The mean prediction or probability of `output`, and then its mean on `scale` if that
+    differs."""
+    other_means: list[MeanDrift] = Field(default_factory=list)
+    """The mean prediction or probability of each other class or target. The list is empty for two
+    classes or one target."""
     features: list[FeatureDrift]
 
     def to_frame(self) -> pd.DataFrame:
         rows = [dict(one, part="scores") | bounds(one.ci) for one in self.scores]
         rows += [
-            dict(one, part="means", change=one.dataset - one.reference) | bounds(one.ci)
-            for one in self.means
+            dict(one, part=part, change=one.dataset - one.reference) | bounds(one.ci)
+            for part in ("means", "other_means")
+            for one in getattr(self, part)
         ]
         rows += [dict(one, part="features") for one in self.features]
-        return tidy(rows, ["part", "metric", "scale", "feature"], _NUMBERS)
+        return tidy(rows, ["part", "metric", "scale", "output", "feature"], _NUMBERS)
 
     def sections(self) -> Iterator[Section]:
         if self.scores:
             yield score_section(self.scores)
         if self.means:
-            yield change_section(self.means, self.output, self.features)
+            yield change_section(self.means, self.other_means, self.output, self.features)
         yield from shift_sections(self.features)
 
     def _subject(self) -> list[str]:

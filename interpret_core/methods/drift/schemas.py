@@ -12,9 +12,14 @@ from interpret_core.types import Label
 
 class DriftParams(Params):
     metrics: Annotated[Sequence[str], Field(min_length=1)] | None = None
-    """scikit-learn's scorer names. By default the model's own loss, then its `score` metric."""
+    """The scikit-learn scorer names by which to score both tables. By default they are the model's
+    own loss and then its `score` metric."""
+    threshold: float | None = None
+    """Metrics of predicted classes give a row `positive_class` if its probability is at least
+    this. Without it, the model's own labels count."""
     response: Literal["auto", "raw", "probability", "prediction"] = "auto"
-    """The scale of `change` and the contributions. `auto` is that on which the model is a sum."""
+    """The scale of `change` and the contributions. `auto` takes the one on which the model is a
+    sum, such as log-odds."""
     output: Label | None = None
     """The class, or the position of the target, whose change is shared out. By default the
     positive class, or else the output that moves most."""
@@ -23,20 +28,26 @@ class DriftParams(Params):
 class ScoreDrift(Schema):
     metric: str
     dataset: float | None
-    """Null if that table has no target."""
+    """The score on the dataset. It is null if the dataset has no target."""
     reference: float | None
+    """The score on the reference. It is null if the reference has no target."""
     change: float | None
     """`dataset` minus `reference`. Below zero, the model does worse on the dataset."""
     ci: tuple[float, float] | None
     """A 95% interval for `change`, from the sampling of both tables' rows."""
     constant: float | None
     """A constant's score on the reference."""
+    matched: bool = False
+    """Whether rows were reweighted so that both scores are of rows with like predictions. That is
+    done if the prediction affects which rows have a target."""
 
 
 class MeanDrift(Schema):
     """The mean prediction on both tables."""
 
     scale: Scale
+    output: Label | None = None
+    """The class, or the position of the target. It is null for a regressor of one target."""
     dataset: float
     reference: float
     ci: tuple[float, float]
@@ -56,14 +67,15 @@ class FeatureDrift(Schema):
     psi: float
     """The population stability index, on the reference's deciles or levels, and the gaps."""
     p_value: float
-    """Of a chi-square test on the same bins: how often chance gives as large a difference."""
+    """How often chance alone gives as large a difference between the tables' bins."""
     outside_range: float
     """The share of the dataset beyond the reference's range, or on levels that it lacks."""
     outside_p_value: float
-    """How often chance leaves as many rows outside."""
+    """How often chance alone leaves as many rows beyond the reference's range or levels."""
     contribution: float | None
-    """The dataset's mean Shapley value against the reference. They add up to `change`."""
+    """The dataset's mean Shapley value against the reference. All add up to `change`."""
     error: float | None
-    """The standard error of a sampled `contribution`; null if it is exact."""
+    """The standard error of a sampled `contribution`. It is null for an exact one."""
     bins: list[BinShares]
-    """The share of each table in each bin. Of many levels, those that changed most and the rest."""
+    """The share of each table in each bin. If there are many levels, those that changed most have
+    their own bins and the others share one."""

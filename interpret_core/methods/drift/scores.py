@@ -1,22 +1,29 @@
-"""The same metrics on both tables."""
+"""The same metrics on both tables, for rows that are alike."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from interpret_core.data.align import has_target
+from interpret_core.data.rows import Data
+from interpret_core.errors import InputError
 from interpret_core.methods.drift.schemas import ScoreDrift
-from interpret_core.metrics import Scorer
 from interpret_core.planning.intervals import critical_value
+from interpret_core.planning.labelled import Labelling
 from interpret_core.planning.scope import about
+from interpret_core.planning.scoring import Scoring
 from interpret_core.planning.study import Study
 from interpret_core.types import Floats
+
+# A table that keeps fewer rows than this, once the unlike ones are set aside, has no match.
+_FEWEST_ALIKE = 20
 
 
 class Estimate(NamedTuple):
     value: float
-    # Of the value, from the sampling of rows.
+    # The variance that the sampling of rows gives the value.
     variance: float | None = None
     n_rows: int = 0
     constant: float | None = None
@@ -30,47 +37,105 @@ def estimate(value: float, influence: Floats | None, shares: Floats) -> Estimate
     return Estimate(value, float(terms @ terms) * n_rows / max(n_rows - 1, 1), n_rows)
 
 
-def difference_interval(ours: Estimate, theirs: Estimate) -> tuple[float, float] | None:
-    """95%, for two independent samples."""
-    if ours.variance is None or theirs.variance is None:
-        return None
-    half = (
-        critical_value(min(ours.n_rows, theirs.n_rows)) * (ours.variance + theirs.variance) ** 0.5
-    )
-    return ours.value - theirs.value - half, ours.value - theirs.value + half
+def weightings(dataset: Data, reference: Data) -> list[tuple[Floats, Floats]]:
+    """Give the rows' shares in both tables, and then equal shares if only one has weights.
+
+    Weights on one side may correct its sampling, or may have been forgotten on the other.
+    A claim must hold either way.
+    """
+    given = dataset.shares, reference.shares
+    if (dataset.weights is None) == (reference.weights is None):
+        return [given]
+    ours, theirs = (np.sign(shares) / np.count_nonzero(shares) for shares in given)
+    return [given, (ours, theirs)]
 
 
-def score_drifts(study: Study, metrics: Sequence[str]) -> Iterator[ScoreDrift]:
-    dataset = _scores(study, metrics)
+def difference_interval(pairs: Sequence[Sequence[Estimate]]) -> tuple[float, float] | None:
+    """A 95% interval for two independent samples, which covers each of the `weightings`."""
+    ends = []
+    for ours, theirs in pairs:
+        if ours.variance is None or theirs.variance is None:
+            return None
+        error = (ours.variance + theirs.variance) ** 0.5
+        half = critical_value(min(ours.n_rows, theirs.n_rows)) * error
+        ends += [ours.value - theirs.value - half, ours.value - theirs.value + half]
+    return min(ends), max(ends)
+
+
+def score_drifts(
+    study: Study, metrics: Sequence[str], threshold: float | None
+) -> Iterator[ScoreDrift]:
+    other = study.others["reference"]
+    dataset, reference = (Scoring(one, metrics, threshold=threshold) for one in (study, other))
+    ours = _scores(dataset, study.data.shares)
     with about("reference"):
-        reference = _scores(study.others["reference"], metrics)
-    for metric in metrics if dataset or reference else ():
-        ours, theirs = dataset.get(metric), reference.get(metric)
+        theirs = _scores(reference, other.data.shares)
+    factors = _like_for_like(study, other) if ours and theirs else None
+    is_plain = not factors and len(weightings(study.data, other.data)) == 1
+    for metric in metrics if ours or theirs else ():
+        pairs = [[ours[metric], theirs[metric]]] if ours and theirs else []
+        if pairs and not is_plain:
+            pairs = _pairs(dataset, reference, metric, factors)
+        now, then = pairs[0] if pairs else (ours.get(metric), theirs.get(metric))
         yield ScoreDrift(
             metric=metric,
-            dataset=ours.value if ours else None,
-            reference=theirs.value if theirs else None,
-            change=ours.value - theirs.value if ours and theirs else None,
-            ci=difference_interval(ours, theirs) if ours and theirs else None,
-            constant=theirs.constant if theirs else None,
+            dataset=now.value if now else None,
+            reference=then.value if then else None,
+            change=now.value - then.value if now and then and pairs else None,
+            ci=difference_interval(pairs) if pairs else None,
+            constant=then.constant if then else None,
+            matched=bool(pairs and factors),
         )
 
 
-def _scores(study: Study, metrics: Sequence[str]) -> dict[str, Estimate]:
-    """On the rows that have a target. The latest rows often have none yet."""
-    y = study.data.y
-    if not metrics or y is None or np.count_nonzero(study.data.shares[has_target(y)]) < 2:
+def _like_for_like(*studies: Study) -> list[Floats] | None:
+    """Factors for the weights of each table's rows, if targets depend on predictions in either.
+
+    They thin out each table wherever the other is less likely to have a target.
+    """
+    tables = [Labelling(study) for study in studies]
+    if not any(one.is_selective for one in tables):
+        return None
+    factors = []
+    for one, other in (tables, tables[::-1]):
+        own, theirs = one.chances(one.predictions), other.chances(one.predictions)
+        factors.append(np.minimum(own, theirs) / np.where(own > 0, own, 1))
+    return factors
+
+
+def _pairs(
+    dataset: Scoring, reference: Scoring, metric: str, factors: list[Floats] | None
+) -> list[list[Estimate]]:
+    """Both tables' scores for each weighting. It is empty if the tables have no rows alike."""
+    pairs = []
+    for both in weightings(dataset.study.data, reference.study.data):
+        pair = []
+        for scoring, shares, factor in zip(
+            (dataset, reference), both, factors or (1, 1), strict=True
+        ):
+            assert scoring.study.data.y is not None
+            scored = shares * has_target(scoring.study.data.y)
+            if np.count_nonzero(scored * factor) < min(_FEWEST_ALIKE, np.count_nonzero(scored)):
+                return []
+            try:
+                pair.append(_scores(replace(scoring, metrics=[metric]), shares * factor)[metric])
+            except InputError:  # the rows that are left may all have one class
+                return []
+        pairs.append(pair)
+    return pairs
+
+
+def _scores(scoring: Scoring, shares: Floats) -> dict[str, Estimate]:
+    """Score the rows that have a target. The latest rows often have none yet."""
+    y = scoring.study.data.y
+    if not scoring.metrics or y is None or np.count_nonzero(shares[has_target(y)]) < 2:
         return {}
-    rows = np.flatnonzero(has_target(y))
-    truth, scorer = study.truth(rows), Scorer(metrics, study.model.info, study.positive is not None)
-    engine = study.start_engine(scorer.responses)
-    answers = engine.scored(None, scorer.responses)
-    if scorer.ranks:
-        answers = engine.settle_ties(None, answers)
-    found = scorer(truth, {name: values[:, rows] for name, values in answers.items()})
+    rows, scorer = np.flatnonzero(has_target(y) & (shares > 0)), scoring.scorer
+    truth = replace(scoring.study.truth(rows), shares=shares[rows] / shares[rows].sum())
+    found = scorer(truth, {name: values[:, rows] for name, values in scoring.answers(None).items()})
     return {
         metric: estimate(
             float(values[0]), None if influence is None else influence[0], truth.shares
         )._replace(constant=scorer.of_constant(truth, metric))
-        for metric, (values, influence) in zip(metrics, found, strict=True)
+        for metric, (values, influence) in zip(scoring.metrics, found, strict=True)
     }

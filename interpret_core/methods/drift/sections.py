@@ -15,7 +15,7 @@ from interpret_core.metrics.words import as_read, interval_as_read, is_loss, met
 from interpret_core.planning.results import scale_title
 from interpret_core.types import Label
 
-_MOST_STEPS, _MOST_PANELS = 8, 6
+_MOST_STEPS, _MOST_PANELS, _MOST_OTHERS = 8, 6, 30
 _TABLES = ["Reference", "Dataset"]
 
 
@@ -34,12 +34,17 @@ def score_section(scores: Sequence[ScoreDrift]) -> Section:
         for one in scores
     ]
     note = "The same model on both tables. The change is the dataset's score minus the reference's."
+    if any(one.matched for one in scores):
+        note += " Both scores are of rows like those that have a target in both tables."
     header = ["Metric", *_TABLES, "Change", "95% interval"]
     return Section("Score on both tables", note, table=Table(header, rows))
 
 
 def change_section(
-    means: Sequence[MeanDrift], output: Label | None, features: Sequence[FeatureDrift]
+    means: Sequence[MeanDrift],
+    others: Sequence[MeanDrift],
+    output: Label | None,
+    features: Sequence[FeatureDrift],
 ) -> Section:
     ranked = sorted(features, key=lambda one: -abs(one.contribution or 0))
     steps = [(one.feature, one.contribution or 0) for one in ranked]
@@ -53,18 +58,29 @@ def change_section(
     note += RAW_NOTE * (shared.scale == "raw")
     if error:
         note += f" The shares are sampled, with standard errors up to {number(error, digits=2)}."
+    title = "From the reference to the dataset"
+    shown = sorted(others, key=lambda one: -abs(one.dataset - one.reference) / (one.std or 1))
+    if others:
+        kind = "targets" if means[0].scale == "prediction" else "classes"
+        which = f"{output!r}, one of {len(others) + 1} {kind}"
+        title = f"The change for {which}"
+        note += (
+            f" The chart is only for {which}. The table has the others too, and drift's "
+            f"parameter 'output' shares out the change of another."
+        ) + left_out(_MOST_OTHERS, len(others), "others that moved most")
+    named = [(one, output) for one in means] + [(o, o.output) for o in shown[:_MOST_OTHERS]]
     rows = [
         [
-            scale_title(one.scale, output),
+            scale_title(one.scale, label),
             *(number(x, digits=digits_for(both)) for x in both),
             number(one.dataset - one.reference, "+"),
             interval_text(one.ci),
         ]
-        for one in means
+        for one, label in named
         for both in [(one.reference, one.dataset)]
     ]
     chart = waterfall_chart(
-        "From the reference to the dataset",
+        title,
         scale_title(shared.scale, output),
         ("Mean on the reference", shared.reference),
         steps,

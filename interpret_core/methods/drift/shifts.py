@@ -4,34 +4,37 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
 from scipy.stats import betabinom
 
 from interpret_core.data.rows import Feature
 from interpret_core.display.charts.axes import axis_text
 from interpret_core.display.numbers import point_text
+from interpret_core.methods.drift.same_values import without_rounding
+from interpret_core.methods.drift.significance import p_value
 from interpret_core.types import Array, Floats, Indices, Mask, as_point, as_points
 
 # The share that stands in for a smaller one, whose logarithm would swamp the rest.
 _LEAST_SHARE = 1e-4
-# A chi-square test needs this many rows in a bin, so rarer bins are pooled for it.
-_FEWEST_ROWS = 5
 _MOST_BINS = 16
 _GAP = "(missing)"
 
 
 class _Binned(NamedTuple):
-    # For the reference's rows and then the dataset's. The last bin is that of the gaps.
+    # Each row's bin, first for the reference and then for the dataset. Gaps are in the last bin.
     bins: Indices
     labels: list[str]
-    # For the dataset's rows.
+    # Which of the dataset's rows lie beyond the reference's range or levels.
     is_outside: Mask
     # How many of the reference's rows would be outside the range of its other rows.
     n_lone: int
 
 
 def measure_shift(both: Feature, reference: Floats, dataset: Floats) -> dict[str, Any]:
-    """`both` has the reference's rows and then the dataset's. Their shares are all above 0."""
+    """Measure a feature, given the rows' shares in each table, which are all above 0.
+
+    `both` has the reference's rows and then the dataset's.
+    """
+    both = without_rounding(both, len(reference))
     is_ordered = not both.categorical and not both.gaps[: len(reference)].all()
     binned = (_by_decile if is_ordered else _by_level)(both, reference)
     theirs = np.bincount(binned.bins[: len(reference)], reference, len(binned.labels))
@@ -42,7 +45,7 @@ def measure_shift(both: Feature, reference: Floats, dataset: Floats) -> dict[str
     outside = min(float(dataset[binned.is_outside].sum()), 1)
     return {
         "psi": float(psi),
-        "p_value": _chi_square(ours, theirs, n, m),
+        "p_value": p_value(ours, theirs, n, m, is_ordered),
         "outside_range": outside,
         "outside_p_value": _as_many_outside(binned, len(reference)),
         "bins": _shown(binned.labels, ours, theirs),
@@ -67,7 +70,7 @@ def _by_decile(both: Feature, shares: Floats) -> _Binned:
 
 
 def _interval_labels(both: Feature, cuts: Floats, edges: Array) -> list[str]:
-    """A cut that is no edge lies just below one."""
+    """Name each bin. A cut that is not a decile lies just below one that has its own bin."""
     points = as_points(both.timeline.values(edges)) if both.timeline else edges.tolist()
     texts = axis_text(points)
     ends = [(texts[np.searchsorted(edges, cut)], cut in edges) for cut in cuts]
@@ -90,21 +93,11 @@ def _by_level(both: Feature, shares: Floats) -> _Binned:
     return _Binned(bins, [*labels, _GAP], is_new[bins[len(shares) :]], n_lone)
 
 
-def _chi_square(ours: Floats, theirs: Floats, n: float, m: float) -> float:
-    """Pearson's test that both come from one distribution, with effective numbers of rows."""
-    table = np.array([ours, theirs, (n * ours + m * theirs) / (n + m)])
-    is_rare = table[2] * min(n, m) < _FEWEST_ROWS
-    rare, table = table[:, is_rare].sum(axis=1), table[:, ~is_rare]
-    if rare[2] * min(n, m) >= _FEWEST_ROWS or not table.size:
-        table = np.column_stack([table, rare])
-    else:
-        table[:, table[2].argmin()] += rare
-    statistic = ((table[0] - table[1]) ** 2 / table[2]).sum() / (1 / n + 1 / m)
-    return float(chdtrc(table.shape[1] - 1, statistic)) if table.shape[1] > 1 else 1
-
-
 def _as_many_outside(binned: _Binned, m: int) -> float:
-    """Each lone row of the reference, and one more, stands for a stretch that it has not seen."""
+    """How often chance leaves at least as many rows outside a reference of `m` rows.
+
+    Each lone row of the reference, and one more, stands for values that it has not seen.
+    """
     n, n_outside = len(binned.is_outside), np.count_nonzero(binned.is_outside)
     if not n_outside or binned.n_lone >= m:
         return 1

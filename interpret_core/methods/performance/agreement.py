@@ -14,7 +14,7 @@ from interpret_core.types import Floats, Indices, Label, Predictions
 
 
 class Means(NamedTuple):
-    """Each has one number for each group. A group without weight has NaN."""
+    """Each field has one number for each group. A group without weight has NaN."""
 
     rows: Indices
     weight: Floats
@@ -40,7 +40,7 @@ class Agreement:
 
     @cached_property
     def is_amount(self) -> bool:
-        """Whether it cannot be negative, so that a ratio means something."""
+        """Whether the target cannot be negative, so that a ratio means something."""
         return bool(self.observed.min() >= 0 and self.shares @ self.predicted > 0)
 
     @cached_property
@@ -80,11 +80,13 @@ class Agreement:
 
 
 def calibrated_outputs(info: ModelInfo, truth: Truth, answers: Predictions) -> list[Agreement]:
-    """Empty for a model that predicts neither a mean, a probability nor a quantile."""
+    """List the outputs that are a mean, a probability or a quantile. Others have no calibration."""
     if info.classes:
         if "probability" not in answers:
             return []
-        wanted = range(len(info.classes)) if truth.positive is None else [truth.positive]
+        # The positive class comes first. Of two classes, the other would only mirror it.
+        wanted = sorted(range(len(info.classes)), key=lambda i: i != truth.positive)
+        wanted = wanted[:1] if len(wanted) == 2 else wanted
         values = answers["probability"][0].astype(float).clip(0, 1)
         return [
             Agreement("probability", info.classes[i], values[:, i], truth.y == i, truth.shares)

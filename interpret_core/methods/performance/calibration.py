@@ -14,14 +14,14 @@ from interpret_core.types import Floats, Indices, Predictions
 
 _BINS = 10
 _MATTERS = 0.05
-# For each of the two tests, shared among the outputs.
+# Each of the two tests may raise a false alarm this often, over all outputs together.
 _FALSE_ALARMS = 0.01
 # With fewer rows, or fewer targets that are not zero, a standard error cannot be trusted.
 _FEWEST_ROWS = 20
 
 
 def equal_bins(values: Floats, shares: Floats, n_bins: int) -> Indices:
-    """Bins of equal weight, some empty where values tie. Unweighted, they are scikit-learn's."""
+    """Cut bins of equal weight, as scikit-learn does without weights. Ties leave some empty."""
     if np.ptp(shares):
         order = np.argsort(values)
         order = order[shares[order] > 0]
@@ -77,7 +77,7 @@ def _what_is_off(one: Agreement, whole: Means, bins: Means, level: float) -> str
 
 
 def deviance_explained(study: Study, truth: Truth, answers: Predictions) -> float | None:
-    """Against the best constant, to which any offset is added, as a GLM's null deviance is."""
+    """Hold the deviance against the best constant's. As in a GLM, the constant gets any offset."""
     info, offset = study.model.info, study.data.offset
     own = [name for name in info.default_metrics if name.endswith(("deviance", "log_loss"))]
     if not own:

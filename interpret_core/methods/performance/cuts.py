@@ -32,7 +32,7 @@ class Cut:
     edges: list[Label] | None = None
 
     def condition(self, chosen: Sequence[int]) -> Condition:
-        """For any groups of levels, or for a run of intervals."""
+        """Join any groups of levels, or a run of intervals, into one condition."""
         if len(chosen) == 1:
             return self.groups[chosen[0]]
         if self.edges is None:
@@ -43,7 +43,7 @@ class Cut:
 
 
 def cut(feature: Feature, n_intervals: int, most_levels: int, min_rows: int) -> Cut:
-    """Gaps are a group of their own."""
+    """Cut a column into its levels or into intervals. Missing values are a group of their own."""
     if feature.categorical or not len(feature.ordered):
         return _by_level(feature, most_levels, min_rows)
     return _by_interval(feature, n_intervals, min_rows)
@@ -109,7 +109,7 @@ def _points(feature: Feature, numbers: Array) -> list[Label]:
 
 
 def group_text(condition: Condition, digits: int = 4) -> str:
-    """Without the column's name: "over 25, up to 40", "A or B"."""
+    """Describe a group without its column's name, as in "over 25, up to 40" or "A or B"."""
     if condition.levels is not None:
         names = [GAP if one is None else _level_text(one) for one in condition.levels]
         if len(names) > _NAMED_LEVELS:

@@ -8,34 +8,61 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc, ndtri
 
+from interpret_core.data.align import has_target
 from interpret_core.methods.performance.cuts import GAP, Cut, group_text
-from interpret_core.methods.performance.decisions import Decisions
-from interpret_core.methods.performance.schemas import Fairness, Proxy
+from interpret_core.methods.performance.schemas import Fairness, GroupRates, Proxy
 from interpret_core.planning.intervals import Z_95, share_interval
-from interpret_core.types import Array, Floats, Indices
+from interpret_core.planning.scoring import Scoring
+from interpret_core.types import Array, Floats, Indices, Label
 
 _LEAST_STRENGTH, _FALSE_ALARMS = 0.4, 0.01
+_FOUR_FIFTHS, _SURE_RATIO = 0.8, 0.9
 
 
-def fairness(groups: Cut, decisions: Decisions) -> Iterator[Fairness]:
-    truth, answers, threshold = decisions.truth, decisions.unchanged, decisions.threshold
-    if truth.n_classes:
-        selected, actual = answers["label"][0, :, 0] == truth.positive, truth.y == truth.positive
+def fairness(groups: Cut, decisions: Scoring) -> Iterator[Fairness]:
+    """Selection is measured on all the rows, and errors on those that have a target."""
+    study, answers, threshold = decisions.study, decisions.unchanged, decisions.threshold
+    y, shares, classes = study.data.y, study.data.shares, study.model.info.classes
+    assert y is not None
+    outcomes: tuple[Label, Label | None] = ("high", "low")
+    if classes:
+        positive = study.positive or 0
+        selected, actual = answers["label"][0, :, 0] == positive, y == positive
+        outcomes = (classes[positive], classes[1 - positive] if len(classes) == 2 else None)
     elif threshold is None:
-        predicted = answers["prediction"][0, :, 0].astype(float)
-        measure = "mean_prediction_ratio" if predicted.min() > 0 else "mean_prediction_difference"
-        yield _compare(groups, measure, predicted, truth.shares)
+        yield _mean_predictions(groups, answers["prediction"][0, :, 0].astype(float), y, shares)
         return
     else:
-        selected, actual = answers["prediction"][0, :, 0] >= threshold, truth.y[:, 0] >= threshold
-    yield _compare(groups, "selection_ratio", selected, truth.shares)
+        selected, actual = answers["prediction"][0, :, 0] >= threshold, y[:, 0] >= threshold
+    # Nothing says which outcome people want, so both are measured.
+    own, opposite = (
+        _compare(groups, "selection_ratio", rows, shares, outcome)
+        for rows, outcome in zip((selected, ~selected), outcomes, strict=True)
+    )
+    yield Fairness(**dict(own), opposite=opposite)
     # A rank or a hazard is not in the units of the target, so no threshold cuts both.
-    if decisions.study.model.info.statistic not in ("rank", "survival"):
-        yield _compare(groups, "true_positive_rate_difference", selected, truth.shares * actual)
-        yield _compare(groups, "false_positive_rate_difference", selected, truth.shares * ~actual)
+    if study.model.info.statistic not in ("rank", "survival"):
+        for kind, rows in (("true", actual), ("false", ~actual)):
+            measure, counted = f"{kind}_positive_rate_difference", shares * rows * has_target(y)
+            yield Fairness(**dict(_compare(groups, measure, selected, counted, outcomes[0])))
 
 
-def _compare(groups: Cut, measure: str, values: Array, shares: Floats) -> Fairness:
+def is_unequal(ratio: Any, upper_end: Any = 0) -> Any:
+    """Whether a ratio of two rates breaks the four-fifths rule, by more than chance explains."""
+    return (ratio < _FOUR_FIFTHS) & (upper_end < _SURE_RATIO)
+
+
+def _mean_predictions(groups: Cut, predicted: Floats, y: Floats, shares: Floats) -> Fairness:
+    """A ratio suits an amount, also where a linear model predicts below zero for a few rows."""
+    sums, weights = (np.bincount(groups.codes, terms) for terms in (shares * predicted, shares))
+    is_amount = predicted.min() > 0 or (np.nanmin(y) >= 0 and (sums[weights > 0] > 0).all())
+    measure = "mean_prediction_ratio" if is_amount else "mean_prediction_difference"
+    return Fairness(**dict(_compare(groups, measure, predicted, shares, None)))
+
+
+def _compare(
+    groups: Cut, measure: str, values: Array, shares: Floats, outcome: Label | None
+) -> GroupRates:
     names, codes = _names(groups), groups.codes
     weights = np.bincount(codes, shares, len(names))
     counted = np.flatnonzero(weights)
@@ -54,7 +81,8 @@ def _compare(groups: Cut, measure: str, values: Array, shares: Floats) -> Fairne
         # A few rows do not show their own spread.
         variance = np.maximum(variance, (n_effective < 30) * (shares @ squares) / n_effective)
         low = own - z * np.sqrt(variance)
-        return low.clip(values.min()), (2 * own - low).clip(max=values.max())
+        least = max(values.min(), 1e-9 * own.min()) if measure.endswith("ratio") else values.min()
+        return low.clip(least), (2 * own - low).clip(max=values.max())
 
     kept = [names[i] for i in counted]
     fields: dict[str, Any] = dict.fromkeys(["value", "ci", "surest"])
@@ -64,9 +92,10 @@ def _compare(groups: Cut, measure: str, values: Array, shares: Floats) -> Fairne
         lower, higher = sorted(np.unravel_index(pair, (len(kept),) * 2), key=lambda i: own[i])
         fields = {"value": value, "ci": ci, "surest": (kept[lower], kept[higher])}
     intervals = zip(*bounds(Z_95), strict=True)
-    return Fairness(
+    return GroupRates(
         column=groups.column,
         measure=measure,
+        outcome=outcome,
         groups=dict.fromkeys(names) | dict(zip(kept, own.tolist(), strict=True)),
         intervals=dict.fromkeys(names) | dict(zip(kept, intervals, strict=True)),
         rows=dict(zip(names, np.bincount(codes[shares > 0], None, len(names)), strict=True)),
@@ -75,7 +104,7 @@ def _compare(groups: Cut, measure: str, values: Array, shares: Floats) -> Fairne
 
 
 def _names(groups: Cut) -> list[str]:
-    """Levels as they are spelt, kept apart where two are spelt alike."""
+    """Name each group by its level, and add a mark where two levels are spelt alike."""
     names: dict[str, None] = {}
     for one in groups.groups:
         name = group_text(one)
@@ -88,7 +117,10 @@ def _names(groups: Cut) -> list[str]:
 
 
 def _least_ratio(rates: Floats, low: Floats, high: Floats) -> tuple[float, Any, int]:
-    """Intervals for every pair, from those of its two rates (Zou and Donner's method)."""
+    """Give the least ratio, its interval, and the place of the pair whose gap is the surest.
+
+    Each pair's interval follows from those of its two rates, by Zou and Donner's method.
+    """
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios, down, up = rates[:, None] / rates, np.log(rates / low), np.log(high / rates)
         lows = np.where(ratios > 0, ratios / np.exp(np.hypot(down[:, None], up)), 0)
@@ -96,7 +128,10 @@ def _least_ratio(rates: Floats, low: Floats, high: Floats) -> tuple[float, Any, 
         highs = np.where(ratios > 0, highs, high[:, None] / low)
     unusable = np.eye(len(rates), dtype=bool) | (rates == 0)
     lows[unusable] = highs[unusable] = np.inf
-    return rates.min() / rates.max(), (lows.min(), min(highs.min(), 1)), int(highs.argmin())
+    # A sure but small gap between two large groups must not hide one that breaks the rule.
+    unequal = is_unequal(ratios, highs)
+    pair = np.where(unequal, highs, np.inf).argmin() if unequal.any() else highs.argmin()
+    return rates.min() / rates.max(), (lows.min(), min(highs.min(), 1)), int(pair)
 
 
 def _greatest_difference(rates: Floats, low: Floats, high: Floats) -> tuple[float, Any, int]:
@@ -108,7 +143,7 @@ def _greatest_difference(rates: Floats, low: Floats, high: Floats) -> tuple[floa
 
 
 def proxies(groups: Cut, features: Iterable[tuple[str, Indices]], shares: Floats) -> list[Proxy]:
-    """From the strongest down. A feature comes as its name and each row's group."""
+    """Find the proxies, strongest first. A feature comes as its name and each row's group."""
     rows = np.flatnonzero(shares)
     protected, shares = groups.codes[rows], shares[rows]
     tested = [(name, *_strength(codes[rows], protected, shares)) for name, codes in features]

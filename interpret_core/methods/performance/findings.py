@@ -6,15 +6,14 @@ from interpret_core.display.numbers import digits_for, interval_text, number, pe
 from interpret_core.display.text import named
 from interpret_core.methods.findings import MISCALIBRATED, FindingKind, Rules
 from interpret_core.methods.performance.cuts import where_text
+from interpret_core.methods.performance.fairness import is_unequal
 from interpret_core.methods.performance.result import PerformanceResult
-from interpret_core.methods.performance.schemas import Calibration, Fairness
-from interpret_core.methods.performance.sections import loss_words, selection_words
+from interpret_core.methods.performance.schemas import Calibration, Fairness, GroupRates
+from interpret_core.methods.performance.sections import loss_words, opposite_words, selection_words
 from interpret_core.planning.results import Finding
 
 RULES = Rules[PerformanceResult]("performance")
 _FEWEST_OF_CLASS = 5
-# The ratio of two rates is below the first, and its whole interval below the second.
-_FOUR_FIFTHS, _SURE_RATIO = 0.8, 0.9
 
 
 @RULES.finding(MISCALIBRATED)
@@ -79,23 +78,26 @@ CLASS_NEVER_PREDICTED = FindingKind(
 
 @RULES.finding(CLASS_NEVER_PREDICTED)
 def _never_predicted(result: PerformanceResult) -> Iterator[Finding]:
-    never = [
-        one
-        for one in result.classes
-        if one.precision is None and one.recall is not None and one.rows >= _FEWEST_OF_CLASS
-    ]
-    if not never:
+    unmet = [one for one in result.classes if one.precision is None and not one.predicted_rows]
+    if not (
+        never := [one for one in unmet if one.recall is not None and one.rows >= _FEWEST_OF_CLASS]
+    ):
         return
     threshold = result.params.threshold
     subject = "The model" if threshold is None else f"At a threshold of {threshold:g} the model"
     classes, them = ("class", "it") if len(never) == 1 else ("classes", "them")
-    message = (
-        f"{subject} never predicts the {classes} {named([str(one.label) for one in never])}, "
-        f"although {sum(one.rows for one in never):,} rows have {them}."
-    )
-    if result.calibration:
-        message += " Use its probabilities, or choose a threshold that suits the costs."
-    yield CLASS_NEVER_PREDICTED(message)
+    labels = f"the {classes} {named([str(one.label) for one in never])}"
+    although = f"although {sum(one.rows for one in never):,} rows have {them}."
+    message = f"{subject} never predicts {labels}, {although}"
+    if result.cutoff_assumed:
+        which = "" if len(result.classes) == 2 else "'positive_class' and "
+        message = (
+            f"No row has {labels} as its likeliest, {although} That is usual for a rare class. "
+            f"Set {which}'threshold' to the probability at which you act."
+        )
+    elif result.calibration:
+        message += " Use its probabilities, or set a 'threshold' that suits the costs."
+    yield CLASS_NEVER_PREDICTED(message, as_note=result.cutoff_assumed)
 
 
 UNEQUAL_SELECTION = FindingKind(
@@ -115,31 +117,55 @@ def _protected(result: PerformanceResult) -> Iterator[Finding]:
 
 
 def _rates(one: Fairness, result: PerformanceResult) -> Finding:
-    """Always, so that nobody takes silence about a protected column for equal rates."""
-    is_rate, column = one.measure == "selection_ratio", named([one.column])
-    what = f"share {selection_words(result.params)}" if is_rate else "mean prediction"
-    if one.surest is None or one.ci is None:
-        n_groups = sum(rate is not None for rate in one.groups.values())
-        reason = "it has only one group" if n_groups < 2 else f"the {what} is 0 in every group"
-        message = f"The groups of {column} cannot be compared: {reason}."
+    """Every protected column gets a finding, so that nobody takes silence for equal rates."""
+    is_share = one.measure == "selection_ratio"
+    whats = [f"share {selection_words(result.params)}" if is_share else "mean prediction"]
+    if one.opposite:
+        whats.append(f"share {opposite_words(result.params, one.opposite.outcome)}")
+    sides = list(zip(filter(None, [one, one.opposite]), whats, strict=True))
+    advice = ""
+    if result.cutoff and result.cutoff.basis == "likeliest":
+        advice = " Each row counts as its likeliest class. Set 'threshold' if you decide otherwise."
+    if one.surest is None or (one.opposite and one.opposite.surest is None):
+        reason = "it has only one group."
+        if sum(rate is not None for rate in one.groups.values()) > 1:
+            reason = f"the {whats[one.surest is not None]} is 0 in every group.{advice}"
+        message = f"The groups of {named([one.column])} cannot be compared: {reason}"
         return SELECTION_RATES(message, [one.column])
-    low, high = (one.groups[level] or 0 for level in one.surest)
-    texts = [
-        percent(x) if is_rate else number(x, digits=digits_for([low, high])) for x in (low, high)
-    ]
-    message = (
-        f"By {column}, the {what} is {texts[0]} for {named(one.surest[:1])} and {texts[1]} for "
-        f"{named(one.surest[1:])}"
-    )
-    is_ratio = one.measure.endswith("ratio")
-    message += f", a ratio of {low / high:.2f}" if is_ratio else ""
-    message += "." if len(one.groups) == 2 else f": the surest gap among {len(one.groups)} groups."
-    if is_ratio and low < _FOUR_FIFTHS * high and one.ci[1] < _SURE_RATIO:
-        message += " This is a measurement, and no verdict on what is lawful."
-        return UNEQUAL_SELECTION(f"Unequal selection. {message}", [one.column])
-    if is_ratio and low < _FOUR_FIFTHS * high:
-        message += " The rows are too few to be sure of that gap."
-    return SELECTION_RATES(message, [one.column])
+    by = f"By {named([one.column])}, "
+    if failed := [
+        side for side in sides if side[0].ci and is_unequal(_ratio(side[0]), side[0].ci[1])
+    ]:
+        message = f"Unequal selection. {by}{'; and '.join(_gap_text(*side) for side in failed)}."
+        if len(failed) < len(sides):
+            message += " The four-fifths rule fails if that is the outcome that people want."
+        elif one.opposite:
+            message += " The four-fifths rule fails whichever outcome people want."
+        message += f"{advice} This is a measurement, and no verdict on what is lawful."
+        return UNEQUAL_SELECTION(message, [one.column])
+    message = f"{by}{'; and '.join(_gap_text(*side) for side in sides)}."
+    if any(is_unequal(_ratio(rates)) for rates, _ in sides):
+        message += " The rows are too few to be sure of a ratio under four fifths."
+    return SELECTION_RATES(message + advice, [one.column])
+
+
+def _surest_rates(one: GroupRates) -> list[float]:
+    return [one.groups[level] or 0 for level in one.surest or ()]
+
+
+def _ratio(one: GroupRates) -> float:
+    """The ratio of the surest gap. A measure that is a difference has none, and counts as 1."""
+    low, high = _surest_rates(one)
+    return low / high if one.measure.endswith("ratio") else 1
+
+
+def _gap_text(one: GroupRates, what: str) -> str:
+    assert one.surest
+    rates, is_share = _surest_rates(one), one.measure == "selection_ratio"
+    low, high = (percent(x) if is_share else number(x, digits=digits_for(rates)) for x in rates)
+    text = f"the {what} is {low} for {named(one.surest[:1])} and {high} for {named(one.surest[1:])}"
+    text += f", a ratio of {_ratio(one):.2f}" * one.measure.endswith("ratio")
+    return text + f" (the surest gap among {len(one.groups)} groups)" * (len(one.groups) > 2)
 
 
 def _proxy(column: str, result: PerformanceResult) -> Iterator[Finding]:

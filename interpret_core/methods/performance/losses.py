@@ -6,8 +6,8 @@ import numpy as np
 
 from interpret_core.errors import InputError
 from interpret_core.methods.performance.calibration import equal_bins
-from interpret_core.methods.performance.decisions import Decisions
 from interpret_core.metrics import Scorer
+from interpret_core.planning.scoring import Scoring
 from interpret_core.types import Floats
 
 _PREDICTION_BINS, _WEIGHT_BINS = 10, 4
@@ -20,8 +20,8 @@ class Losses(NamedTuple):
     expected: Floats
 
 
-def row_losses(decisions: Decisions) -> Losses | None:
-    """None where the model's loss is no mean over rows, as a ranker's is not."""
+def row_losses(decisions: Scoring) -> Losses | None:
+    """Give each row's loss, or None if the model's loss is not a mean over rows, as a ranker's."""
     info, truth, answers = decisions.study.model.info, decisions.truth, decisions.unchanged
     metric = (info.default_metrics or decisions.metrics)[0]
     # Brier's score is bounded, where the log loss of one probability of 0 outweighs all others.

@@ -5,15 +5,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from interpret_core.errors import InputError, listing
 from interpret_core.methods.performance.agreement import (
     Agreement,
     calibrated_outputs,
     for_segments,
 )
 from interpret_core.methods.performance.calibration import calibrate, deviance_explained
+from interpret_core.methods.performance.classes import class_scores
 from interpret_core.methods.performance.cuts import Cut, cut
-from interpret_core.methods.performance.decisions import Decisions, class_scores
 from interpret_core.methods.performance.fairness import fairness, proxies
 from interpret_core.methods.performance.findings import RULES
 from interpret_core.methods.performance.losses import row_losses
@@ -23,11 +22,13 @@ from interpret_core.methods.performance.segments import Segments
 from interpret_core.methods.performance.weak_spots import weak_spots
 from interpret_core.methods.scores import measure_scores, one_row_notices
 from interpret_core.methods.summary import column_roles
+from interpret_core.planning.cutoffs import check_threshold, cutoff_of, require_selection
 from interpret_core.planning.diagnostics import fit_notices
 from interpret_core.planning.functions import as_function
+from interpret_core.planning.labelled import every_row, labelling_notices
 from interpret_core.planning.plan import Done, Outcome
 from interpret_core.planning.scope import Scope
-from interpret_core.planning.scoring import ScorePlan
+from interpret_core.planning.scoring import ScorePlan, Scoring
 from interpret_core.planning.study import Study
 from interpret_core.types import Indices
 
@@ -48,7 +49,9 @@ class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
     @classmethod
     def resolve(cls, params: PerformanceParams, scope: Scope) -> dict[str, Any]:
         resolved = super().resolve(params, scope)
-        check_decisions(params, scope)
+        check_threshold(params.threshold, params.positive_class, scope)
+        if params.protected:
+            require_selection("protected", params.positive_class, scope)
         by = resolved["features"] if params.by is None else scope.any_columns(params.by, "by")
         return resolved | {"by": by, "protected": scope.any_columns(params.protected, "protected")}
 
@@ -62,7 +65,7 @@ class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
         ]
 
     def compute(self, unit: str) -> Outcome:
-        """Some of the result's fields, or a part of their lists."""
+        """Compute some of the result's fields, or a part of one that is a list."""
         match unit.split(":"):
             case ["segments", start]:
                 names = list(self.params.by or ())[int(start) :][:_COLUMNS_PER_UNIT]
@@ -80,13 +83,22 @@ class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
                 fields[name] = fields[name] + value if name in fields else value
         scoring = self.scoring
         notices = [*fit_notices(self.study, scoring.engine), *one_row_notices(scoring)]
+        notices += labelling_notices(self._everyone.study)
         fields |= column_roles(self.study)
         draft = self.result(scoring.engine.name, notices, findings=[], **fields)
         return draft.model_copy(update={"findings": RULES.run(draft, draft.warnings)})
 
     @cached_property
-    def scoring(self) -> Decisions:
-        return Decisions(self.study, self.params.metrics or (), self.params.threshold)
+    def scoring(self) -> Scoring:
+        return Scoring(self.study, self.params.metrics or (), threshold=self.params.threshold)
+
+    @cached_property
+    def _everyone(self) -> Scoring:
+        """The decisions for all rows, since the rows without a target may be the declined ones."""
+        study = every_row(self.study, self.params)
+        if study is self.study:
+            return self.scoring
+        return Scoring(study, (), threshold=self.params.threshold)
 
     @cached_property
     def _outputs(self) -> list[Agreement]:
@@ -110,11 +122,17 @@ class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
 
     def _overall(self) -> dict[str, Any]:
         scoring, outputs = self.scoring, self._outputs
+        cutoff = cutoff_of(self._everyone.unchanged, self.study.positive, self.params.threshold)
+        # The default metrics include accuracy, which nobody has then asked for.
+        is_default = list(scoring.metrics) == self.scope.info.default_metrics
+        asks_labels = "label" in scoring.scorer.responses and not is_default
         return {
+            "cutoff": cutoff and cutoff.model_dump(),
+            "cutoff_assumed": bool(cutoff and cutoff.basis == "likeliest" and not asks_labels),
             "scores": _dumped(measure_scores(scoring)),
             "deviance_explained": deviance_explained(self.study, scoring.truth, scoring.unchanged),
             "calibration": _dumped(calibrate(one, len(outputs)) for one in outputs),
-            "classes": _dumped(class_scores(scoring)),
+            "classes": _dumped(class_scores(scoring, self._everyone)),
             "compared": self._compared and self._compared.kind,
         }
 
@@ -145,7 +163,8 @@ class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
         return found
 
     def _fairness(self, name: str) -> dict[str, Any]:
-        column, limits = self.study.column(name), self.scope.limits
+        study = self._everyone.study
+        column, limits = study.column(name), self.scope.limits
         if column.categorical:
             what = f"Levels of the protected column {name!r}"
             limits.require("max_levels", len(column.levels), what, "Group them in a new column.")
@@ -153,38 +172,17 @@ class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
         others = (str(one) for one in self.params.features or () if one != name)
         features = ((one, self._finest_groups(one)) for one in others)
         return {
-            "fairness": _dumped(fairness(groups, self.scoring)),
-            "proxies": _dumped(proxies(groups, features, self.study.data.shares)),
+            "fairness": _dumped(fairness(groups, self._everyone)),
+            "proxies": _dumped(proxies(groups, features, study.data.shares)),
         }
 
     def _finest_groups(self, name: str) -> Indices:
         """Many small levels, as postcodes are, can tell what their pool does not."""
-        column = self.study.column(name)
-        return column.codes if column.categorical else self._cut(name).codes
-
-
-def check_decisions(params: PerformanceParams, scope: Scope) -> None:
-    """Whether `threshold` and `protected` say which rows are selected."""
-    info, threshold = scope.info, params.threshold
-    asked = "'protected'" if threshold is None else "'threshold'"
-    if threshold is None and not params.protected:
-        return
-    if info.classes is None:
-        if info.n_outputs == 1:
-            return
-        fault = f"{asked} needs one prediction for each row, not {info.n_outputs}. Leave it out."
-    elif scope.positive(params.positive_class) is None:
-        fault = (
-            f"{asked} is about one class, and the model has {len(info.classes)}. "
-            f"Set 'positive_class' to one of {listing(info.classes)}."
-        )
-    elif threshold is not None and "probability" not in info.abilities:
-        fault = f"This {info.estimator} gives no probabilities. Leave 'threshold' out."
-    elif threshold is not None and not 0 <= threshold <= 1:
-        fault = f"A classifier's 'threshold' is a probability. Give 0 to 1, not {threshold:g}."
-    else:
-        return
-    raise InputError("invalid_params", fault)
+        self.study.checkpoint()
+        column = self._everyone.study.column(name)
+        if column.categorical:
+            return column.codes
+        return cut(column, _INTERVALS, _MOST_LEVELS, self.params.min_rows).codes
 
 
 def _dumped(parts: Any) -> list[dict[str, Any]]:

@@ -12,6 +12,7 @@ from interpret_core.methods.performance.schemas import (
     Calibration,
     ClassScore,
     Fairness,
+    GroupRates,
     Kind,
     PerformanceParams,
     Proxy,
@@ -20,6 +21,7 @@ from interpret_core.methods.performance.schemas import (
 )
 from interpret_core.methods.scores import Score
 from interpret_core.methods.summary import Summary, bounds
+from interpret_core.planning.cutoffs import Cutoff
 from interpret_core.planning.results import tidy
 
 _LABELS = ["part", "feature", "at", "output", "metric"]
@@ -29,11 +31,17 @@ class PerformanceResult(Summary):
     method: Literal["performance"] = "performance"
     params: PerformanceParams
     scores: list[Score]
-    """Metrics of predicted classes follow `threshold`."""
+    """The score by each metric. Metrics of predicted classes follow `threshold`."""
     deviance_explained: float | None
-    """The share of a constant's log loss, or Poisson, gamma or Tweedie deviance, that is gone."""
+    """The share of a constant's loss that the model removes. It is null unless the model's own
+    loss is the log loss, or a Poisson, gamma or Tweedie deviance."""
     calibration: list[Calibration]
-    """One for each class or target. Of two classes, only the positive one."""
+    """The calibration of each class or target. Of two classes, it holds only the positive one."""
+    cutoff: Cutoff | None = None
+    """How rows got their predicted class. It is null for a regressor without a `threshold`."""
+    cutoff_assumed: bool = False
+    """Whether the likeliest class counted only because the request stated no `threshold`, and
+    asked for no metric of predicted classes."""
     classes: list[ClassScore]
     compared: Kind | None
     """What segments compare. `confidence` holds the predicted class's probability against accuracy,
@@ -58,6 +66,7 @@ class PerformanceResult(Summary):
             rows += [row for one in getattr(self, part) for row in _segment_rows(part, one)]
         for entry in self.fairness:
             rows += _fairness_rows(entry)
+            rows += _fairness_rows(entry.opposite) if entry.opposite else []
         for proxy in self.proxies:
             about = {"part": "proxies", "feature": proxy.feature, "at": proxy.column}
             rows += _rows(about, {"strength": proxy.strength})
@@ -68,11 +77,13 @@ class PerformanceResult(Summary):
         yield from self.details()
 
     def details(self) -> Iterator[Section]:
-        """All but the scores, which a page that embeds this one has already."""
+        """Yield every section but the scores, which a report shows by itself."""
         if self.calibration:
             yield sections.calibration_section(self.calibration)
         if self.classes:
-            yield sections.class_section(self.classes, self.params, self.weight is not None)
+            yield sections.class_section(
+                self.classes, self.params, self.cutoff, self.weight is not None
+            )
         if self.weak_spots:
             yield sections.weak_spot_section(self.weak_spots)
         for column in self.params.protected:
@@ -107,10 +118,13 @@ def _segment_rows(part: str, one: Segment) -> list[dict[str, Any]]:
     return _rows(about, values, observed=one.observed_ci, **{next(iter(one.scores)): one.ci})
 
 
-def _fairness_rows(one: Fairness) -> Iterator[dict[str, Any]]:
-    about = {"part": "fairness", "feature": one.column}
-    yield from _rows(about, {one.measure: one.value}, **{one.measure: one.ci})
-    name = one.measure.replace("selection", "selection_rate").rpartition("_")[0]
+def _fairness_rows(one: GroupRates) -> Iterator[dict[str, Any]]:
+    about = {"part": "fairness", "feature": one.column, "output": one.outcome}
+    # A name of its own keeps the two outcomes apart in a query by metric.
+    prefix = "" if isinstance(one, Fairness) else "opposite_"
+    measure = prefix + one.measure
+    yield from _rows(about, {measure: one.value}, **{measure: one.ci})
+    name = measure.replace("selection", "selection_rate").rpartition("_")[0]
     for level, rate in one.groups.items():
         group = about | {"at": level, "rows": one.rows[level]}
         yield from _rows(group, {name: rate}, **{name: one.intervals[level]})

@@ -26,9 +26,10 @@ class PerformanceParams(ScoreParams):
     protected: ColumnRefs = ()
     """The columns whose groups to compare for fairness. They need not be features."""
     threshold: float | None = None
-    """The probability or prediction from which a row is selected. By default the model's labels."""
+    """A row is selected if its probability of `positive_class`, or a regressor's prediction, is at
+    least this. Without it, a classifier's own labels count."""
     min_rows: int = Field(default=30, ge=2)
-    """The fewest rows of a segment or a weak spot. Smaller ones are pooled."""
+    """The fewest rows that a segment or a weak spot may have. Rarer levels are pooled."""
 
 
 class CalibrationBin(Schema):
@@ -41,30 +42,36 @@ class CalibrationBin(Schema):
 
 class Calibration(Schema):
     output: Label | None
-    """The class, or the position of the target. Null for plain regression."""
+    """The class, or the position of the target. It is null for a regressor of one target."""
     kind: Kind
-    """`mean`, `probability`, or for a quantile `coverage`: the share of rows up to it."""
+    """What is compared: `mean`, `probability`, or for the model of a quantile `coverage`, which
+    is the share of targets at or below the prediction."""
     predicted: float
     observed: float
     ci: Interval
     """A 95% interval for `observed`."""
     actual_over_expected: float | None
-    """`observed` over `predicted`. Null if a target is negative, or `predicted` is not positive."""
+    """`observed` divided by `predicted`. It is null if a target is negative, or if `predicted` is
+    not positive."""
     bins: list[CalibrationBin]
-    """Up to ten of equal weight, from the lowest predictions up."""
+    """Up to ten groups of rows with equal weight, from the lowest predictions to the highest."""
     off: Literal["overall", "bins"] | None
-    """What is off both clearly and by 5% or more, if anything."""
+    """`overall` if the two means differ clearly and by 5% or more, `bins` if only the bins do,
+    and otherwise null."""
 
 
 class ClassScore(Schema):
     label: Label
     rows: int
+    """How many rows have the class as their target."""
+    predicted_rows: int | None = None
+    """How many rows are predicted as the class, including rows that have no target."""
     precision: float | None
-    """Null if the class is never predicted."""
+    """The share of the class's predictions that are right. It is null if there are none."""
     recall: float | None
-    """Null if no row has the class."""
+    """The share of the class's rows that are found. It is null if no row has the class."""
     confusion: list[float]
-    """How many of its rows, or how much weight, were predicted as each class, in their order."""
+    """For each class in order, the number or the weight of this class's rows predicted as it."""
 
 
 class Condition(Schema):
@@ -72,7 +79,7 @@ class Condition(Schema):
 
     column: str
     levels: list[Label | None] | None = None
-    """Null among them stands for a gap."""
+    """The levels that meet the condition. A null in the list stands for a missing value."""
     low: Label | None = None
     high: Label | None = None
 
@@ -81,11 +88,12 @@ class Segment(Schema):
     conditions: list[Condition]
     rows: int
     predicted: float | None
+    """The mean of what was predicted for these rows. The result's `compared` says what it is."""
     observed: float | None
-    """With `predicted`, what the result's `compared` says."""
+    """The mean of what was observed in these rows. The result's `compared` says what it is."""
     observed_ci: Interval | None
     scores: dict[str, float | None]
-    """Null for a metric that is not defined on these rows."""
+    """Each metric's score on these rows, or null where it is not defined on them."""
     ci: Interval | None
     """A 95% interval for the first of `scores`."""
 
@@ -97,25 +105,40 @@ class WeakSpot(Segment):
     """The mean loss of these rows. For `accuracy` it is the share of errors."""
     overall_loss: float
     expected_loss: float
-    """What is usual for rows with such predictions."""
+    """The mean loss that is usual for rows with such predictions."""
 
 
-class Fairness(Schema):
+class GroupRates(Schema):
+    """One rate in each group of a protected column, and how far the groups differ."""
+
     column: str
     measure: str
     """`selection_ratio`, `true_positive_rate_difference` or `false_positive_rate_difference`.
     A regressor without a threshold has `mean_prediction_ratio` or `mean_prediction_difference`."""
+    outcome: Label | None = None
+    """The outcome whose rates these are: a class, or `high` or `low` for a regressor. It is null
+    for mean predictions, and for all of several classes but the positive one."""
     value: float | None
-    """The least over the greatest, or the greatest less the least. Null without two groups."""
+    """The lowest rate divided by the highest, or for a difference the highest minus the lowest.
+    It is null unless two groups can be compared."""
     ci: Interval | None
-    """A 95% interval that allows for having picked the extremes."""
+    """A 95% interval for `value`, which allows for having picked the two extreme groups."""
     groups: dict[str, float | None]
-    """Each level's rate. Null if it has no row that counts for the measure."""
+    """Each group's rate. It is null if the group has no row that counts for the measure."""
     intervals: dict[str, Interval | None]
+    """A 95% interval for each group's rate."""
     rows: dict[str, int]
     """How many rows each rate rests on."""
     surest: tuple[str, str] | None
-    """The lower and the higher of the two groups whose gap is the surest."""
+    """The two groups whose gap is the surest, lower first. Gaps that break the four-fifths rule
+    come before any other."""
+
+
+class Fairness(GroupRates):
+    """A measure of how the model treats the groups of a protected column."""
+
+    opposite: GroupRates | None = None
+    """For `selection_ratio`, the same measure for the rows that are not selected."""
 
 
 class Proxy(Schema):

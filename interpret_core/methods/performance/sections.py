@@ -14,6 +14,7 @@ from interpret_core.methods.performance.schemas import (
     Calibration,
     ClassScore,
     Fairness,
+    GroupRates,
     Kind,
     PerformanceParams,
     Proxy,
@@ -22,6 +23,7 @@ from interpret_core.methods.performance.schemas import (
 )
 from interpret_core.methods.scores import Score, score_table
 from interpret_core.metrics.words import as_read, interval_as_read, metric_words
+from interpret_core.planning.cutoffs import Cutoff
 from interpret_core.types import Label
 
 _MOST_CHARTS, _MOST_ROWS, _MOST_CONFUSED = 6, 30, 4
@@ -37,12 +39,24 @@ def loss_words(metric: str) -> str:
 
 
 def selection_words(params: PerformanceParams) -> str:
-    """What follows "share" or "rows"."""
+    """Describe the selected rows, in words that can follow "share" or "rows"."""
     if params.positive_class is None:
         return f"with a prediction of at least {params.threshold:g}"
     if params.threshold is None:
         return f"predicted as {params.positive_class!r}"
     return f"with a probability of {params.positive_class!r} of at least {params.threshold:g}"
+
+
+def opposite_words(params: PerformanceParams, outcome: Label | None) -> str:
+    """Describe the rows that are not selected, which have `outcome`."""
+    if params.positive_class is None:
+        return f"with a prediction under {params.threshold:g}"
+    words = f"not predicted as {params.positive_class!r}"
+    if outcome is not None:
+        words = f"predicted as {outcome!r}"
+    if params.threshold is None:
+        return words
+    return f"{words} (a probability of {params.positive_class!r} under {params.threshold:g})"
 
 
 def score_section(
@@ -94,7 +108,9 @@ def calibration_section(outputs: Sequence[Calibration]) -> Section:
     )
     return Section(
         "Calibration",
-        note + left_out(_MOST_CHARTS, len(shown), "first charts"),
+        note
+        + left_out(_MOST_CHARTS, len(shown), "charts of the outputs that are off or come first")
+        + left_out(_MOST_ROWS, len(shown), "first rows of the table"),
         [_calibration_chart(one) for one in shown[:_MOST_CHARTS]],
         Table(header[:width], [row[:width] for row in rows]),
     )
@@ -111,7 +127,10 @@ def _calibration_chart(own: Calibration) -> Spec:
 
 
 def class_section(
-    classes: Sequence[ClassScore], params: PerformanceParams, has_weights: bool
+    classes: Sequence[ClassScore],
+    params: PerformanceParams,
+    cutoff: Cutoff | None,
+    has_weights: bool,
 ) -> Section:
     header = ["Actual class", "Rows", "Precision", "Recall"]
     rows = [
@@ -133,6 +152,10 @@ def class_section(
             count, other = max((n, -i) for i, n in enumerate(one.confusion) if i != place)
             label = shorten(classes[-other].label, 20)
             row.append(f"{label} ({percent(count / sum(one.confusion))})" if count else "")
+    if cutoff and cutoff.basis == "likeliest":
+        note += " Each row is predicted as its likeliest class, since no threshold was given."
+    elif cutoff and cutoff.basis == "model":
+        note += " The predictions are the model's own labels."
     note += _threshold_note(params) + left_out(len(rows), len(classes), "first classes")
     return Section("Classes", note, table=Table(header, rows))
 
@@ -164,15 +187,19 @@ def fairness_section(
     shown = {k: rate for k, rate in first.groups.items() if k in largest and rate is not None}
     digits = digits_for(list(shown.values()))
 
-    def cell(one: Fairness, level: str) -> str:
+    def cell(one: GroupRates, level: str) -> str:
         return _share(one.groups[level]) if is_rate else number(shown[level], digits=digits)
 
-    rows = [[k, f"{first.rows[k]:,}", *(cell(one, k) for one in measures)] for k in shown]
+    columns: list[GroupRates] = [first, *filter(None, [first.opposite]), *measures[1:]]
+    rows = [[k, f"{first.rows[k]:,}", *(cell(one, k) for one in columns)] for k in shown]
     for ending, label in (("ratio", "Least over greatest"), ("difference", "Largest difference")):
-        cells = [_gap_text(one) if one.measure.endswith(ending) else "" for one in measures]
+        cells = [_gap_text(one) if one.measure.endswith(ending) else "" for one in columns]
         rows += [[label, "", *cells]] * any(cells)
     names = [_RATES.get(one.measure, "Mean prediction") for one in measures]
-    note = f"Selected are the rows {selection_words(params)}. " if is_rate else ""
+    names[1:1] = ["Not selected"] * bool(first.opposite)
+    note = f"The rows {selection_words(params)} are selected. " if is_rate else ""
+    if first.opposite:
+        note += "Either outcome may be the one that people want, so the table has both. "
     note += "Whiskers and brackets are 95% intervals. "
     if proxies:
         note += f"The column can be told from {named([one.feature for one in proxies])}. "
@@ -188,7 +215,7 @@ def fairness_section(
     )
 
 
-def _gap_text(one: Fairness) -> str:
+def _gap_text(one: GroupRates) -> str:
     if one.value is None or one.ci is None:
         return ""
     if one.measure == "mean_prediction_difference":
@@ -212,6 +239,8 @@ def segment_section(
         charts = [pairs_chart(own[0].conditions[0].column, axis, _pairs(own)) for own in shown]
         note = "Observed beside predicted in each group of rows, with a 95% interval."
         which = "columns where they differ most"
+        if len(outputs) > 1 and compared != "confidence":
+            note += f" The charts are of {outputs[0].output!r}, one of {len(outputs)} outputs."
     rows = []
     for own in shown:
         if scored := [(value, one) for one in own if (value := one.scores[metric]) is not None]:

@@ -8,16 +8,16 @@ import numpy as np
 
 from interpret_core.errors import InputError
 from interpret_core.methods.performance.agreement import Agreement
-from interpret_core.methods.performance.decisions import Decisions
 from interpret_core.methods.performance.schemas import Condition
 from interpret_core.metrics import Scorer
 from interpret_core.metrics.base import within_range
 from interpret_core.planning.intervals import score_interval
+from interpret_core.planning.scoring import Scoring
 from interpret_core.types import Indices
 
 
 class Segments:
-    def __init__(self, decisions: Decisions, compared: Agreement | None, min_rows: int) -> None:
+    def __init__(self, decisions: Scoring, compared: Agreement | None, min_rows: int) -> None:
         self._truth, self._compared, self._min_rows = decisions.truth, compared, min_rows
         self._answers = {name: decisions.unchanged[name] for name in decisions.scorer.responses}
         # One for each metric, since one may be undefined on rows where another is not.

@@ -29,7 +29,7 @@ class Rule(NamedTuple):
 def weak_spots(
     cuts: Sequence[Cut], losses: Losses, shares: Floats, shuffled: Indices, min_rows: int
 ) -> Iterator[tuple[list[Condition], Mask]]:
-    """The conditions of each, and which of all the rows meet them."""
+    """Yield the conditions of each weak spot, and which of all the rows meet them."""
     shuffled = shuffled[shares[shuffled] > 0]
     searched, others = np.split(shuffled, [min(len(shuffled) // 2, _MOST_SEARCHED_ROWS)])
     fewest = max(min_rows * len(searched) // max(len(shuffled), 1), _FEWEST_ROWS)
@@ -51,7 +51,7 @@ def weak_spots(
 
 
 def _confirmed_gain(losses: Losses, shares: Floats, rows: Indices) -> float:
-    """0 unless the loss exceeds both that of all rows, and what is usual for such predictions."""
+    """Give the excess loss, or 0 unless it exceeds that of all rows and of such predictions."""
     if len(rows) < _FEWEST_ROWS:
         return 0
     own, actual = shares[rows] / shares[rows].sum(), losses.actual[rows]
@@ -65,7 +65,7 @@ def _confirmed_gain(losses: Losses, shares: Floats, rows: Indices) -> float:
 
 
 class _Search:
-    """The best few single conditions, each with the best second one."""
+    """Finds the best few single conditions, and the best second condition for each."""
 
     def __init__(
         self, cuts: Sequence[Cut], losses: Losses, shares: Floats, rows: Indices, fewest: int
@@ -73,7 +73,7 @@ class _Search:
         self._fewest, self._width = fewest, max(len(one.groups) for one in cuts) + 1
         self._codes = np.array([one.codes[rows] for one in cuts])
         own, actual = shares[rows] / shares[rows].sum(), losses.actual[rows]
-        # Or the best condition would be whichever holds one wild row.
+        # Without this cap, the best condition would be whichever holds one wild row.
         actual = actual.clip(max=np.quantile(actual, _TAMED_QUANTILE) or np.inf)
         overall, expected = own @ actual, losses.expected[rows]
         expected = expected * overall / (own @ expected or 1)

@@ -87,7 +87,7 @@ class Report(Plan[ReportParams, ReportResult]):
         context, (runs, _) = self._context, self._runs(done)
         results: dict[Stage, Any] = dict.fromkeys(_STAGES.values())
         results |= {run.stage: self._result(run, own) for run, own in runs.items()}
-        scoring = Scoring(self.study, self.params.metrics or ())
+        scoring = Scoring(self.study, self.params.metrics or (), threshold=self.params.threshold)
         draft = self.result(
             self.study.start_engine([]).name,
             [],

@@ -33,6 +33,7 @@ from interpret_core.methods.report.stages.importance import (
 )
 from interpret_core.methods.summary import bounds
 from interpret_core.notices import Notice
+from interpret_core.planning.labelled import every_row
 from interpret_core.planning.params import Params
 from interpret_core.planning.plan import Done, Outcome, Plan
 from interpret_core.planning.scope import Scope
@@ -128,7 +129,7 @@ class _Monotonicity(Stage):
         return {"expect": resolve_expect(params.expect or {}, scope, params.positive_class) or None}
 
     def start(self, context: Context, run: Run) -> Plan[Any, Any]:
-        return self.method(context.study, context.params)
+        return self.method(every_row(context.study, context.params), context.params)
 
     def combine(self, plan: Plan[Any, Any], done: Done) -> Any:
         return plan.combine(done)
