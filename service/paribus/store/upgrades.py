@@ -57,7 +57,7 @@ def _queue_in_lane(redis: Any, work: dict[str, str]) -> Iterator[Command]:
 
 
 def _disown_units(redis: Any, job: dict[str, str]) -> Iterator[Command]:
-    """Formats 1 and 2 both came from 0.1.0. Without a release, a claim discards the saved units."""
+    """Have the next claim discard the saved units, even if an editable install reports 0.1.0."""
     if "release" in job:
         yield "HDEL", key("item", job["id"]), "release"
 

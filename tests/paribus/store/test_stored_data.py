@@ -1,6 +1,5 @@
 """Format versions, and backups."""
 
-import json
 import re
 import shutil
 import subprocess
@@ -11,13 +10,14 @@ import pytest
 
 from paribus.store.scripts import FORMAT_VERSION
 from support.stack import PARIBUS, ROOT, assert_problem, environment, eventually
+from tests.helpers.saved_stores import restore
 
 
 def test_the_manuals_backup_and_restore_keep_results_and_unfinished_jobs(
     service, ann, line, anns_script, tmp_path
 ):
     manual = (ROOT / "docs/operations.md").read_text().partition("## Backup")[2]
-    backup, restore = re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)[:2]
+    backup, restoring = re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)[:2]
     if not shutil.which("redis-cli"):
         backup = backup.replace("redis-cli", "valkey-cli")
     result = ann.result(finished := ann.start(*line, "ale"))
@@ -27,7 +27,7 @@ def test_the_manuals_backup_and_restore_keep_results_and_unfinished_jobs(
     subprocess.run(["sh", "-ec", backup], cwd=tmp_path, check=True, capture_output=True)
     anns_script.release()
     later = ann.add_table(anns_script.X)
-    subprocess.run(["sh", "-ec", restore], cwd=tmp_path, check=True, capture_output=True)
+    subprocess.run(["sh", "-ec", restoring], cwd=tmp_path, check=True, capture_output=True)
     service.start(tmp_path / "restored")
     ann = service.tenant("ann")
     assert ann.result(finished) == result == ann.explain(*line, "ale")
@@ -39,10 +39,7 @@ def test_the_manuals_backup_and_restore_keep_results_and_unfinished_jobs(
 def test_a_running_service_opens_a_restored_store_of_any_earlier_format(service, version):
     saved, api = Path(__file__).parent / f"store_v{version}", service.tenant("default")
     shutil.copytree(saved / "blobs", service.data_dir / "blobs", dirs_exist_ok=True)
-    steps = service.redis.pipeline().flushall()
-    for line in (saved / "redis.jsonl").read_text().splitlines():
-        steps.execute_command(*json.loads(line, object_hook=lambda one: bytes.fromhex(one["hex"])))
-    steps.execute()
+    restore(service.redis, saved)
     eventually(lambda: api.status("/readyz") == 200)
     queued, cancelled, succeeded, failed = api.get("/v1/jobs").json()["items"]
     assert cancelled["status"] == "cancelled"
