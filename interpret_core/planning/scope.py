@@ -75,7 +75,8 @@ class Scope:
             return position
         else:
             remedy = suggestion(feature, self.names)
-        raise InputError("unknown_feature", f"The model has no feature {feature!r}. {remedy}")
+        message = f"The model has no feature {feature!r}. {remedy}"
+        raise InputError("unknown_feature", message, columns=[feature])
 
     def positions(self, features: Iterable[FeatureRef] | None) -> list[int]:
         """Each feature once, in the order given; all of them for None."""
@@ -130,6 +131,7 @@ class Scope:
                 "target_required",
                 f"{method} scores predictions, so it needs the true values. "
                 "Name their column in 'target' (in the library, pass y).",
+                option="target",
             )
 
     def check_columns(self) -> None:
@@ -142,12 +144,14 @@ class Scope:
                 "invalid_target",
                 f"The model predicts {info.n_targets} target(s), not {header.n_targets}. "
                 "Give one column for each, in the model's order.",
+                option="target",
             )
         if header.has_offset and "offset" not in info.abilities:
             raise InputError(
                 "unsupported_model",
                 f"This {self.info.estimator} has no link scale on which an offset can be added. "
                 "Leave 'offset' out.",
+                option="offset",
             )
         if info.classes is None:
             widths, wanted = {info.n_outputs}, "one column for each target"
@@ -163,6 +167,7 @@ class Scope:
                 "invalid_params",
                 f"'predictions' names {header.n_predictions} column(s), and the model needs "
                 f"{min(widths)}. Give {wanted}.",
+                option="predictions",
             )
 
     def check_reference(self) -> None:
@@ -179,6 +184,8 @@ class Scope:
                 f"The model has no names, so columns are matched by order, and the reference has "
                 f"{listing(moved)} in other places than the dataset. "
                 "Put both in the model's order.",
+                columns=moved,
+                option="reference",
             )
 
     def require_ability(self, ability: str, message: str) -> None:

@@ -1,5 +1,6 @@
 """Give the columns that a parser found their names and types."""
 
+import re
 import unicodedata
 from contextlib import suppress
 from typing import Any
@@ -27,6 +28,7 @@ from interpret_core.tables.table import Table, compact, to_series
 _TRUE = ("true", "yes", "wahr", "vrai", "t", "y", "1", "1.0", "on")
 _FALSE = ("false", "no", "falsch", "faux", "f", "n", "0", "0.0", "off")
 _SURELY_BOOLEAN = frozenset(_TRUE[:4] + _FALSE[:4])
+_DATE_NAME = re.compile(r"date|datum|day$|timestamp|_at$", re.IGNORECASE)
 _WITH_UNIT = r"[-+]?\d[\d.,]*( ?%| [\pL°/²³]{1,5})"
 
 
@@ -145,6 +147,7 @@ class _TypeChooser:
         for parse in (self._numbers, self._dates, _evident_booleans):
             if (values := parse(cells)) is not None:
                 self._note_mixed_offsets(cells, values)
+                self._note_counted_dates(cells, values)
                 return values
         self._note_stray_text(cells)
         self._note_look_alikes(cells)
@@ -238,6 +241,17 @@ class _TypeChooser:
                 f"The times in {quoted(cells.name)} have several offsets, so all became UTC. If "
                 "the model reads their hour or day, upload Parquet, which keeps the time zone.",
                 columns=[cells.name],
+            )
+
+    def _note_counted_dates(self, cells: Cells, values: pa.Array) -> None:
+        is_named_so = _DATE_NAME.search(cells.name) and _type_of(values) in ("integer", "number")
+        if is_named_so and cells.counted_dates() is not None:
+            self._reading.note(
+                "dates_as_numbers",
+                f"The column {quoted(cells.name)} was read as numbers, but may hold dates. If it "
+                "does, give it as `datetime` in `types`.",
+                columns=[cells.name],
+                option="types",
             )
 
     def _note_stray_text(self, cells: Cells) -> None:

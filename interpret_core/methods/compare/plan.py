@@ -216,8 +216,7 @@ class Compare(Plan[CompareParams, CompareResult]):
         own = [notice for notice in old.study.notices if notice not in new.study.notices]
         for notice in [*own, *fit_notices(old.study, old.engine)]:
             # Under codes of their own, so that a gate does not blame the candidate for them.
-            message = ABOUT["against"] + notice.message
-            yield Notice(code=f"against_{notice.code}", message=message, features=notice.features)
+            yield notice.under("against", ABOUT["against"])
         if not self.params.metrics:
             message = (
                 "No metric suits both models by default, so there are no scores or importances, "

@@ -61,6 +61,7 @@ class Drift(Plan[DriftParams, DriftResult]):
                 "dataset_required",
                 "drift holds the dataset against earlier rows, such as those that the model was "
                 "trained on. Give them as 'reference'.",
+                option="reference",
             )
         ours, theirs = (s.require_dataset(cls.method) for s in (scope, scope.others["reference"]))
         if ours.has_offset != theirs.has_offset and (theirs.has_offset or theirs.n_targets):

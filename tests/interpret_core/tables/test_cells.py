@@ -149,3 +149,9 @@ def test_changed_cells_keep_their_spelling(read, cells):
 @pytest.mark.parametrize("cells", [["a", ""], ["7", "", "-1"], ["1.5", "2.0"], ["True", "False"]])
 def test_unchanged_cells_need_no_spelling(read, cells):
     assert read(column_of(cells)).original_text("v") is None
+
+
+def test_doubtful_dates_get_a_note(read):
+    text = "start_date,pay,at\n45322,45322,2024-01-31T01:00+01\n45400,45400,2024-07-01T01:00+02\n"
+    found = [(one.code, one.features) for one in read(text).reading.notices]
+    assert found == [("dates_as_numbers", ["start_date"]), ("times_in_utc", ["at"])]

@@ -18,6 +18,7 @@ from paribus.gateway.explainers import Explainers
 from paribus.schemas.explanations import ExplanationRequest
 from paribus.store.work.channels import Announcement, channel
 from paribus_worker.explaining.rows import RowReader
+from support.public_data import public_file
 from support.samples import customers, encoded, uniform
 from support.stack import assert_problem, eventually
 from tests.helpers.scripted import Script
@@ -87,6 +88,17 @@ def test_a_tables_own_rows_mean_what_they_mean_in_a_job(api, saved_as):
         values = expected["values"][first : first + len(sent)]
         assert np.array(attribution(reply)["values"]) == pytest.approx(np.array(values), abs=1e-9)
         assert not reply.json()["warnings"]
+
+
+def test_a_row_of_german_credit_gets_the_models_own_answer(api):
+    path = public_file("data/german_credit.csv")
+    table = pd.read_csv(path)
+    X, y = table.iloc[:, :-1], table.iloc[:, -1]
+    fitted = encoded(X, GradientBoostingClassifier(n_estimators=5)).fit(X, y)
+    dataset = api.created("/v1/datasets", path.read_bytes())["id"]
+    rows = api.get(f"/v1/datasets/{dataset}/rows?limit=5").json()["rows"]
+    reply = explain(api, api.add_model(fitted), dataset, rows)
+    assert attribution(reply)["predictions"] == pytest.approx(fitted.decision_function(X[:5]))
 
 
 def test_times_are_read_in_the_zone_of_the_reference(tmp_path):

@@ -167,7 +167,7 @@ class _Start:
             try:
                 facts = await convert_table(self._call, *files, ReadOptions())
             except InputError as error:
-                raise InputError(error.code, f"The input example is no table. {error}") from None
+                raise error.reworded(f"The input example is no table. {error}") from None
             origin = {"labels": self._labels(version.number), "source": {"uri": version.uri}}
             example = await services.uploads.add(
                 tenant,
