@@ -66,16 +66,16 @@ class Case:
         return Case(*parts, self.classes, self.text)
 
 
-def draw_case(random):
-    n_rows = int(random.integers(40, 80))
-    text = [
-        str(name) for name in random.choice(list(_LEVELS), random.integers(1, 3), replace=False)
-    ]
+def draw_case(random, is_narrow):
+    """A narrow table has two features, which keeps methods that refit the model quick."""
+    n_rows, n_text = int(random.integers(40, 80)), 1 if is_narrow else pick(random, [1, 1, 2])
+    text = [str(name) for name in random.choice(list(_LEVELS), n_text, replace=False)]
     columns = {"income": random.normal(3000, 900, n_rows).round(2)}
     signal = (columns["income"] - 3000) / 900 + random.normal(0, 0.5, n_rows)
-    if random.random() < 0.4:
+    further = None if is_narrow else pick(random, [None, None, "visits", "ratio"])
+    if further == "visits":
         columns["visits"] = random.integers(0, 5, n_rows)
-    elif random.random() < 0.5:
+    elif further == "ratio":
         columns["ratio"] = np.where(
             random.random(n_rows) < 0.15, np.nan, random.random(n_rows).round(4)
         )

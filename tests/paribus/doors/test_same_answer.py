@@ -37,7 +37,8 @@ class Request:
 
 def draw_request(random, method, has_params):
     """Writes each model and table to a file that is named by its role."""
-    plan, case = METHODS[method], cases.draw_case(random)
+    plan = METHODS[method]
+    case = cases.draw_case(random, is_narrow=plan.refits)
     family = cases.draw_family(random, case)
     some = case.rows(random.permutation(len(case.X))[: len(case.X) * 3 // 4])
     models = {
