@@ -150,6 +150,9 @@ _TAKE_CATEGORIES = (_boosting, _lightgbm, _xgboost)
 def draw_family(random, case):
     """Also gives the case the types that this family is fitted on."""
     family = pick(random, _FAMILIES)
+    if family is _xgboost and "Größe" in case.text:
+        # XGBoost garbles levels beyond ASCII in its files, which are therefore refused.
+        family = _lightgbm
     if family in _TAKE_CATEGORIES:
         case.X = case.X.astype(dict.fromkeys(case.text, "category"))
     if family is _xgboost and case.classes:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from threadpoolctl import ThreadpoolController
 
 import interpret_core as core
 from interpret_core.methods import METHODS
@@ -23,6 +24,7 @@ from tests.paribus.doors.params import draw_params
 DRAWS = int(os.environ.get("DOOR_DRAWS", 2 * len(METHODS)))
 # A model that lacks trees, say, is rightly refused, and then another is drawn.
 _MOST_TRIES = 20
+_THREADS = ThreadpoolController()
 
 
 @dataclass
@@ -120,6 +122,13 @@ def assert_same(door, found, expected):
 def without_files(result):
     """The library was given no files, so it has no hashes."""
     return {name: value for name, value in result.items() if not name.endswith("_sha256")}
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """A booster may raise OpenMP's threads for the whole process, which slows tiny fits down."""
+    with _THREADS.limit(limits=1):
+        yield
 
 
 @pytest.fixture(scope="module")
