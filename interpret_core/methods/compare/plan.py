@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, cast
 
+import pandas as pd
+
 from interpret_core.data.rows import Feature
 from interpret_core.errors import InputError, listing
 from interpret_core.methods.compare.findings import RULES
@@ -174,13 +176,16 @@ class Compare(Plan[CompareParams, CompareResult]):
         categorical = self._names[column] in self.params.categorical or any(
             side.positions.get(column) in side.study.data.categorical for side in self._sides
         )
+        taken = [
+            side.study.data.feature(side.positions[column]).values
+            for side in self._sides
+            if column in side.positions
+        ]
+        values, source = taken[0], self.study.source
         if categorical:
-            values = (
-                self.study.source.frame[column].take(self.study.data.rows).reset_index(drop=True)
-            )
-        else:
-            side = next(side for side in self._sides if column in side.positions)
-            values = side.study.data.feature(side.positions[column]).values
+            given = source.frame[column].take(self.study.data.rows).reset_index(drop=True)
+            # A reader may have made booleans or dates of the levels that the models know as text.
+            values = _first_filled([*taken, given]) if source.from_file else given
         feature, limits = Feature(0, values, categorical), self.scope.limits
         if not feature.present.any():
             raise InputError("invalid_data", "It has no values, only gaps.")
@@ -284,3 +289,12 @@ def _with_two_models(function: Method[Arguments, CompareResult]) -> _Comparison[
 compare = _with_two_models(as_function(Compare, CompareParams))
 
 __all__ = ["CompareResult", "compare"]
+
+
+def _first_filled(columns: "list[pd.Series[Any]]") -> "pd.Series[Any]":
+    """Take each cell from the first column that has it. A model makes gaps of unknown levels."""
+    values = columns[0]
+    for other in columns[1:]:
+        if (is_lost := values.isna() & other.notna()).any():
+            values = values.astype(object).mask(is_lost, other.astype(object))
+    return values
