@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from interpret_core.data.second_table import held_together
 from interpret_core.data.source import Source
+from interpret_core.errors import InputError, listing
 from interpret_core.models.model import Model
 from interpret_core.planning.results import Role
 from interpret_core.planning.scope import DatasetRole, about
@@ -17,6 +18,7 @@ from interpret_core.tables import Table
 from paribus.schemas import records
 from paribus.schemas.reference import Roles, reference_roles
 from paribus.schemas.signature import require_signed_numbers
+from paribus_worker.runtimes.endpoints.fractions import fractional_columns
 
 
 class GivenModel(NamedTuple):
@@ -57,6 +59,7 @@ class Inputs:
                 source = Source.of_table(table, *own)
                 for given in models.values():
                     require_signed_numbers(given.signature, table.columns)
+                    _require_whole_numbers(given.signature, table)
             self.sources[role] = with_text(source, self.text_columns)
         self.sources = held_together(self.sources)
 
@@ -68,6 +71,19 @@ def with_text(source: Source, names: Iterable[str]) -> Source:
         spelt = source.written_text(name)
         frame[name] = frame[name].astype("str") if spelt is None else spelt
     return replace(source, frame=frame)
+
+
+def _require_whole_numbers(signature: Sequence[records.SignatureColumn], table: Table) -> None:
+    """MLflow's server cuts a fraction off, so the model that is served never sees these rows."""
+    whole = [one.name for one in signature if one.type in ("integer", "long")]
+    if wrong := fractional_columns(table.frame, [name for name in whole if name in table.frame]):
+        raise InputError(
+            "column_mismatch",
+            f"The model's signature has whole numbers in {listing(wrong)}, where the table has "
+            "fractions. MLflow's server would cut them off, and its predict refuses them. Make "
+            "those values whole, or log the model with a signature that has 'double' there.",
+            columns=wrong,
+        )
 
 
 def _text_columns(models: Iterable[GivenModel]) -> set[str]:

@@ -64,6 +64,48 @@ def test_a_server_that_gives_only_labels_or_their_codes_gets_a_report(served, mo
     assert means == {"a": pytest.approx(0.5, abs=0.1), "b": 0, "c": 0}
 
 
+def strict(rows):
+    return np.where(rows.a > 0.8, "yes", "no")
+
+
+def records(**columns):
+    return {"predictions": pd.DataFrame(columns).to_dict("records")}
+
+
+DECISIONS = {
+    "text": lambda rows: records(p=chance(rows), decision=strict(rows), version=1),
+    "codes": lambda rows: records(p=chance(rows), approved=(rows.a > 0.8).astype(int), version=1),
+    "by class": lambda rows: records(no=1 - chance(rows), yes=chance(rows), said=strict(rows)),
+    "tensors": lambda rows: {
+        "outputs": [tensor("predict_proba", both(rows)), tensor("predict", strict(rows))]
+    },
+}
+
+
+@pytest.mark.parametrize("form", DECISIONS)
+def test_labels_beside_a_score_are_the_decisions(served, mock, form):
+    mock.answer, table = DECISIONS[form], X.assign(y=labels(X))
+    fields = {"classes": TWO, "protocol": "open_inference" if form == "tensors" else "mlflow"}
+    params = {"metrics": ["accuracy", "neg_brier_score"]}
+    result = served.result(started(served, mock.url, "performance", "y", table, params, **fields))
+    expected = [np.mean(strict(X) == table.y), -np.mean((chance(X) - (table.y == "yes")) ** 2)]
+    assert [one["value"] for one in result["scores"]] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("score", [lambda rows: 1 - chance(rows), lambda rows: abs(rows.a - 0.8)])
+def test_a_score_that_does_not_rank_the_labels_is_refused(served, mock, score):
+    mock.answer = lambda rows: records(label=strict(rows), confidence=score(rows))
+    error = served.ended(started(served, mock.url, classes=TWO))["error"]
+    assert_problem(error, 502, "endpoint_failed", "does not rank its labels")
+
+
+def test_a_server_that_cuts_fractions_off_is_found_out(served, mock):
+    mock.answer = lambda rows: {"predictions": (rows.a.astype(int) + rows.b).tolist()}
+    result = served.result(started(served, mock.url, table=X * 9))
+    cut = [one["features"] for one in result["warnings"] if one["code"] == "fractions_cut"]
+    assert cut == [["a"]]
+
+
 def test_a_few_rows_are_explained_at_once_by_what_the_server_gives_now(served, mock):
     request = {"model": registered(served, mock.url), "reference": served.add_table(X[:20])}
     request["rows"] = [{"a": 2, "b": 3, "c": 4}]

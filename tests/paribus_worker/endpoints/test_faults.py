@@ -129,9 +129,9 @@ def test_a_server_that_hangs_is_asked_for_fewer_rows_and_then_given_up(served, m
     with closing(Connection(httpx.URL(mock.url), "ann", settings, permits, lambda: None)) as asked:
         batches = Batches(asked, Mlflow(list(X), Metadata()), features, [], None)
         with pytest.raises(ServerFault, match=r"batch of 3\. .*PARIBUS_ENDPOINT_TIMEOUT_SECONDS"):
-            batches.ask(X, None)
+            batches.ask(X, ())
         # One that has answered before is frozen, and may come back.
         asked.has_answered = True
         with pytest.raises(Outage, match="gave no answer within 1 seconds"):
-            batches.ask(X, None)
+            batches.ask(X, ())
     is_over.set()

@@ -119,6 +119,31 @@ def test_a_runtime_is_built_once_for_what_scikit_learn_1_5_saved(home, tmp_path,
         opened(folder, worker_settings(tmp_path))
 
 
+@pytest.mark.parametrize(
+    ("mlflow", "is_pyfunc", "added"),
+    [
+        ("mlflow==2.15.1", True, {"mlflow-skinny==2.15.1", "pandas<3", "setuptools<81"}),
+        ("mlflow==2.16.0", True, {"mlflow-skinny==2.16.0", "pandas<3"}),
+        ("mlflow<3,>=2.1", True, {"mlflow-skinny<3,>=2.1", "pandas<3"}),
+        ("mlflow==3.0.0", True, {"mlflow-skinny==3.0.0", "pandas"}),
+        ("mlflow==2.9.2", False, {"pandas<3"}),
+    ],
+)
+def test_a_runtime_gets_what_the_models_mlflow_needs(
+    tmp_path, monkeypatch, mlflow, is_pyfunc, added
+):
+    flavor = "python_function: {}" if is_pyfunc else "sklearn: {pickled_model: model.pkl}"
+    with zipfile.ZipFile(file := tmp_path / "model.zip", "w") as archive:
+        archive.writestr("MLmodel", f"flavors: {{{flavor}}}")
+        archive.writestr("model.pkl", b"")
+        archive.writestr("requirements.txt", f"{mlflow}\nown==1.0")
+    installed, settings = [], worker_settings(tmp_path, build_runtimes=True)
+    monkeypatch.setattr(environments, "_build", lambda _, lines, *rest: installed.extend(lines))
+    with ExitStack() as held:
+        environments.for_folder(MlflowFolder.read(file, Limits()), settings, held)
+    assert set(installed) == {"own==1.0", "numpy", *added}
+
+
 def test_nothing_is_built_for_what_the_default_runtime_has(tmp_path):
     settings = worker_settings(tmp_path, build_runtimes=True)
     wanted = [f"Scikit_Learn=={sklearn.__version__}  # a comment", "", "pandas"]
@@ -152,7 +177,7 @@ def test_a_package_without_a_wheel_is_not_built(tmp_path, monkeypatch):
         source.writestr("own-1.0/setup.py", f"open({str(tmp_path / 'ran')!r}, 'w')")
     (tmp_path / "uv.toml").write_text(f"no-index = true\nfind-links = [{str(index)!r}]")
     monkeypatch.setenv("UV_CONFIG_FILE", str(tmp_path / "uv.toml"))
-    monkeypatch.setattr(environments, "_to_install", lambda wanted: list(map(str, wanted)))
+    monkeypatch.setattr(environments, "_to_install", lambda wanted, _: list(map(str, wanted)))
     with pytest.raises(InputError, match=r"cannot be installed from wheels.*own==1.0.*wheel"):
         runtime_for(["own==1.0"], worker_settings(tmp_path, build_runtimes=True))
     assert not (tmp_path / "ran").exists()

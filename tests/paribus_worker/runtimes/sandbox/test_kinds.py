@@ -55,7 +55,10 @@ def read(tmp_path):
             raise faults.worded(fault.facts, "this Python", "Install it.") from None
 
         def ask(inputs, responses):
-            return subject.numbers(pd.DataFrame(inputs), responses)
+            try:
+                return subject.numbers(pd.DataFrame(inputs), responses)
+            except Fault as fault:
+                raise faults.worded(fault.facts, "this Python", "Install it.") from None
 
         return Model(SandboxPredictor(Description(**subject.describe()), ask), options)
 
@@ -170,6 +173,51 @@ def test_any_object_that_gives_labels(read, labels, classes):
     model = read(own, features=["income"], classes=classes)
     assert "probability" not in model.info.abilities
     assert np.array_equal(predictions(model, X[["income"]], "label")[:, 0], risk(X) > 0.5)
+
+
+def decisions(rows):
+    return np.where(risk(rows) > risk(X).quantile(0.8), "yes", "no")
+
+
+def beside(score, name="decision", labels=decisions):
+    return Rule(lambda rows: pd.DataFrame({"score": score(rows), name: labels(rows)}))
+
+
+class Both:
+    predict, predict_proba = staticmethod(decisions), staticmethod(risk)
+
+
+@pytest.mark.parametrize(
+    "own", [beside(risk), beside(risk, "ok", lambda rows: decisions(rows) == "yes"), Both()]
+)
+def test_labels_beside_a_score_are_the_decisions(read, own):
+    model, rows = read(own, features=["income"], classes=["no", "yes"]), X[["income"]]
+    assert not np.array_equal(decisions(X) == "yes", risk(X) > 0.5)
+    assert np.array_equal(predictions(model, rows, "label")[:, 0], decisions(X) == "yes")
+    assert predictions(model, rows, "probability")[:, 1] == pytest.approx(risk(X))
+
+
+@pytest.mark.parametrize(
+    ("score", "classes", "cause"),
+    [
+        (lambda rows: abs(risk(rows) - risk(X).quantile(0.8)), ["no", "yes"], "does not rank"),
+        (risk, ["yes", "no"], "other order"),
+        (risk, None, "Give them all as 'classes'"),
+        (risk, ["bad", "good"], "not among its 'classes'"),
+    ],
+)
+def test_labels_beside_a_score_are_never_dropped(read, score, classes, cause):
+    def ask():
+        model = read(beside(score), features=["income"], classes=classes)
+        predictions(model, X[["income"]], "probability" if classes else "prediction")
+
+    with pytest.raises(InputError, match=cause):
+        ask()
+
+
+def test_a_remark_beside_a_number_is_no_label(read):
+    model = read(beside(lambda rows: 100 + rows.income, "remark"), features=["income"])
+    assert predictions(model, X[["income"]])[:, 0] == pytest.approx(100 + X.income)
 
 
 def in_module(module, monkeypatch):

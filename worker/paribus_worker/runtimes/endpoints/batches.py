@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from interpret_core.types import Array, Label
-from paribus_worker.runtimes.endpoints.answers import chosen
+from interpret_core.types import Label
+from paribus_worker.runtimes.endpoints.answers import Given, chosen
 from paribus_worker.runtimes.endpoints.columns import Column, Feature, with_examples
 from paribus_worker.runtimes.endpoints.connection import Connection
 from paribus_worker.runtimes.endpoints.faults import BadAnswer, ServerFault, TooLarge, TooSlow
@@ -30,16 +30,16 @@ class Batches:
         self._features, self._classes, self._output = features, classes, output
         self._size = max(1, min(_MOST_ROWS, _MOST_CELLS // len(features)))
 
-    def ask(self, rows: pd.DataFrame, asked: str | None) -> Array:
-        """The server's values as it gave them, as (rows, values). Requests name `asked`."""
+    def ask(self, rows: pd.DataFrame, asked: Sequence[str]) -> Given:
+        """Requests name the outputs in `asked`, of which the first is the one to explain."""
         columns = [one.encode(rows.iloc[:, place]) for place, one in enumerate(self._features)]
-        answers: list[Array] = []
+        answers: list[Given] = []
         n_done = n_timeouts = 0
         while n_done < len(rows):
             batch = [c._replace(values=c.values[n_done : n_done + self._size]) for c in columns]
             n_rows = len(batch[0].values)
             try:
-                answers.append(self._request(batch, asked)[:n_rows])
+                answers.append(self._request(batch, asked, n_rows))
             except TooSlow as cause:
                 if (n_timeouts := n_timeouts + 1) == _MOST_TIMEOUTS:
                     self._connection.raise_if_frozen(cause)
@@ -51,19 +51,22 @@ class Batches:
                 self._size = n_rows // 2
             else:
                 n_done, n_timeouts = n_done + n_rows, 0
-        if len({answer.shape[1] for answer in answers}) > 1:
+        if len({answer.values.shape[1] for answer in answers}) > 1:
             raise BadAnswer("gave more values for some rows than for others")
-        return np.concatenate(answers)
+        names = [name for name in answers[0].others if all(name in a.others for a in answers)]
+        others = {name: np.concatenate([one.others[name] for one in answers]) for name in names}
+        return Given(np.concatenate([one.values for one in answers]), others)
 
-    def _request(self, batch: list[Column], asked: str | None) -> Array:
+    def _request(self, batch: list[Column], asked: Sequence[str], n_wanted: int) -> Given:
         batch = with_examples(batch, self._features)
         n_rows = len(batch[0].values)
         row_bytes = _ANSWER_BYTES_PER_ROW + _ANSWER_BYTES_PER_CLASS * len(self._classes)
         reply = self._connection.post(self._protocol.request(batch, asked), n_rows * row_bytes)
         outputs = self._protocol.outputs(reply)
         # A server may ignore a request for probabilities, and give what it has.
-        name = asked if asked in outputs else self._output
-        return chosen(outputs, n_rows, name, self._classes)
+        name = asked[0] if asked and asked[0] in outputs else self._output
+        values, others = chosen(outputs, n_rows, name, self._classes)
+        return Given(values[:n_wanted], {one: others[one][:n_wanted] for one in others})
 
     def _hung(self, cause: TooSlow, n_rows: int) -> ServerFault:
         return ServerFault(

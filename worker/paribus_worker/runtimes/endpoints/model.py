@@ -1,6 +1,6 @@
 """A model server behind the library's interface to a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.model import Model
 from interpret_core.models.predictor import Predictor, both_classes
-from interpret_core.types import Array, Floats, Response
+from interpret_core.types import Floats, Predictions, Response
 from paribus_worker.runtimes.endpoints.answers import Form
 
 Ask = Callable[[pd.DataFrame], Floats]
@@ -18,21 +18,22 @@ Ask = Callable[[pd.DataFrame], Floats]
 class ServerPredictor(Predictor):
     def __init__(self, options: ModelOptions, form: Form, ask: Ask | None) -> None:
         super().__init__(None, options)
-        self.name, self._ask = "model server", ask
+        self.name, self._form, self._ask = "model server", form, ask
         self.features, self.classes = options.features, options.classes
         self.n_outputs = form.width if form.kind == "numbers" else 1
         self.scales = ["probability"] if form.kind == "probabilities" else []
 
     def predict(self, inputs: Any, response: Response) -> Any:
-        assert self._ask, "only a job connects to a server"
-        values = self._ask(inputs)
-        if not self.scales:
-            return values
-        probabilities = both_classes(values)
-        return self.labels_from(probabilities) if response == "label" else probabilities
+        return self.respond(inputs, [response])[response]
 
-    def labels_from(self, probabilities: Array) -> Array:
-        return np.asarray(probabilities.argmax(axis=1))
+    def respond(self, inputs: Any, responses: Collection[Response]) -> Predictions:
+        """One request gives both labels and probabilities."""
+        assert self._ask, "only a job connects to a server"
+        numbers = labels = self._ask(inputs)
+        if self.scales:
+            numbers = both_classes(numbers[:, : self._form.width])
+            labels = labels[:, -1:] if self._form.labels else numbers.argmax(axis=1)[:, None]
+        return {one: labels.astype(np.intp) if one == "label" else numbers for one in responses}
 
 
 def connected(options: ModelOptions, form: Form, ask: Ask) -> Model:
@@ -40,6 +41,6 @@ def connected(options: ModelOptions, form: Form, ask: Ask) -> Model:
 
 
 def described(options: ModelOptions) -> Model:
-    """As it was registered. Only rows can show what it gives, so the usual is assumed."""
+    """Describe a server from its record. Only rows show what it gives, so the usual is assumed."""
     form = Form("probabilities" if options.classes else "numbers", 1)
     return Model(ServerPredictor(options, form, None), options)

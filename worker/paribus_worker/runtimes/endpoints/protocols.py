@@ -44,8 +44,10 @@ class _Response(BaseModel):
 class Protocol(ABC):
     # Whether a column of booleans may have gaps.
     has_null_booleans: ClassVar[bool]
-    # The output to ask for, of a classifier that gives labels unasked.
-    probabilities: ClassVar[str | None] = None
+    # The outputs that a classifier is asked for. The second is left out if it is refused.
+    classifier_outputs: ClassVar[tuple[str, ...]] = ()
+    # Whether it may cut a fraction off without an error, and without declaring the type.
+    cuts_fractions: ClassVar[bool] = False
 
     def __init__(self, features: Sequence[str], metadata: Metadata) -> None:
         # The features' types, as far as the server declares them.
@@ -56,7 +58,7 @@ class Protocol(ABC):
         return Metadata()
 
     @abstractmethod
-    def request(self, columns: list[Column], output: str | None) -> bytes: ...
+    def request(self, columns: list[Column], asked: Sequence[str]) -> bytes: ...
 
     @abstractmethod
     def outputs(self, reply: bytes) -> Outputs: ...
@@ -64,8 +66,9 @@ class Protocol(ABC):
 
 class Mlflow(Protocol):
     has_null_booleans = True
+    cuts_fractions = True
 
-    def request(self, columns: list[Column], output: str | None) -> bytes:
+    def request(self, columns: list[Column], asked: Sequence[str]) -> bytes:
         rows = list(zip(*(column.values for column in columns), strict=True))
         return to_json({"dataframe_split": {"columns": [c.name for c in columns], "data": rows}})
 
@@ -83,7 +86,7 @@ class Mlflow(Protocol):
 
 class OpenInference(Protocol):
     has_null_booleans = False
-    probabilities = "predict_proba"
+    classifier_outputs = ("predict_proba", "predict")
 
     def __init__(self, features: Sequence[str], metadata: Metadata) -> None:
         super().__init__(features, metadata)
@@ -106,8 +109,8 @@ class OpenInference(Protocol):
                 return Metadata.model_validate_json(connection.get(url) or b"{}")
         return Metadata()
 
-    def request(self, columns: list[Column], output: str | None) -> bytes:
-        request: dict[str, Any] = {"outputs": [{"name": output}]} if output else {}
+    def request(self, columns: list[Column], asked: Sequence[str]) -> bytes:
+        request: dict[str, Any] = {"outputs": [{"name": name} for name in asked]} if asked else {}
         if self._matrix is None:
             inputs = [self._input(column) for column in columns]
             return to_json(request | {"parameters": {"content_type": "pd"}, "inputs": inputs})

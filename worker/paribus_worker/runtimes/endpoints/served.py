@@ -1,7 +1,8 @@
 """One job's use of one model server: finding what it gives, asking it, and watching it."""
 
+import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -9,20 +10,22 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from interpret_core.errors import listing
 from interpret_core.notices import Notice
-from interpret_core.types import Array, Floats
+from interpret_core.types import Floats
 from paribus.schemas.endpoints import Endpoint
 from paribus.schemas.records import Model
-from paribus_worker.runtimes.endpoints.answers import Form
+from paribus_worker.runtimes.endpoints.answers import Form, Given
 from paribus_worker.runtimes.endpoints.batches import Batches
 from paribus_worker.runtimes.endpoints.columns import DATATYPES, Feature
 from paribus_worker.runtimes.endpoints.connection import Connection
 from paribus_worker.runtimes.endpoints.faults import BadAnswer, Refused, ServerFault
+from paribus_worker.runtimes.endpoints.fractions import cut_columns, fractional_columns
 from paribus_worker.runtimes.endpoints.protocols import PROTOCOLS, Metadata
 
 _WATCHED_ROWS = 64
 _WATCH_SECONDS = 1.0
-# Of an output's size. Replicas on different processors may round float32 differently.
+# This is a share of an output's size. Replicas may round float32 differently.
 _TOLERANCE = 1e-5
 
 
@@ -37,10 +40,11 @@ class FirstAnswer(BaseModel):
     """Kept with the job, so that all its processes and attempts ask and read alike."""
 
     metadata: Metadata
-    # The output that requests name.
+    # The output that requests name, and any output of labels that they name beside it.
     asked: str | None
+    asked_labels: str | None = None
     form: Form
-    # For the watched rows.
+    # The answers for the watched rows.
     values: list[list[float]]
 
 
@@ -57,9 +61,12 @@ class ServedModel:
         """Try the server on a few of the table's rows, which are then watched."""
         places = np.linspace(0, len(table) - 1, min(len(table), _WATCHED_ROWS), dtype=int)
         self._watched = table.take(places)
+        may_cut = PROTOCOLS[self._endpoint.protocol].cuts_fractions
+        self._untried = [name for name in table if may_cut and name not in self._endpoint.types]
         with self._judging():
             if noted := self._note(f"first {self._id}"):
                 self._connection.has_answered = True
+                self._take_fractional(table)
             else:
                 # Another process may have been quicker.
                 noted = self._add_note(f"first {self._id}", self._try_out(table).model_dump_json())
@@ -72,13 +79,14 @@ class ServedModel:
         with self._judging():
             n_failures = self._connection.n_failures
             answers = self._read(rows)
+            self._try_fractions(rows)
             is_due = time.monotonic() - self._checked_at > _WATCH_SECONDS
             if is_due or self._connection.n_failures > n_failures:
                 self._check()
         return answers
 
     def notices(self) -> Iterator[Notice]:
-        """After a last look at the server."""
+        """The server is checked once more first."""
         with self._judging():
             self._check()
         if change := self._note(f"change {self._id}"):
@@ -88,6 +96,26 @@ class ServedModel:
                 "these numbers may not be of one model. Run the job again when it is steady."
             )
             yield Notice(code="model_changed", message=message, features=[])
+        if cut := json.loads(self._note(f"cut {self._id}") or "[]"):
+            message = (
+                f"The {self._connection.name} cuts the fractions off {listing(cut)}, as MLflow "
+                "does where a signature has whole numbers. These numbers describe the server, so "
+                "its answer at 1.9 is the model's at 1. If the model should see the fractions, log "
+                "it with a signature that has 'double' there."
+            )
+            yield Notice(code="fractions_cut", message=message, features=cut)
+
+    def _try_fractions(self, rows: pd.DataFrame) -> None:
+        """Each column is tried once, when it is first sent with a fraction."""
+        if columns := self._take_fractional(rows):
+            with suppress(Refused, BadAnswer):  # A sound model may refuse the changed rows.
+                if cut := cut_columns(self._watched, rows[columns], self._read):
+                    self._add_note(f"cut {self._id}", json.dumps(cut))
+
+    def _take_fractional(self, rows: pd.DataFrame) -> list[Hashable]:
+        columns = fractional_columns(rows, self._untried)
+        self._untried = [name for name in self._untried if name not in columns]
+        return columns
 
     def _prepare(self, table: pd.DataFrame, metadata: Metadata) -> None:
         protocol = PROTOCOLS[self._endpoint.protocol](list(table.columns), metadata)
@@ -104,21 +132,29 @@ class ServedModel:
     def _try_out(self, table: pd.DataFrame) -> FirstAnswer:
         protocol = PROTOCOLS[self._endpoint.protocol]
         self._prepare(table, metadata := protocol.read_metadata(self._connection))
-        asked, values = self._first_values(protocol.probabilities if self._classes else None)
-        form = Form.of(values, self._classes)
-        numbers = form.read(values, self._classes).tolist()
-        return FirstAnswer(metadata=metadata, asked=asked, form=form, values=numbers)
+        asked, given = self._first_values(protocol.classifier_outputs if self._classes else ())
+        form = Form.of(given, self._classes)
+        self._first = FirstAnswer(
+            metadata=metadata,
+            asked=asked[0] if asked else None,
+            asked_labels=form.labels if form.labels in asked else None,
+            form=form,
+            values=form.read(given, self._classes).tolist(),
+        )
+        self._try_fractions(table)
+        return self._first
 
-    def _first_values(self, probabilities: str | None) -> tuple[str | None, Array]:
-        """Probabilities if the server has them, and else what it gives unasked."""
-        output = self._endpoint.output
-        if probabilities and not output:
+    def _first_values(self, wanted: tuple[str, ...]) -> tuple[tuple[str, ...], Given]:
+        """Ask for as many of the wanted outputs as the server has, and else for its usual one."""
+        named = (self._endpoint.output,) if self._endpoint.output else ()
+        for count in () if named else range(len(wanted), 0, -1):
             with suppress(Refused):
-                return probabilities, self._batches.ask(self._watched, probabilities)
-        return output, self._batches.ask(self._watched, output)
+                return wanted[:count], self._batches.ask(self._watched, wanted[:count])
+        return named, self._batches.ask(self._watched, named)
 
     def _read(self, rows: pd.DataFrame) -> Floats:
-        return self._first.form.read(self._batches.ask(rows, self._first.asked), self._classes)
+        asked = list(filter(None, (self._first.asked, self._first.asked_labels)))
+        return self._first.form.read(self._batches.ask(rows, asked), self._classes)
 
     def _check(self) -> None:
         first, now = np.array(self._first.values), self._read(self._watched)

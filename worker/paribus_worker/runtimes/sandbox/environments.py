@@ -12,6 +12,7 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from interpret_core.errors import InputError
 from paribus.config.settings import Settings
@@ -22,16 +23,19 @@ from paribus_worker.runtimes.sandbox.pythons import Runtime
 
 _BUILD_SECONDS = 1800
 _MOST_REQUIREMENTS = 500
+_MLFLOW = "mlflow-skinny"
 _OTHERWISE = "or register it with a 'runtime' that has its packages, such as 'default'."
 
 
 def for_folder(folder: MlflowFolder, settings: Settings, held: ExitStack) -> Runtime:
-    """The default runtime if it has just what the model asks for, and else one that is built."""
-    default, wanted = pythons.named(pythons.DEFAULT, settings), _requirements(folder)
+    """Use the default runtime if it has just what the model asks for, and else build one."""
+    default, listed = pythons.named(pythons.DEFAULT, settings), _requirements(folder)
+    # A model's one file is opened without MLflow.
+    wanted = [one for one in listed if one.name != _MLFLOW or folder.model.file is None]
     base = _python_of(folder.model.python, default, settings)
     if not wanted or (base is default and all(_has(default, one) for one in wanted)):
         return default
-    lines = _to_install(wanted)
+    lines = _to_install(wanted, listed)
     cache = DiskCache(settings.runtime_folder, settings.runtime_cache_bytes)
     key = "\n".join([str(base.python), base.version, *lines])
     try:
@@ -57,10 +61,8 @@ def _requirements(folder: MlflowFolder) -> list[Requirement]:
         if one.url or one.name.endswith((".whl", ".zip", ".gz", ".tar", ".tgz", ".bz2", ".xz")):
             raise _not_plain(line)
         one.name = canonicalize_name(one.name)
-        if one.name not in ("mlflow", "mlflow-skinny"):
-            wanted.append(one)
-        elif folder.model.file is None:  # a model's one file is opened without MLflow
-            wanted.append(Requirement(f"mlflow-skinny{one.specifier}"))
+        is_mlflow = one.name in ("mlflow", _MLFLOW)
+        wanted.append(Requirement(f"{_MLFLOW}{one.specifier}") if is_mlflow else one)
     if len(wanted) > _MOST_REQUIREMENTS:
         raise _not_plain(f"more than {_MOST_REQUIREMENTS} lines")
     return wanted
@@ -74,7 +76,7 @@ def _has(runtime: Runtime, wanted: Requirement) -> bool:
 
 
 def _python_of(wanted: str | None, default: Runtime, settings: Settings) -> Runtime:
-    """One of the series that saved the model, where the machine has it."""
+    """Find a Python of the series that saved the model, or else take the default one."""
     if wanted is None or default.is_of(wanted):
         return default
     on_path = shutil.which("python" + ".".join(wanted.split(".")[:2]))
@@ -85,16 +87,27 @@ def _python_of(wanted: str | None, default: Runtime, settings: Settings) -> Runt
     return default
 
 
-def _to_install(wanted: list[Requirement]) -> list[str]:
+def _to_install(wanted: list[Requirement], listed: list[Requirement]) -> list[str]:
     for one in wanted:
         is_pinned = [(pin.operator, "*" in pin.version) for pin in one.specifier] == [("==", False)]
-        if not is_pinned and one.name != "mlflow-skinny":  # MLflow once wrote a range for itself
+        if not is_pinned and one.name != _MLFLOW:  # MLflow once wrote a range for itself.
             raise _not_plain(str(one))
-    # What the child needs itself, and to save a model in a safe format.
+    # The child needs these itself. MLflow 2 holds pandas below 3, and mlflow-skinny does not.
     names = {one.name for one in wanted}
-    own = {"numpy": "", "pandas": ""}
+    own = {"numpy": "", "pandas": "<3" if _has_mlflow_before("3", listed) else ""}
+    # Up to 2.15, MLflow imports pkg_resources, which later releases of setuptools lack.
+    own |= {"setuptools": "<81"} if _has_mlflow_before("2.16", wanted) else {}
     own |= {"skops": f"<={version('skops')}"} if "scikit-learn" in names else {}
     return sorted({*map(str, wanted), *(name + own[name] for name in own.keys() - names)})
+
+
+def _has_mlflow_before(release: str, requirements: list[Requirement]) -> bool:
+    pins = [pin for one in requirements if one.name == _MLFLOW for pin in one.specifier]
+    for pin in (pin for pin in pins if pin.operator in ("==", "<=", "<")):
+        bound = Version(pin.version.removesuffix(".*"))
+        if bound < Version(release) or (pin.operator == "<" and bound == Version(release)):
+            return True
+    return False
 
 
 def _not_plain(line: str) -> InputError:

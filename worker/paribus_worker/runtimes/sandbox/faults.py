@@ -62,6 +62,12 @@ _FAULTS = {
         "The {name} predicts labels such as {label}, and does not list them. Give them all as "
         "'classes'.",
     ),
+    "other_labels": (
+        "unsupported_model",
+        "The {name} returns labels such as {label} beside its score, and they are not among its "
+        "'classes'. Give the labels that it returns as 'classes'.",
+    ),
+    "unranked": ("unsupported_model", "{cause}"),
     "not_numbers": (
         "prediction_failed",
         "The {name} gave {value} where a number was due. If it predicts labels, give it the "
@@ -81,7 +87,7 @@ def worded(fault: dict[str, Any], runtime: str, remedy: str) -> InputError:
 
 
 def printable(value: object) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in str(value)[:400])
+    return "".join(letter if letter.isprintable() else " " for letter in str(value)[:600])
 
 
 def too_slow(doing: str, settings: Settings) -> InputError:

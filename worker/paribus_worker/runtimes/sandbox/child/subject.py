@@ -9,10 +9,18 @@ from typing import Any, Callable
 import numpy as np
 import pandas as pd
 
+from interpret_core.models.portable.answers import (
+    Answers,
+    UnrankedLabels,
+    label_positions,
+    require_ranking,
+    split_answers,
+)
 from interpret_core.models.portable.frames import Frames, is_polars
 
 from . import versions
 from .messages import Fault
+from .unread_labels import unread_labels
 
 _TRIAL_ROWS = 20
 
@@ -80,13 +88,20 @@ class Subject:
     def _try_out(self) -> None:
         """Learn from a few rows whether it gives labels, probabilities or other numbers."""
         try:
-            answers = self.ask(self.output, self.trial_rows())
+            labels, answers = self.ask(self._answers, self.trial_rows())
+            answers = labels if answers is None else answers
             values = np.asarray(answers).reshape(len(answers), -1)
+        except Fault:
+            raise
         except Exception:  # a sound model may refuse made-up rows
             is_told = self.classes and not hasattr(self.final, "classes_")
             self.scales = ["probability"] if is_told else []
             return
-        if self.classes:
+        if self.classes and labels is not None:
+            # One number cannot rank three classes, so the labels then stand alone.
+            is_whole = values.shape[1] == len(self.classes) or len(self.classes) == 2
+            self.scales = ["probability"] if answers is not labels and is_whole else []
+        elif self.classes:
             # Floats of 0 and 1 may as well be probabilities, and rank the rows alike.
             are_labels = set(values.ravel()) <= set(self.classes) != {0, 1}
             is_score = values.dtype.kind == "f" and not are_labels
@@ -114,7 +129,7 @@ class Subject:
         return self._frames.call(lambda rows: method(self.inputs(rows)), self._named(frame))
 
     def inputs(self, frame: pd.DataFrame) -> Any:
-        """What `final` takes."""
+        """Turn rows into what `final` takes."""
         if self.features is None:
             return frame.to_numpy()
         return frame if is_polars(frame) else self._named(frame)
@@ -128,26 +143,25 @@ class Subject:
         return self.final.predict(inputs)
 
     def output(self, inputs: Any) -> Any:
-        """An array, or a table with any classes in their order."""
-        answers = self.predict(inputs)
-        if isinstance(answers, dict) and len(answers) == 1:
-            (answers,) = answers.values()
-        is_records = isinstance(answers, list) and answers and isinstance(answers[0], dict)
-        if is_records or isinstance(answers, dict):
-            answers = pd.DataFrame(answers)
-        if not isinstance(answers, pd.DataFrame):
-            return np.asarray(answers)
-        named = {str(column): column for column in answers.columns}
-        if self.classes and all(str(label) in named for label in self.classes):
-            return answers[[named[str(label)] for label in self.classes]]
-        numbers = answers.select_dtypes("number")  # without a label beside its probability
-        return numbers if numbers.shape[1] else answers
+        """The model's numbers, with any classes in their order, or else its labels."""
+        labels, numbers = self._answers(inputs)
+        return labels if numbers is None else numbers
+
+    def _answers(self, inputs: Any) -> Answers:
+        given = self.predict(inputs)
+        answers = split_answers(given, self.classes)
+        if answers.labels is None and (column := unread_labels(given, self.classes)) is not None:
+            kind = "other_labels" if self.classes else "labels"
+            raise Fault(kind, name=self.name, label=repr(plain(column[:1])[0]))
+        return answers
 
     def numbers(self, frame: pd.DataFrame, responses: list[str]) -> dict[str, Any]:
         """Each response as floats. A label is a position among the classes."""
         found, given = {}, self.ask(lambda inputs: self.respond(inputs, responses), frame)
-        for response, answers in given.items():
-            values = np.atleast_1d(np.asarray(answers))
+        for response in responses:
+            if response not in given:
+                raise Fault("failed", cause="it gave labels where probabilities were due")
+            values = np.atleast_1d(np.asarray(given[response]))
             try:
                 found[response] = values if values.dtype == np.float32 else values.astype(float)
             except (TypeError, ValueError):
@@ -161,32 +175,44 @@ class Subject:
         answers = {}
         if "raw" in responses:
             answers["raw"] = self.final.decision_function(inputs)
-        is_by_probability = "probability" in self.scales and self.labels_follow_probabilities()
-        if "probability" in responses or ("label" in responses and is_by_probability):
+        if "label" not in responses and "probability" not in responses:
+            return answers
+        if not hasattr(self.final, "predict_proba"):
+            return {**answers, **self._from_predict(inputs)}
+        is_by_probability = self.labels_follow_probabilities()
+        if "probability" in responses or is_by_probability:
             answers["probability"] = self._probabilities(inputs)
         if "label" in responses and is_by_probability:
             answers["label"] = answers["probability"].argmax(axis=1)
         elif "label" in responses:
-            answers["label"] = self._positions(np.ravel(self.output(inputs)))
+            answers["label"] = self._from_predict(inputs)["label"]
         return answers
 
     def labels_follow_probabilities(self) -> bool:
-        return not (hasattr(self.final, "classes_") and hasattr(self.final, "predict_proba"))
+        """Of a model with `predict_proba`. Its labels cannot be read without its classes."""
+        return not (hasattr(self.final, "classes_") or self.told.get("classes"))
+
+    def _from_predict(self, inputs: Any) -> dict[str, Any]:
+        """Labels beside a score are the model's decisions, whatever the score is."""
+        classes, (labels, numbers) = self.classes or [], self._answers(inputs)
+        if hasattr(self.final, "predict_proba"):
+            is_score = labels is None and _are_scores(np.asarray(numbers), classes)
+        else:
+            is_score = "probability" in self.scales and numbers is not None
+        if not is_score:
+            return {"label": label_positions(numbers if labels is None else labels, classes)}
+        probabilities = _of_each_class(numbers)
+        if labels is None:
+            return {"probability": probabilities, "label": probabilities.argmax(axis=1)}
+        positions = label_positions(labels, classes)
+        try:
+            require_ranking(positions, probabilities, classes)
+        except UnrankedLabels as error:
+            raise Fault("unranked", cause=str(error)) from None
+        return {"probability": probabilities, "label": positions}
 
     def _probabilities(self, inputs: Any) -> Any:
-        answers = getattr(self.final, "predict_proba", self.output)(inputs)
-        values = np.atleast_1d(np.asarray(answers))
-        values = values.reshape(len(values), -1)
-        is_second = values.shape[1] == 1 and values.dtype.kind in "iuf"
-        return np.hstack([1 - values, values]) if is_second else values
-
-    def _positions(self, labels: Any) -> Any:
-        classes = pd.Index(self.classes or [])
-        if labels.dtype.kind in "biu" and isinstance(classes[0], str):  # they are the codes
-            return np.where(labels < len(classes), labels, -1)
-        if "b" in (labels.dtype.kind, classes.dtype.kind):  # pandas tells True from 1
-            labels, classes = labels.astype(int), classes.astype(int)
-        return classes.get_indexer(pd.Index(labels))
+        return _of_each_class(self.final.predict_proba(inputs))
 
     def describe(self) -> dict[str, Any]:
         places = {name: position for position, name in enumerate(self.columns)}
@@ -213,6 +239,18 @@ class Subject:
     def save(self, file: Path) -> list[str]:
         """Write the model in a safe format, and name the steps of training that it then lacks."""
         raise Fault("unsaved", cause=f"{self.name} is code of its own")
+
+
+def _are_scores(values: Any, classes: list[Any]) -> bool:
+    is_wide = values.size > len(values)
+    return bool(is_wide or (values.dtype.kind == "f" and not set(values.ravel()) <= set(classes)))
+
+
+def _of_each_class(probabilities: Any) -> Any:
+    values = np.atleast_1d(np.asarray(probabilities))
+    values = values.reshape(len(values), -1)
+    is_second = values.shape[1] == 1 and values.dtype.kind in "iuf"
+    return np.hstack([1 - values, values]) if is_second else values
 
 
 def made_up(columns: list[Any], levels: dict[Any, list[Any]]) -> pd.DataFrame:
