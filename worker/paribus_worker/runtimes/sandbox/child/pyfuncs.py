@@ -21,7 +21,7 @@ class Pyfunc(Subject):
             self.name = type(own).__name__
             hint = own.predict_type_hints.input
         # The type of each row, if `predict` is declared to take a list of them.
-        self._row_type = get_args(hint)[0] if get_origin(hint) is list else None
+        self._row_type: Any = get_args(hint)[0] if get_origin(hint) is list else None
         schema = metadata.get_input_schema()
         self._tensors = schema.inputs if schema and schema.is_tensor_spec() else []
         self._types = {one["name"]: one["type"] for one in self.told["signature"]}

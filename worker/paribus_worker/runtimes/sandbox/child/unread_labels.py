@@ -19,7 +19,7 @@ def unread_labels(answers: Any, classes: list[Any] | None) -> Any:
     is_columns = isinstance(answers, dict) and len(answers) > 1
     if not (is_records or is_columns or isinstance(answers, pd.DataFrame)):
         return None
-    table = pd.DataFrame(answers).infer_objects()
+    table: Any = pd.DataFrame(answers).infer_objects()
     scores = table.select_dtypes("floating").to_numpy()
     if not scores.size or scores.min() < 0 or scores.max() > 1:
         return None
