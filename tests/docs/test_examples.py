@@ -1,8 +1,8 @@
 """The examples in the README and the docs, against a live stack.
 
 A page's `python` blocks run in order in one namespace, and its `sh` blocks under `sh -e`, in a
-folder that holds the files of examples/diabetes.py. Blocks marked `console` are not run, and
-test_names.py checks them instead.
+folder that holds the files of examples/diabetes.py and examples/credit.py. Blocks marked `console`
+are not run, and test_names.py checks them instead.
 """
 
 import os
@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from examples.diabetes import write_files
+from examples import credit, diabetes
+from support.loans import write_loans
 from support.stack import environment
 from tests.docs.pages import PAGES, blocks
 
@@ -28,7 +29,9 @@ _PAGES = [
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
-    return write_files(tmp_path_factory.mktemp("diabetes"))
+    folder = tmp_path_factory.mktemp("examples")
+    write_loans(folder)
+    return [*diabetes.write_files(folder), *credit.write_files(folder)]
 
 
 def test_the_examples_are_found():
