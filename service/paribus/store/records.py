@@ -90,8 +90,8 @@ class RecordStore:
 
     async def fields(self, tenant: str, kind: type[Record], reference: str) -> Fields:
         """Find a record by id, by `name` for its latest version, or by `name:version`."""
-        found = await self.ids(tenant, kind, reference, most=1)
-        fields: Fields = await self._redis.hgetall(key("item", found[0])) if found else {}
+        found = await self._id_of(tenant, kind, reference)
+        fields: Fields = await self._redis.hgetall(key("item", found)) if found else {}
         if fields.get("tenant") != tenant or fields["kind"] != kind.kind:
             gone = "have expired or been deleted" if kind is Job else "have been deleted"
             raise InputError(
@@ -107,18 +107,16 @@ class RecordStore:
             fields = as_fields(await self.run("read", id=fields["id"])) or fields
         return kind.from_fields(fields)
 
-    async def ids(
-        self, tenant: str, kind: type[Record], reference: str, most: int = -1
-    ) -> list[str]:
-        """Return the ids that a reference may mean, newest first. An id is not checked."""
+    async def _id_of(self, tenant: str, kind: type[Record], reference: str) -> str | None:
+        """Return the id that a reference means. An id is returned as it is, unchecked."""
         if reference.startswith((*ID_PREFIXES, kind.prefix)):
-            return [reference]
+            return reference
         name, colon, version = reference.partition(":")
         if colon and not (version.isascii() and version.isdigit()):
-            return []
+            return None
         bounds = (version[:20], version[:20]) if colon else ("+inf", "-inf")
         named = key("name", tenant, kind.kind, name)
-        return list(await self._redis.zrevrangebyscore(named, *bounds, 0, most))
+        return next(iter(await self._redis.zrevrangebyscore(named, *bounds, 0, 1)), None)
 
     async def page(
         self,

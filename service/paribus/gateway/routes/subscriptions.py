@@ -88,7 +88,7 @@ class SubscriptionRequest(Strict):
         return [job | {"params": job.get("params", {})} for job in jobs]
 
     def rule(self) -> dict[str, Any]:
-        """Rules are compared as text, so fields that the first release lacked count if used."""
+        """Spell the rule for the store, which compares text. Later fields appear only if used."""
         later = self.model_dump(include=_LATER_FIELDS, exclude_defaults=True)
         rule = self.model_dump(mode="json", exclude={"jobs", *(_LATER_FIELDS - later.keys())})
         return rule | {"jobs": self.planned_jobs()}

@@ -6,8 +6,8 @@ end
 local waiting, unserved, pools = {files = 0, sandboxes = 0, endpoints = 0}, 0, live_pools()
 for _, name in ipairs(redis.call('SMEMBERS', key('lanes'))) do
   local lane, size = string.match(name, '%S+'), redis.call('ZCARD', key('lane', name))
-  for ability in pairs(waiting) do
-    waiting[ability] = waiting[ability] + (serves(lane, ability) and size or 0)
+  for kind in pairs(waiting) do
+    waiting[kind] = waiting[kind] + (serves(lane, kind) and size or 0)
   end
   unserved = unserved + (is_served(lane, pools) and 0 or size)
 end
