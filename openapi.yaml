@@ -233,7 +233,7 @@ paths:
       tags:
       - Models
       summary: List Models
-      description: Newest first.
+      description: List your models, newest first.
       operationId: list_models
       security:
       - ApiKey: []
@@ -402,7 +402,7 @@ paths:
       tags:
       - Models
       summary: Delete Model
-      description: The results of its finished jobs stay.
+      description: Delete the model. The results of its finished jobs stay.
       operationId: delete_model
       security:
       - ApiKey: []
@@ -692,7 +692,7 @@ paths:
       tags:
       - Datasets
       summary: List Datasets
-      description: Newest first.
+      description: The datasets, newest first.
       operationId: list_datasets
       security:
       - ApiKey: []
@@ -894,7 +894,7 @@ paths:
       tags:
       - Datasets
       summary: Get Rows
-      description: The first rows, as the service read them.
+      description: The first rows. Sent to `/v1/explanations`, each means what it means in a job.
       operationId: get_rows
       security:
       - ApiKey: []
@@ -916,6 +916,17 @@ paths:
           minimum: 1
           default: 20
           title: Limit
+      - name: spellings
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Whether a cell such as `01067`, `None`, `yes` or a date is given as the file spelt
+            it. Otherwise each cell is the value that was read.
+          default: true
+          title: Spellings
+        description: Whether a cell such as `01067`, `None`, `yes` or a date is given as the file spelt
+          it. Otherwise each cell is the value that was read.
       responses:
         '200':
           description: Successful Response
@@ -1215,7 +1226,7 @@ paths:
       tags:
       - Jobs
       summary: List Jobs
-      description: Newest first.
+      description: List your jobs, newest first.
       operationId: list_jobs
       security:
       - ApiKey: []
@@ -1425,7 +1436,10 @@ paths:
       tags:
       - Jobs
       summary: Delete Job
-      description: Delete the job and its result, and stop it if it runs.
+      description: 'Delete the job and its result, and stop it if it runs.
+
+
+        A temporary model or dataset is deleted too, if this was its last job.'
       operationId: delete_job
       security:
       - ApiKey: []
@@ -1474,7 +1488,7 @@ paths:
       tags:
       - Jobs
       summary: Cancel Job
-      description: A job that has ended stays as it is.
+      description: Stop a job. If it has already ended, it stays as it is.
       operationId: cancel_job
       security:
       - ApiKey: []
@@ -2908,7 +2922,10 @@ components:
             maxLength: 250
           - type: 'null'
           title: Dataset
-          description: Likewise. Leave it out for a method that needs none.
+          description: 'An id, `name` for its latest version, or `name:version`. Leave it out for a method
+            that
+
+            needs no dataset.'
         method:
           type: string
           const: ale
@@ -2954,7 +2971,10 @@ components:
           type: array
           maxItems: 2
           title: Prediction Samples
-          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          description: 'Your own predictions for a few rows, which the models must reproduce. They need
+            no column in
+
+            the dataset. The Python client sends them by itself.'
           default: []
         params:
           $ref: '#/components/schemas/AleParams'
@@ -2996,7 +3016,7 @@ components:
         engine:
           type: string
           title: Engine
-          description: What computed the numbers; an open set.
+          description: The algorithm that computed the numbers. Later releases may add engines.
         engine_fallback:
           anyOf:
           - type: string
@@ -3026,7 +3046,8 @@ components:
             type: array
           - type: 'null'
           title: Prediction Checks
-          description: Null if no model was held against its owner's own predictions.
+          description: The checks of the models against their owners' own predictions; null if there were
+            none.
         versions:
           additionalProperties:
             type: string
@@ -3267,7 +3288,7 @@ components:
           - type: string
           - type: 'null'
           title: Output
-          description: The class, or the position of the target. Null for plain regression.
+          description: The class, or the position of the target. It is null for a regressor of one target.
         kind:
           type: string
           enum:
@@ -3277,7 +3298,10 @@ components:
           - coverage
           - selection
           title: Kind
-          description: '`mean`, `probability`, or for a quantile `coverage`: the share of rows up to it.'
+          description: 'What is compared: `mean`, `probability`, or for the model of a quantile `coverage`,
+            which
+
+            is the share of targets at or below the prediction.'
         predicted:
           type: number
           title: Predicted
@@ -3298,14 +3322,17 @@ components:
           - type: number
           - type: 'null'
           title: Actual Over Expected
-          description: '`observed` over `predicted`. Null if a target is negative, or `predicted` is not
-            positive.'
+          description: '`observed` divided by `predicted`. It is null if a target is negative, or if `predicted`
+            is
+
+            not positive.'
         bins:
           items:
             $ref: '#/components/schemas/CalibrationBin'
           type: array
           title: Bins
-          description: Up to ten of equal weight, from the lowest predictions up.
+          description: Up to ten groups of rows with equal weight, from the lowest predictions to the
+            highest.
         'off':
           anyOf:
           - type: string
@@ -3314,7 +3341,10 @@ components:
             - bins
           - type: 'null'
           title: 'Off'
-          description: What is off both clearly and by 5% or more, if anything.
+          description: '`overall` if the two means differ clearly and by 5% or more, `bins` if only the
+            bins do,
+
+            and otherwise null.'
       type: object
       required:
       - output
@@ -3365,29 +3395,37 @@ components:
         rows:
           type: integer
           title: Rows
+          description: How many rows have the class as their target.
+        predicted_rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Predicted Rows
+          description: How many rows are predicted as the class, including rows that have no target.
         precision:
           anyOf:
           - type: number
           - type: 'null'
           title: Precision
-          description: Null if the class is never predicted.
+          description: The share of the class's predictions that are right. It is null if there are none.
         recall:
           anyOf:
           - type: number
           - type: 'null'
           title: Recall
-          description: Null if no row has the class.
+          description: The share of the class's rows that are found. It is null if no row has the class.
         confusion:
           items:
             type: number
           type: array
           title: Confusion
-          description: How many of its rows, or how much weight, were predicted as each class, in their
-            order.
+          description: For each class in order, the number or the weight of this class's rows predicted
+            as it.
       type: object
       required:
       - label
       - rows
+      - predicted_rows
       - precision
       - recall
       - confusion
@@ -3521,13 +3559,24 @@ components:
             minItems: 1
           - type: 'null'
           title: Outputs
-          description: The classes, or the positions of the targets, to draw. By default all that differ.
+          description: 'The classes, or the positions of the targets, to draw. By default they are the
+            positive
+
+            class if there is one, and otherwise all.'
         grid_size:
           type: integer
           minimum: 2.0
           title: Grid Size
           description: The most points for the curve of a numeric feature.
           default: 20
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: 'Both models select a row if its probability of `positive_class`, or a regressor''s
+
+            prediction, is at least this. Without it, each classifier''s own labels count.'
       additionalProperties: false
       type: object
       title: CompareParams
@@ -3544,7 +3593,10 @@ components:
             maxLength: 250
           - type: 'null'
           title: Dataset
-          description: Likewise. Leave it out for a method that needs none.
+          description: 'An id, `name` for its latest version, or `name:version`. Leave it out for a method
+            that
+
+            needs no dataset.'
         method:
           type: string
           const: compare
@@ -3590,7 +3642,10 @@ components:
           type: array
           maxItems: 2
           title: Prediction Samples
-          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          description: 'Your own predictions for a few rows, which the models must reproduce. They need
+            no column in
+
+            the dataset. The Python client sends them by itself.'
           default: []
         params:
           $ref: '#/components/schemas/CompareParams'
@@ -3639,7 +3694,7 @@ components:
         engine:
           type: string
           title: Engine
-          description: What computed the numbers; an open set.
+          description: The algorithm that computed the numbers. Later releases may add engines.
         engine_fallback:
           anyOf:
           - type: string
@@ -3669,7 +3724,8 @@ components:
             type: array
           - type: 'null'
           title: Prediction Checks
-          description: Null if no model was held against its owner's own predictions.
+          description: The checks of the models against their owners' own predictions; null if there were
+            none.
         versions:
           additionalProperties:
             type: string
@@ -3685,7 +3741,7 @@ components:
             $ref: '#/components/schemas/Finding'
           type: array
           title: Findings
-          description: Warnings first.
+          description: What the result shows, in plain sentences. Warnings come first.
         target:
           items:
             type: string
@@ -3708,12 +3764,12 @@ components:
             $ref: '#/components/schemas/ScoreChange'
           type: array
           title: Scores
-          description: Empty, as the importances are, if no metric is named and none suits both models.
+          description: Each metric for both models. It is empty if no metric is named and none suits both.
         flipped:
           anyOf:
           - $ref: '#/components/schemas/Flips'
           - type: 'null'
-          description: Where the two models predict different classes; null for regression.
+          description: Where the two models decide differently. It is null for regressors without a `threshold`.
         added:
           items:
             type: string
@@ -3740,7 +3796,7 @@ components:
             - raw
           - type: 'null'
           title: Scale
-          description: Of the effects; null if the models share none.
+          description: The scale of the effects. It is null if the two models share no scale.
         effects:
           items:
             $ref: '#/components/schemas/EffectChange'
@@ -3787,7 +3843,7 @@ components:
             type: array
           - type: 'null'
           title: Levels
-          description: Null among them stands for a gap.
+          description: The levels that meet the condition. A null in the list stands for a missing value.
         low:
           anyOf:
           - type: boolean
@@ -3944,7 +4000,10 @@ components:
             maxLength: 250
           - type: 'null'
           title: Dataset
-          description: Likewise. Leave it out for a method that needs none.
+          description: 'An id, `name` for its latest version, or `name:version`. Leave it out for a method
+            that
+
+            needs no dataset.'
         method:
           type: string
           const: conditional_dependence
@@ -3990,7 +4049,10 @@ components:
           type: array
           maxItems: 2
           title: Prediction Samples
-          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          description: 'Your own predictions for a few rows, which the models must reproduce. They need
+            no column in
+
+            the dataset. The Python client sends them by itself.'
           default: []
         params:
           $ref: '#/components/schemas/ConditionalDependenceParams'
@@ -4032,7 +4094,7 @@ components:
         engine:
           type: string
           title: Engine
-          description: What computed the numbers; an open set.
+          description: The algorithm that computed the numbers. Later releases may add engines.
         engine_fallback:
           anyOf:
           - type: string
@@ -4062,7 +4124,8 @@ components:
             type: array
           - type: 'null'
           title: Prediction Checks
-          description: Null if no model was held against its owner's own predictions.
+          description: The checks of the models against their owners' own predictions; null if there were
+            none.
         versions:
           additionalProperties:
             type: string
@@ -4102,6 +4165,34 @@ components:
       - effects
       - params
       title: ConditionalDependenceResult
+    Cutoff:
+      properties:
+        basis:
+          type: string
+          enum:
+          - threshold
+          - likeliest
+          - model
+          title: Basis
+          description: '`threshold` if the request stated one. Otherwise the model''s own labels count:
+            `likeliest`
+
+            if each row has its likeliest class, and `model` if they follow another rule.'
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: 'The probability of the positive class, or the prediction, from which a row is
+            selected.
+
+            For `model` it is the least that is selected. It is null if no such number fits the labels.'
+      type: object
+      required:
+      - basis
+      - threshold
+      title: Cutoff
+      description: How rows got their predicted class, or were selected.
     Dataset:
       properties:
         id:
@@ -4242,7 +4333,7 @@ components:
             type: number
           type: array
           title: Shares
-          description: 'Of all rows, or of their weight: at each level of the grid, or between two `edges`.'
+          description: The share of all rows, or of their weight, at each level or between two `edges`.
         edges:
           anyOf:
           - items:
@@ -4254,13 +4345,15 @@ components:
             type: array
           - type: 'null'
           title: Edges
-          description: Equal steps over the grid's range; null for levels.
+          description: The edges of the bars, in equal steps over the grid's range; null for levels.
         log_scale:
           anyOf:
           - type: number
           - type: 'null'
           title: Log Scale
-          description: Set for a long tail. The steps are then equal in log(1 + value / log_scale).
+          description: 'For a feature with a long tail, the `edges` are equally spaced in
+
+            log(1 + value / log_scale). For any other it is null.'
         order:
           anyOf:
           - items:
@@ -4346,8 +4439,19 @@ components:
             minItems: 1
           - type: 'null'
           title: Metrics
-          description: scikit-learn's scorer names. By default the model's own loss, then its `score`
-            metric.
+          description: 'The scikit-learn scorer names by which to score both tables. By default they are
+            the model''s
+
+            own loss and then its `score` metric.'
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: 'Metrics of predicted classes give a row `positive_class` if its probability is
+            at least
+
+            this. Without it, the model''s own labels count.'
         response:
           type: string
           enum:
@@ -4356,8 +4460,10 @@ components:
           - probability
           - prediction
           title: Response
-          description: The scale of `change` and the contributions. `auto` is that on which the model
-            is a sum.
+          description: 'The scale of `change` and the contributions. `auto` takes the one on which the
+            model is a
+
+            sum, such as log-odds.'
           default: auto
         output:
           anyOf:
@@ -4387,7 +4493,10 @@ components:
             maxLength: 250
           - type: 'null'
           title: Dataset
-          description: Likewise. Leave it out for a method that needs none.
+          description: 'An id, `name` for its latest version, or `name:version`. Leave it out for a method
+            that
+
+            needs no dataset.'
         method:
           type: string
           const: drift
@@ -4433,7 +4542,10 @@ components:
           type: array
           maxItems: 2
           title: Prediction Samples
-          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          description: 'Your own predictions for a few rows, which the models must reproduce. They need
+            no column in
+
+            the dataset. The Python client sends them by itself.'
           default: []
         params:
           $ref: '#/components/schemas/DriftParams'
@@ -4483,7 +4595,7 @@ components:
         engine:
           type: string
           title: Engine
-          description: What computed the numbers; an open set.
+          description: The algorithm that computed the numbers. Later releases may add engines.
         engine_fallback:
           anyOf:
           - type: string
@@ -4513,7 +4625,8 @@ components:
             type: array
           - type: 'null'
           title: Prediction Checks
-          description: Null if no model was held against its owner's own predictions.
+          description: The checks of the models against their owners' own predictions; null if there were
+            none.
         versions:
           additionalProperties:
             type: string
@@ -4544,7 +4657,7 @@ components:
             $ref: '#/components/schemas/ScoreDrift'
           type: array
           title: Scores
-          description: Empty if neither table has a target.
+          description: Each metric on both tables. The list is empty if neither table has a target.
         scale:
           anyOf:
           - type: string
@@ -4554,7 +4667,7 @@ components:
             - raw
           - type: 'null'
           title: Scale
-          description: Of `change` and the contributions. Null, as they are, for a model that gives only
+          description: The scale of `change` and the contributions. It is null if the model gives only
             labels.
         output:
           anyOf:
@@ -4564,7 +4677,10 @@ components:
           - type: string
           - type: 'null'
           title: Output
-          description: Their class or target; null for plain regression.
+          description: 'The class or target that `change` and the contributions are about. It is null
+            for a
+
+            regressor of one target.'
         change:
           anyOf:
           - type: number
@@ -4580,7 +4696,19 @@ components:
             $ref: '#/components/schemas/MeanDrift'
           type: array
           title: Means
-          description: That output's mean prediction or probability, and then its mean on any other `scale`.
+          description: 'The mean prediction or probability of `output`, and then its mean on `scale` if
+            that
+
+            differs.'
+        other_means:
+          items:
+            $ref: '#/components/schemas/MeanDrift'
+          type: array
+          title: Other Means
+          description: 'The mean prediction or probability of each other class or target. The list is
+            empty for two
+
+            classes or one target.'
         features:
           items:
             $ref: '#/components/schemas/FeatureDrift'
@@ -4607,6 +4735,7 @@ components:
       - change
       - exact
       - means
+      - other_means
       - features
       title: DriftResult
     DropImportanceJob:
@@ -4636,7 +4765,10 @@ components:
             maxLength: 250
           - type: 'null'
           title: Dataset
-          description: Likewise. Leave it out for a method that needs none.
+          description: 'An id, `name` for its latest version, or `name:version`. Leave it out for a method
+            that
+
+            needs no dataset.'
         method:
           type: string
           const: drop_importance
@@ -4682,7 +4814,10 @@ components:
           type: array
           maxItems: 2
           title: Prediction Samples
-          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          description: 'Your own predictions for a few rows, which the models must reproduce. They need
+            no column in
+
+            the dataset. The Python client sends them by itself.'
           default: []
         params:
           $ref: '#/components/schemas/DropParams'
@@ -4831,7 +4966,7 @@ components:
         engine:
           type: string
           title: Engine
-          description: What computed the numbers; an open set.
+          description: The algorithm that computed the numbers. Later releases may add engines.
         engine_fallback:
           anyOf:
           - type: string
@@ -4861,7 +4996,8 @@ components:
             type: array
           - type: 'null'
           title: Prediction Checks
-          description: Null if no model was held against its owner's own predictions.
+          description: The checks of the models against their owners' own predictions; null if there were
+            none.
         versions:
           additionalProperties:
             type: string
@@ -5019,7 +5155,7 @@ components:
             type: integer
           type: array
           title: Counts
-          description: Rows nearest to each grid point.
+          description: How many rows lie nearest to each grid point.
         distribution:
           anyOf:
           - $ref: '#/components/schemas/Distribution'
@@ -5119,7 +5255,7 @@ components:
           type: string
           maxLength: 250
           title: Reference
-          description: Likewise the dataset that the rows are compared with, such as the training rows.
+          description: The id, `name` or `name:version` of the dataset that the rows are compared with.
         rows:
           items:
             additionalProperties:
@@ -5171,12 +5307,27 @@ components:
           description: '`selection_ratio`, `true_positive_rate_difference` or `false_positive_rate_difference`.
 
             A regressor without a threshold has `mean_prediction_ratio` or `mean_prediction_difference`.'
+        outcome:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Outcome
+          description: 'The outcome whose rates these are: a class, or `high` or `low` for a regressor.
+            It is null
+
+            for mean predictions, and for all of several classes but the positive one.'
         value:
           anyOf:
           - type: number
           - type: 'null'
           title: Value
-          description: The least over the greatest, or the greatest less the least. Null without two groups.
+          description: 'The lowest rate divided by the highest, or for a difference the highest minus
+            the lowest.
+
+            It is null unless two groups can be compared.'
         ci:
           anyOf:
           - prefixItems:
@@ -5187,7 +5338,7 @@ components:
             minItems: 2
           - type: 'null'
           title: Ci
-          description: A 95% interval that allows for having picked the extremes.
+          description: A 95% interval for `value`, which allows for having picked the two extreme groups.
         groups:
           additionalProperties:
             anyOf:
@@ -5195,7 +5346,7 @@ components:
             - type: 'null'
           type: object
           title: Groups
-          description: Each level's rate. Null if it has no row that counts for the measure.
+          description: Each group's rate. It is null if the group has no row that counts for the measure.
         intervals:
           additionalProperties:
             anyOf:
@@ -5208,6 +5359,7 @@ components:
             - type: 'null'
           type: object
           title: Intervals
+          description: A 95% interval for each group's rate.
         rows:
           additionalProperties:
             type: integer
@@ -5224,18 +5376,29 @@ components:
             minItems: 2
           - type: 'null'
           title: Surest
-          description: The lower and the higher of the two groups whose gap is the surest.
+          description: 'The two groups whose gap is the surest, lower first. Gaps that break the four-fifths
+            rule
+
+            come before any other.'
+        opposite:
+          anyOf:
+          - $ref: '#/components/schemas/GroupRates'
+          - type: 'null'
+          description: For `selection_ratio`, the same measure for the rows that are not selected.
       type: object
       required:
       - column
       - measure
+      - outcome
       - value
       - ci
       - groups
       - intervals
       - rows
       - surest
+      - opposite
       title: Fairness
+      description: A measure of how the model treats the groups of a protected column.
     FeatureDrift:
       properties:
         feature:
@@ -5248,7 +5411,7 @@ components:
         p_value:
           type: number
           title: P Value
-          description: 'Of a chi-square test on the same bins: how often chance gives as large a difference.'
+          description: How often chance alone gives as large a difference between the tables' bins.
         outside_range:
           type: number
           title: Outside Range
@@ -5256,26 +5419,28 @@ components:
         outside_p_value:
           type: number
           title: Outside P Value
-          description: How often chance leaves as many rows outside.
+          description: How often chance alone leaves as many rows beyond the reference's range or levels.
         contribution:
           anyOf:
           - type: number
           - type: 'null'
           title: Contribution
-          description: The dataset's mean Shapley value against the reference. They add up to `change`.
+          description: The dataset's mean Shapley value against the reference. All add up to `change`.
         error:
           anyOf:
           - type: number
           - type: 'null'
           title: Error
-          description: The standard error of a sampled `contribution`; null if it is exact.
+          description: The standard error of a sampled `contribution`. It is null for an exact one.
         bins:
           items:
             $ref: '#/components/schemas/BinShares'
           type: array
           title: Bins
-          description: The share of each table in each bin. Of many levels, those that changed most and
-            the rest.
+          description: 'The share of each table in each bin. If there are many levels, those that changed
+            most have
+
+            their own bins and the others share one.'
       type: object
       required:
       - feature
@@ -5314,7 +5479,10 @@ components:
             maxLength: 250
           - type: 'null'
           title: Dataset
-          description: Likewise. Leave it out for a method that needs none.
+          description: 'An id, `name` for its latest version, or `name:version`. Leave it out for a method
+            that
+
+            needs no dataset.'
         method:
           type: string
           const: feature_selection
@@ -5360,7 +5528,10 @@ components:
           type: array
           maxItems: 2
           title: Prediction Samples
-          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          description: 'Your own predictions for a few rows, which the models must reproduce. They need
+            no column in
+
+            the dataset. The Python client sends them by itself.'
           default: []
         params:
           $ref: '#/components/schemas/SelectionParams'
@@ -5424,10 +5595,17 @@ components:
         rows:
           type: integer
           title: Rows
+          description: How many rows are decided differently.
+        n_rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: N Rows
+          description: How many rows were looked at, including those that have no target.
         share:
           type: number
           title: Share
-          description: Of the rows, or of their weight.
+          description: The share of the rows, or of their weight, that is decided differently.
         ci:
           prefixItems:
           - type: number
@@ -5436,13 +5614,27 @@ components:
           maxItems: 2
           minItems: 2
           title: Ci
-          description: Wilson's 95% interval.
+          description: Wilson's 95% interval for `share`.
+        cutoff:
+          anyOf:
+          - $ref: '#/components/schemas/Cutoff'
+          - type: 'null'
+          description: How `model` decided.
+        against_cutoff:
+          anyOf:
+          - $ref: '#/components/schemas/Cutoff'
+          - type: 'null'
+          description: How `against` decided.
       type: object
       required:
       - rows
+      - n_rows
       - share
       - ci
+      - cutoff
+      - against_cutoff
       title: Flips
+      description: The rows that the two models decide differently.
     GateCheck:
       properties:
         subscription:
@@ -5544,6 +5736,103 @@ components:
       required:
       - uri
       title: GateRequest
+    GroupRates:
+      properties:
+        column:
+          type: string
+          title: Column
+        measure:
+          type: string
+          title: Measure
+          description: '`selection_ratio`, `true_positive_rate_difference` or `false_positive_rate_difference`.
+
+            A regressor without a threshold has `mean_prediction_ratio` or `mean_prediction_difference`.'
+        outcome:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Outcome
+          description: 'The outcome whose rates these are: a class, or `high` or `low` for a regressor.
+            It is null
+
+            for mean predictions, and for all of several classes but the positive one.'
+        value:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Value
+          description: 'The lowest rate divided by the highest, or for a difference the highest minus
+            the lowest.
+
+            It is null unless two groups can be compared.'
+        ci:
+          anyOf:
+          - prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Ci
+          description: A 95% interval for `value`, which allows for having picked the two extreme groups.
+        groups:
+          additionalProperties:
+            anyOf:
+            - type: number
+            - type: 'null'
+          type: object
+          title: Groups
+          description: Each group's rate. It is null if the group has no row that counts for the measure.
+        intervals:
+          additionalProperties:
+            anyOf:
+            - prefixItems:
+              - type: number
+              - type: number
+              type: array
+              maxItems: 2
+              minItems: 2
+            - type: 'null'
+          type: object
+          title: Intervals
+          description: A 95% interval for each group's rate.
+        rows:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Rows
+          description: How many rows each rate rests on.
+        surest:
+          anyOf:
+          - prefixItems:
+            - type: string
+            - type: string
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Surest
+          description: 'The two groups whose gap is the surest, lower first. Gaps that break the four-fifths
+            rule
+
+            come before any other.'
+      type: object
+      required:
+      - column
+      - measure
+      - outcome
+      - value
+      - ci
+      - groups
+      - intervals
+      - rows
+      - surest
+      title: GroupRates
+      description: One rate in each group of a protected column, and how far the groups differ.
     Health:
       properties:
         status:
@@ -5618,7 +5907,7 @@ components:
             type: number
           type: array
           title: Values
-          description: One per repeat or fold.
+          description: The importance in each repeat or fold. For Shapley values, that for each output.
       type: object
       required:
       - feature
@@ -5640,7 +5929,7 @@ components:
         model:
           type: number
           title: Model
-          description: 0 if the model does not take the feature.
+          description: The importance in `model`, which is 0 if it does not take the feature.
         against:
           type: number
           title: Against
@@ -5773,7 +6062,7 @@ components:
         engine:
           type: string
           title: Engine
-          description: What computed the numbers; an open set.
+          description: The algorithm that computed the numbers. Later releases may add engines.
         engine_fallback:
           anyOf:
           - type: string
@@ -5803,7 +6092,8 @@ components:
             type: array
           - type: 'null'
           title: Prediction Checks
-          description: Null if no model was held against its owner's own predictions.
+          description: The checks of the models against their owners' own predictions; null if there were
+            none.
         versions:
           additionalProperties:
             type: string
@@ -5871,7 +6161,10 @@ components:
             maxLength: 250
           - type: 'null'
           title: Dataset
-          description: Likewise. Leave it out for a method that needs none.
+          description: 'An id, `name` for its latest version, or `name:version`. Leave it out for a method
+            that
+
+            needs no dataset.'
         method:
           type: string
           const: interaction_strength
@@ -5917,7 +6210,10 @@ components:
           type: array
           maxItems: 2
           title: Prediction Samples
-          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          description: 'Your own predictions for a few rows, which the models must reproduce. They need
+            no column in
+
+            the dataset. The Python client sends them by itself.'
           default: []
         params:
           $ref: '#/components/schemas/InteractionParams'
@@ -6138,6 +6434,15 @@ components:
           - probability
           - raw
           title: Scale
+        output:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Output
+          description: The class, or the position of the target. It is null for a regressor of one target.
         dataset:
           type: number
           title: Dataset
@@ -6160,6 +6465,7 @@ components:
       type: object
       required:
       - scale
+      - output
       - dataset
       - reference
       - ci
@@ -6499,7 +6805,7 @@ components:
         share:
           type: number
           title: Share
-          description: Of the rows, those whose own curve ever moves the wrong way.
+          description: The share of rows whose own curve ever moves the wrong way.
         largest:
           type: number
           title: Largest
@@ -6509,7 +6815,8 @@ components:
           - type: integer
           - type: 'null'
           title: Row
-          description: That row's position in the dataset. Null if `share` is 0.
+          description: The position in the dataset of the row with the largest move. It is null if none
+            moves.
         between:
           anyOf:
           - prefixItems:
@@ -6528,7 +6835,7 @@ components:
             minItems: 2
           - type: 'null'
           title: Between
-          description: The feature's values at the start and the end of that move.
+          description: The feature's values at the start and the end of the largest move.
         scale:
           type: string
           enum:
@@ -6547,12 +6854,14 @@ components:
         n_rows:
           type: integer
           title: N Rows
-          description: 'The rows that were checked: all, or a sample where that would take too long.'
+          description: How many rows were checked. They are a random sample if all would take too long.
         exact:
           type: boolean
           title: Exact
-          description: Whether every split or level was looked at, so that a share of 0 is a proof for
-            them.
+          description: 'Whether every split or level was looked at, so that a `share` of 0 is a proof
+            for the rows
+
+            that were checked.'
       type: object
       required:
       - feature
@@ -6842,7 +7151,10 @@ components:
             maxLength: 250
           - type: 'null'
           title: Dataset
-          description: Likewise. Leave it out for a method that needs none.
+          description: 'An id, `name` for its latest version, or `name:version`. Leave it out for a method
+            that
+
+            needs no dataset.'
         method:
           type: string
           const: partial_dependence
@@ -6888,7 +7200,10 @@ components:
           type: array
           maxItems: 2
           title: Prediction Samples
-          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          description: 'Your own predictions for a few rows, which the models must reproduce. They need
+            no column in
+
+            the dataset. The Python client sends them by itself.'
           default: []
         params:
           $ref: '#/components/schemas/PartialDependenceParams'
@@ -6930,7 +7245,7 @@ components:
         engine:
           type: string
           title: Engine
-          description: What computed the numbers; an open set.
+          description: The algorithm that computed the numbers. Later releases may add engines.
         engine_fallback:
           anyOf:
           - type: string
@@ -6960,7 +7275,8 @@ components:
             type: array
           - type: 'null'
           title: Prediction Checks
-          description: Null if no model was held against its owner's own predictions.
+          description: The checks of the models against their owners' own predictions; null if there were
+            none.
         versions:
           additionalProperties:
             type: string
@@ -7103,13 +7419,15 @@ components:
           - type: number
           - type: 'null'
           title: Threshold
-          description: The probability or prediction from which a row is selected. By default the model's
-            labels.
+          description: 'A row is selected if its probability of `positive_class`, or a regressor''s prediction,
+            is at
+
+            least this. Without it, a classifier''s own labels count.'
         min_rows:
           type: integer
           minimum: 2.0
           title: Min Rows
-          description: The fewest rows of a segment or a weak spot. Smaller ones are pooled.
+          description: The fewest rows that a segment or a weak spot may have. Rarer levels are pooled.
           default: 30
       additionalProperties: false
       type: object
@@ -7127,7 +7445,10 @@ components:
             maxLength: 250
           - type: 'null'
           title: Dataset
-          description: Likewise. Leave it out for a method that needs none.
+          description: 'An id, `name` for its latest version, or `name:version`. Leave it out for a method
+            that
+
+            needs no dataset.'
         method:
           type: string
           const: performance
@@ -7173,7 +7494,10 @@ components:
           type: array
           maxItems: 2
           title: Prediction Samples
-          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          description: 'Your own predictions for a few rows, which the models must reproduce. They need
+            no column in
+
+            the dataset. The Python client sends them by itself.'
           default: []
         params:
           $ref: '#/components/schemas/PerformanceParams'
@@ -7215,7 +7539,7 @@ components:
         engine:
           type: string
           title: Engine
-          description: What computed the numbers; an open set.
+          description: The algorithm that computed the numbers. Later releases may add engines.
         engine_fallback:
           anyOf:
           - type: string
@@ -7245,7 +7569,8 @@ components:
             type: array
           - type: 'null'
           title: Prediction Checks
-          description: Null if no model was held against its owner's own predictions.
+          description: The checks of the models against their owners' own predictions; null if there were
+            none.
         versions:
           additionalProperties:
             type: string
@@ -7261,7 +7586,7 @@ components:
             $ref: '#/components/schemas/Finding'
           type: array
           title: Findings
-          description: Warnings first.
+          description: What the result shows, in plain sentences. Warnings come first.
         target:
           items:
             type: string
@@ -7279,20 +7604,36 @@ components:
             $ref: '#/components/schemas/Score'
           type: array
           title: Scores
-          description: Metrics of predicted classes follow `threshold`.
+          description: The score by each metric. Metrics of predicted classes follow `threshold`.
         deviance_explained:
           anyOf:
           - type: number
           - type: 'null'
           title: Deviance Explained
-          description: The share of a constant's log loss, or Poisson, gamma or Tweedie deviance, that
-            is gone.
+          description: 'The share of a constant''s loss that the model removes. It is null unless the
+            model''s own
+
+            loss is the log loss, or a Poisson, gamma or Tweedie deviance.'
         calibration:
           items:
             $ref: '#/components/schemas/Calibration'
           type: array
           title: Calibration
-          description: One for each class or target. Of two classes, only the positive one.
+          description: The calibration of each class or target. Of two classes, it holds only the positive
+            one.
+        cutoff:
+          anyOf:
+          - $ref: '#/components/schemas/Cutoff'
+          - type: 'null'
+          description: How rows got their predicted class. It is null for a regressor without a `threshold`.
+        cutoff_assumed:
+          type: boolean
+          title: Cutoff Assumed
+          description: 'Whether the likeliest class counted only because the request stated no `threshold`,
+            and
+
+            asked for no metric of predicted classes.'
+          default: false
         classes:
           items:
             $ref: '#/components/schemas/ClassScore'
@@ -7351,6 +7692,8 @@ components:
       - scores
       - deviance_explained
       - calibration
+      - cutoff
+      - cutoff_assumed
       - classes
       - compared
       - segments
@@ -7385,7 +7728,10 @@ components:
             maxLength: 250
           - type: 'null'
           title: Dataset
-          description: Likewise. Leave it out for a method that needs none.
+          description: 'An id, `name` for its latest version, or `name:version`. Leave it out for a method
+            that
+
+            needs no dataset.'
         method:
           type: string
           const: permutation_importance
@@ -7431,7 +7777,10 @@ components:
           type: array
           maxItems: 2
           title: Prediction Samples
-          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          description: 'Your own predictions for a few rows, which the models must reproduce. They need
+            no column in
+
+            the dataset. The Python client sends them by itself.'
           default: []
         params:
           $ref: '#/components/schemas/PermutationParams'
@@ -7567,7 +7916,7 @@ components:
         engine:
           type: string
           title: Engine
-          description: What computed the numbers; an open set.
+          description: The algorithm that computed the numbers. Later releases may add engines.
         engine_fallback:
           anyOf:
           - type: string
@@ -7597,7 +7946,8 @@ components:
             type: array
           - type: 'null'
           title: Prediction Checks
-          description: Null if no model was held against its owner's own predictions.
+          description: The checks of the models against their owners' own predictions; null if there were
+            none.
         versions:
           additionalProperties:
             type: string
@@ -7694,7 +8044,10 @@ components:
         source:
           type: string
           title: Source
-          description: '`columns` of the dataset, or a `sample` from the live object; an open set.'
+          description: 'Where those predictions came from: `columns` of the dataset, or a `sample` that
+            the client
+
+            took from the live object. Later releases may add sources.'
         columns:
           anyOf:
           - items:
@@ -7947,6 +8300,12 @@ components:
           type: array
           title: Notes
           description: Guesses that deserve a look.
+        notices:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Notices
+          description: The notes, each with a code, its columns and the option that settles it.
       type: object
       required:
       - format
@@ -8089,7 +8448,10 @@ components:
             minItems: 1
           - type: 'null'
           title: Outputs
-          description: The classes, or the positions of the targets, to draw. By default all that differ.
+          description: 'The classes, or the positions of the targets, to draw. By default they are the
+            positive
+
+            class if there is one, and otherwise all.'
         groups:
           anyOf:
           - additionalProperties:
@@ -8181,7 +8543,10 @@ components:
             maxLength: 250
           - type: 'null'
           title: Dataset
-          description: Likewise. Leave it out for a method that needs none.
+          description: 'An id, `name` for its latest version, or `name:version`. Leave it out for a method
+            that
+
+            needs no dataset.'
         method:
           type: string
           const: report
@@ -8227,7 +8592,10 @@ components:
           type: array
           maxItems: 2
           title: Prediction Samples
-          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          description: 'Your own predictions for a few rows, which the models must reproduce. They need
+            no column in
+
+            the dataset. The Python client sends them by itself.'
           default: []
         params:
           $ref: '#/components/schemas/ReportParams'
@@ -8277,7 +8645,7 @@ components:
         engine:
           type: string
           title: Engine
-          description: What computed the numbers; an open set.
+          description: The algorithm that computed the numbers. Later releases may add engines.
         engine_fallback:
           anyOf:
           - type: string
@@ -8307,7 +8675,8 @@ components:
             type: array
           - type: 'null'
           title: Prediction Checks
-          description: Null if no model was held against its owner's own predictions.
+          description: The checks of the models against their owners' own predictions; null if there were
+            none.
         versions:
           additionalProperties:
             type: string
@@ -8323,7 +8692,7 @@ components:
             $ref: '#/components/schemas/Finding'
           type: array
           title: Findings
-          description: Warnings first.
+          description: What the result shows, in plain sentences. Warnings come first.
         target:
           items:
             type: string
@@ -8529,7 +8898,7 @@ components:
             minItems: 2
           - type: 'null'
           title: Ci
-          description: A 95% interval, from the sampling of rows.
+          description: A 95% interval for `value`, from the sampling of rows.
         constant:
           anyOf:
           - type: number
@@ -8587,12 +8956,13 @@ components:
           - type: number
           - type: 'null'
           title: Dataset
-          description: Null if that table has no target.
+          description: The score on the dataset. It is null if the dataset has no target.
         reference:
           anyOf:
           - type: number
           - type: 'null'
           title: Reference
+          description: The score on the reference. It is null if the reference has no target.
         change:
           anyOf:
           - type: number
@@ -8616,6 +8986,14 @@ components:
           - type: 'null'
           title: Constant
           description: A constant's score on the reference.
+        matched:
+          type: boolean
+          title: Matched
+          description: 'Whether rows were reweighted so that both scores are of rows with like predictions.
+            That is
+
+            done if the prediction affects which rows have a target.'
+          default: false
       type: object
       required:
       - metric
@@ -8624,6 +9002,7 @@ components:
       - change
       - ci
       - constant
+      - matched
       title: ScoreDrift
     Segment:
       properties:
@@ -8640,12 +9019,15 @@ components:
           - type: number
           - type: 'null'
           title: Predicted
+          description: The mean of what was predicted for these rows. The result's `compared` says what
+            it is.
         observed:
           anyOf:
           - type: number
           - type: 'null'
           title: Observed
-          description: With `predicted`, what the result's `compared` says.
+          description: The mean of what was observed in these rows. The result's `compared` says what
+            it is.
         observed_ci:
           anyOf:
           - prefixItems:
@@ -8663,7 +9045,7 @@ components:
             - type: 'null'
           type: object
           title: Scores
-          description: Null for a metric that is not defined on these rows.
+          description: Each metric's score on these rows, or null where it is not defined on them.
         ci:
           anyOf:
           - prefixItems:
@@ -8827,7 +9209,7 @@ components:
         engine:
           type: string
           title: Engine
-          description: What computed the numbers; an open set.
+          description: The algorithm that computed the numbers. Later releases may add engines.
         engine_fallback:
           anyOf:
           - type: string
@@ -8857,7 +9239,8 @@ components:
             type: array
           - type: 'null'
           title: Prediction Checks
-          description: Null if no model was held against its owner's own predictions.
+          description: The checks of the models against their owners' own predictions; null if there were
+            none.
         versions:
           additionalProperties:
             type: string
@@ -9069,7 +9452,10 @@ components:
             maxLength: 250
           - type: 'null'
           title: Dataset
-          description: Likewise. Leave it out for a method that needs none.
+          description: 'An id, `name` for its latest version, or `name:version`. Leave it out for a method
+            that
+
+            needs no dataset.'
         method:
           type: string
           const: shapley
@@ -9115,7 +9501,10 @@ components:
           type: array
           maxItems: 2
           title: Prediction Samples
-          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          description: 'Your own predictions for a few rows, which the models must reproduce. They need
+            no column in
+
+            the dataset. The Python client sends them by itself.'
           default: []
         params:
           $ref: '#/components/schemas/ShapleyParams'
@@ -9166,7 +9555,7 @@ components:
         engine:
           type: string
           title: Engine
-          description: What computed the numbers; an open set.
+          description: The algorithm that computed the numbers. Later releases may add engines.
         engine_fallback:
           anyOf:
           - type: string
@@ -9196,7 +9585,8 @@ components:
             type: array
           - type: 'null'
           title: Prediction Checks
-          description: Null if no model was held against its owner's own predictions.
+          description: The checks of the models against their owners' own predictions; null if there were
+            none.
         versions:
           additionalProperties:
             type: string
@@ -9848,7 +10238,10 @@ components:
             maxLength: 250
           - type: 'null'
           title: Dataset
-          description: Likewise. Leave it out for a method that needs none.
+          description: 'An id, `name` for its latest version, or `name:version`. Leave it out for a method
+            that
+
+            needs no dataset.'
         method:
           type: string
           const: tree_importance
@@ -9894,7 +10287,10 @@ components:
           type: array
           maxItems: 2
           title: Prediction Samples
-          description: Likewise for a few rows, without a column. The Python client sends these by itself.
+          description: 'Your own predictions for a few rows, which the models must reproduce. They need
+            no column in
+
+            the dataset. The Python client sends them by itself.'
           default: []
         params:
           $ref: '#/components/schemas/TreeImportanceParams'
@@ -9936,7 +10332,7 @@ components:
         engine:
           type: string
           title: Engine
-          description: What computed the numbers; an open set.
+          description: The algorithm that computed the numbers. Later releases may add engines.
         engine_fallback:
           anyOf:
           - type: string
@@ -9966,7 +10362,8 @@ components:
             type: array
           - type: 'null'
           title: Prediction Checks
-          description: Null if no model was held against its owner's own predictions.
+          description: The checks of the models against their owners' own predictions; null if there were
+            none.
         versions:
           additionalProperties:
             type: string
@@ -10213,12 +10610,15 @@ components:
           - type: number
           - type: 'null'
           title: Predicted
+          description: The mean of what was predicted for these rows. The result's `compared` says what
+            it is.
         observed:
           anyOf:
           - type: number
           - type: 'null'
           title: Observed
-          description: With `predicted`, what the result's `compared` says.
+          description: The mean of what was observed in these rows. The result's `compared` says what
+            it is.
         observed_ci:
           anyOf:
           - prefixItems:
@@ -10236,7 +10636,7 @@ components:
             - type: 'null'
           type: object
           title: Scores
-          description: Null for a metric that is not defined on these rows.
+          description: Each metric's score on these rows, or null where it is not defined on them.
         ci:
           anyOf:
           - prefixItems:
@@ -10262,7 +10662,7 @@ components:
         expected_loss:
           type: number
           title: Expected Loss
-          description: What is usual for rows with such predictions.
+          description: The mean loss that is usual for rows with such predictions.
       type: object
       required:
       - conditions
@@ -10336,11 +10736,11 @@ components:
             type: string
           - type: 'null'
           default: null
-          description: In place of the query's.
+          description: The upload's name. It overrides a `name` in the query.
           title: Name
         labels:
           default: {}
-          description: Besides the query's.
+          description: Your own ids and notes. They are added to any `label` in the query.
           maxProperties: 32
           patternProperties:
             ^[A-Za-z0-9_./-]{1,63}$:
@@ -10403,11 +10803,11 @@ components:
             type: string
           - type: 'null'
           default: null
-          description: In place of the query's.
+          description: The upload's name. It overrides a `name` in the query.
           title: Name
         labels:
           default: {}
-          description: Besides the query's.
+          description: Your own ids and notes. They are added to any `label` in the query.
           maxProperties: 32
           patternProperties:
             ^[A-Za-z0-9_./-]{1,63}$:

@@ -132,7 +132,7 @@ class Result(Schema):
 
 class Finding(Schema):
     code: str
-    """Stable, from an open set."""
+    """A stable code. Later releases may add more."""
     severity: Literal["info", "warning"]
     message: str
     features: list[str]

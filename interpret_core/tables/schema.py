@@ -81,7 +81,9 @@ class Reading(BaseModel):
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     sheet: str | None = None
-    header_row: int | None = Field(default=None, description="Counted from 1; 0 if there is none.")
+    header_row: int | None = Field(
+        default=None, description="The line of the header, from 1, or 0 if there is none."
+    )
     skipped_rows: int = Field(
         default=0,
         description="Lines above the header, units, totals, remarks and rows of empty cells.",

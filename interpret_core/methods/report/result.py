@@ -54,7 +54,8 @@ class ReportResult(Summary):
     scores: list[Score]
     """Empty if there is no target, or if no metric is named and the model has no default one."""
     permutation_importance: Annotated[PermutationResult, importance.GROUPED]
-    """Empty where `scores` is, except that a model of labels alone is held against its own."""
+    """The features' permutation importances. They are empty if the report has no scores, unless the
+    model gives only labels: it is then scored against its own predictions."""
     ungrouped_importance: Annotated[PermutationResult | None, importance.UNGROUPED]
     """The members of groups, each shuffled by itself."""
     partial_dependence: Annotated[PartialDependenceResult | None, curves.DEPENDENCE]
@@ -66,15 +67,15 @@ class ReportResult(Summary):
     drop_importance: Annotated[DropResult | None, refits.DROP_IMPORTANCE]
     feature_selection: Annotated[SelectionResult | None, refits.FEATURE_SELECTION]
     shapley: Annotated[ShapleyResult | None, SHAPLEY] = None
-    """Of a sample of the rows."""
+    """The Shapley values of a sample of the rows."""
     performance: Annotated[PerformanceResult | None, validation.PERFORMANCE] = None
     drift: Annotated[DriftResult | None, validation.DRIFT] = None
-    """Against `reference`, if there is one."""
+    """How the dataset differs from the job's `reference`, or null without one."""
     reference_sha256: str | None = None
     monotonicity: Annotated[list[Monotonicity], validation.MONOTONICITY] = Field(
         default_factory=list
     )
-    """One for each feature in `expect`."""
+    """A check of direction for each feature that the parameter `expect` names."""
 
     def to_frame(self) -> pd.DataFrame:
         rows: list[Row] = [dict(s, part="scores") | bounds(s.ci) for s in self.scores]

@@ -35,7 +35,7 @@ class Step(Schema):
     score: float
     """The mean of the first metric over the folds."""
     std: float
-    """Its spread over the folds, with ddof 0."""
+    """The standard deviation of the first metric over the folds, with ddof 0."""
     scores: dict[str, float]
     """The mean of every metric."""
 
@@ -50,7 +50,7 @@ class SelectionResult(Result):
     all_features: Step | None = None
     """The cross-validated score of all the candidates together."""
     holdout_score_of_all: float | None = None
-    """Their score on the rows that were held out."""
+    """The score of all the candidates together on the rows that were held out."""
 
     def to_frame(self) -> pd.DataFrame:
         rows = [

@@ -57,7 +57,7 @@ class RowSample(Schema):
     values: list[Matrix]
     """For each attribution, the Shapley values of these rows."""
     data: CellRows
-    """These rows' own values of the features."""
+    """The sampled rows' own values of the features."""
 
 
 def sampled_positions(n_rows: int, n_held: int, values_per_row: int, seed: int) -> Indices:

@@ -48,10 +48,10 @@ _DESCRIPTION = (
 )
 # The tags are in the order in which a user needs them.
 _TAGS = {
-    "Models": "First, register a fitted model.",
-    "Datasets": "Then register a table of rows to explain it on.",
+    "Models": "Register a fitted model.",
+    "Datasets": "Register a table of rows to explain a model on.",
     "Jobs": "Submit a job, poll it, and fetch its result.",
-    "Explanations": "Or explain a few rows at once, without a job.",
+    "Explanations": "Explain a few rows at once, without a job.",
     "Subscriptions": "Have every version in a registry explained.",
     "Usage": "What your tenant has used.",
     "Health": "For the operator.",

@@ -23,7 +23,8 @@ class ExplanationRequest(Strict):
     rows: list[dict[str, StrictBool | StrictInt | StrictFloat | StrictStr | None]] = Field(
         min_length=1
     )
-    """Each holds a value for every feature, or null for a gap. Other columns are ignored."""
+    """The rows to explain. Each has a value for every feature, or null for a missing value. Other
+    columns are ignored."""
     params: ShapleyParams = Field(default_factory=ShapleyParams)
     target: Target | None = None
     """A column of the reference that is no feature. Only a model without names needs it."""

@@ -12,9 +12,9 @@ class GateRequest(Strict):
     uri: str = Field(max_length=2000, examples=["models:/diabetes/3"])
     """`models:/NAME/VERSION` or `models:/NAME@ALIAS`."""
     fail_on: list[str] = Field(default=["warning"], min_length=1, max_length=200)
-    """The codes of the findings that reject it. `warning` stands for every warning."""
+    """The codes of the findings that reject the version. `warning` stands for every warning."""
     allow: list[str] = Field(default=[], max_length=200)
-    """Codes that never reject it."""
+    """The codes of findings that never reject the version."""
 
 
 class GateCheck(BaseModel):
@@ -28,7 +28,7 @@ class GateCheck(BaseModel):
     """`skipped` is for a comparison that has no other version to compare with."""
     job: str | None = None
     findings: list[Finding] = []
-    """Those that reject the version."""
+    """The findings that reject the version."""
     detail: str | None = None
     """Why there is no result."""
 
@@ -37,7 +37,8 @@ class GateDecision(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     uri: str
-    """With the version in place of any alias."""
+    """The version's URI, with its number in place of any alias."""
     status: Literal["pending", "rejected", "undecided", "passed"]
-    """The first of these that any check has. Promote only on `passed`."""
+    """`pending` if any check is pending. Otherwise `rejected` if any check rejects the version,
+    `undecided` if any is undecided, and else `passed`. Promote only on `passed`."""
     checks: list[GateCheck]

@@ -68,7 +68,7 @@ class Problem(BaseModel):
     )
 
     type: str
-    """Stable, from an open set."""
+    """A stable code. Later releases may add more."""
     title: str
     status: int
     detail: str

@@ -99,11 +99,11 @@ class Delivery(BaseModel):
 class Upload(Record):
     name: str | None
     version: int | None
-    """Counts the uploads under this name, from 1. A deleted number is never used again."""
+    """The upload's number among those of its name, from 1. A deleted number is never used again."""
     sha256: str
-    """Of the file as it was uploaded."""
+    """The SHA-256 hash of the file as it was uploaded."""
     size: int
-    """In bytes."""
+    """The size of the uploaded file, in bytes."""
     temporary: bool = False
     """Whether it is deleted together with the last job that uses it."""
     expires_at: datetime | None = None
@@ -131,10 +131,10 @@ class ModelSource(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     uri: str
-    """As it was asked for."""
+    """The model's URI as the import gave it, with any alias."""
     registered_model: str | None
     version: int | None
-    """MLflow's number, to which any alias pointed at the time."""
+    """The version's number in MLflow. For an alias, it is the version at the time of the import."""
     run_id: str | None
     flavor: str
     signature: list[SignatureColumn] | None
@@ -157,7 +157,7 @@ class Model(Upload):
     format: str
     source: ModelSource | None = None
     endpoint: Endpoint | None = None
-    """For a model that stays on its own server."""
+    """Where the model answers, if it stays on its own server."""
     # That of an uploaded folder, which has no `source`.
     folder_signature: list[SignatureColumn] | None = Field(default=None, exclude=True)
     # The release of Paribus whose worker wrote `info`.
@@ -218,7 +218,8 @@ class UploadName(BaseModel):
     name: str
     version: int
     from_registry: bool = False
-    """Whether these are MLflow's, for a model that was imported without a name of its own."""
+    """Whether the name and version are MLflow's, as for a model that was imported without a
+    name."""
 
     @classmethod
     def of(cls, upload: Upload) -> Self | None:
@@ -236,7 +237,8 @@ class Job(Record):
 
     status: JobStatus
     waiting: Waiting | None = None
-    """Why it is not running, while it is `queued`. A job that gives way is `queued` again."""
+    """Why a `queued` job is not running. A job that makes way for another tenant's is `queued`
+    again."""
     progress: Progress
     error: Problem | None
     method: str
@@ -248,7 +250,8 @@ class Job(Record):
     reference: str | None = None
     """The id of the second dataset, for a method that takes one."""
     names: dict[str, UploadName] = {}
-    """Of those that have one, by role, such as `model`. They stay if the upload is deleted."""
+    """The names and versions of the job's named uploads, by role, such as `model`. They stay when
+    an upload is deleted."""
     target: str | list[str] | None
     weight: str | None
     offset: str | None = None
@@ -302,7 +305,8 @@ class Subscription(Record):
     """The alias whose moves start the jobs; null for every new version."""
     backfill: Backfill = "none"
     dataset: str | None
-    """Null if each version's tags or input example give it."""
+    """The dataset that versions are explained on, or null if each version's tags or input example
+    give one."""
     reference: str | None = None
     target: str | list[str] | None
     weight: str | None

@@ -41,9 +41,9 @@ class Strict(BaseModel):
 
 class UploadQuery(Strict):
     name: Name | None = None
-    """Each upload under a name is its next version. It may not contain `:`."""
+    """A name for the upload, without `:`. Each upload under a name is that name's next version."""
     label: LabelPairs = []
-    """`key=value`; may be repeated."""
+    """A label of your own, as `key=value`. It may be repeated."""
     temporary: bool = False
     """Delete the upload together with the last job that uses it, or after a day if it gets no job.
     It cannot have a `name`, and it stays for good once a subscription uses it."""
@@ -77,7 +77,7 @@ class PageQuery(Strict):
     cursor: str | None = Field(default=None, pattern=r"^[0-9]{1,18}$")
     """The `next_cursor` of the page before."""
     label: LabelPairs = []
-    """`key=value`. If it is repeated, a record must have them all."""
+    """A label to filter by, as `key=value`. If it is repeated, a record must have them all."""
 
     def admits(self, record: Record, filters: dict[str, Any]) -> bool:
         """Every other field is a filter on the record's field of the same name."""

@@ -15,11 +15,11 @@ class Usage(BaseModel):
     datasets: int
     subscriptions: int
     jobs: int
-    """Those that are kept, finished or not."""
+    """How many jobs are kept, finished or not."""
     unfinished_jobs: int
     max_unfinished_jobs: int
     bytes: int
-    """Of uploads, job requests and results."""
+    """The bytes that your uploads, job requests and results take up."""
     max_bytes: int
     worker_seconds: dict[date, float]
     """For each day in UTC that had any, the time of all the processes that worked for you."""

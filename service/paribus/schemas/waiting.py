@@ -18,8 +18,8 @@ class Waiting(BaseModel):
     while something that it needs is away, such as its model's server."""
     detail: str
     position: int | None = None
-    """Its place among your own work that waits for the same workers, from 1. Tenants take turns,
-    so the length of another's queue does not matter."""
+    """The work's place among your own work that waits for the same workers, from 1. Tenants take
+    turns, so the length of another tenant's queue does not matter."""
     next_attempt_at: datetime | None = None
 
     @classmethod

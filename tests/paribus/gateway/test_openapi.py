@@ -77,7 +77,7 @@ def descriptions(node):
 def test_each_description_stands_alone():
     """Generated clients and editors show a field without its neighbours."""
     leaning = (
-        r"(Likewise|Ditto|Similarly|Also|And|The same|As above|Its|Their|Those|These|That of)\b"
+        r"(Likewise|Ditto|Similarly|Also|And|Or|Then|The same|As|Of|Its|Their|Those|These|That)\b"
     )
     found = set(descriptions(document()))
     assert len(found) > 100

@@ -54,7 +54,8 @@ def _compares(method: str) -> bool:
 
 class SubscriptionRequest(Strict):
     registered_model: str = Field(max_length=256, pattern=f"^{NAME}$")
-    """Its name in MLflow, in which `*` stands for any text. It need not exist yet."""
+    """The registered model's name in MLflow, in which `*` stands for any text. The model need not
+    exist yet."""
     alias: Alias | None = None
     """Act when this alias moves. By default, act on every new version."""
     backfill: Backfill = "none"
@@ -68,16 +69,18 @@ class SubscriptionRequest(Strict):
     weight: str | None = None
     offset: str | None = None
     predictions: Target | None = None
-    """Every version must then reproduce this column of the dataset as it is at the time."""
+    """A column of your own predictions in the dataset, which every version must reproduce."""
     jobs: list[AnyPlannedJob] | None = None
-    """Each method at most once. By default one `report`."""
+    """The jobs to run for each version, with each method at most once. The default is one
+    `report`."""
     against: Alias | None = None
-    """Also compare with the version that has this alias. Its `params` may be given in `jobs`."""
+    """An alias, such as `champion`, whose version each new version is compared with. The
+    comparison's `params` may be given in `jobs`."""
     callback_url: CallbackUrl | None = None
-    """For each job."""
+    """A URL that gets a signed event when each of the subscription's jobs ends."""
     write_back: bool = True
     labels: Labels = Field(default={})
-    """The imported models and the jobs get them too."""
+    """Your own ids and notes. The subscription's imported models and jobs get them too."""
 
     def planned_jobs(self) -> list[dict[str, Any]]:
         jobs = [job.model_dump(mode="json", exclude_unset=True) for job in self.jobs or ()]
@@ -128,9 +131,9 @@ class SubscriptionPageQuery(PageQuery):
 
 class TriggerRequest(Strict):
     version: int = Field(ge=1, lt=10**9, examples=[3])
-    """MLflow's number."""
+    """The version's number in MLflow."""
     registered_model: str | None = Field(default=None, max_length=256, pattern=f"^{NAME}$")
-    """Needed if the subscription has a pattern."""
+    """The registered model's name. It is needed if the subscription has a pattern."""
 
 
 class TriggerPageQuery(PageQuery):
