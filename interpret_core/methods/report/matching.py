@@ -43,12 +43,12 @@ class Match:
 
     @cached_property
     def shift(self) -> float:
-        """What lifts ALE, which is centred, to the mean of partial dependence over the rows."""
+        """The amount that lifts the centred ALE to the mean of partial dependence over the rows."""
         return float(np.average(self.first - self.second, weights=self.counts))
 
     @property
     def leaves_range(self) -> bool:
-        """Whether ALE, if it is of a probability, is no probability at that level."""
+        """Whether the lifted ALE leaves the range of a probability."""
         lifted = np.array(self.local.values) + self.shift
         return bool(np.abs(lifted - 0.5).max() > 0.5 + _PROBABILITY_MARGIN)
 

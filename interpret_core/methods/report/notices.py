@@ -1,4 +1,4 @@
-"""A report's warnings: each once, whichever of its stages met it."""
+"""A report's warnings. Each is given once, whichever of the stages met it."""
 
 from collections.abc import Iterator, Mapping
 
@@ -14,7 +14,8 @@ from interpret_core.notices import Notice
 from interpret_core.planning.diagnostics import feature_notices, fit_notices
 from interpret_core.planning.scoring import Scoring
 
-# The report says these of all its rows, where each stage would speak of its own sample.
+FEATURES_LEFT_OUT = "features_left_out"
+# The report gives these warnings for all its rows. A stage would speak only of its own sample.
 _SAID_ONCE = (
     *("associated_features", "extrapolation", "constant_column", "infinite_values"),
     *("no_better_than_constant", "miscalibrated", "mean_mismatch", "one_row_decides"),
@@ -52,8 +53,8 @@ def _budget(runs: list[Run]) -> Iterator[Notice]:
             savings.append(f"{' and '.join(amounts)} for {run.stage.topic}")
     if savings:
         message = (
-            f"No fast engine reads this model, so the report took {', '.join(savings)}. "
-            "Raise 'budget' to use more."
+            f"This model is slow to explain, so the report used only {', '.join(savings)}. "
+            "The rows were drawn at random. Raise 'budget' to use more."
         )
         yield Notice(code="budget_reached", message=message, features=[])
 
@@ -67,6 +68,13 @@ def _missing_parts(scoring: Scoring, params: ReportParams) -> Iterator[Notice]:
         if study.data.y is not None:
             message = f"There are no scores or importances. {no_default_metric(study.scope.info)}"
         yield NO_SCORES.notice(message)
+    asked = set(study.scope.named(params.features))
+    if others := [name for name in study.scope.names if name not in asked]:
+        message = (
+            f"The model also takes {named(others)}, which 'features' leaves out. The shares of "
+            "importance and the search for leaks cover only the features that it names."
+        )
+        yield Notice(code=FEATURES_LEFT_OUT, message=message, features=others, option="features")
     if drawn_outputs(params, study.scope) is None:
         message = "The model gives neither probabilities nor scores, so it has no curves."
         yield Notice(code="no_effects", message=message, features=[])

@@ -13,18 +13,19 @@ from interpret_core.planning.params import Features
 
 class ReportParams(SummaryParams):
     groups: Mapping[str, Features] | Literal["auto"] | None = "auto"
-    """Columns to shuffle as one, as `{name: [columns]}`. `auto` groups associated columns."""
+    """Columns to shuffle together, as `{name: [columns]}`. `auto` groups associated columns."""
     top: int = Field(default=6, ge=0, le=24)
     """How many of the most important features get curves."""
     pairs: int = Field(default=3, ge=0, le=12)
-    """How many of the strongest interactions among those features get a surface."""
+    """How many of the strongest interactions get a heat map. With 0, none is looked for."""
     include: Sequence[Literal["drop_importance", "feature_selection"]] = ()
     """Methods that fit the model again, which run only if they are named here."""
     protected: ColumnRefs = ()
-    """Columns whose groups to compare, as in `performance`. They need not be features."""
+    """Columns whose groups to compare for fairness. They need not be features."""
     threshold: float | None = None
-    """From which probability, or prediction, a row counts as selected, as in `performance`."""
+    """The probability, or the prediction, from which a row counts as selected."""
     expect: Mapping[str, Direction] | None = None
     """Which way each row's prediction should move as a feature rises, by feature."""
     budget: int | None = Field(default=500_000, ge=1)
-    """About how many predictions to ask of a model that no fast engine reads. Null for no limit."""
+    """About how many predictions to ask of a model that no fast engine reads. Null sets no
+    limit."""

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from interpret_core.methods.effects.effect import Effect
 from interpret_core.methods.effects.interaction import Interaction, InteractionResult
+from interpret_core.methods.effects.result import EffectResult
 from interpret_core.methods.importance.permutation import PermutationResult
 from interpret_core.methods.importance.result import ranked
-from interpret_core.methods.spreads import spread
+from interpret_core.methods.spreads import largest_alike, spread
 from interpret_core.planning.results import Importance
 from interpret_core.rounding import rounding
 
@@ -19,19 +19,19 @@ _MATTERING_SHARE = 0.005
 def single_importances(
     grouped: PermutationResult, ungrouped: PermutationResult | None = None
 ) -> list[Importance]:
-    """Each column's importance by itself, from the most important down."""
+    """Give the importance of each column shuffled alone, from the most important down."""
     both = [*ranked(grouped), *(ranked(ungrouped) if ungrouped else [])]
     singles = {one.feature: one for one in both if one.columns == [one.feature]}
     return sorted(singles.values(), key=lambda one: -one.mean)
 
 
 def members(group: Importance, singles: Sequence[Importance]) -> list[Importance]:
-    """From the strongest down."""
+    """Give the importances of a group's members, from the strongest down."""
     return [one for one in singles if one.feature in group.columns]
 
 
 def is_named_by_members(subject: Importance) -> bool:
-    """Not so a group that has a name of the caller's."""
+    """Say whether a group's name lists its members, and so was not chosen by the caller."""
     return subject.feature == " + ".join(sorted(subject.columns))
 
 
@@ -42,7 +42,7 @@ def mattering(grouped: PermutationResult, ungrouped: PermutationResult | None = 
 
 
 def unmoved(importances: Sequence[Importance]) -> list[str]:
-    """The features whose every shuffle leaves the score as it is, but for rounding."""
+    """Give the features whose every shuffle leaves the score as it is, but for rounding."""
     sizes = {one.feature: max(map(abs, one.values)) for one in importances}
     noise = _ROUNDING * max(sizes.values(), default=0)
     return [name for name, size in sizes.items() if size <= noise]
@@ -58,14 +58,17 @@ def is_clear(importance: Importance) -> bool:
     return (importance.ci[0] if importance.ci else min(importance.values)) > 0
 
 
-def widest(effects: list[Effect]) -> list[str]:
-    """The features whose curves move at all, from the widest down."""
-    spreads: dict[str, float] = {}
-    for one in effects:
-        values = np.array(one.values)
-        if (own := spread(values, one.counts)) > rounding(values):
-            spreads[one.features[0]] = max(own, spreads.get(one.features[0], 0))
-    return sorted(spreads, key=lambda name: -spreads[name])
+def widest(curves: EffectResult) -> list[str]:
+    """Give the features whose curves move at all, from the widest down."""
+    moving = [
+        e for e in curves.effects if spread(e.values, e.counts) > rounding(np.array(e.values))
+    ]
+    spreads = [spread(one.values, one.counts) for one in moving]
+    largest = largest_alike(spreads, [one.output for one in moving], curves.scale)
+    widths: dict[str, float] = {}
+    for one, own, most in zip(moving, spreads, largest, strict=True):
+        widths[one.features[0]] = max(own / most, widths.get(one.features[0], 0))
+    return sorted(widths, key=lambda name: -widths[name])
 
 
 def strong_pairs(search: InteractionResult, h2: float, share: float) -> list[Interaction]:

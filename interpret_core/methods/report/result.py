@@ -39,8 +39,8 @@ from interpret_core.types import Label
 
 _LABELS = ["part", "feature", "at", "feature_2", "at_2", "output", "metric"]
 _SCORES_NOTE = (
-    "Constant is the score of ignoring every feature. On rows that the model was trained on, "
-    "scores and importances are optimistic."
+    "The constant is a prediction that ignores every feature. On rows that the model was trained "
+    "on, scores and importances are too optimistic."
 )
 
 
@@ -52,12 +52,13 @@ class ReportResult(Summary):
     estimator: str
     classes: list[Label] | None = None
     scores: list[Score]
-    """Empty if there is no target, or if no metric is named and the model has no default one."""
+    """The model's scores. The list is empty if there is no target, or if no metric is named and
+    the model has no default one."""
     permutation_importance: Annotated[PermutationResult, importance.GROUPED]
     """The features' permutation importances. They are empty if the report has no scores, unless the
     model gives only labels: it is then scored against its own predictions."""
     ungrouped_importance: Annotated[PermutationResult | None, importance.UNGROUPED]
-    """The members of groups, each shuffled by itself."""
+    """The importances of the groups' members, each shuffled alone."""
     partial_dependence: Annotated[PartialDependenceResult | None, curves.DEPENDENCE]
     conditional_dependence: Annotated[ConditionalDependenceResult | None, curves.CONDITIONAL]
     ale: Annotated[AleResult | None, curves.ALE]
@@ -67,7 +68,7 @@ class ReportResult(Summary):
     drop_importance: Annotated[DropResult | None, refits.DROP_IMPORTANCE]
     feature_selection: Annotated[SelectionResult | None, refits.FEATURE_SELECTION]
     shapley: Annotated[ShapleyResult | None, SHAPLEY] = None
-    """The Shapley values of a sample of the rows."""
+    """The Shapley values of a random sample of the rows."""
     performance: Annotated[PerformanceResult | None, validation.PERFORMANCE] = None
     drift: Annotated[DriftResult | None, validation.DRIFT] = None
     """How the dataset differs from the job's `reference`, or null without one."""
@@ -83,26 +84,33 @@ class ReportResult(Summary):
         return tidy(rows, _LABELS, ["value", "low", "high"])
 
     def single_importances(self) -> list[Importance]:
-        """Each column's importance when it is shuffled alone, from the largest down."""
+        """Give each column's importance when it is shuffled alone, from the largest down."""
         return single_importances(self.permutation_importance, self.ungrouped_importance)
 
     def opening(self) -> Opening:
-        target = f" for {named(list(dict.fromkeys(self.target)))}" if self.target else ""
-        subject = (
-            self.estimator + target + (f" ({len(self.classes)} classes)" if self.classes else "")
-        )
-        weight = f", weighted by {named([self.weight])}" if self.weight else ""
-        earlier = f", against {self.drift.n_reference_rows:,} of a reference" if self.drift else ""
-        subject += f", on {self.n_rows:,} rows{weight}{earlier}."
-        verdict = verdict_lines(subject, self.findings)
+        unchecked = [text for stage in PARTS for text in stage.unchecked(self)]
+        verdict = verdict_lines(self._model_line(), self.findings, unchecked)
         further = list(further_findings(self.findings))
         return replace(super().opening(), verdict=list(verdict), findings=further)
+
+    def warned_of(self, code: str) -> list[str] | None:
+        """Give the features of the warnings with this code, or None if there is no such warning."""
+        own = [one for one in self.warnings if one.code == code]
+        return list(dict.fromkeys(name for one in own for name in one.features)) if own else None
 
     def sections(self) -> Iterator[Section]:
         if self.scores:
             yield Section("Score", _SCORES_NOTE, table=score_table(self.scores))
         for stage, part in sorted(self._parts(), key=lambda both: both[0].place):
             yield from stage.sections(part, self)
+
+    def _model_line(self) -> str:
+        target = f" for {named(list(dict.fromkeys(self.target)))}" if self.target else ""
+        classes = f" ({len(self.classes)} classes)" if self.classes else ""
+        rows = f"{self.n_rows:,} {'random rows' if self.n_rows == self.params.max_rows else 'rows'}"
+        weight = f", weighted by {named([self.weight])}" if self.weight else ""
+        earlier = f", against {self.drift.n_reference_rows:,} reference rows" if self.drift else ""
+        return f"{self.estimator}{target}{classes}, on {rows}{weight}{earlier}."
 
     def _parts(self) -> list[tuple[Stage, Any]]:
         return [(stage, part) for stage in PARTS if (part := getattr(self, stage.name))]

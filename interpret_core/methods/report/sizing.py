@@ -19,6 +19,8 @@ from interpret_core.types import Label
 
 # Up to so many outputs get a chart each. More share one chart, which has room for so many.
 MOST_OUTPUTS, MOST_CLASSES = 3, len(COLOURS)
+# Without a score, curves and Shapley values rank the features, so they cover far more outputs.
+MOST_RANKED_OUTPUTS = 50
 _FEWEST_BINS, _MOST_BINS, _ROWS_PER_BIN = 10, 30, 30
 
 

@@ -12,7 +12,8 @@ from interpret_core.methods.report.findings.disagreements import advice_by_featu
 from interpret_core.methods.report.findings.evidence import RULES, Evidence
 from interpret_core.methods.report.findings.reliance import main_features
 from interpret_core.methods.report.matching import Match, matches
-from interpret_core.methods.spreads import spread
+from interpret_core.methods.report.outputs import left_out
+from interpret_core.methods.spreads import largest_alike, spread
 from interpret_core.planning.results import Finding
 from interpret_core.rounding import rounding
 from interpret_core.types import Floats, Label
@@ -20,8 +21,10 @@ from interpret_core.types import Floats, Label
 _MOST_FEATURES = 3
 # The rows at either end, and the rarest levels, would give extremes that few rows meet.
 _TAIL_SHARE, _RARE_SHARE = 0.025, 0.01
-# Of the curve's range: a step back by less is a wobble. Of the largest effect: a smaller is flat.
-_WOBBLE, _OF_LARGEST = 0.15, 0.1
+# A step back by less than this share of the curve's range is only a wobble.
+_WOBBLE = 0.15
+# A curve under this share of the largest effect counts as flat.
+_OF_LARGEST = 0.1
 # A curve whose ends lie this much of its range apart has a direction, whatever it does between.
 _MOSTLY = 0.7
 
@@ -36,18 +39,23 @@ DIRECTION = FindingKind("direction", "info", rank=220, line="Which way", needs_p
 
 @RULES.finding(DIRECTION)
 def directions(evidence: Evidence) -> Iterator[Finding]:
-    """Of the main features, or where none stands out of the leading ones."""
+    """Describe the main features, or the leading ones if none stands out."""
     dependences, ale = evidence.report.partial_dependence, evidence.report.ale
     if not (dependences and ale):
         return
     advice = advice_by_feature(evidence)
     main = [name for one in main_features(evidence) for name in one.features]
+    pairs = list(matches(dependences.effects, ale.effects))
+    spreads = [spread(one.first, one.counts) for one in pairs]
+    outputs = [one.local.output for one in pairs]
+    # Each feature is described by the output that it moves most, beside the largest in like units.
     livelier: dict[str, tuple[float, Match]] = {}
-    for one in matches(dependences.effects, ale.effects):
-        name, own = one.local.features[0], spread(one.first, one.counts)
-        if own > livelier.get(name, (0,))[0]:
-            livelier[name] = own, one
-    largest = max((own for own, _ in livelier.values()), default=0)
+    for one, own, most in zip(
+        pairs, spreads, largest_alike(spreads, outputs, ale.scale), strict=True
+    ):
+        if own and own / most > livelier.get(one.local.features[0], (0,))[0]:
+            livelier[one.local.features[0]] = own / most, one
+    others, n_outputs = left_out(ale, evidence.report), len(set(outputs))
     for name in ([name for name in livelier if name in main] or list(livelier))[:_MOST_FEATURES]:
         own, one = livelier[name]
         trusted = advice[name].trusted if name in advice else "partial_dependence"
@@ -55,14 +63,18 @@ def directions(evidence: Evidence) -> Iterator[Finding]:
         is_lost = trusted == "ale" and ale.scale == "probability" and one.leaves_range
         if trusted is None or is_lost:
             continue
-        if own < _OF_LARGEST * largest:
+        if own < _OF_LARGEST:
             if name in main:
-                message = f"On average, {named([name])} moves the model little either way."
+                message = f"On average, {named([name])} moves the model little either way"
+                message += f", but its curves leave out {others}." if others else "."
                 yield DIRECTION(message, [name])
             continue
         curve = _bulk(one, by_ale=trusted == "ale")
         if np.ptp(curve.values) > rounding(curve.values):
             message = _sentence(evidence, one, curve) + " (by ALE)" * (trusted == "ale")
+            if n_outputs > 1:
+                kind = "classes" if evidence.report.classes else "targets"
+                message += f" (the largest effect among {n_outputs} {kind})"
             yield DIRECTION(f"{message}.", [name])
 
 

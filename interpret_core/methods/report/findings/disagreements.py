@@ -17,7 +17,7 @@ from interpret_core.methods.spreads import largest_alike, size, spread
 from interpret_core.planning.results import Finding
 from interpret_core.rounding import rounding
 
-# Of the feature's own effect, and of the largest effect in the report.
+# A gap must exceed these shares of the feature's own effect, and of the largest effect.
 _OF_OWN, _OF_LARGEST = 0.25, 0.05
 _FEW_ROWS = 20
 
@@ -29,7 +29,7 @@ class Advice(NamedTuple):
 
 
 def advice_by_feature(evidence: Evidence) -> dict[str, Advice]:
-    """For the features on which the two differ, on the link scale where there is one."""
+    """Advise on each feature whose two curves differ, on the link scale if there is one."""
     dependences = evidence.link_dependence or evidence.report.partial_dependence
     ale = evidence.link_ale or evidence.report.ale
     if not (dependences and ale):
@@ -63,7 +63,7 @@ def disagreements(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _differ(one: Match, largest: float, same_rows: bool) -> bool:
-    """In shape, by more than the 95% bands explain."""
+    """Say whether the curves differ in shape, by more than their 95% bands explain."""
     first, second, counts = one.first, one.second, one.counts
     noise = np.hypot(one.second_width, 0 if same_rows else one.first_width)
     return spread(first - second, counts) > max(
@@ -77,17 +77,17 @@ def _differ(one: Match, largest: float, same_rows: bool) -> bool:
 def _advice(partners: list[str], drifts: bool, is_sparse: bool) -> Advice:
     drift = "ALE's steps add up to more than a probability can change"
     if partners:
-        unreal = f"partial dependence ignores the tie to {named(partners)}"
+        unreal = f"partial dependence ignores the association with {named(partners)}"
         if drifts:
             return Advice(None, f"Rely on neither: {unreal}, and {drift}.", True)
-        text = f"Believe ALE: {unreal}, and so asks about rows that are rare or absent in the data."
+        text = f"Believe ALE: {unreal}, and so asks the model about rows that are rare in the data."
         return Advice("ale", text, True)
     if drifts or is_sparse:
         reason = drift if drifts else f"some of ALE's steps rest on fewer than {_FEW_ROWS} rows"
         text = f"Prefer partial dependence: no strong association misleads it, and {reason}."
         return Advice("partial_dependence", text, False)
     text = (
-        "Prefer ALE, which stays near the rows that really hold each value: even a moderate tie to "
-        "other features can mislead partial dependence."
+        "Prefer ALE, which stays near the rows that really hold each value: even a moderate "
+        "association with other features can mislead partial dependence."
     )
     return Advice("ale", text, False)

@@ -18,12 +18,12 @@ from interpret_core.types import Label
 @dataclass
 class Evidence:
     study: Study
-    # All but its findings.
+    # The report, still without its findings.
     report: ReportResult
     # The features that were seen to move the model, from the most important down.
     used: list[str]
     has_link: bool
-    # The report's curves again, where those are not on the link scale themselves.
+    # The curves on the link scale, if the report's own curves are on another.
     link_dependence: EffectResult | None
     link_ale: EffectResult | None
 
@@ -34,7 +34,7 @@ class Evidence:
 
     @cached_property
     def out_of_range(self) -> dict[str, str]:
-        """The features that are idle only because all rows lie on one side of the training data."""
+        """Give the features that are idle only because the rows lie outside the training data."""
         features, used = self.report.params.features or (), set(self.used)
         return sides_beyond(self.study, (name for name in features if name not in used))
 
@@ -43,16 +43,13 @@ class Evidence:
         link = self.study.model.final.link
         return link.kind if link and self.has_link else None
 
-    def warned_of(self, code: str) -> set[str]:
-        return {name for one in self.report.warnings if one.code == code for name in one.features}
-
     def output_words(self, output: Label | None) -> str:
         if not self.study.scope.info.classes:
             return f"output {output}"
         return named([output]) if isinstance(output, str) else f"class {output}"
 
     def scale_words(self, scale: Scale) -> str:
-        """As in "on the scale of log-odds"."""
+        """Name a scale, to complete a phrase such as "on the scale of log-odds"."""
         info = self.study.scope.info
         if scale == "probability":
             return "probabilities"

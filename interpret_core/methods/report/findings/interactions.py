@@ -10,7 +10,8 @@ from interpret_core.methods.report.ranking import strong_pairs
 from interpret_core.planning.results import Finding
 
 _STRONG_H2 = 0.05
-# Of the standard deviation of the predictions. Two weak features can have a large H².
+# Two weak features can have a large H², so a pair must also reach this share of the predictions'
+# standard deviation.
 _STRONG_SHARE = 0.1
 
 

@@ -24,12 +24,12 @@ def _quality(evidence: Evidence) -> Iterator[Finding]:
         text = f"{metric_words(metric, capital=True)} is {value}"
         text += f" (95% interval {ci})" * bool(ci and not sentences)
         if score.constant is not None:
-            text += f", against {number(as_read(metric, score.constant))} for a constant"
+            text += f", against {number(as_read(metric, score.constant))} for a constant prediction"
         sentences.append(f"{text}.")
     explained = report.performance and report.performance.deviance_explained
     is_binary = evidence.study.scope.info.task == "binary"
     if sentences and is_binary and all(one.metric != "roc_auc" for one in report.scores[:2]):
-        with suppress(InputError):  # the model gives only labels, or the rows have one class
+        with suppress(InputError):  # The model may give only labels, or the rows one class.
             area = Scoring(evidence.study, ["roc_auc"]).baseline[0].values[0]
             sentences.append(f"ROC AUC is {number(area)}.")
     elif explained and explained > 0:

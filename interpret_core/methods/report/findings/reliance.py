@@ -12,15 +12,16 @@ from interpret_core.methods.importance.result import ranked
 from interpret_core.methods.performance.result import PerformanceResult
 from interpret_core.methods.report import ranking
 from interpret_core.methods.report.findings.evidence import RULES, Evidence
+from interpret_core.methods.report.outputs import left_out
 from interpret_core.methods.summary import drawn_outputs
 from interpret_core.planning.results import Finding, Importance
 from interpret_core.types import Floats, as_points
 
 _MAIN_SHARE, _MOST_MAIN = 0.8, 5
-# A group is named by at most so many members, each with this much of the strongest one's own.
+# A group is named by at most so many members, each at least this important beside the strongest.
 _MOST_MEMBERS, _OF_STRONGEST = 2, 0.25
 _MOST_ASSOCIATIONS = 4
-# Metrics that move with every prediction. Accuracy can stand still while predictions change.
+# These metrics move with every prediction. Accuracy can stand still while predictions change.
 _SENSITIVE = re.compile("r2|explained_variance|mean|log_loss|brier")
 # Predictions differ by a column of few levels if two of those lie so many deviations apart.
 _FEW_LEVELS, _LEVEL_ROWS, _WIDE_GAP, _CLEAR_ERRORS, _MOST_GAPS = 6, 30, 0.4, 4, 2
@@ -37,11 +38,13 @@ def main_features(evidence: Evidence) -> Iterator[Finding]:
     if not subjects and report.shapley:
         subjects = singles = sorted(report.shapley.importances, key=lambda one: -one.mean)
         measure = "the summed Shapley importance"
+        if others := left_out(report.shapley, report):
+            measure += f", without {others}"
     main, total = [], 0.0
     for one, share in zip(subjects, ranking.shares(subjects), strict=True):
-        if subjects is singles and len(one.columns) > 1:  # Shapley's pool of all other features
+        if subjects is singles and len(one.columns) > 1:  # This is the pool of all other features.
             continue
-        # To pass over an unclear one would put a smaller one in its place.
+        # Passing over an unclear feature would put a smaller one in its place.
         if total >= _MAIN_SHARE or not ranking.is_clear(one):
             break
         main.append(one)
@@ -58,7 +61,7 @@ def main_features(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _speakers(subject: Importance, singles: Sequence[Importance]) -> list[str]:
-    """The columns that a feature or a group is named by."""
+    """Give the columns by which the message names a feature or a group."""
     strongest, *others = ranking.members(subject, singles) or [subject]
     least = max(_OF_STRONGEST * strongest.mean, 0)
     return [strongest.feature, *(o.feature for o in others if o.mean > least)][:_MOST_MEMBERS]
@@ -89,7 +92,7 @@ def associations(evidence: Evidence) -> Iterator[Finding]:
         if not subjects:
             advice = "Prefer ALE for their effects."
         elif any(set(notice.features) <= set(one.columns) for one in subjects):
-            advice = "Each such group shares one importance."
+            advice = "Such columns are shuffled together, and so share one importance."
         elif evidence.report.params.groups == "auto":
             advice = "They are shuffled apart, which makes rows unlike the data."
         else:
@@ -109,14 +112,14 @@ def idle_features(evidence: Evidence) -> Iterator[Finding]:
     if not report.scores:
         return
     # Other findings and warnings already account for these.
-    skipped = {*evidence.out_of_range, *evidence.warned_of("constant_column")}
+    skipped = {*evidence.out_of_range, *(report.warned_of("constant_column") or ())}
     still = ranking.unmoved(report.single_importances())
     # Where the model knows none of a column's levels, it only seems not to use it.
-    skipped |= evidence.warned_of("unseen_levels").intersection(still)
+    skipped |= set(report.warned_of("unseen_levels") or ()).intersection(still)
     still = still if _SENSITIVE.search(report.scores[0].metric) else []
     if unused := [name for name in still if name not in skipped]:
         rows = report.permutation_importance.n_rows
-        where = "these rows" if rows == report.n_rows else f"a sample of {rows:,} rows"
+        where = "these rows" if rows == report.n_rows else f"a random sample of {rows:,} rows"
         message = f"Unused on {where}: shuffling {named(unused)} never moves the score."
         yield UNUSED_FEATURES(message + _gaps(evidence, unused), unused)
     skipped |= set(unused)
@@ -135,7 +138,7 @@ def idle_features(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _gaps(evidence: Evidence, names: list[str]) -> str:
-    """That a score does not need a column must not be read as equal treatment of its groups."""
+    """Say where predictions differ by these columns, since unused does not mean treated alike."""
     study, report = evidence.study, evidence.report
     sentences = list(_protected(report.performance, names)) if report.performance else []
     outputs = drawn_outputs(report.params, study.scope)

@@ -17,14 +17,17 @@ from interpret_core.metrics import skill
 from interpret_core.metrics.words import as_read, metric_words
 from interpret_core.planning.results import Finding
 from interpret_core.planning.study import Study
-from interpret_core.types import Indices, Mask, as_points
+from interpret_core.types import Array, Indices, Mask, as_points
 
 _DOMINANT_SHARE, _TELLING_SHARE = 0.9, 0.03
 _GOOD_SKILL, _SUSPECT_SKILL = 0.5, 0.95
 # Rows give an outcome away if chance would put so many others among them, and hardly one is there.
 _SURPRISING_ROWS, _SURPRISING_RARE_ROWS, _STRAY_SHARE = 15, 50, 0.02
 _USUAL_SHARE, _USUAL_LEVEL_SHARE, _MOST_LEVELS, _MOST_CHECKED = 0.3, 0.5, 50, 20
+_MOST_GIVEAWAYS = 3
 _ID_ROWS, _ID_REPEATS = 30, 5
+# Values are even if the Kolmogorov-Smirnov distance is small, or within chance at the 1% level.
+_EVEN_GAP, _EVEN_ERRORS = 0.1, 1.63
 _ID_NAME = re.compile(
     r"(^|[\W_])(?i:u?u?id|key|row|index)($|[\W_\d])|[a-z](Id|ID)$|^ID[a-z]|^Unnamed: 0"
 )
@@ -37,10 +40,11 @@ POSSIBLE_LEAK = FindingKind(
 
 @RULES.finding(POSSIBLE_LEAK)
 def leaks(evidence: Evidence) -> Iterator[Finding]:
-    """One finding, whichever signs there are."""
+    """Give one finding that lists all the signs."""
     if not evidence.report.scores:
         return
-    signs = [*_dominance(evidence), *list(_giveaways(evidence))[:3]]
+    giveaways = [sign for own in _outcomes(evidence.study) for sign in _giveaways(evidence, *own)]
+    signs = [*_dominance(evidence), *giveaways[:_MOST_GIVEAWAYS]]
     if suspects := list(dict.fromkeys(name for names, _ in signs for name in names)):
         it = "it is" if len(suspects) == 1 else "they are"
         message = (
@@ -74,12 +78,11 @@ def _dominance(evidence: Evidence) -> Iterator[tuple[list[str], str]]:
         yield suspects, text
 
 
-def _giveaways(evidence: Evidence) -> Iterator[tuple[list[str], str]]:
-    """Columns that settle the outcome wherever they are filled, or empty, or hold one level."""
+def _giveaways(
+    evidence: Evidence, outcomes: Indices, words: list[str]
+) -> Iterator[tuple[list[str], str]]:
+    """Find the columns that settle the outcome wherever they are filled, empty or at one level."""
     study = evidence.study
-    outcomes, words = _outcomes(study)
-    if len(words) < 2:
-        return
     usual = np.bincount(outcomes, minlength=len(words)) / len(outcomes)
     heeded = [one.feature for one in evidence.report.single_importances() if is_clear(one)]
     for name in heeded[:_MOST_CHECKED]:
@@ -102,20 +105,25 @@ def _giveaways(evidence: Evidence) -> Iterator[tuple[list[str], str]]:
                 break
 
 
-def _outcomes(study: Study) -> tuple[Indices, list[str]]:
-    """The classes; or whether a number lies above its least value, if many rows have that."""
+def _outcomes(study: Study) -> Iterator[tuple[Indices, list[str]]]:
+    """Give each row's outcome, and the words for each outcome.
+
+    A numeric target has two outcomes if many rows have its least value: that value, and any other.
+    """
     y, classes = study.data.y, study.scope.info.classes
     assert y is not None
     if classes:
-        return y, [f"the class {label!r}" for label in classes]
-    least = y[:, 0].min()
-    is_above, text = y[:, 0] > least, point_text(float(least))
-    words = [f"a target of {text}", f"a target above {text}"]
-    return is_above.astype(int), words if np.mean(~is_above) >= _USUAL_SHARE else []
+        yield y, [f"the class {label!r}" for label in classes]
+        return
+    for position, target in enumerate(y.T):
+        is_above, text = target > target.min(), point_text(float(target.min()))
+        name = "a target" if y.shape[1] == 1 else f"target {position} at a value"
+        if is_above.any() and np.mean(~is_above) >= _USUAL_SHARE:
+            yield is_above.astype(int), [f"{name} of {text}", f"{name} above {text}"]
 
 
 def _telling_rows(feature: Feature) -> Iterator[tuple[Mask, str, bool]]:
-    """Sets of rows, how to say which they are, and whether that is just one level of several."""
+    """Give sets of rows, each with its description and whether it is one level of several."""
     codes = feature.codes
     if (codes < 0).any():
         yield codes >= 0, "is filled", False
@@ -141,9 +149,13 @@ IDENTIFIER = FindingKind("identifier", "warning", "the use of {} as a feature", 
 
 @RULES.finding(IDENTIFIER)
 def identifiers(evidence: Evidence) -> Iterator[Finding]:
-    """Only those that the model heeds, or would heed if it knew these rows' values."""
+    """Find the identifiers that the model uses, or would use if it knew these rows' values."""
     study = evidence.study
-    heeded = {*evidence.used, *evidence.out_of_range, *evidence.warned_of("unseen_levels")}
+    heeded = {
+        *evidence.used,
+        *evidence.out_of_range,
+        *(evidence.report.warned_of("unseen_levels") or ()),
+    }
     columns = study.scope.positions(n for n in evidence.report.params.features or () if n in heeded)
     if names := [f.name for f in map(study.data.feature, columns) if _identifies(f)]:
         looks, it = ("looks like an identifier", "it")
@@ -170,18 +182,26 @@ def _identifies(feature: Feature) -> bool:
     # Amounts too can all differ, but not where chance would have made some of them meet.
     width = float(values[-1]) - float(values[0]) + 1
     is_sorted = abs(np.sign(np.diff(feature.numbers[feature.present].astype(float))).mean()) > 0.99
-    return n_distinct == n_rows and (is_sorted or n_rows**2 / (2 * width) >= _ID_REPEATS)
+    is_dense = n_rows**2 / (2 * width) >= _ID_REPEATS
+    return n_distinct == n_rows and (is_dense or (is_sorted and _is_even(values)))
+
+
+def _is_even(ordered: Array) -> bool:
+    """Serial numbers fill their range evenly. An amount that a table is sorted by does not."""
+    places = (ordered.astype(float) - ordered[0]) / np.ptp(ordered.astype(float))
+    gap = np.abs(places - np.linspace(0, 1, len(places))).max()
+    return bool(gap < max(_EVEN_GAP, _EVEN_ERRORS / np.sqrt(len(places))))
 
 
 @RULES.finding(OUTSIDE_TRAINING_RANGE)
 def outside_range(evidence: Evidence) -> Iterator[Finding]:
-    """Features that move nothing on these rows, and do on just one side of them."""
+    """Find the features that move nothing on these rows, and do on just one side of them."""
     if found := evidence.out_of_range:
         sides = " or ".join(sorted(set(found.values())))
         message = (
             f"Outside the training range: all these rows lie {sides} every value of "
             f"{named(list(found))} at which the model's answer changes. The model does use "
-            f"{'it' if len(found) == 1 else 'them'}, but treats every row like the edge of its "
-            "training data."
+            f"{'it' if len(found) == 1 else 'them'}, but treats every row as if it lay at the edge "
+            "of the training data."
         )
         yield OUTSIDE_TRAINING_RANGE(message, found)

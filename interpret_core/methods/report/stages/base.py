@@ -89,6 +89,10 @@ class Stage:
         """Draw its part of the page. `part` is the report's field, and is never empty."""
         yield from part.sections()
 
+    def unchecked(self, report: "ReportResult") -> Iterator[str]:
+        """Say what it did not look for and why, so that nobody takes that for "none found"."""
+        return iter(())
+
     def rows(self, part: Any) -> list[Row]:
         """Give its rows of the report's tidy table."""
         frame = part.to_frame().rename(columns=_RENAMED)

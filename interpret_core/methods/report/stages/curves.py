@@ -8,12 +8,17 @@ import numpy as np
 
 from interpret_core.data.grids import interval_edges, log_scale, nearest, tally
 from interpret_core.display.sections import Section
+from interpret_core.display.text import named
 from interpret_core.methods.effects.ale import Ale
 from interpret_core.methods.effects.conditional_dependence import ConditionalDependence
 from interpret_core.methods.effects.effect import by_subject, curve_chart, line
-from interpret_core.methods.effects.partial_dependence import PartialDependence
+from interpret_core.methods.effects.partial_dependence import (
+    PartialDependence,
+    PartialDependenceResult,
+)
 from interpret_core.methods.effects.result import CURVES_LEGEND, EffectResult
 from interpret_core.methods.report.matching import counterpart, matches
+from interpret_core.methods.report.outputs import left_out, outputs_note
 from interpret_core.methods.report.params import ReportParams
 from interpret_core.methods.report.sizing import MOST_OUTPUTS, Share, Sizing
 from interpret_core.methods.report.stages.base import (
@@ -35,7 +40,7 @@ if TYPE_CHECKING:
 _ICE_ROWS = 30
 RAW_SCORE = " The raw score is on the model's link scale, such as log-odds or a logarithm."
 _CURVES = (
-    "Partial dependence (PD) gives every row the same value; the faint grey marks are single rows "
+    "Partial dependence (PD) gives every row the same value; the faint grey marks are random rows "
     "(ICE). Accumulated local effects (ALE) change rows only a little, and are drawn at PD's "
     "level. The M-plot is the mean prediction of the rows near each value, so it includes the "
     "effects of whatever goes with the feature. Each chart has its own scale."
@@ -43,7 +48,7 @@ _CURVES = (
 
 
 class _Curves(Stage):
-    """ALE, and what the other curves have in common with it."""
+    """Draws ALE. The stages of the other curves differ from it in a few points."""
 
     def choose(self, context: Context, earlier: Earlier) -> Run | None:
         if not (leading := leading_features(context, earlier)):
@@ -72,10 +77,23 @@ class _Dependence(_Curves):
         own = {"features": run.chosen, "grid_values": dict(_grids(context, run.chosen)) or None}
         return own | ({"ice": _ICE_ROWS} if context.sizing.n_outputs <= MOST_OUTPUTS else {})
 
-    def sections(self, part: EffectResult, report: "ReportResult") -> Iterator[Section]:
+    def sections(self, part: PartialDependenceResult, report: "ReportResult") -> Iterator[Section]:
         if report.ale:
-            n_classes = len(report.classes or ())
-            yield from _sections(part, report.ale, report.conditional_dependence, n_classes)
+            note = outputs_note(part, report)
+            if (n_rows := min(part.n_rows or 0, report.ale.n_rows or 0)) != report.n_rows:
+                note += f" Each curve rests on a random sample of at least {n_rows:,} rows."
+            for one in _sections(part, report.ale, report.conditional_dependence):
+                yield replace(one, note=one.note + note)
+
+    def unchecked(self, report: "ReportResult") -> Iterator[str]:
+        if not report.params.top:
+            yield "the features' curves ('top' is 0)"
+        elif report.warned_of("no_effects") is not None:
+            yield "the features' curves (the model gives only labels)"
+        elif report.partial_dependence and (others := left_out(report.partial_dependence, report)):
+            yield f"the curves of {others} (name them in 'outputs')"
+        if names := report.warned_of("feature_skipped"):
+            yield f"the curves of {named(names)} (see the warnings)"
 
     def _cost_per_row(self, sizing: Sizing, leading: tuple[int, ...]) -> int:
         return sizing.n_points(leading, sizing.bins * 3 // 2) * _n_scales(sizing)
@@ -150,15 +168,13 @@ def _filled(edges: Array, ordered: Array, bins: int) -> Array:
 
 
 def _sections(
-    dependences: EffectResult, ale: EffectResult, conditional: EffectResult | None, n_classes: int
+    dependences: EffectResult, ale: EffectResult, conditional: EffectResult | None
 ) -> Iterator[Section]:
     n_outputs = len(by_subject(dependences.effects)[0])
     if n_outputs > MOST_OUTPUTS:
-        some = f" These are {n_outputs} of the {n_classes} classes; 'outputs' names others."
         for heading, own in (("Partial dependence", dependences), ("Local effects (ALE)", ale)):
             section = next(own.sections())
-            note = section.note + some * (n_classes > n_outputs)
-            yield Section(f"{heading} of the leading features", note, section.charts)
+            yield Section(f"{heading} of the leading features", section.note, section.charts)
         return
     charts = []
     for one in matches(dependences.effects, ale.effects):

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from interpret_core.display.sections import MOST_BARS, Section, left_out
+from interpret_core.display.text import named
 from interpret_core.methods.effects.partial_dependence import PartialDependence
 from interpret_core.methods.importance.permutation import PermutationImportance, PermutationResult
 from interpret_core.methods.report import ranking
+from interpret_core.methods.report.notices import FEATURES_LEFT_OUT
 from interpret_core.methods.report.params import ReportParams
-from interpret_core.methods.report.sizing import Share
+from interpret_core.methods.report.sizing import MOST_RANKED_OUTPUTS, Share
 from interpret_core.methods.report.stages.base import Context, Earlier, Run, Stage, is_scored
 from interpret_core.planning.results import Importance
 from interpret_core.planning.scope import Scope
@@ -28,7 +30,7 @@ _OWN_LABELS = " With no target, accuracy is the share of rows that keep the mode
 
 
 class _Grouped(Stage):
-    """Permutation importance, with associated columns shuffled together."""
+    """Measures permutation importance, with associated columns shuffled together."""
 
     def resolve(self, params: ReportParams, scope: Scope) -> dict[str, Any]:
         return self.method.resolve(self.params(params), scope) if is_scored(params, scope) else {}
@@ -45,9 +47,17 @@ class _Grouped(Stage):
     def sections(self, part: PermutationResult, report: "ReportResult") -> Iterator[Section]:
         singles = report.single_importances()
         renamed = [_strongest_first(one, singles) for one in part.importances]
-        sample = f" This is on a sample of {part.n_rows:,} rows." * (part.n_rows != report.n_rows)
+        sample = f" This is measured on {part.n_rows:,} random rows." * (
+            part.n_rows != report.n_rows
+        )
         for one in islice(part.model_copy(update={"importances": renamed}).sections(), 1):
             yield replace(one, note=one.note + sample + _OWN_LABELS * (not report.scores))
+
+    def unchecked(self, report: "ReportResult") -> Iterator[str]:
+        if not report.scores:
+            yield "leaks, calibration and weak spots (no score)"
+        if names := report.warned_of(FEATURES_LEFT_OUT):
+            yield f"{named(names)} (not in 'features')"
 
     def _sized(self, context: Context, chosen: tuple[int, ...]) -> Run:
         params, sizing, share = context.params, context.sizing, self.share
@@ -66,7 +76,7 @@ class _Grouped(Stage):
 
 
 class _Ungrouped(_Grouped):
-    """The members of those groups, each shuffled alone."""
+    """Shuffles each member of those groups alone."""
 
     def resolve(self, params: ReportParams, scope: Scope) -> dict[str, Any]:
         return {}
@@ -85,6 +95,9 @@ class _Ungrouped(_Grouped):
 
     def field(self, context: Context, result: Any) -> Any:
         return result
+
+    def unchecked(self, report: "ReportResult") -> Iterator[str]:
+        return iter(())
 
     def sections(self, part: PermutationResult, report: "ReportResult") -> Iterator[Section]:
         note = (
@@ -105,13 +118,13 @@ class _Screening(Stage):
             return None
         sizing, columns = context.sizing, context.study.scope.positions(context.params.features)
         rows = sizing.rows(self.share, sizing.n_points(columns, _SCREENING_POINTS))
-        return self.run(max_rows=rows, outputs=sizing.outputs)
+        return self.run(max_rows=rows, outputs=sizing.liveliest(MOST_RANKED_OUTPUTS))
 
     def own_params(self, context: Context, run: Run) -> dict[str, Any]:
         return {"grid_size": _SCREENING_POINTS}
 
 
-# The three never take more than this one share between them.
+# A report runs either the two kinds of importance or the screening, on this one share.
 _SHARE = Share(0.4, 500)
 GROUPED = _Grouped(
     "permutation_importance", PermutationImportance, share=_SHARE, topic="importances", place=10
@@ -124,7 +137,7 @@ RANKING = (GROUPED, UNGROUPED, SCREENING)
 def used_features(context: Context, earlier: Earlier) -> tuple[int, ...]:
     """Give the positions of the features that move the model, from the most important down."""
     if _needs_screening(context):
-        names = ranking.widest(earlier[SCREENING].effects) if earlier[SCREENING] else []
+        names = ranking.widest(earlier[SCREENING]) if earlier[SCREENING] else []
     else:
         ranked = ranking.single_importances(earlier[GROUPED], earlier[UNGROUPED])
         wanted = set(context.params.features or ()) - set(ranking.unmoved(ranked))

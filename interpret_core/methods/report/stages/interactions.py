@@ -56,7 +56,15 @@ class _Search(Stage):
         }
 
     def sections(self, part: InteractionResult, report: "ReportResult") -> Iterator[Section]:
-        yield _section(part, report.pair_ale)
+        yield _section(part, report.pair_ale, report.n_rows)
+
+    def unchecked(self, report: "ReportResult") -> Iterator[str]:
+        if not report.params.pairs:
+            yield "interactions ('pairs' is 0)"
+        elif report.params.top < 2:
+            yield "interactions ('top' is under 2)"
+        elif report.warned_of("no_effects") is not None:
+            yield "interactions (the model gives only labels)"
 
 
 class _Surfaces(Stage):
@@ -97,15 +105,18 @@ SEARCH = _Search(
 SURFACES = _Surfaces("pair_ale", Ale, needs=(SEARCH,), share=Share(0.04, 500), has_warnings=False)
 
 
-def _section(search: InteractionResult, pair_ale: EffectResult | None) -> Section:
+def _section(
+    search: InteractionResult, pair_ale: EffectResult | None, n_rows: int | None
+) -> Section:
+    rows = f"{search.n_rows:,} {'rows' if search.n_rows == n_rows else 'random rows'}"
     n_features = len(search.params.features or ())
     sought = (
-        f"Pairs among the {n_features} leading features were sought on {search.n_rows:,} rows. "
+        f"Pairs among the {n_features} most important features were searched, on {rows}. "
         "Friedman's H² is the share of a pair's joint effect that its separate effects do not "
         "explain."
     )
     if not pair_ale:
-        return Section("Interactions", f"{sought} None stands out enough to draw.")
+        return Section("Interactions", f"{sought} No pair is strong enough to draw.")
     charts = []
     for effects in by_subject(pair_ale.effects):
         by_output = {one.output: one for one in effects}
@@ -115,7 +126,7 @@ def _section(search: InteractionResult, pair_ale: EffectResult | None) -> Sectio
         best = max(drawn, key=lambda one: one.strength)
         effect = by_output.get(best.output, effects[0])
         notes = [f"H² = {number(best.h2, digits=2)}"]
-        notes += [f"One of {len(own)} outputs"] * (len(own) > 1)
+        notes += [f"The strongest of {len(own)} outputs"] * (len(own) > 1)
         charts.append(pair_chart([effect], pair_ale.scale, True, *notes))
     note = (
         " Colour is what a pair adds to its two separate effects (second-order ALE). Crosses mark "

@@ -6,7 +6,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from interpret_core.display.sections import Section
-from interpret_core.methods.report.sizing import MOST_OUTPUTS, Share
+from interpret_core.methods.report.outputs import outputs_note
+from interpret_core.methods.report.sizing import MOST_OUTPUTS, MOST_RANKED_OUTPUTS, Share
 from interpret_core.methods.report.stages.base import (
     Context,
     Earlier,
@@ -51,7 +52,10 @@ class _Shapley(Stage):
             background = _SLOW_BACKGROUND
             cost = 4 * background * (len(kept) + 1 if kept else n_features)
             rows = min(rows, self.share.rows(budget, cost))
-        rows, outputs = min(rows, sizing.n_rows), sizing.liveliest(MOST_OUTPUTS)
+        outputs = (
+            sizing.outputs if context.params.metrics else sizing.liveliest(MOST_RANKED_OUTPUTS)
+        )
+        rows = min(rows, sizing.n_rows)
         return self.run(kept, max_rows=rows, background_rows=background, outputs=outputs)
 
     def own_params(self, context: Context, run: Run) -> dict[str, Any]:
@@ -72,8 +76,20 @@ class _Shapley(Stage):
         return result.model_copy(update={"data": data})
 
     def sections(self, part: ShapleyResult, report: "ReportResult") -> Iterator[Section]:
-        if len(part.data) > _FEW_ROWS:
-            yield from _sections(part, bool(report.scores))
+        """Shapley importances stand in where no score gives permutation importances."""
+        if len(part.data) <= _FEW_ROWS:
+            return
+        importance, rows = islice(part.sections(), 2)
+        others = outputs_note(part, report)
+        if not report.scores:
+            yield replace(importance, note=importance.note + others)
+        how, is_sample = "exact" if part.exact else "estimated", part.n_rows != report.n_rows
+        note = (
+            f"What each feature adds to a row's prediction, for {part.n_rows:,} "
+            f"{'random rows' if is_sample else 'rows'}. The values are {how}, against a background "
+            f"of {part.background_rows:,} of those rows. {rows.note}"
+        )
+        yield replace(rows, note=note + others + RAW_SCORE * (part.scale == "raw"))
 
     def rows(self, part: ShapleyResult) -> list[Row]:
         return [dict(i, part=self.name, value=i.mean) | bounds(i.ci) for i in part.importances]
@@ -82,20 +98,3 @@ class _Shapley(Stage):
 SHAPLEY = _Shapley(
     "shapley", Shapley, needs=RANKING, share=Share(0.1, 20), place=50, has_warnings=False
 )
-
-
-def _sections(shapley: ShapleyResult, has_importances: bool) -> Iterator[Section]:
-    """Shapley importances stand in where no score gives permutation importances."""
-    importance, rows = islice(shapley.sections(), 2)
-    if not has_importances:
-        yield importance
-    how = "exact" if shapley.exact else "estimated"
-    note = (
-        f"What each feature adds to a row's prediction, for a sample of {len(shapley.data):,} "
-        f"rows. The values are {how}, against a background of {shapley.background_rows:,} of "
-        "those. The colour is the rank of the row's own value, and grey where that is a category "
-        "or is missing."
-    )
-    if len(shapley.attributions) > 1:
-        note += f" Each chart is for one class or target, and there are at most {MOST_OUTPUTS}."
-    yield replace(rows, note=note + RAW_SCORE * (shapley.scale == "raw"))

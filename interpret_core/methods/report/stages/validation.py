@@ -32,6 +32,7 @@ from interpret_core.methods.report.stages.importance import (
     used_features,
 )
 from interpret_core.methods.summary import bounds
+from interpret_core.metrics.words import metric_words
 from interpret_core.notices import Notice
 from interpret_core.planning.labelled import every_row
 from interpret_core.planning.params import Params
@@ -62,6 +63,12 @@ class _Performance(Stage):
 
     def sections(self, part: PerformanceResult, report: "ReportResult") -> Iterator[Section]:
         yield from part.details()
+
+    def unchecked(self, report: "ReportResult") -> Iterator[str]:
+        if report.performance and not report.performance.calibration:
+            yield "calibration (the model predicts no mean, quantile or probability)"
+        if not report.params.protected:
+            yield "fairness (no 'protected' columns)"
 
 
 class _Drift(Stage):
@@ -100,6 +107,14 @@ class _Drift(Stage):
             heading = f"Against the reference: {one.heading[0].lower()}{one.heading[1:]}"
             yield replace(one, heading=heading)
 
+    def unchecked(self, report: "ReportResult") -> Iterator[str]:
+        if not report.drift:
+            yield "drift (no 'reference')"
+        elif all(one.change is None for one in report.drift.scores):
+            yield "a drop in score (the two tables do not both have a score)"
+        elif blind := [metric_words(one.metric) for one in report.drift.scores if one.ci is None]:
+            yield f"a drop in the {' or the '.join(blind)} (no interval)"
+
     def rows(self, part: DriftResult) -> list[Row]:
         scores = [
             {"part": "drift.scores", "metric": one.metric, "value": one.change} | bounds(one.ci)
@@ -136,6 +151,10 @@ class _Monotonicity(Stage):
 
     def sections(self, part: list[Monotonicity], report: "ReportResult") -> Iterator[Section]:
         yield monotonicity_section(part)
+
+    def unchecked(self, report: "ReportResult") -> Iterator[str]:
+        if not report.monotonicity:
+            yield "each row's direction (no 'expect')"
 
     def rows(self, part: list[Monotonicity]) -> list[Row]:
         return _measures(self.name, part, "share", "largest")

@@ -20,7 +20,8 @@ def test_the_verdict():
     y = (1.3 * X.a - X.b + normal(400, "n", 1).n > 0).rename("bad")
     result = report(LogisticRegression().fit(X, y), X, y, np.ones(400))
     verdict = dict(result.opening().verdict)
-    assert list(verdict) == ["Model", "How good", "What drives it", "Which way", "To check"]
+    lines = ["Model", "How good", "What drives it", "Which way", "To check", "Not checked"]
+    assert list(verdict) == lines
     assert all(word in verdict["Model"] for word in ("LogisticRegression", "'bad'", "400 rows"))
     assert verdict["How good"].startswith(f"Log loss is {-result.scores[0].value:.3f} ")
     assert "rises with 'a'" in verdict["Which way"]
