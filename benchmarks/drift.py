@@ -13,7 +13,7 @@ LEAST_FOUND, MOST_CLAIMED = 0.9, 0.05
 
 
 def main(n_runs=40):
-    """The two tables that do not differ get three times the runs, to show a rate of 5%."""
+    """Tables that do not differ get three times the runs, to show a rate of 5%."""
     print(f"| Planted | Claim | Due | {' | '.join(MODELS)} |\n|{'---|' * (3 + len(MODELS))}")
     holds = True
     for truth, (wanted, unwanted) in TRUTHS.items():

@@ -20,6 +20,8 @@ MODELS = {
 # For each kind of change, the claim that must be made and those that must not.
 TRUTHS = {
     "nothing": (None, ("drift", "score_dropped", "outside_training_range")),
+    "nothing, in 20 rows": (None, ("drift", "score_dropped", "outside_training_range")),
+    "targets for low predictions only": (None, ("score_dropped",)),
     "a shifted feature": ("drift", ()),
     "other shares of levels": ("drift", ("outside_training_range",)),
     "more gaps": ("drift", ("outside_training_range",)),
@@ -64,9 +66,11 @@ def claims(family, truth, seeds):
     """In how many runs each code is found."""
     found, target = Counter(), 2 if family == "boosting" else 1
     for seed in seeds:
-        now, then = draw([seed, 1], truth), draw([seed, 2])
-        result = core.drift(
-            fitted(family), now[0], now[target], reference=then[0], reference_y=then[target]
-        )
+        now = draw([seed, 1], truth, 20 if truth == "nothing, in 20 rows" else N_ROWS)
+        then, model, y = draw([seed, 2]), fitted(family), pd.Series(now[target])
+        if truth == "targets for low predictions only":
+            own = model.predict_proba(now[0])[:, 1] if target == 2 else model.predict(now[0])
+            y = y.astype(object if target == 2 else float).where(own < np.median(own))
+        result = core.drift(model, now[0], y, reference=then[0], reference_y=then[target])
         found.update(one.code for one in result.findings)
     return found

@@ -19,6 +19,8 @@ from interpret_core.types import Floats
 
 # A table that keeps fewer rows than this, once the unlike ones are set aside, has no match.
 _FEWEST_ALIKE = 20
+# Fewer rows than this can miss a skewed tail, and then show too little spread.
+_FEW_ROWS = 200
 
 
 class Estimate(NamedTuple):
@@ -56,8 +58,11 @@ def difference_interval(pairs: Sequence[Sequence[Estimate]]) -> tuple[float, flo
     for ours, theirs in pairs:
         if ours.variance is None or theirs.variance is None:
             return None
-        error = (ours.variance + theirs.variance) ** 0.5
-        half = critical_value(min(ours.n_rows, theirs.n_rows)) * error
+        both = sorted([(ours.n_rows, ours.variance), (theirs.n_rows, theirs.variance)])
+        (n, of_smaller), (m, of_larger) = both
+        if n < min(m, _FEW_ROWS):
+            of_smaller = max(of_smaller, of_larger * m / n)
+        half = critical_value(n) * (of_smaller + of_larger) ** 0.5
         ends += [ours.value - theirs.value - half, ours.value - theirs.value + half]
     return min(ends), max(ends)
 

@@ -141,6 +141,12 @@ def test_p_values_of_sparse_tables_are_not_too_small(n, m, n_bins):
     assert (values < 0.01).mean() <= 0.02
 
 
+def test_a_small_batch_that_misses_a_skewed_tail_has_not_moved():
+    model, then = formula(lambda X: expit(1.5 * X.a - 3), THEN), THEN[:300]
+    batches = (normal(8, "ab", [seed, 1]) for seed in range(60))
+    assert sum("drift" in found(core.drift(model, now, reference=then)) for now in batches) <= 2
+
+
 def test_new_identifiers_have_not_shifted():
     X = normal(600, "a").assign(key=[f"K{n:04}" for n in range(600)])
     result = core.drift(formula(lambda X: X.a, X), X[300:], reference=X[:300])
