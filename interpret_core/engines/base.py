@@ -74,7 +74,7 @@ class Engine(ABC):
         return {response: self._baseline[response] for response in responses}
 
     def scored(self, change: Change | None, responses: Collection[Response]) -> Predictions:
-        """What is held against the targets: the answers to a change or to none, with any offset."""
+        """Return the answers to a change, or to none, with any offset added, ready to score."""
         offset = self.data.offset
         asked: Collection[Response] = responses if offset is None else ["raw"]
         if change is None:
@@ -86,7 +86,7 @@ class Engine(ABC):
         return self.model.with_offset(answers["raw"], offset, responses)
 
     def settle_ties(self, change: Change | None, answers: Predictions) -> Predictions:
-        """The answers to a change, or to none, in the very order that the model's own have."""
+        """Mend near ties, so that `answers` rank the rows exactly as the model's own would."""
         return answers
 
     def copies_per_block(self, n_rows: int) -> int:

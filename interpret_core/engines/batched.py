@@ -83,7 +83,7 @@ class BatchedEngine(Engine):
         picks: list[Indices],
         responses: Collection[Response],
     ) -> Predictions:
-        """Each of the rows with its own picks, as (rows, outputs)."""
+        """Predict the rows, each with the values that it picks, as (rows, outputs)."""
         n_batches = -(-len(rows) // self._batch_rows)
         respond, answers = self._responder(pools, responses), []
         for batch, *chosen in zip(
@@ -122,7 +122,7 @@ class BatchedEngine(Engine):
 
 
 def identity_codes(column: "pd.Series[Any]") -> Indices:
-    """Equal where no model could tell the values apart. Imputers do tell None from NaN."""
+    """Give one code to values that no model can tell apart. Imputers tell None from NaN."""
     codes = pd.factorize(column)[0] + 2
     if column.dtype == object:
         codes[np.equal(column.to_numpy(), None)] = 0  # type: ignore[call-overload]

@@ -52,7 +52,7 @@ class LinearEngine(AdditiveEngine):
         return np.asarray(self.terms(table).sum(axis=0).T + self._intercepts)
 
     def terms(self, table: Floats) -> Floats:
-        """As (columns and then the constants, outputs, rows)."""
+        """Return each column's term and then the constants, as (terms, outputs, rows)."""
         return table.reshape(-1, self._n_outputs, table.shape[1])
 
     def _raw_unchanged(self) -> Floats:

@@ -46,7 +46,7 @@ class PipelineEngine(BatchedEngine):
         self.encoding.table = self._encoded_rows.T
 
     def respond_to(self, table: Floats, response: Response) -> Floats:
-        """(rows, outputs), for any rows in the terms of `encoding`."""
+        """Predict rows that are encoded as `encoding.table` is, as (rows, outputs)."""
         inputs = self._in_form(np.ascontiguousarray(table.T))
         return self.model.respond(inputs, [response], self._n_done)[response]
 
@@ -66,7 +66,7 @@ class PipelineEngine(BatchedEngine):
         return respond
 
     def _in_form(self, stacked: Floats) -> Any:
-        """As the transformers would have handed it on."""
+        """Give the numbers the container that the transformers return."""
         if isinstance(self._form, pd.DataFrame):
             return pd.DataFrame(stacked, columns=self._form.columns, copy=False)
         return sparse.csr_matrix(stacked) if sparse.issparse(self._form) else stacked

@@ -34,7 +34,7 @@ class Refitter:
         self.responses, self.checkpoint = responses, checkpoint
 
     def predict(self, fold: int, subsets: Sequence[Sequence[int]]) -> Predictions:
-        """For the fold's test rows, as (subsets, rows, outputs)."""
+        """Fit on each subset of columns, and predict the test rows as (subsets, rows, outputs)."""
         answers = [self._refit(self.splits[fold], sorted(columns)) for columns in subsets]
         return {name: np.stack([answer[name] for answer in answers]) for name in self.responses}
 

@@ -41,20 +41,20 @@ class BoosterPredictor(Predictor):
 
     @abstractmethod
     def _ask(self, inputs: Any, *, raw: bool) -> Array:
-        """The library's own output, after its link or before it."""
+        """Return the library's own output, or with `raw` its score before the link."""
 
     @abstractmethod
     def _ask_as_owner(
         self, whole: Estimator, inputs: Any, offset: Floats | None, *, raw: bool
     ) -> tuple[Array, bool]:
-        """The same by the object's public method, and whether that took the offset."""
+        """Return the output of the model's public method, and whether it includes the offset."""
 
     @abstractmethod
     def _was_weighted(self) -> bool:
         """Whether its trees show that the rows had weights."""
 
     def _set_task(self, n_classes: int | None, n_scores: int, options: ModelOptions) -> None:
-        """`n_classes` is what the objective implies. A wrapper or the owner may know better."""
+        """Set the classes and scales. A wrapper or `options` overrides the objective's count."""
         if not self.is_bare:
             own = getattr(self.estimator, "classes_", None)
             self.classes = None if own is None else list(own)

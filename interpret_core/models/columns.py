@@ -48,7 +48,7 @@ def untouched(origins: Sequence[Origin]) -> set[int]:
 
 @dataclass
 class Columns:
-    """Each is known by its position among the model's features."""
+    """What a model records about its columns. A column is its position among the features."""
 
     # The levels seen in training; a gap among them is None or NaN.
     levels: Levels = field(default_factory=dict)

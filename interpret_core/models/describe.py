@@ -71,13 +71,22 @@ def _classes(final: Predictor, given: list[Label] | None) -> list[Label] | None:
         fault = f"This {final.name} is a regressor. Leave 'classes' out."
     elif len(set(given)) != len(own) or len(given) != len(own):
         fault = f"The model has {len(own)} classes. Give 'classes' that many different labels."
-    elif isinstance(own[0], str) and set(own) & set(given):
+    elif _would_mislabel(own, given):
         fault = (
             f"The model has labels of its own, in the order {listing(own)}. Leave 'classes' out."
         )
     else:
         return given
     raise InputError("invalid_params", fault)
+
+
+def _would_mislabel(own: list[Label], given: list[Label]) -> bool:
+    """Only the codes 0, 1 and so on may be given new labels among their own."""
+    if isinstance(own[0], str):
+        return bool(set(own) & set(given))
+    are_codes = not isinstance(own[0], bool) and own == list(range(len(own)))
+    ours, theirs = ([str(c).lower().removesuffix(".0") for c in labels] for labels in (own, given))
+    return not are_codes and ours != theirs and set(ours) == set(theirs)
 
 
 def _default_metrics(final: Predictor, loss: Loss) -> list[str]:

@@ -7,9 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from interpret_core.errors import InputError, listing
+from interpret_core.errors import InputError
 from interpret_core.models.info import ModelOptions
-from interpret_core.models.portable.answers import label_positions, require_ranking, split_answers
+from interpret_core.models.portable.answers import (
+    has_text,
+    label_positions,
+    require_ranking,
+    split_answers,
+)
 from interpret_core.models.predictor import Predictor, both_classes, calling_model, several_labels
 from interpret_core.types import Array, Estimator, Label, Predictions, Response
 
@@ -41,7 +46,7 @@ def from_function(
 
 
 class FunctionPredictor(Predictor):
-    """It goes by scikit-learn's names where the object has them, and tries out the rest."""
+    """Reads scikit-learn's attributes where the object has them, and learns the rest by trial."""
 
     needs_trial = True
 
@@ -75,18 +80,18 @@ class FunctionPredictor(Predictor):
         with calling_model():
             if self._probabilities and self.classes is None:
                 self.classes = list(range(both_classes(self._probabilities(inputs)).shape[1]))
-            labels, numbers = split_answers(self.estimator.predict(inputs), self.classes)
+            given = self.estimator.predict(inputs)
+            labels, numbers = split_answers(given, self.classes)
         if labels is not None:
             self._gives_both = numbers is not None and not self._probabilities
             self.scales = ["probability"] if self._gives_both else self.scales
             return
         answers = np.asarray(numbers)
-        if self.classes is None and answers.dtype.kind not in "biuf":
+        if self.classes is None and (answers.dtype.kind not in "biuf" or has_text(given)):
             raise InputError(
                 "unsupported_model",
-                f"The {self.name} predicts {listing(answers.ravel().tolist(), 1)}, not numbers, "
-                "and does not list its classes. Pass from_function(model.predict, features, "
-                "classes).",
+                f"The {self.name} predicts labels, and does not list its classes. "
+                "Pass from_function(model.predict, features, classes).",
             )
         if self.classes is None:
             self.n_outputs = int(np.prod(answers.shape[1:]))

@@ -13,29 +13,34 @@ class ModelInfo(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
     estimator: str
-    """The class of the step that predicts."""
+    """The class name of the model, or of its pipeline's last step."""
     task: Task
+    """Whether the model is a regressor, or a classifier of two classes or of more."""
     features: list[str] | None
     """The columns that the model takes, or null if it was fitted without names."""
     n_features: int
+    """The number of columns that the model takes."""
     classes: list[Label] | None
+    """A classifier's labels, in the order of its probabilities. It is null for a regressor."""
     n_outputs: int
-    """The number of targets."""
+    """How many numbers a regressor predicts for each row. It is 1 for a classifier."""
     abilities: list[str]
-    """Such as `probability`, `raw`, `offset`, `refit`, `weighted_refit` and `trees`."""
+    """What the model supports: it gives a `probability`, has a `raw` scale, takes an `offset`,
+    allows a `refit` or a `weighted_refit`, or is made of `trees`."""
     default_metrics: list[str]
-    """Empty if no metric suits the model's own loss; a request must then name one."""
+    """The metrics that are used when a request names none. If no metric suits the model's loss,
+    the list is empty and a request must name one."""
     statistic: str = "mean"
-    """What it predicts of the target: `mean`, `quantile`, `expectile`, `rank` or `survival`.
-    A detector of outliers has no target, and says `anomaly`."""
+    """What the model predicts about the target: `mean`, `quantile`, `expectile`, `rank` or
+    `survival`. For a detector of outliers, which has no target, it is `anomaly`."""
     quantiles: list[float] | None = None
-    """For each output, the quantile or expectile that it predicts."""
+    """The quantile or expectile that each output predicts, or null for any other model."""
     tweedie_power: float | None = None
-    """The power of the Tweedie deviance that it was trained on."""
+    """The power of the Tweedie deviance that the model was trained on, or null."""
 
     @property
     def n_targets(self) -> int:
-        """Several quantiles are all of one target."""
+        """The number of target columns. Outputs for several quantiles share one target."""
         return 1 if len(set(self.quantiles or ())) > 1 else self.n_outputs
 
     @property
@@ -44,7 +49,7 @@ class ModelInfo(BaseModel):
 
 
 class ModelOptions(BaseModel):
-    """What a model's owner can say that its file cannot."""
+    """Facts that a model's file does not record, which its owner can give with the upload."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True

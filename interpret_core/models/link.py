@@ -30,7 +30,7 @@ class Link:
         return response == "raw" or (plain and response != "label")
 
     def near_ties(self, raw: Floats) -> Mask:
-        """Where the predicted class hangs on how the model itself rounds."""
+        """Mark the rows whose predicted class depends on how the model itself rounds."""
         if self.kind == "vote":  # votes are added just as the model adds them
             return np.zeros(raw.shape[:-1], dtype=bool)
         if self.kind == "logit":
@@ -117,7 +117,7 @@ def require_finite(answers: Predictions) -> Predictions:
 
 
 def logistic(scores: Floats, scale: float) -> Floats:
-    """numpy's exp is vectorised where scipy's expit is not."""
+    """Apply the logistic function with NumPy's `exp`, which is faster than SciPy's `expit`."""
     result = scores * -scale
     with np.errstate(over="ignore"):
         np.exp(result, out=result)

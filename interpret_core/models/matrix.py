@@ -10,7 +10,7 @@ from interpret_core.types import Array, Floats
 
 
 def as_matrix(inputs: Any, dtype: Any, absent: float = 0.0) -> Floats:
-    """As (columns, rows), with a `category` column as its codes."""
+    """Return an array of (columns, rows), in which a `category` column is its codes."""
     if sparse.issparse(inputs):
         cells = inputs.tocoo()
         inputs = np.full(cells.shape, absent, order="F")
@@ -22,7 +22,7 @@ def as_matrix(inputs: Any, dtype: Any, absent: float = 0.0) -> Floats:
 
 
 def as_numbers(frame: pd.DataFrame, dtype: Any) -> Floats:
-    """As (rows, columns), with a `category` column as its codes."""
+    """Return an array of (rows, columns), in which a `category` column is its codes."""
     for position, own in enumerate(frame.dtypes.tolist()):
         if isinstance(own, pd.CategoricalDtype):
             frame = frame.copy(deep=False)
@@ -32,7 +32,7 @@ def as_numbers(frame: pd.DataFrame, dtype: Any) -> Floats:
 
 
 def as_text(column: "pd.Series[Any]", gap: str = "") -> Array:
-    """As Python strings. A whole number has no decimals, whatever type holds it."""
+    """Return Python strings. A whole number gets no decimals, whatever type holds it."""
     codes, distinct = pd.factorize(column)
     whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in distinct.tolist())
     return np.array([*map(str, whole), gap], dtype=object)[codes]

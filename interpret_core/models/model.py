@@ -18,7 +18,7 @@ from interpret_core.models.describe import describe
 from interpret_core.models.function import Function
 from interpret_core.models.info import ModelOptions
 from interpret_core.models.link import require_finite
-from interpret_core.models.portable.frames import Frames
+from interpret_core.models.portable.frames import Frames, with_none
 from interpret_core.models.predictor import Predictor, are_probabilities, calling_model, quiet
 from interpret_core.models.scikit_learn.steps import Steps
 from interpret_core.models.scikit_learn.structure import resamples, runs_own_code
@@ -62,7 +62,8 @@ class Model:
         # The libraries' own steps treat pandas and polars alike, but for the gaps in `inputs`.
         self._frames: Frames | None = None
         if not isinstance(estimator, Predictor) and runs_own_code(estimator):
-            self._frames = Frames(None if isinstance(estimator, Function) else polars_rows)
+            like = None if isinstance(estimator, Function) else polars_rows
+            self._frames = Frames(estimator, like)
         if sample is not None and self.final.needs_trial:
             rows = _by_name(sample, features)
             self.call(lambda inputs: self.final.try_out(self.steps.transform(inputs)), rows)
@@ -82,7 +83,7 @@ class Model:
 
     @property
     def responses(self) -> list[Response]:
-        """Those from which the others follow."""
+        """The responses from which all the model's other responses follow."""
         if self.info.classes is None:
             return ["prediction"]
         scales: list[Response] = ["probability", "raw"]
@@ -94,7 +95,7 @@ class Model:
 
     @property
     def steps_before_splits(self) -> Steps:
-        """With the steps that a tree model keeps inside itself."""
+        """The transformers, followed by those that a tree model keeps inside itself."""
         transformers = [*self.steps.transformers, *self.final.inner_steps]
         return replace(self.steps, transformers=transformers)
 
@@ -106,7 +107,7 @@ class Model:
         is_sparse: bool = False,
         spelling: Spelling = lambda position: None,
     ) -> Self:
-        """The model as it takes these rows. With an offset, it is the model at an offset of 0."""
+        """Return a copy that knows this table's levels. With an offset, it predicts at 0."""
         twin = copy.copy(self)
         twin._takes_sparse = is_sparse and bool(np.isnan(self.final.absent))
         twin.final = self.final.for_offsets() if has_offset else self.final
@@ -120,7 +121,7 @@ class Model:
         return twin
 
     def inputs(self, frame: pd.DataFrame, kept: Mask | None = None) -> Any:
-        """The table, or the `kept` columns of it, in the form that the model was fitted on."""
+        """Return the table in the form that the model was fitted on. A refit gives `kept`."""
         known = self.columns
         if plain := known.numbers - known.typed:
             frame = _with_numbers(frame, plain)
@@ -129,7 +130,7 @@ class Model:
         if kept is not None:
             frame = frame.loc[:, kept]
         elif known.gaps_as_none:
-            frame = _with_none(frame, known.gaps_as_none)
+            frame = with_none(frame, known.gaps_as_none)
         if self._takes_sparse:
             values = frame.to_numpy()
             present = ~np.isnan(values)
@@ -175,7 +176,7 @@ class Model:
     def with_offset(
         self, raw: Floats, offset: Floats, responses: Collection[Response]
     ) -> Predictions:
-        """The responses, from raw scores at an offset of 0."""
+        """Add the offset to raw scores that lack it, and return the responses that follow."""
         assert self.final.link
         if offset.shape[1] not in (1, raw.shape[-1]):
             raise InputError(
@@ -218,7 +219,7 @@ class Model:
 
 
 def _with_numbers(frame: pd.DataFrame, positions: Collection[int]) -> pd.DataFrame:
-    """Booleans with gaps are objects, and a booster would take a `category` for its codes."""
+    """Convert to floats, as a booster refuses objects and reads a `category` as its codes."""
     dtypes = frame.dtypes.tolist()
     for position in (p for p in positions if dtypes[p].type in _NOT_NUMBERS):
         frame = frame.copy(deep=False)
@@ -236,16 +237,6 @@ def _with_markers(frame: pd.DataFrame, markers: dict[int, Any]) -> pd.DataFrame:
         elif column.dtype.kind not in "iuf" and column.dtype != object:
             continue  # a number is no marker among dates or text
         frame.isetitem(position, column.where(column.notna(), marker))  # type: ignore[arg-type]
-    return frame
-
-
-def _with_none(frame: pd.DataFrame, positions: Collection[int]) -> pd.DataFrame:
-    """A column of objects is left alone, since its owner may mean both None and NaN."""
-    frame = frame.copy(deep=False)
-    for position in positions:
-        if (column := frame.iloc[:, position]).dtype != object and column.hasnans:
-            values = pd.Series(column.to_numpy(object, na_value=None), frame.index, dtype=object)
-            frame.isetitem(position, values)  # type: ignore[arg-type]
     return frame
 
 

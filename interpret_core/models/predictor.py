@@ -1,4 +1,4 @@
-"""What every family of models answers. All but describing itself and predicting is optional."""
+"""The interface of a family of models. Only describing itself and predicting are required."""
 
 import copy
 import warnings
@@ -83,7 +83,7 @@ class Predictor(ABC):
     # From raw scores to the other responses. It is None where the model does not tell it.
     link: Link | None = None
     loss = Loss()
-    # What it takes a cell for that a sparse matrix leaves out.
+    # The value that it gives to a cell which a sparse matrix leaves out.
     absent = 0.0
     has_trees = False
     is_linear = False
@@ -105,19 +105,19 @@ class Predictor(ABC):
 
     @classmethod
     def takes(cls, estimator: Estimator) -> bool:
-        """A subclass from elsewhere may act otherwise, so it is not taken."""
+        """Whether this family reads the object. Another package's subclass may act otherwise."""
         return type(estimator).__module__.partition(".")[0] == cls.library
 
     @abstractmethod
     def predict(self, inputs: Any, response: Response) -> Any:
-        """One row of numbers for each row. A label is a position among `classes`."""
+        """Return one row of numbers for each row. A label is a position among `classes`."""
 
     def labels_from(self, probabilities: Array) -> Array | None:
-        """The labels, if the probabilities settle them, which spares a call."""
+        """Return the labels if the probabilities decide them, which saves a call of the model."""
         return None
 
     def respond(self, inputs: Any, responses: Collection[Response]) -> Predictions:
-        """Each response as (rows, outputs)."""
+        """Return each response as an array of (rows, outputs)."""
         answers: Predictions = {
             r: _as_floats(self.predict(inputs, r)) for r in responses if r != "label"
         }
@@ -130,7 +130,7 @@ class Predictor(ABC):
         return {response: answers[response] for response in responses}
 
     def ask_as_owner(self, whole: Estimator, inputs: Any, offset: Floats | None) -> OwnAnswer:
-        """Call `whole`, of which this is the last step, with nothing of ours in between."""
+        """Call the whole model as its owner would. This predictor is its last step."""
         if self.classes is None:
             return OwnAnswer("prediction", _as_floats(whole.predict(inputs)))
         if "probability" in self.scales:
@@ -142,10 +142,10 @@ class Predictor(ABC):
         """Learn from a few rows what the model does not say of itself."""
 
     def find_columns(self, origins: list[Origin], found: Columns) -> None:  # noqa: B027
-        """Add what it records about its inputs."""
+        """Add to `found` what the model records about its inputs, such as their levels."""
 
     def for_offsets(self) -> Self:
-        """The same model at an offset of 0."""
+        """Return a copy that predicts at an offset of 0, so that any offset can be added."""
         twin = copy.copy(self)
         twin.has_offset = True
         return twin
@@ -154,7 +154,7 @@ class Predictor(ABC):
         raise Unsupported("the model is no sum of trees")
 
     def split_gains(self) -> Floats:
-        """The gain of all splits on each input of its trees."""
+        """Return, for each input of the trees, the total gain of the splits on it."""
         raise Unsupported("the model has no splits")
 
     def network(self) -> Network:
@@ -165,24 +165,24 @@ class Predictor(ABC):
 
     @classmethod
     def recorded_params(cls, estimator: Estimator) -> dict[str, Any]:
-        """Parameters with which a clone repeats what `fit` was told. It may be unfitted."""
+        """Return parameters that make a clone repeat what `fit` was told, if it was fitted."""
         return {}
 
     def fit_keywords(self, clone: Estimator) -> dict[str, Any]:
-        """Arguments that the `fit` of such a clone needs as well."""
+        """Return the arguments that a clone's `fit` needs besides `recorded_params`."""
         return {}
 
     @classmethod
     def clone_for(cls, estimator: Estimator, kept: Mask) -> Estimator | None:
-        """An unfitted copy for the `kept` inputs, where scikit-learn's `clone` will not do."""
+        """Return an unfitted copy for the `kept` inputs, or None to use scikit-learn's `clone`."""
         return None
 
     def lost_in_refits(self, has_weights: bool) -> Iterator[str]:
-        """What `fit` was told, by the model's own record, that a refit cannot repeat."""
+        """Name what the model was visibly trained with, and a refit would lack."""
         yield from ()
 
     def notices(self) -> Iterator[Notice]:
-        """What the reader of any result should know about this model."""
+        """Yield the warnings that every result about this model carries."""
         yield from ()
 
     @property
@@ -222,7 +222,7 @@ def several_labels() -> InputError:
 
 
 def both_classes(probabilities: Any) -> Array:
-    """One column for each class, where a model of two gives only the second's."""
+    """Add the first class's column where a model gives only the second's probability."""
     values = np.asarray(probabilities).reshape(len(probabilities), -1)
     return np.hstack([1 - values, values]) if values.shape[1] == 1 else values
 

@@ -41,7 +41,7 @@ class StatsmodelsPredictor(Predictor):
         return probabilities if response == "probability" else self.labels_from(probabilities)
 
     def labels_from(self, probabilities: Array) -> Array:
-        return probabilities.argmax(axis=1)
+        return np.asarray(probabilities.argmax(axis=1))
 
     def ask_as_owner(self, whole: Estimator, inputs: Any, offset: Floats | None) -> OwnAnswer:
         response: Response = "probability" if self.classes else "prediction"

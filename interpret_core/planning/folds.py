@@ -40,7 +40,7 @@ def check_folds(params: FoldParams, scope: Scope) -> None:
 
 
 class Folds:
-    """scikit-learn's own, for a study's rows."""
+    """Splits a study's rows into folds, with scikit-learn's splitters."""
 
     def __init__(self, study: Study, params: FoldParams) -> None:
         assert study.data.y is not None
@@ -72,7 +72,7 @@ class Folds:
         return splits
 
     def hold_out(self, share: float) -> Split:
-        """In time, the last rows."""
+        """Hold out a share of the rows: the latest with `cv_order`, and else random ones."""
         rows = np.arange(len(self._y))
         if self._params.cv_order is not None:
             return self._forward(rows, [len(rows) - ceil(share * len(rows))], "Change 'holdout'")[0]
@@ -107,7 +107,7 @@ class Folds:
         yield Notice(code="ordered_rows", message=message, features=[])
 
     def _forward(self, rows: Indices, starts: list[int], remedy: str) -> list[Split]:
-        """A fold starts at each place in time. Rows of one moment stay together, in the later."""
+        """Start a fold at each of `starts`. Rows of one moment all go to the later fold."""
         rows = rows[np.argsort(self._times[rows], kind="stable")]
         times = self._times[rows]
         bounds = [*np.searchsorted(times, times.take(starts, mode="clip")).tolist(), len(rows)]
@@ -171,7 +171,7 @@ class Folds:
 
 
 def _neighbour_correlation(y: Array) -> float:
-    """Zero for a table that is sorted by its target, which is no order in time."""
+    """Measure how alike neighbouring targets are. It is 0 for a table sorted by its target."""
     values = y if y.ndim == 1 else y[:, 0]
     steps = np.diff(values)
     in_blocks = y.ndim == 1 and np.count_nonzero(steps) < len(np.unique(values))

@@ -1,4 +1,4 @@
-"""Holding a loaded model against its owner's own predictions, the one judge that is not us."""
+"""Checking that a loaded model reproduces the predictions that its owner supplies."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -39,13 +39,15 @@ class PredictionSample(BaseModel):
 
     model: Literal["model", "against"] = "model"
     rows: list[NonNegativeInt] = Field(min_length=1, max_length=1_000)
-    """Positions in the dataset, from 0."""
+    """The positions of the rows in the dataset, counted from 0."""
     response: Literal["prediction", "probability", "raw", "label"]
-    """`raw` is the link scale, and `label` the position of the predicted class."""
+    """What `values` holds. `raw` is the score before the link, and `label` is the position of the
+    predicted class."""
     values: list[list[float]]
-    """For each of `rows`, one number per class or target. Of two classes the second is enough."""
+    """For each of `rows`, one number for each class or target. With two classes, the second
+    class's probability is enough."""
     with_offset: bool = False
-    """Whether the job's offset was added."""
+    """Whether `values` include the job's offset."""
 
     @model_validator(mode="after")
     def _is_a_table(self) -> Self:
@@ -76,7 +78,7 @@ def check_predictions(
     limits: WorkLimits,
     checkpoint: Checkpoint = lambda: None,
 ) -> list[PredictionCheck] | None:
-    """What was checked, or `prediction_mismatch`. The request must have passed `Plan.check`."""
+    """Return what was checked, or raise `prediction_mismatch`. Call it after `Plan.check`."""
     if source is None:
         return None
     claims = [
@@ -179,7 +181,7 @@ class _Trial:
         return self._claim.response == "probability" and widths == (2, 1)
 
     def _excess(self, ours: Array) -> Floats:
-        """Each difference, in units of what is allowed."""
+        """Return each difference divided by the largest that is allowed."""
         claim = self._claim
         if claim.response == "label":
             return np.where(ours == claim.values, 0.0, np.inf)
@@ -210,7 +212,7 @@ class _Trial:
         )
 
     def _diagnoses(self, everything: Array) -> Iterator[str]:
-        """The slips that would explain every row."""
+        """Name the common mistakes that would explain the difference in every row."""
         claim, ours = self._claim, self._claimed_outputs(everything)
         if claim.columns is None or claim.response == "label":
             return

@@ -38,7 +38,7 @@ class DropResult(ImportanceResult):
 
 
 class DropImportance(RefitPlan[DropParams, DropResult], GroupPlan[DropParams, DropResult]):
-    """How far the cross-validated score falls when the model is fitted without a feature."""
+    """Measure how far the cross-validated score falls when a feature is left out of the fit."""
 
     example: ClassVar = {"cv": 5}
 

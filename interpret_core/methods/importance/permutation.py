@@ -31,7 +31,7 @@ class PermutationParams(GroupParams):
     n_repeats: int = Field(default=10, ge=1)
     """How many times to shuffle each feature."""
     conditional: bool = False
-    """Shuffle only among rows that are alike in the other features."""
+    """Whether to shuffle a feature only among rows that are alike in the other features."""
 
 
 class PermutationResult(ImportanceResult):
@@ -54,7 +54,7 @@ class PermutationResult(ImportanceResult):
 
 
 class PermutationImportance(GroupPlan[PermutationParams, PermutationResult]):
-    """How far the model's score falls when a feature is shuffled."""
+    """Measure how far the model's score falls when a feature is shuffled."""
 
     example: ClassVar = {"metrics": ["r2"], "n_repeats": 10, "groups": "auto"}
     example_result: ClassVar = {

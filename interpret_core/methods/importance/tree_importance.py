@@ -27,7 +27,7 @@ class TreeImportanceResult(ImportanceResult):
 
 
 class TreeImportance(Plan[TreeImportanceParams, TreeImportanceResult]):
-    """Each feature's share of the gain of all splits. It needs no dataset."""
+    """Give each feature's share of the gain of a tree model's splits. It needs no dataset."""
 
     needs_dataset = False
 

@@ -22,7 +22,7 @@ _ADVICE = "Either can stand in for the other, so which one is selected may be ch
 
 
 class FeatureSelection(RefitPlan[SelectionParams, SelectionResult]):
-    """The features that a greedy search by cross-validated score would keep."""
+    """Select features by a greedy search for the best cross-validated score."""
 
     example: ClassVar = {"direction": "backward", "n_features": 4}
 

@@ -19,15 +19,16 @@ from interpret_core.planning.results import Result, Schema
 
 class SelectionParams(FoldParams):
     direction: Literal["forward", "backward"] = "forward"
-    """Add features one by one, or start from all and remove them."""
+    """`forward` adds features one by one. `backward` starts from all of them and removes them."""
     n_features: Annotated[int, Field(ge=1)] | Literal["auto"] = "auto"
-    """How many to select. `auto` takes the smallest set within one standard error of the best."""
+    """How many features to select. `auto` takes the smallest set whose score is within one
+    standard error of the best."""
     floating: bool = False
-    """Let a step be undone when that beats the best set of that size so far."""
+    """Whether the search may undo an earlier step, when that gives the best set yet of its size."""
     keep: Sequence[FeatureRef] = ()
     """Features that every set includes."""
     holdout: float | None = Field(default=None, gt=0, le=0.5)
-    """The share of rows to keep out of the search, for an unbiased score of its choice."""
+    """The share of rows to keep out of the search, to score the selected features without bias."""
 
 
 class Step(Schema):
@@ -37,20 +38,22 @@ class Step(Schema):
     std: float
     """The standard deviation of the first metric over the folds, with ddof 0."""
     scores: dict[str, float]
-    """The mean of every metric."""
+    """The mean of each metric over the folds."""
 
 
 class SelectionResult(Result):
     method: Literal["feature_selection"] = "feature_selection"
     params: SelectionParams
     selected: list[str]
+    """The selected features, in the model's order."""
     path: list[Step]
-    """The best set found of each size, in the direction of the search."""
+    """The best set of each size, in the order in which the search went through the sizes."""
     holdout_score: float | None
+    """The score of the selected features on the held-out rows. It is null without `holdout`."""
     all_features: Step | None = None
-    """The cross-validated score of all the candidates together."""
+    """The cross-validated score of the model with all the candidate features."""
     holdout_score_of_all: float | None = None
-    """The score of all the candidates together on the rows that were held out."""
+    """The score of all the candidates on the held-out rows. It is null without `holdout`."""
 
     def to_frame(self) -> pd.DataFrame:
         rows = [
@@ -62,7 +65,7 @@ class SelectionResult(Result):
     def sections(self) -> Iterator[Section]:
         yield self._choice()
         rows = [[name, str(place)] for place, name in enumerate(self._by_entry(), start=1)]
-        note = "From the one that the search kept in the smallest set, down."
+        note = "A feature ranks higher if the search kept it in a smaller set."
         yield Section("Selected features", note, table=Table(["Feature", "Rank"], rows))
         yield self._steps()
 

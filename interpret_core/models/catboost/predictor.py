@@ -162,7 +162,7 @@ class CatBoostPredictor(Predictor):
         return frame
 
     def _knows_as_words(self, frame: pd.DataFrame, position: int) -> bool:
-        """It takes booleans for 1 and 0, unless its owner had made text of them."""
+        """Whether it knows a flag as "True" and "False". It knows real booleans as 1 and 0."""
         answers = []
         for word in ("True", "False"):
             trial = frame.copy(deep=False)

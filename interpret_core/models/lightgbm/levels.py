@@ -63,7 +63,7 @@ def place_levels(
     table: pd.DataFrame | None,
     spelling: Spelling,
 ) -> Levels:
-    """By the table's columns. Raises an `InputError` if two readings remain."""
+    """Give each list of levels to a column. Raises an `InputError` if two columns fit one."""
     if table is not None and len(table) > _ROWS:
         table = table.sample(_ROWS, random_state=0)
     columns = [
@@ -78,7 +78,11 @@ def place_levels(
     if not is_typed or not all(
         recorded[at].allows(len(levels)) for at, levels in zip(places, lists, strict=True)
     ):
-        texts = [spelling(min(origin.columns)) if origin.verbatim else None for origin in origins]
+        most = max(map(len, lists))
+        texts = [
+            spelling(min(origin.columns)) if origin.verbatim and one.allows(most) else None
+            for origin, one in zip(origins, recorded, strict=True)
+        ]
         places = _by_values(lists, recorded, origins, columns, texts)
     pairs = zip(places, lists, strict=True)
     return {min(origins[at].columns): levels for at, levels in pairs if origins[at].verbatim}
@@ -95,7 +99,11 @@ def _by_values(
     plain = np.array([_misfit(None, *pair) for pair in pairs])
     costs = np.array([[_misfit(levels, *pair) for pair in pairs] for levels in lists])
     # A reader may have made booleans, numbers or dates of levels that the model knows as text.
-    written = {at: text.iloc[:_ROWS] for at, text in enumerate(texts) if text is not None}
+    written = {
+        at: text.sample(min(len(text), _ROWS), random_state=0)
+        for at, text in enumerate(texts)
+        if text is not None
+    }
     for (at, text), (number, levels) in product(written.items(), enumerate(lists)):
         if text.isin(levels).any():
             misfit = _misfit(levels, recorded[at], text[text != ""])
@@ -168,7 +176,7 @@ def _holds_text(column: "pd.Series[Any] | None") -> bool:
 
 
 def _spelling(value: Any) -> str:
-    """The same for a level and for what a file's reader may have made of it."""
+    """Spell a level so that it equals what a file's reader may have made of it."""
     try:
         return repr(float(value))
     except (TypeError, ValueError):

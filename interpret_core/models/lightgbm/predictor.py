@@ -118,7 +118,7 @@ class LightGBMPredictor(BoosterPredictor):
         return found
 
     def fit_keywords(self, clone: Estimator) -> dict[str, Any]:
-        """As a parameter, the list gives way to the table's own `category` columns."""
+        """Pass the categories to `fit`, as `category` columns override the clone's parameter."""
         positions = clone.get_params().get("categorical_column")
         return {"categorical_feature": positions} if positions else {}
 
@@ -130,7 +130,7 @@ class LightGBMPredictor(BoosterPredictor):
             yield "a learning rate that changed from round to round"
 
     def _was_weighted(self) -> bool:
-        """Under squared error a leaf weighs what its rows do."""
+        """Under squared error, a leaf's weight differs from its count only if rows had weights."""
         tree = entries(self._first_tree.partition("\nend of trees")[0])
         if self.objective != "regression" or not tree.get("leaf_weight"):
             return False

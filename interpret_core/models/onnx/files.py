@@ -29,18 +29,18 @@ def load(path: Path) -> Any:
 
 
 def save(estimator: Any) -> bytes:
-    """Of a `ModelProto` or an `InferenceSession`."""
+    """Return the bytes of a `ModelProto` or an `InferenceSession`."""
     if hasattr(estimator, "SerializeToString"):
         return bytes(estimator.SerializeToString())
     return bytes(estimator._model_bytes or Path(estimator._model_path).read_bytes())
 
 
 def prepare(node: Node, archive: Archive) -> None:
-    """A skops file may hold none of its types."""
+    """There is nothing to prepare, since no ONNX type is allowed in a skops file."""
 
 
 def settle(part: Any) -> None:
-    """A skops file may hold none of its types."""
+    """There is nothing to check, since no ONNX type is allowed in a skops file."""
 
 
 def check(model: Any) -> None:

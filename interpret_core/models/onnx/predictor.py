@@ -181,7 +181,7 @@ class OnnxPredictor(Predictor):
         return np.asarray(label_positions(labels, self.classes or ()))
 
     def ask_as_owner(self, whole: Estimator, inputs: Any, offset: Floats | None) -> OwnAnswer:
-        """A graph has no call that takes a table."""
+        """Answer as for any other rows, since a graph has no call of its own for a table."""
         response: Response = next(iter(self.scales), "label") if self.classes else "prediction"
         if isinstance(inputs, pd.DataFrame) and self.features:
             inputs = inputs[self.features]

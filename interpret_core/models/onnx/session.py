@@ -30,13 +30,13 @@ class Input(NamedTuple):
 
 
 def element_type(value: Any) -> np.dtype[Any] | None:
-    """None for an input or output that is no plain tensor."""
+    """Return the NumPy type of an input or output, or None if it is not a plain tensor."""
     found = _TENSOR.fullmatch(value.type)
     return np.dtype(_NUMPY_NAMES.get(found[1], found[1])) if found else None
 
 
 class Session:
-    """`n_columns` serves where the graph's one input does not say how wide it is."""
+    """Feeds a table to onnxruntime. `n_columns` is the width of a lone input that states none."""
 
     def __init__(self, model: Any, n_columns: int | None) -> None:
         self._session = _start(model)
@@ -111,7 +111,7 @@ class Session:
 
 
 def _whole(column: "pd.Series[Any]", wanted: Input) -> Array:
-    """A cast alone would cut off fractions, and make a number of a gap."""
+    """Convert to whole numbers or refuse, as a cast would cut fractions and fill gaps."""
     if not column.hasnans:
         numbers = pd.to_numeric(column.to_numpy())
         if ((values := numbers.astype(wanted.dtype)) == numbers).all():

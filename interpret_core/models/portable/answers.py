@@ -27,13 +27,7 @@ def split_answers(answers: Any, classes: Sequence[Any] | None) -> Answers:
 
     Columns that are named after the classes are put in the order of the classes.
     """
-    if isinstance(answers, dict) and len(answers) == 1:
-        (answers,) = answers.values()
-    if type(answers).__module__.startswith("polars.dataframe"):
-        answers = answers.to_dict(as_series=False)
-    is_records = isinstance(answers, list) and answers and isinstance(answers[0], dict)
-    if is_records or isinstance(answers, dict):
-        answers = pd.DataFrame(answers)
+    answers = _as_table(answers)
     if not isinstance(answers, pd.DataFrame) or answers.shape[1] == 1:
         return Answers(None, np.asarray(answers))
     answers, labels = answers.infer_objects(), None
@@ -48,15 +42,31 @@ def split_answers(answers: Any, classes: Sequence[Any] | None) -> Answers:
     return Answers(labels, numbers)
 
 
+def _as_table(answers: Any) -> Any:
+    if isinstance(answers, dict) and len(answers) == 1:
+        (answers,) = answers.values()
+    if type(answers).__module__.startswith("polars.dataframe"):
+        answers = answers.to_dict(as_series=False)
+    is_records = isinstance(answers, list) and answers and isinstance(answers[0], dict)
+    return pd.DataFrame(answers) if is_records or isinstance(answers, dict) else answers
+
+
 def _label_column(answers: pd.DataFrame, classes: Sequence[Any]) -> Any:
     """Text is the surest sign of labels. Floats of 0 and 1 may as well be probabilities."""
     kinds = {column: answers[column].dtype.kind for column in answers.columns}
     for wanted in ("OU", "b", "iu"):
         for column, kind in kinds.items():
-            if kind in wanted and (label_positions(answers[column], classes) >= 0).any():
+            # Text with one unknown label is still labels, and the caller then names the fault.
+            enough = np.any if kind in "OU" else np.all
+            if kind in wanted and enough(label_positions(answers[column], classes) >= 0):
                 return column
     called = (c for c in kinds if str(c).lower() in ("label", "class", "decision", "prediction"))
     return next((c for c in called if (label_positions(answers[c], classes) >= 0).all()), None)
+
+
+def has_text(answers: Any) -> bool:
+    """Whether any of the answers is text, as a label is."""
+    return any(isinstance(cell, str) for cell in np.asarray(_as_table(answers), object).ravel())
 
 
 def label_positions(labels: Any, classes: Sequence[Any]) -> Any:

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import sys
-from typing import Any, Callable, TypeVar
+from typing import Any, Callable, Iterable, Iterator, TypeVar
 
+import numpy as np
 import pandas as pd
 
 T = TypeVar("T")
+
+# A longer list holds the members of an ensemble, which are alike, or data.
+_MOST_PARTS = 100
 
 
 def is_polars(table: Any) -> bool:
@@ -20,14 +24,13 @@ class Frames:
     pandas is tried first, unless `like` is given: a polars frame of the model's owner.
     """
 
-    def __init__(self, like: Any = None) -> None:
-        self._like = like
-        self._kinds = [_unchanged, self._as_polars][:: 1 if like is None else -1]
+    def __init__(self, model: Any, like: Any = None) -> None:
+        self._like, self._know_none = like, set(_columns_that_know_none(model, set()))
+        self._kinds = [self._as_pandas, self._as_polars][:: 1 if like is None else -1]
 
     @property
     def is_settled(self) -> bool:
-        # Code that is written for polars has imported it.
-        return len(self._kinds) == 1 or "polars" not in sys.modules
+        return len(self._kinds) == 1
 
     def call(self, function: Callable[[Any], T], inputs: Any) -> T:
         if not isinstance(inputs, pd.DataFrame):
@@ -41,6 +44,8 @@ class Frames:
             except MemoryError:
                 raise
             except Exception as error:
+                if "polars" not in sys.modules:  # Code that is written for polars imports it.
+                    raise
                 errors.append(error)
             else:
                 self._kinds = [convert]
@@ -48,14 +53,47 @@ class Frames:
         # The wrong kind of frame lacks a method, so the other error says what is amiss.
         raise min(errors, key=lambda error: isinstance(error.__cause__ or error, AttributeError))
 
+    def _as_pandas(self, frame: pd.DataFrame) -> Any:
+        """Code that runs on both kinds of frame must still hand on the gaps of training."""
+        if not self._know_none:
+            return frame
+        return with_none(frame, np.flatnonzero(frame.columns.isin(self._know_none)).tolist())
+
     def _as_polars(self, frame: pd.DataFrame) -> Any:
         own = {} if self._like is None else {one.name: one for one in self._like.get_columns()}
         columns = [_series(str(name), column, own.get(name)) for name, column in frame.items()]
         return sys.modules["polars"].DataFrame(columns)
 
 
-def _unchanged(frame: pd.DataFrame) -> Any:
+def with_none(frame: pd.DataFrame, positions: Iterable[int]) -> pd.DataFrame:
+    """Turn gaps into None, except among objects, where None and NaN may both be meant."""
+    frame = frame.copy(deep=False)
+    for position in positions:
+        if (column := frame.iloc[:, position]).dtype != object and column.hasnans:
+            frame[column.name] = pd.Series(_objects(column), frame.index, dtype=object)
     return frame
+
+
+def _objects(column: pd.Series[Any]) -> list[Any]:
+    return list(np.where(column.isna(), np.array(None), column.astype(object)))
+
+
+def _columns_that_know_none(part: Any, seen: set[int]) -> Iterator[str]:
+    """Name the columns whose gaps an encoder, at any depth, learnt as the level None."""
+    if isinstance(part, (list, tuple)):
+        inside = part[:_MOST_PARTS]
+    elif id(part) not in seen and (hasattr(type(part), "predict") or hasattr(type(part), "fit")):
+        seen.add(id(part))
+        own = getattr(part, "__dict__", {})
+        inside = list(own.values())
+        if type(part).__module__.startswith("sklearn."):
+            for name, levels in zip(own.get("feature_names_in_", ()), own.get("categories_", ())):
+                if len(levels) and levels[-1] is None:
+                    yield name
+    else:
+        return
+    for inner in inside:
+        yield from _columns_that_know_none(inner, seen)
 
 
 def _series(name: str, column: pd.Series[Any], like: Any) -> Any:
@@ -67,7 +105,7 @@ def _series(name: str, column: pd.Series[Any], like: Any) -> Any:
     if (values := column.to_numpy()).dtype != object:
         series = polars.Series(name, values, nan_to_null=like is None or like.null_count() > 0)
     else:
-        series = polars.Series(name, column.to_numpy(object, na_value=None).tolist(), strict=False)
+        series = polars.Series(name, _objects(column), strict=False)
     if like is not None:
         # A point of a grid may lie between two whole numbers.
         is_lossy = like.dtype.is_integer() and (column.dropna() % 1 != 0).any()

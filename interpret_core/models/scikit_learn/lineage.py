@@ -113,7 +113,7 @@ def _product(step: Estimator, inputs: list[Origin], powers: Sequence[int]) -> Or
 
 
 def _input_of_each_output(step: Estimator, n_inputs: int) -> Sequence[int] | None:
-    """For a step that treats each column by itself; None for any other."""
+    """Return the input behind each output, or None for a step that may mix columns."""
     kind = kind_of(step)
     widths: int | Sequence[int]
     if kind in _ONE_TO_ONE or (kind == "FunctionTransformer" and isinstance(step.func, np.ufunc)):

@@ -241,7 +241,7 @@ def _adjust(step: Estimator, name: str, value: Any, kept: _Kept) -> Any:
 
 
 def _tolerate_unseen_levels(step: Estimator) -> dict[str, Any]:
-    """A rare level may fall in a test fold alone. This changes no fit that would have worked."""
+    """Let an encoder accept unseen levels, since a rare one may occur only in a test fold."""
     if getattr(step, "handle_unknown", None) != "error":
         return {}
     if kind_of(step) == "OrdinalEncoder":

@@ -8,7 +8,16 @@ from interpret_core.types import Estimator
 
 _SEARCHES = {"GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV"}
 _PIPELINES = ("sklearn", "imblearn")
-_LIBRARIES = (*_PIPELINES, "lightgbm", "xgboost", "catboost", "statsmodels", "interpret", "pandas")
+_LIBRARIES = (
+    *_PIPELINES,
+    "lightgbm",
+    "xgboost",
+    "catboost",
+    "onnx",
+    "statsmodels",
+    "interpret",
+    "pandas",
+)
 
 
 def kind_of(estimator: Estimator) -> str:
@@ -56,20 +65,26 @@ def resamples(estimator: Estimator) -> bool:
 
 
 def _is_pipeline(estimator: Estimator) -> bool:
-    """A subclass from elsewhere may act otherwise, so it is none."""
+    """Another package's subclass of `Pipeline` may act otherwise, so it does not count."""
     return type(estimator).__name__ == "Pipeline" and package_of(estimator) in _PIPELINES
 
 
 def runs_own_code(estimator: Estimator) -> bool:
     """Whether it holds a function or a class that its owner may have written."""
-    is_estimator = hasattr(estimator, "get_params")
-    for part in [estimator, *(estimator.get_params().values() if is_estimator else ())]:
-        if kind_of(part) == "FunctionTransformer" and part.func is not None:
-            return True
-        acts = hasattr(part, "predict") or hasattr(part, "transform")
-        if acts and package_of(part) not in _LIBRARIES:
-            return True
-    return False
+    if package_of(estimator) not in _PIPELINES:
+        return package_of(estimator) not in _LIBRARIES
+    try:
+        parts = estimator.get_params().values()
+    except AttributeError:  # Only a class from elsewhere fails to keep its parameters.
+        return True
+    return any(map(_is_own_code, parts))
+
+
+def _is_own_code(part: object) -> bool:
+    if kind_of(part) == "FunctionTransformer":
+        return getattr(part, "func", None) is not None
+    acts = hasattr(part, "predict") or hasattr(part, "transform")
+    return acts and package_of(part) not in _LIBRARIES
 
 
 def members(estimator: Estimator) -> list[Estimator]:

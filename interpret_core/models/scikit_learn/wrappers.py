@@ -93,7 +93,7 @@ class Wrapper(ScikitLearnPredictor):
         return [Chain.of(deciding, ModelOptions()).final]
 
     def _shared_loss(self, inner: list[Predictor]) -> Loss:
-        """A quantile stays one. A mean stays a mean, whatever loss it was found by."""
+        """Keep a quantile that all members share. Deviances are dropped, as all give a mean."""
         first = inner[0].loss
         is_shared = all(final.loss == first for final in inner)
         return first if is_shared and first.name not in ("poisson", "gamma", "tweedie") else Loss()
@@ -149,7 +149,7 @@ class Wrapper(ScikitLearnPredictor):
 
 
 def _mirrored(calibrated: Estimator) -> Estimator:
-    """A copy whose sigmoids fall where the model's rise."""
+    """Return a copy whose sigmoids give the probability of the other class."""
     twin = copy.copy(calibrated)
     twin.calibrated_classifiers_ = [copy.copy(fold) for fold in calibrated.calibrated_classifiers_]
     for fold in twin.calibrated_classifiers_:

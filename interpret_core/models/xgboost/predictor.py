@@ -164,7 +164,7 @@ class XGBoostPredictor(BoosterPredictor):
         }
 
     def _was_weighted(self) -> bool:
-        """Under squared error a node weighs what its rows do."""
+        """Under squared error, a node's weight is a whole number unless rows had weights."""
         if self.objective != "reg:squarederror" or callable(self.estimator.objective):
             return False
         boosting = json.loads(self.booster[:1].save_raw("json"))["learner"]["gradient_booster"]
@@ -192,7 +192,7 @@ def _loss_parameters(objective: dict[str, Any]) -> tuple[float, ...]:
 
 
 def _stored_levels(booster: Any) -> Levels:
-    """XGBoost stores levels since 3.1."""
+    """Read the levels of each category, which XGBoost stores since 3.1."""
     if "c" not in (booster.feature_types or ()):
         return {}
     stored = booster.get_categories(export_to_arrow=True)

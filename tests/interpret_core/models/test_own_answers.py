@@ -224,6 +224,11 @@ def with_expressions(rows):
     [
         HistGradientBoostingRegressor(max_iter=5, categorical_features=["garage"]),
         encoded(Ridge()),
+        make_pipeline(FunctionTransformer(lambda rows: rows), encoded(Ridge())),
+        make_pipeline(
+            FunctionTransformer(lambda rows: rows),
+            HistGradientBoostingRegressor(max_iter=5, categorical_features=["garage"]),
+        ),
         make_pipeline(
             FunctionTransformer(lambda rows: with_expressions(rows).fill_null(False)), Ridge()
         ),
@@ -283,6 +288,16 @@ def test_a_score_that_does_not_rank_its_labels_is_refused(score):
 
     with pytest.raises(core.InputError, match="does not rank its labels"):
         core.ale(core.from_function(predict, list(X), ["no", "yes"]), X)
+    with pytest.raises(core.InputError, match="does not list its classes"):
+        core.ale(core.from_function(predict, list(X)), X)
+
+
+@pytest.mark.parametrize("labels", [[1, 2], [False, True], ["no", "yes"]])
+def test_classes_in_another_order_do_not_swap_a_models_own_labels(labels):
+    own = LogisticRegression().fit(X, np.take(labels, TWO))
+    with pytest.raises(core.InputError, match="labels of its own"):
+        Model(own, ModelOptions(classes=labels[::-1]))
+    assert Model(own, ModelOptions(classes=["good", "bad"])).info.classes == ["good", "bad"]
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,10 @@ import io
 import pickle
 import shlex
 
+import cloudpickle
 import joblib
 import numpy as np
+import polars as pl
 import pytest
 import skops.io
 from sklearn.calibration import CalibratedClassifierCV
@@ -112,3 +114,12 @@ def test_a_worker_without_sandboxes_says_how_to_reach_one(tmp_path):
         opened(content, worker_settings(tmp_path, worker_serves="files"))
     model = opened(content, worker_settings(tmp_path), runtime="default").model
     assert predictions(model, rows).ravel() == pytest.approx(own.predict(rows))
+
+
+def test_a_step_written_for_polars_runs_in_the_sandbox(tmp_path):
+    rows = pl.DataFrame({"a": [1.0, 2.0, 4.0, 3.0], "k": ["x", None, "y", None]})
+    step = FunctionTransformer(lambda table: table.select(pl.col("a") * pl.col("k").is_null()))
+    own = make_pipeline(step, LinearRegression()).fit(rows, [0, 2, 1, 4])
+    model, execution, _ = opened(cloudpickle.dumps(own), worker_settings(tmp_path))
+    assert execution == "sandbox"
+    assert predictions(model, rows.to_pandas())[:, 0] == pytest.approx(own.predict(rows))

@@ -133,7 +133,7 @@ def _names_behind_own_steps(parts: list[Any]) -> list[Any] | None:
 
     def suffice(columns: list[Any]) -> bool:
         with suppress(Exception):
-            return list(Frames().call(transformed, made_up(columns, levels)).columns) == names
+            return list(Frames(parts).call(transformed, made_up(columns, levels)).columns) == names
         return False
 
     kept = list(names)

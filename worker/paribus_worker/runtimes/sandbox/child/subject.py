@@ -44,7 +44,7 @@ class Subject:
         self.loss: tuple[str, list[float]] = ("", [])
         # The name of its link, if it tells it.
         self.link: str | None = None
-        self._frames = Frames()
+        self._frames = Frames(model)
         # These know a column by its name, or else by its position.
         self.levels: dict[Any, list[Any]] = {}
         self.text: list[Any] = []
