@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+import numpy as np
+
 from interpret_core.errors import InputError
 from interpret_core.models.columns import Columns, Origin
 from interpret_core.models.info import ModelOptions
