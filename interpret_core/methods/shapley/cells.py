@@ -17,12 +17,8 @@ class Cells(LazyList[list[Cell]]):
     """For each row, each player's value. It is not respelt, and a marker for gaps stays."""
 
     def __init__(self, study: Study, rows: Indices, players: Mapping[str, Sequence[int]]) -> None:
-        frame = study.source.frame.take(rows)
         self._names, self._players = list(study.scope.names), list(players.values())
-        self._columns = [
-            _column(study, frame[name], position, rows)
-            for position, name in enumerate(study.scope.columns)
-        ]
+        self._columns = [_column(study, position, rows) for position in range(len(self._names))]
 
     def __len__(self) -> int:
         return len(self._columns[0])
@@ -42,14 +38,15 @@ class Cells(LazyList[list[Cell]]):
         return list(map(list, zip(*map(of_player, self._players), strict=True)))
 
 
-def _column(study: Study, column: "pd.Series[Any]", position: int, rows: Indices) -> Array:
-    known, cells = study.model.columns, _as_array(column)
+def _column(study: Study, position: int, rows: Indices) -> Array:
+    name, known = study.scope.columns[position], study.model.columns
+    cells = _taken(study.source.frame[name], rows)
     levels = known.levels.get(position, ())
     is_text = position in known.text or any(isinstance(level, str) for level in levels)
-    if not is_text or (text := study.source.original_text(study.scope.columns[position])) is None:
+    if not is_text or (text := study.source.original_text(name)) is None:
         return cells
     # A reader may have taken "007" for 7, or the level "NA" for a gap.
-    pairs = zip(_labels(cells), _labels(_as_array(text.take(rows))), strict=True)
+    pairs = zip(_labels(cells), _labels(_taken(text, rows)), strict=True)
     spelt = [
         own if own is not None and (cell is not None or own in levels) else cell
         for cell, own in pairs
@@ -57,10 +54,11 @@ def _column(study: Study, column: "pd.Series[Any]", position: int, rows: Indices
     return np.array(spelt, object)
 
 
-def _as_array(column: "pd.Series[Any]") -> Array:
-    """Plain numbers stay as they are, and all else becomes labels."""
+def _taken(column: "pd.Series[Any]", rows: Indices) -> Array:
+    """Copies these rows. Plain numbers stay as they are, and all else becomes labels."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iufb":
-        return column.to_numpy(copy=True)
+        return np.asarray(column.to_numpy()[rows])
+    column = column.take(rows)
     if column.dtype == object:  # factorizing would take 1, 1.0 and True for one value
         return np.array([_label(cell) for cell in column.tolist()], object)
     codes, distinct = column.factorize()
