@@ -9,7 +9,7 @@ from interpret_core.rounding import shared_digits
 
 
 def number(value: float, sign: str = "", digits: int = 3) -> str:
-    """With this many significant digits, or all before the point."""
+    """Writes this many significant digits, and never drops one before the decimal point."""
     if 10**digits - 0.5 <= abs(value) < 1e12:
         return f"{value:{sign},.0f}"
     if 1e-6 <= abs(value) < 1e-3:  # where Python would soon turn to an exponent
@@ -18,19 +18,19 @@ def number(value: float, sign: str = "", digits: int = 3) -> str:
 
 
 def digits_for(values: ArrayLike) -> int:
-    """How many significant digits show three in which the values differ."""
+    """Counts the significant digits needed to show three in which the values differ."""
     return 3 + shared_digits(values)
 
 
 def percent(share: float) -> str:
-    """Never rounded to none or all."""
+    """Writes a share in percent, and never rounds it to 0% or 100%."""
     if 0 < share < 0.001 or 0.999 < share < 1 - 1e-12:
         return "under 0.1%" if share < 0.5 else "over 99.9%"
     return f"{share:.1%}".replace(".0%", "%")
 
 
 def column_text(values: Sequence[float], digits: int = 3, among: Sequence[float] = ()) -> list[str]:
-    """Numbers in one notation, with the decimals that give the largest this many digits."""
+    """Writes all values with the same decimals, so that the largest has `digits` digits."""
     largest = max(map(abs, [*values, *among]), default=0)
     if largest and not 1e-6 <= largest < 1e12:
         return [f"{value:.{digits - 1}e}" if value else "0" for value in values]
@@ -48,14 +48,14 @@ def estimate_text(value: float, ci: Sequence[float] | None, digits: int = 3) -> 
 
 
 def point_text(point: object, digits: int = 5) -> str:
-    """A point of a grid."""
+    """Writes a point of a grid."""
     if not isinstance(point, float):
         return str(point)
     return f"{point:.0f}" if 10**digits - 0.5 <= abs(point) < 1e12 else f"{point:.{digits}g}"
 
 
 def grid_text(grid: Sequence[object]) -> list[str]:
-    """With no more digits than tell the points apart."""
+    """Writes the points with just enough digits to tell them apart."""
     for digits in range(3, 18):
         labels = [point_text(point, digits) for point in grid]
         if len(set(labels)) >= len(set(grid)):

@@ -18,7 +18,7 @@ SCRIPT = files(__package__).joinpath("static/tooltips.js").read_text("utf-8")
 
 
 def script_source(script: str) -> str:
-    """How a content security policy allows exactly this script."""
+    """Gives the hash by which a content security policy allows exactly this script."""
     return f"'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'"
 
 
@@ -48,7 +48,7 @@ def page(
 
 
 def _svg(spec: Spec, prefix: str) -> Markup:
-    """With ids of its own, since all the charts of a page share one document."""
+    """Draws a chart with ids of its own, since all the charts of a page share one document."""
     root = ElementTree.fromstring(as_chart(spec).to_svg())
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]

@@ -36,7 +36,7 @@ class Section:
 
 @dataclass
 class Opening:
-    """What stands apart from the sections. Each text has a label, or a finding its severity."""
+    """The texts that stand apart from the sections. A finding's label is its severity."""
 
     verdict: list[tuple[str, str]]
     findings: list[tuple[str, str]]
@@ -51,7 +51,7 @@ def left_out(n_shown: int, n_all: int, what: str) -> str:
 
 
 def bar_table(axis: str, bars: Sequence[Bar]) -> Table:
-    """The bars' numbers, all with the same decimals."""
+    """Lists the bars' numbers, all with the same decimals."""
     values = [bar.value for bar in bars]
     among = [*values, *(end for bar in bars for end in bar.ci or ())]
     width = 2 + any(bar.ci for bar in bars)
@@ -63,7 +63,7 @@ def bar_table(axis: str, bars: Sequence[Bar]) -> Table:
 
 
 def frame_section(heading: str, frame: pd.DataFrame) -> Section:
-    """A tidy table, with bars for its first column of floats."""
+    """Shows a tidy table, with bars for its first column of floats."""
     shown, charts = frame.head(_MOST_ROWS), []
     cells = [[_cell(value) for value in row] for row in shown.itertuples(index=False)]
     if len(floats := shown.select_dtypes(float).columns) and len(shown):

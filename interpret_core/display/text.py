@@ -24,7 +24,7 @@ def _shown(character: str) -> str:
 
 
 def width(text: str) -> int:
-    """In a terminal's columns."""
+    """Measures the text in a terminal's columns."""
     return sum(
         0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
         for c in text
@@ -32,7 +32,7 @@ def width(text: str) -> int:
 
 
 def shorten(text: object, most: int) -> str:
-    """Cut in the middle, since long names tend to differ at their ends."""
+    """Cuts the text in the middle, since long names tend to differ at their ends."""
     whole = printable(text)
     if width(whole) <= most:
         return whole
@@ -43,7 +43,7 @@ def shorten(text: object, most: int) -> str:
 
 
 def named(names: Sequence[str]) -> str:
-    """As in a sentence: 'a', 'b' and 'c'."""
+    """Lists names as a sentence does: 'a', 'b' and 'c'."""
     half = _LONGEST_NAME // 2
     most = _MOST_NAMES + (len(names) == _MOST_NAMES + 1)
     shown = [

@@ -30,7 +30,7 @@ def feature_notices(
     leaves_data: bool = False,
     groups: Sequence[Collection[int]] | None = None,
 ) -> Iterator[Notice]:
-    """For a method that changes each of the columns, or each of their groups, by itself.
+    """Gives the warnings of a method that changes each column, or each group, by itself.
 
     `advice` is what to say of associated features, or None if they do not mislead it.
     """
@@ -102,7 +102,7 @@ def association_notices(
 
 
 def fit_notices(study: Study, engine: Engine) -> Iterator[Notice]:
-    """Whether the model suits these rows at all."""
+    """Warns if the model does not suit these rows at all."""
     y, info = study.data.y, study.model.info
     if y is None or not info.default_metrics or not study.data.shares[has_target(y)].any():
         return

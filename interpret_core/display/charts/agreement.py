@@ -23,7 +23,7 @@ class Pair(NamedTuple):
 
 
 def diagonal_chart(heading: str, pairs: Sequence[Pair]) -> Spec:
-    """Observed against predicted, on equal axes."""
+    """Draws observed against predicted, on equal axes."""
     rows, domain = _rows(pairs), _domain(pairs)
     x = quantity("predicted", "Predicted", domain=domain, nice=False, zero=False)
     y, low = (
@@ -42,7 +42,7 @@ def diagonal_chart(heading: str, pairs: Sequence[Pair]) -> Spec:
 
 
 def pairs_chart(heading: str, axis: str, pairs: Sequence[Pair]) -> Spec:
-    """One line for each group, in the order given."""
+    """Draws one line for each group, in the order given."""
     rows, y = _rows(pairs), category("at", grid=True, labelLimit=150)
     x, low = (
         quantity(field, axis, domain=_domain(pairs), nice=False, zero=False)
@@ -86,7 +86,7 @@ def _rows(pairs: Sequence[Pair]) -> list[dict[str, Any]]:
 
 
 def _domain(pairs: Sequence[Pair]) -> list[float]:
-    """All of the points, but not a wide interval that would squeeze them together."""
+    """Covers all the points, but not a wide interval that would squeeze them together."""
     values = [value for one in pairs for value in (one.predicted, one.observed)]
     reach = max(values) - min(values)
     low = max(min(*values, *(one.ci[0] for one in pairs)), min(values) - reach)

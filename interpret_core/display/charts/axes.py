@@ -37,7 +37,7 @@ def feature_axis(
 
 
 def axis_text(grid: Sequence[Label]) -> list[str]:
-    """The points of such a grid, no longer than tells them apart."""
+    """Writes a grid's points with just enough detail to tell them apart."""
     if not isinstance(grid[0], str):
         return grid_text(grid)
     if "P" in grid[0]:
@@ -48,7 +48,7 @@ def axis_text(grid: Sequence[Label]) -> list[str]:
 
 
 def _time_axis(grid: Sequence[Any], notes: list[str]) -> tuple[Spec, Place]:
-    """On the clock of the first point, wherever the chart is drawn."""
+    """Times stay in the zone of the first point, wherever the chart is drawn."""
     stamps = [pd.Timestamp(point) for point in grid]
     first, last = min(stamps), max(stamps)
     offset = (first.utcoffset() or timedelta()).total_seconds()

@@ -73,7 +73,7 @@ def curve_chart(given: Curves) -> Spec:
 
 
 def _split_at_long_steps(rows: _Rows, scale: Spec) -> tuple[_Rows, _Rows]:
-    """The points, in runs of short steps; and the two ends of each long step."""
+    """Gives the points in runs of short steps, and the two ends of each long step."""
     constant = scale.get("constant")
     ends, along = np.array(scale["domain"]), np.array([row["at"] for row in rows])
     if constant:

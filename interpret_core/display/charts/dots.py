@@ -76,13 +76,13 @@ def scatter_chart(
 
 
 def _thinned(values: Floats, most: int) -> Indices:
-    """Rows at evenly spaced ranks, in ascending order. Both ends stay."""
+    """Picks rows at evenly spaced ranks, in ascending order. Both ends stay."""
     ranks = np.linspace(0, len(values) - 1, min(len(values), most)).round().astype(int)
     return np.asarray(np.argsort(values, kind="stable")[ranks])
 
 
 def _piled(pixels: Floats, band: int) -> Floats:
-    """For ascending places: dots in one spot go up and down by turns, within the band."""
+    """Stacks dots that share a spot alternately up and down. `pixels` must be ascending."""
     spots = pixels // _DOT
     turn = np.arange(len(spots)) - np.searchsorted(spots, spots)
     steps = (turn + 1) // 2 * np.where(turn % 2, 1, -1)

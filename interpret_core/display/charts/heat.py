@@ -104,7 +104,7 @@ def heat_map(surface: Surface, axis: str, is_centred: bool, notes: Sequence[str]
 
 
 def _coarser(counts: Indices, most: int) -> tuple[list[int], Indices]:
-    """Some of the points, each with the rows of those that it stands for."""
+    """Keeps some of the points, and gives each the rows of those that it stands for."""
     if len(counts) <= max(most, _FEW_POINTS):
         return list(range(len(counts))), counts
     kept = np.linspace(0, len(counts) - 1, most).round().astype(int)

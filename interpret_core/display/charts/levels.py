@@ -50,7 +50,7 @@ def level_chart(given: Curves) -> Spec:
 
 
 def own_order(levels: Sequence[Label], declared: Sequence[Label] | None = None) -> list[int] | None:
-    """The levels' positions from the least up, if they are numbers or grades."""
+    """Gives the levels' positions from the least up, if they are numbers or grades."""
     if declared and set(levels) <= set(declared):
         return sorted(range(len(levels)), key=lambda j: declared.index(levels[j]))
     if not any(isinstance(level, str) for level in levels):
@@ -67,7 +67,7 @@ def _grade(level: str) -> tuple[str, float, int, str]:
 
 
 def _shown_levels(curves: Curves) -> list[int]:
-    """Grades and numbers in their own order, words from the highest value down."""
+    """Grades and numbers keep their own order. Words go from the highest effect down."""
     grid, values, histogram = curves.lines[0].grid, curves.lines[0].values, curves.histogram
     falling: list[int] = np.argsort(-values, kind="stable").tolist()
     order = own_order(grid, histogram and histogram.order) or falling

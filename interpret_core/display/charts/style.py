@@ -71,7 +71,7 @@ _LABEL_LINE = 24
 
 
 def number_label(values: ArrayLike) -> str:
-    """Enough digits to tell ticks among these values apart, without noise or trailing zeros."""
+    """Formats ticks with enough digits to tell them apart, and without trailing zeros."""
     if np.size(values) and 100 < np.abs(values).max() < 1e4:  # they may be years
         return f"format(datum.value, '.{max(7, digits_for(values) + 1)}~g')"
     if (digits := digits_for(values)) > 6:
@@ -89,13 +89,13 @@ def wrapped_key(position: int, label: object) -> str:
 
 
 def label_size(keys: Sequence[str]) -> tuple[int, int]:
-    """About how many pixels wide these keys are shown, and on how many lines."""
+    """Estimates how many pixels wide these keys are shown, and on how many lines."""
     texts = [one[_KEY_DIGITS:].split("\n") for one in keys]
     return min(6 * max(width(line) for text in texts for line in text), 150), max(map(len, texts))
 
 
 def _lines(text: object, most: int, n_lines: int = 2) -> list[str]:
-    """Broken between words, and cut only if it still does not fit."""
+    """Wraps the text between words, and cuts it only if it still does not fit."""
     whole = printable(text)
     lines = [whole] if width(whole) <= most else wrap(whole, most) or [""]
     last = " ".join(lines[n_lines - 1 :])
@@ -132,7 +132,7 @@ def category(field: str, **axis: Any) -> Spec:
 
 
 def series(labels: Sequence[object], by: str) -> Spec:
-    """Channels that tell series apart by colour, and by `strokeDash` or `shape`."""
+    """Gives the channels that tell series apart by colour, and by `strokeDash` or `shape`."""
     domain = [key(i, label, 22) for i, label in enumerate(labels)]
     legend = {"labelExpr": KEY_LABEL, "columns": 3 if max(map(len, domain)) < 18 else 2}
     legend |= {"symbolOpacity": 1}

@@ -44,7 +44,7 @@ def prepare(
     checkpoint: Checkpoint,
     rows: Data | None = None,
 ) -> tuple[Explainer, str | None]:
-    """The explainer, and why a faster one was passed over. It keeps no hold on `checkpoint`.
+    """Gives the explainer, and why a faster one was passed over. It does not keep `checkpoint`.
 
     `rows` are some that it will be asked about, if they are known: it is then verified on both.
     """
@@ -65,7 +65,7 @@ def prepare(
 def checked_engine(
     wanted: str, model: Model, reference: Data, rows: Data | None
 ) -> tuple[Engine, str | None]:
-    """An engine that holds just a few rows of both tables, and was verified on their mixes."""
+    """Gives an engine that holds a few rows of both tables, and was verified on their mixes."""
     tables = [reference] if rows is None or rows is reference else [reference, rows]
     frame = pd.concat([data.frame.take(_telling_rows(data)) for data in tables], ignore_index=True)
     checked = Data(frame, np.arange(len(frame)), reference.categorical, reference.seed)
@@ -75,7 +75,7 @@ def checked_engine(
 def of_sum(
     engine: Engine, game: Game, background: Background, checkpoint: Checkpoint
 ) -> Explainer | None:
-    """For a response that is a sum of trees or of terms."""
+    """Gives an explainer if the response is a sum of trees or of terms."""
     if isinstance(engine, TreeEngine) and engine.link.is_linear(game.response):
         return TreeExplainer(engine, game, background, checkpoint)
     if isinstance(engine, LinearEngine) and engine.link.is_linear(game.response):
@@ -98,7 +98,7 @@ def _mixing(engine: Engine, game: Game, reference: Data, settings: Settings) -> 
 
 
 def background_of(reference: Data, most: int | None = None) -> Background:
-    """The rows that have weight, or a random sample of them."""
+    """Takes the rows that have weight, or a random sample of them."""
     shares = reference.shares
     if shares.all() and (most is None or most >= len(shares)):
         return Background(reference.frame, shares)
@@ -108,7 +108,7 @@ def background_of(reference: Data, most: int | None = None) -> Background:
 
 
 def _telling_rows(data: Data) -> Indices:
-    """A sample, and the first gap of some columns."""
+    """Picks a sample, and for some columns the first row with a gap."""
     gaps = data.frame.isna().to_numpy()
     first_gaps = np.unique(gaps.argmax(axis=0)[gaps.any(axis=0)])
     return np.union1d(data.sample(_CHECKED_ROWS), first_gaps[:_CHECKED_ROWS])

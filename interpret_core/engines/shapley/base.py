@@ -66,7 +66,7 @@ class Explainer(ABC):
     n_bytes = 0
 
     def explain(self, frame: pd.DataFrame, checkpoint: Checkpoint = lambda: None) -> Values:
-        """For rows that are aligned to the model. A row's values do not depend on the others."""
+        """The rows must be aligned to the model. A row's values do not depend on the others."""
         if len(frame) <= self.batch_rows:
             return self._explain(frame, checkpoint)
         starts = range(0, len(frame), self.batch_rows)
@@ -80,7 +80,7 @@ class Explainer(ABC):
 
 
 def without_noise(values: Floats, size: Floats | float) -> Floats:
-    """In place. What should be 0 must be, or it would be given as a reason."""
+    """Sets rounding noise to 0 in place, since it would otherwise be given as a reason."""
     np.copyto(values, 0.0, where=np.abs(values) <= _ROUNDING * size)
     return values
 

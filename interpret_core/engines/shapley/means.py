@@ -44,7 +44,7 @@ class MeanValues:
         self.n_parts = -(-len(rows) // self._part_rows) if self._exact else n_pairings
 
     def part(self, number: int) -> Floats:
-        """One number for each player."""
+        """Gives one number for each player."""
         if self._exact:
             span = slice(number * self._part_rows, (number + 1) * self._part_rows)
             found = self._exact.explain(self._rows.frame.iloc[span], self._checkpoint)
@@ -64,7 +64,7 @@ class MeanValues:
         return sums
 
     def combine(self, parts: Sequence[Sequence[float]]) -> tuple[Floats, Floats | None]:
-        """The means, and their standard errors unless they are exact."""
+        """Gives the means, and their standard errors unless they are exact."""
         if self._exact:
             return np.sum(parts, axis=0), None
         return np.mean(parts, axis=0), np.std(parts, axis=0, ddof=1) / np.sqrt(len(parts))

@@ -51,10 +51,10 @@ class Mixer(ABC, Generic[T]):
 
     @abstractmethod
     def predict(self, batch: T, rows: Indices, others: Indices, from_row: Mask) -> Floats:
-        """Each of `rows` mixed with the background row in `others`, as (mixes, outputs)."""
+        """Predicts each of `rows` mixed with its background row, as (mixes, outputs)."""
 
     def differs(self, batch: Batch[T], rows: Indices, others: Indices) -> Mask:
-        """For each pair and active player. `rows` and `others` are broadcast together."""
+        """Answers for each pair and active player. `rows` and `others` are broadcast."""
         shape = np.broadcast_shapes(rows.shape, others.shape)
         found = np.zeros((len(self.active), *shape), dtype=bool)
         for out, features in zip(found, self._features, strict=True):
@@ -71,7 +71,7 @@ class Mixer(ABC, Generic[T]):
         from_row: Callable[[slice], Mask],
         checkpoint: Checkpoint,
     ) -> Floats:
-        """`predict`, in calls of bounded size. So are the masks made, as all could be large."""
+        """Makes the masks and calls `predict` in batches, since all of them could be large."""
         answers = np.empty((len(rows), self.baseline.shape[1]))
         for start in range(0, len(rows), self.call_rows):
             checkpoint()
@@ -81,7 +81,7 @@ class Mixer(ABC, Generic[T]):
 
 
 def active_players(engine: Engine, game: Game) -> Indices:
-    """Those whose columns reach the model, as far as a verified engine can tell."""
+    """Finds the players whose columns reach the model, as far as a verified engine can tell."""
     if not isinstance(engine, AdditiveEngine | PipelineEngine):
         return np.arange(len(game.players))
     owners = engine.encoding.owners
@@ -105,7 +105,7 @@ def choose_mixer(engine: Engine, game: Game, background: pd.DataFrame) -> Mixer[
 
 
 class FrameMixer(Mixer[pd.DataFrame]):
-    """For any model. A batch is one table: the background, and then the rows."""
+    """Mixes rows for any model. A batch is one table: the background, and then the rows."""
 
     def __init__(self, model: Model, game: Game, background: pd.DataFrame) -> None:
         self._model, self._game, self._background = model, game, background
@@ -142,7 +142,7 @@ class FrameMixer(Mixer[pd.DataFrame]):
 
 
 class EncodedMixer(Mixer[Array]):
-    """Behind column-wise steps: each row is transformed once, and the outputs are mixed."""
+    """Transforms each row once by the column-wise steps, and mixes their outputs."""
 
     def __init__(
         self, engine: AdditiveEngine | PipelineEngine, game: Game, background: pd.DataFrame

@@ -22,7 +22,7 @@ class MixingExplainer(Explainer):
     def _values(
         self, frame: pd.DataFrame, batch: Batch[Any], checkpoint: Checkpoint
     ) -> tuple[Floats, Floats | None]:
-        """The values of the active players, and their errors."""
+        """Gives the values of the active players, and their errors."""
 
     def _explain(self, frame: pd.DataFrame, checkpoint: Checkpoint) -> Values:
         batch, active = self._mixer.take(frame), self._mixer.active

@@ -24,7 +24,7 @@ class Reader:
         self._n_checked = len(engine.data)
 
     def read(self, frame: pd.DataFrame) -> tuple[Array, Floats]:
-        """As (features, rows), and the predictions for them."""
+        """Gives the rows as (features, rows), and their predictions."""
         engine, response = self._engine, self._game.response
         table, unusual = engine.encoding.encode(frame)
         n_first = min(len(frame), max(_ENOUGH_ROWS - self._n_checked, 0))

@@ -114,7 +114,7 @@ def _most_kept_slots(n_slots: Indices) -> int:
 
 
 def _most_passing_slots(n_rows: int, n_background: int) -> int:
-    """Up to how many players a table, made for just these rows, is quicker than pairs."""
+    """Finds the most players for which a table made for these rows is quicker than pairs."""
     d = np.arange(1, tables.MOST_SLOTS + 1)
     by_table = _ENTRY_COST * (d + 6) * d * 2.0**d + _ROW_COST * (n_background + n_rows * d)
     n_pairs = n_background * _SURVIVAL**d

@@ -47,7 +47,7 @@ class InteractionParams(ColumnParams):
 
 class Interaction(Schema):
     features: list[str]
-    """One feature, with all the others; or a pair."""
+    """A pair, or a single feature whose interaction with all the others is measured."""
     output: Label | None
     h2: float
     """The share of the variation that interaction accounts for."""
@@ -60,7 +60,7 @@ class InteractionResult(Result):
     params: InteractionParams
     scale: Scale
     interactions: list[Interaction]
-    """Each feature in the order asked for, then the pairs from the strongest down."""
+    """The single features come in the order asked for, and then the pairs, strongest first."""
 
     def to_frame(self) -> pd.DataFrame:
         rows = [(*[*i.features, None][:2], i.output, i.h2, i.strength) for i in self.interactions]
@@ -162,7 +162,7 @@ class InteractionStrength(OutputPlan[InteractionParams, InteractionResult]):
 
     @cached_property
     def _rounding(self) -> Floats:
-        """For each output, since targets need not share their units."""
+        """Each output has its own value, since targets need not share their units."""
         scale = self.outputs.scale
         values = self.engine.baseline([scale])[scale]
         by_output = np.array([rounding(column) for column in values.T])

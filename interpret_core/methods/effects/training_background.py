@@ -84,7 +84,7 @@ class TrainingBackground:
 
 
 def _around(splits: Floats) -> Floats:
-    """A point in each stretch between splits, and one beyond either end."""
+    """Places a point in each stretch between splits, and one beyond either end."""
     # Splits closer than float32 can tell apart have no point between them.
     apart = np.diff(splits) > 1e-6 * np.maximum(np.abs(splits[1:]), np.abs(splits[:-1]))
     gaps = np.diff(splits)[apart]

@@ -9,7 +9,7 @@ from interpret_core.types import Array, Indices
 
 
 def row_table(prepared: Prepared, rows: Indices, found: Values) -> pd.DataFrame:
-    """One line for each row and output: `row`, `output`, `base`, `prediction`, and the features.
+    """Each line has `row`, `output`, `base`, `prediction` and the features, for a row and output.
 
     Sampled values are followed by each feature's `NAME_error`. A feature always keeps its name, so
     any other column that would share it gets underscores at its end.

@@ -86,8 +86,7 @@ async def get_row_values(
         if file is None:
             raise InputError(
                 "no_result",
-                "The worker could not keep the values of all rows. Ask the operator to let workers "
-                "write to results/ in the blob store, and submit the job again.",
+                "The values of all rows were not kept for this job. Submit it again.",
             )
         if query.format == "csv":
             chunks = csv_chunks(*await to_thread.run_sync(read_batches, file))

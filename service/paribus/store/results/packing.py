@@ -43,7 +43,7 @@ def unpack(packed: Packed) -> bytes:
 
 
 def unpack_small(packed: Packed) -> bytes | None:
-    """None if it is not small."""
+    """Gives the content, or None if it has more than `SMALL_BYTES`."""
     content = b""
     for chunk in unpacked_chunks(packed):
         content += chunk
@@ -53,11 +53,11 @@ def unpack_small(packed: Packed) -> bytes | None:
 
 
 def new_blob(tenant: str, file: Path) -> dict[str, Any]:
-    """What the scripts are told of a file. Its name is never used again, like an upload's."""
+    """Describes a file for the scripts. Its name is never used again, like an upload's."""
     name = f"{RESULTS}/{blob_address(tenant, sha256_of(file))}-{secrets.token_hex(8)}"
     return {"blob": name, "bytes": file.stat().st_size}
 
 
 def blob_fields(tenant: str, job_id: str, entry: str) -> Fields:
-    """What `Blobs.checked` takes, from an entry in the job's list of files."""
+    """Turns an entry in the job's list of files into what `Blobs.checked` takes."""
     return {"tenant": tenant, "kind": "job", "id": job_id, "blob": json.loads(entry)["blob"]}

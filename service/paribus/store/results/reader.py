@@ -24,7 +24,7 @@ from paribus.store.scripts import Scripts, key
 
 
 class ResultReader:
-    """Its callers have found the job among the tenant's."""
+    """Reads a job's result. The caller must have checked that the job is the tenant's."""
 
     def __init__(self, redis: Redis, blobs: Blobs) -> None:
         self._redis: Any = redis
@@ -96,7 +96,7 @@ def _gone() -> InputError:
 
 @asynccontextmanager
 async def _entered() -> AsyncIterator[ExitStack]:
-    """Left in a thread, since deleting a large copy takes a while."""
+    """The stack is closed in a thread, since deleting a large copy takes a while."""
     stack = ExitStack()
     try:
         yield stack

@@ -27,7 +27,7 @@ def write_table(path: Path, frames: Iterable[pd.DataFrame]) -> None:
 
 
 def read_batches(path: Path) -> tuple[list[str], Iterator[pa.RecordBatch]]:
-    """The names of its columns, and its rows. The file may be deleted while they are read."""
+    """Gives the columns' names and the rows. The file may be deleted while they are read."""
     file = pq.ParquetFile(path, pre_buffer=False, buffer_size=_PAGE_BYTES)
     names = file.schema_arrow.names
     return names, file.iter_batches(max(_BATCH_CELLS // len(names), 64), use_threads=False)

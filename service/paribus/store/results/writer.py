@@ -25,7 +25,7 @@ class ResultWriter:
 
     @contextmanager
     def new_file(self, tenant: str, assignment: Assignment, name: str) -> Iterator[Path]:
-        """A path to write to. The job then has the file, unless the assignment is void."""
+        """Yields a path to write to. The job then has the file, unless the assignment is void."""
         try:
             with self._blobs.scratch(for_results=True) as folder:
                 yield (file := folder / "file")

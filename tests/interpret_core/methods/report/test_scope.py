@@ -100,6 +100,7 @@ def test_many_classes_keep_only_what_is_drawn():
     assert result.ale.params.outputs == kept
     assert not any(one.ice for one in result.partial_dependence.effects)
     assert "6 of the 20 classes" in result.to_html()
+    assert "6 of the 20 classes are drawn" in str(result.plot().spec)
     named = report(model, X, y, n_repeats=2, top=1, outputs=list(range(8)))
     assert len(named.ale.effects) == 8
 
