@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from interpret_core.data.grids import interval_edges, log_scale, nearest, tally
+from interpret_core.display.charts.style import with_note
 from interpret_core.display.sections import Section
 from interpret_core.display.text import named
 from interpret_core.methods.effects.ale import Ale
@@ -82,8 +83,12 @@ class _Dependence(_Curves):
             note = outputs_note(part, report)
             if (n_rows := min(part.n_rows or 0, report.ale.n_rows or 0)) != report.n_rows:
                 note += f" Each curve rests on a random sample of at least {n_rows:,} rows."
+            n_drawn, n_classes = len(by_subject(part.effects)[0]), len(report.classes or ())
+            is_cut = n_classes > max(n_drawn, 2)
+            choice = f"{n_drawn} of the {n_classes} classes are drawn" * is_cut
             for one in _sections(part, report.ale, report.conditional_dependence):
-                yield replace(one, note=one.note + note)
+                charts = [with_note(chart, choice) if choice else chart for chart in one.charts]
+                yield replace(one, note=one.note + note, charts=charts)
 
     def unchecked(self, report: "ReportResult") -> Iterator[str]:
         if not report.params.top:
