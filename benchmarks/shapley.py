@@ -188,7 +188,9 @@ def both_sizes(model):
     X = friedman(1_000_000, seed=1)[0]
     with threadpool_limits(1):
         core.shapley(model, X[:100])
-        calls = [partial(core.shapley, model, table, rows=1000) for table in (X[:100_000].copy(), X)]
+        calls = [
+            partial(core.shapley, model, table, rows=1000) for table in (X[:100_000].copy(), X)
+        ]
         runs = [[timed(call)[0] for call in calls] for _ in range(3)]
         peak, whole = peak_bytes(), timed(partial(core.shapley, model, X))[0]
     sizes = np.array([peak, peak_bytes(), X.memory_usage().sum()]) / 1e6
