@@ -26,7 +26,7 @@ _NEW_VERSION, _ALIAS_MOVED = ("model_version", "created"), ("model_version_alias
 _SIGNED = APIKeyHeader(
     name="X-MLflow-Signature",
     scheme_name="MlflowSignature",
-    description="With `X-MLflow-Delivery-Id` and `X-MLflow-Timestamp`, as MLflow sends them.",
+    description="MLflow's signature, sent with `X-MLflow-Delivery-Id` and `X-MLflow-Timestamp`.",
     auto_error=False,
 )
 
