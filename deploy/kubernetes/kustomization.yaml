@@ -3,7 +3,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 images:
-  - {name: paribus, newName: registry.example.com/paribus, newTag: 0.1.0}
+  - {name: paribus, newName: registry.example.com/paribus, newTag: 0.2.0}
 resources:
   - settings.yaml
   - redis.yaml

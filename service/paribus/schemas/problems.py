@@ -51,20 +51,6 @@ class Problem(BaseModel):
     model_config = ConfigDict(
         use_attribute_docstrings=True,
         json_schema_serialization_defaults_required=True,
-        json_schema_extra={
-            "examples": [
-                {
-                    "type": f"{TYPE_PREFIX}unknown_feature",
-                    "title": "Unknown feature",
-                    "status": 422,
-                    "detail": "The model has no feature 'agee'. Did you mean 'age'?",
-                    "errors": [],
-                    "columns": ["agee"],
-                    "count": None,
-                    "option": None,
-                }
-            ]
-        },
     )
 
     type: str

@@ -19,7 +19,7 @@ def test_the_committed_document_is_current():
     assert committed == yaml.safe_load(render()), "run: python -m tools.write_openapi"
 
 
-@pytest.mark.parametrize("name", [*examples.SCHEMAS, "Problem"])
+@pytest.mark.parametrize("name", examples.SCHEMAS)
 def test_the_examples_of_replies_fit_their_schemas(name):
     schema = document()["components"]["schemas"][name]
     validate(schema["examples"][0], schema)

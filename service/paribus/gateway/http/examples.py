@@ -5,6 +5,7 @@ from typing import Any
 from fastapi.openapi.models import Example
 
 from interpret_core.methods import METHODS
+from paribus.schemas.problems import Problem
 from paribus.schemas.records import Dataset, Job, Model, Subscription, Trigger
 
 _NAMES = {"model": "diabetes", "dataset": "patients", "target": "progression"}
@@ -53,11 +54,15 @@ _RESULT = {
     "model_sha256": _UPLOAD["sha256"],
     "dataset_sha256": _UPLOAD["sha256"],
     "prediction_checks": None,
-    "versions": {"paribus": "0.1.0"},
+    "versions": {"paribus": "0.2.0"},
     "warnings": [],
 }
 
 SCHEMAS: dict[str, dict[str, Any]] = {
+    "Problem": Problem.of(
+        "unknown_feature", "The model has no feature 'agee'. Did you mean 'age'?"
+    ).model_dump()
+    | {"columns": ["agee"]},
     "Model": _UPLOAD
     | {
         "id": _MODEL,
