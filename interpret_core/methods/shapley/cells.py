@@ -43,9 +43,12 @@ def _column(study: Study, position: int, rows: Indices) -> Array:
     cells = _taken(study.source.frame[name], rows)
     levels = known.levels.get(position, ())
     is_text = position in known.text or any(isinstance(level, str) for level in levels)
+    is_text |= isinstance(study.data.frame.dtypes.iloc[position], pd.StringDtype)
     if not is_text or (text := study.source.original_text(name)) is None:
         return cells
     # A reader may have taken "007" for 7, or the level "NA" for a gap.
+    if position in known.spelt:
+        return _taken(text.mask(text == ""), rows)
     pairs = zip(_labels(cells), _labels(_taken(text, rows)), strict=True)
     spelt = [
         own if own is not None and (cell is not None or own in levels) else cell
