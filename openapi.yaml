@@ -4,7 +4,7 @@ info:
   title: Paribus
   description: Explains fitted tabular models. Register a model and a dataset, submit a job, and poll
     for its result. Every error is an RFC 9457 problem whose `detail` names the cause and the remedy.
-  version: 0.1.0
+  version: 0.2.0
 paths:
   /v1/models:
     post:
@@ -29,9 +29,11 @@ paths:
             maxLength: 200
             pattern: ^[^:\x00-\x1f]+$
           - type: 'null'
-          description: Each upload under a name is its next version. It may not contain `:`.
+          description: A name for the upload, without `:`. Each upload under a name is that name's next
+            version.
           title: Name
-        description: Each upload under a name is its next version. It may not contain `:`.
+        description: A name for the upload, without `:`. Each upload under a name is that name's next
+          version.
       - name: label
         in: query
         required: false
@@ -41,12 +43,12 @@ paths:
             type: string
             pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
           maxItems: 32
-          description: '`key=value`; may be repeated.'
+          description: A label of your own, as `key=value`. It may be repeated.
           examples:
           - - team=risk
           default: []
           title: Label
-        description: '`key=value`; may be repeated.'
+        description: A label of your own, as `key=value`. It may be repeated.
       - name: temporary
         in: query
         required: false
@@ -267,12 +269,14 @@ paths:
             type: string
             pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
           maxItems: 32
-          description: '`key=value`. If it is repeated, a record must have them all.'
+          description: A label to filter by, as `key=value`. If it is repeated, a record must have them
+            all.
           examples:
           - - team=risk
           default: []
           title: Label
-        description: '`key=value`. If it is repeated, a record must have them all.'
+        description: A label to filter by, as `key=value`. If it is repeated, a record must have them
+          all.
       - name: name
         in: query
         required: false
@@ -477,9 +481,11 @@ paths:
             maxLength: 200
             pattern: ^[^:\x00-\x1f]+$
           - type: 'null'
-          description: Each upload under a name is its next version. It may not contain `:`.
+          description: A name for the upload, without `:`. Each upload under a name is that name's next
+            version.
           title: Name
-        description: Each upload under a name is its next version. It may not contain `:`.
+        description: A name for the upload, without `:`. Each upload under a name is that name's next
+          version.
       - name: label
         in: query
         required: false
@@ -489,12 +495,12 @@ paths:
             type: string
             pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
           maxItems: 32
-          description: '`key=value`; may be repeated.'
+          description: A label of your own, as `key=value`. It may be repeated.
           examples:
           - - team=risk
           default: []
           title: Label
-        description: '`key=value`; may be repeated.'
+        description: A label of your own, as `key=value`. It may be repeated.
       - name: temporary
         in: query
         required: false
@@ -726,12 +732,14 @@ paths:
             type: string
             pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
           maxItems: 32
-          description: '`key=value`. If it is repeated, a record must have them all.'
+          description: A label to filter by, as `key=value`. If it is repeated, a record must have them
+            all.
           examples:
           - - team=risk
           default: []
           title: Label
-        description: '`key=value`. If it is repeated, a record must have them all.'
+        description: A label to filter by, as `key=value`. If it is repeated, a record must have them
+          all.
       - name: name
         in: query
         required: false
@@ -1260,12 +1268,14 @@ paths:
             type: string
             pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
           maxItems: 32
-          description: '`key=value`. If it is repeated, a record must have them all.'
+          description: A label to filter by, as `key=value`. If it is repeated, a record must have them
+            all.
           examples:
           - - team=risk
           default: []
           title: Label
-        description: '`key=value`. If it is repeated, a record must have them all.'
+        description: A label to filter by, as `key=value`. If it is repeated, a record must have them
+          all.
       - name: status
         in: query
         required: false
@@ -2122,12 +2132,14 @@ paths:
             type: string
             pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
           maxItems: 32
-          description: '`key=value`. If it is repeated, a record must have them all.'
+          description: A label to filter by, as `key=value`. If it is repeated, a record must have them
+            all.
           examples:
           - - team=risk
           default: []
           title: Label
-        description: '`key=value`. If it is repeated, a record must have them all.'
+        description: A label to filter by, as `key=value`. If it is repeated, a record must have them
+          all.
       - name: registered_model
         in: query
         required: false
@@ -2469,12 +2481,14 @@ paths:
             type: string
             pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
           maxItems: 32
-          description: '`key=value`. If it is repeated, a record must have them all.'
+          description: A label to filter by, as `key=value`. If it is repeated, a record must have them
+            all.
           examples:
           - - team=risk
           default: []
           title: Label
-        description: '`key=value`. If it is repeated, a record must have them all.'
+        description: A label to filter by, as `key=value`. If it is repeated, a record must have them
+          all.
       - name: registered_model
         in: query
         required: false
@@ -3095,7 +3109,7 @@ components:
         dataset_sha256: 9f86d0819f86d0819f86d0819f86d0819f86d0819f86d0819f86d0819f86d081
         prediction_checks: null
         versions:
-          paribus: 0.1.0
+          paribus: 0.2.0
         warnings: []
         method: ale
         params:
@@ -4219,15 +4233,16 @@ components:
           - type: integer
           - type: 'null'
           title: Version
-          description: Counts the uploads under this name, from 1. A deleted number is never used again.
+          description: The upload's number among those of its name, from 1. A deleted number is never
+            used again.
         sha256:
           type: string
           title: Sha256
-          description: Of the file as it was uploaded.
+          description: The SHA-256 hash of the file as it was uploaded.
         size:
           type: integer
           title: Size
-          description: In bytes.
+          description: The size of the uploaded file, in bytes.
         temporary:
           type: boolean
           title: Temporary
@@ -5269,7 +5284,10 @@ components:
           type: array
           minItems: 1
           title: Rows
-          description: Each holds a value for every feature, or null for a gap. Other columns are ignored.
+          description: 'The rows to explain. Each has a value for every feature, or null for a missing
+            value. Other
+
+            columns are ignored.'
         params:
           $ref: '#/components/schemas/ShapleyParams'
         target:
@@ -5568,7 +5586,7 @@ components:
         code:
           type: string
           title: Code
-          description: Stable, from an open set.
+          description: A stable code. Later releases may add more.
         severity:
           type: string
           enum:
@@ -5663,7 +5681,7 @@ components:
             $ref: '#/components/schemas/Finding'
           type: array
           title: Findings
-          description: Those that reject the version.
+          description: The findings that reject the version.
           default: []
         detail:
           anyOf:
@@ -5683,7 +5701,7 @@ components:
         uri:
           type: string
           title: Uri
-          description: With the version in place of any alias.
+          description: The version's URI, with its number in place of any alias.
         status:
           type: string
           enum:
@@ -5692,7 +5710,10 @@ components:
           - undecided
           - passed
           title: Status
-          description: The first of these that any check has. Promote only on `passed`.
+          description: '`pending` if any check is pending. Otherwise `rejected` if any check rejects the
+            version,
+
+            `undecided` if any is undecided, and else `passed`. Promote only on `passed`.'
         checks:
           items:
             $ref: '#/components/schemas/GateCheck'
@@ -5720,7 +5741,7 @@ components:
           maxItems: 200
           minItems: 1
           title: Fail On
-          description: The codes of the findings that reject it. `warning` stands for every warning.
+          description: The codes of the findings that reject the version. `warning` stands for every warning.
           default:
           - warning
         allow:
@@ -5729,7 +5750,7 @@ components:
           type: array
           maxItems: 200
           title: Allow
-          description: Codes that never reject it.
+          description: The codes of findings that never reject the version.
           default: []
       additionalProperties: false
       type: object
@@ -6274,7 +6295,10 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Waiting'
           - type: 'null'
-          description: Why it is not running, while it is `queued`. A job that gives way is `queued` again.
+          description: 'Why a `queued` job is not running. A job that makes way for another tenant''s
+            is `queued`
+
+            again.'
         progress:
           $ref: '#/components/schemas/Progress'
         error:
@@ -6310,7 +6334,10 @@ components:
             $ref: '#/components/schemas/UploadName'
           type: object
           title: Names
-          description: Of those that have one, by role, such as `model`. They stay if the upload is deleted.
+          description: 'The names and versions of the job''s named uploads, by role, such as `model`.
+            They stay when
+
+            an upload is deleted.'
           default: {}
         target:
           anyOf:
@@ -6514,15 +6541,16 @@ components:
           - type: integer
           - type: 'null'
           title: Version
-          description: Counts the uploads under this name, from 1. A deleted number is never used again.
+          description: The upload's number among those of its name, from 1. A deleted number is never
+            used again.
         sha256:
           type: string
           title: Sha256
-          description: Of the file as it was uploaded.
+          description: The SHA-256 hash of the file as it was uploaded.
         size:
           type: integer
           title: Size
-          description: In bytes.
+          description: The size of the uploaded file, in bytes.
         temporary:
           type: boolean
           title: Temporary
@@ -6549,7 +6577,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Endpoint'
           - type: 'null'
-          description: For a model that stays on its own server.
+          description: Where the model answers, if it stays on its own server.
         options:
           $ref: '#/components/schemas/ModelOptions'
           description: What the upload said of the model, besides its file.
@@ -6753,7 +6781,7 @@ components:
         uri:
           type: string
           title: Uri
-          description: As it was asked for.
+          description: The model's URI as the import gave it, with any alias.
         registered_model:
           anyOf:
           - type: string
@@ -6764,7 +6792,8 @@ components:
           - type: integer
           - type: 'null'
           title: Version
-          description: MLflow's number, to which any alias pointed at the time.
+          description: The version's number in MLflow. For an alias, it is the version at the time of
+            the import.
         run_id:
           anyOf:
           - type: string
@@ -7994,7 +8023,7 @@ components:
         dataset_sha256: 9f86d0819f86d0819f86d0819f86d0819f86d0819f86d0819f86d0819f86d081
         prediction_checks: null
         versions:
-          paribus: 0.1.0
+          paribus: 0.2.0
         warnings: []
         method: permutation_importance
         params:
@@ -8124,7 +8153,7 @@ components:
         type:
           type: string
           title: Type
-          description: Stable, from an open set.
+          description: A stable code. Later releases may add more.
         title:
           type: string
           title: Title
@@ -8173,13 +8202,15 @@ components:
       - option
       title: Problem
       examples:
-      - columns:
-        - agee
+      - type: urn:paribus:problem:unknown_feature
+        title: Unknown feature
+        status: 422
         detail: The model has no feature 'agee'. Did you mean 'age'?
         errors: []
-        status: 422
-        title: Unknown feature
-        type: urn:paribus:problem:unknown_feature
+        columns:
+        - agee
+        count: null
+        option: null
     Progress:
       properties:
         done:
@@ -8278,7 +8309,7 @@ components:
           - type: integer
           - type: 'null'
           title: Header Row
-          description: Counted from 1; 0 if there is none.
+          description: The line of the header, from 1, or 0 if there is none.
         skipped_rows:
           type: integer
           title: Skipped Rows
@@ -8466,7 +8497,8 @@ components:
             const: auto
           - type: 'null'
           title: Groups
-          description: 'Columns to shuffle as one, as `{name: [columns]}`. `auto` groups associated columns.'
+          description: 'Columns to shuffle together, as `{name: [columns]}`. `auto` groups associated
+            columns.'
           default: auto
         top:
           type: integer
@@ -8480,7 +8512,7 @@ components:
           maximum: 12.0
           minimum: 0.0
           title: Pairs
-          description: How many of the strongest interactions among those features get a surface.
+          description: How many of the strongest interactions get a heat map. With 0, none is looked for.
           default: 3
         include:
           items:
@@ -8499,14 +8531,14 @@ components:
             - type: integer
           type: array
           title: Protected
-          description: Columns whose groups to compare, as in `performance`. They need not be features.
+          description: Columns whose groups to compare for fairness. They need not be features.
           default: []
         threshold:
           anyOf:
           - type: number
           - type: 'null'
           title: Threshold
-          description: From which probability, or prediction, a row counts as selected, as in `performance`.
+          description: The probability, or the prediction, from which a row counts as selected.
         expect:
           anyOf:
           - additionalProperties:
@@ -8524,8 +8556,10 @@ components:
             minimum: 1.0
           - type: 'null'
           title: Budget
-          description: About how many predictions to ask of a model that no fast engine reads. Null for
-            no limit.
+          description: 'About how many predictions to ask of a model that no fast engine reads. Null sets
+            no
+
+            limit.'
           default: 500000
       additionalProperties: false
       type: object
@@ -8724,17 +8758,21 @@ components:
             $ref: '#/components/schemas/Score'
           type: array
           title: Scores
-          description: Empty if there is no target, or if no metric is named and the model has no default
-            one.
+          description: 'The model''s scores. The list is empty if there is no target, or if no metric
+            is named and
+
+            the model has no default one.'
         permutation_importance:
           $ref: '#/components/schemas/PermutationResult'
-          description: Empty where `scores` is, except that a model of labels alone is held against its
-            own.
+          description: 'The features'' permutation importances. They are empty if the report has no scores,
+            unless the
+
+            model gives only labels: it is then scored against its own predictions.'
         ungrouped_importance:
           anyOf:
           - $ref: '#/components/schemas/PermutationResult'
           - type: 'null'
-          description: The members of groups, each shuffled by itself.
+          description: The importances of the groups' members, each shuffled alone.
         partial_dependence:
           anyOf:
           - $ref: '#/components/schemas/PartialDependenceResult'
@@ -8768,7 +8806,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/ShapleyResult'
           - type: 'null'
-          description: Of a sample of the rows.
+          description: The Shapley values of a random sample of the rows.
         performance:
           anyOf:
           - $ref: '#/components/schemas/PerformanceResult'
@@ -8777,7 +8815,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/DriftResult'
           - type: 'null'
-          description: Against `reference`, if there is one.
+          description: How the dataset differs from the job's `reference`, or null without one.
         reference_sha256:
           anyOf:
           - type: string
@@ -8788,7 +8826,7 @@ components:
             $ref: '#/components/schemas/Monotonicity'
           type: array
           title: Monotonicity
-          description: One for each feature in `expect`.
+          description: A check of direction for each feature that the parameter `expect` names.
       type: object
       required:
       - method
@@ -8860,7 +8898,7 @@ components:
             type: array
           type: array
           title: Data
-          description: These rows' own values of the features.
+          description: The sampled rows' own values of the features.
       type: object
       required:
       - rows
@@ -9279,7 +9317,7 @@ components:
           - type: number
           - type: 'null'
           title: Holdout Score Of All
-          description: Their score on the rows that were held out.
+          description: The score of all the candidates together on the rows that were held out.
       type: object
       required:
       - method
@@ -9739,7 +9777,7 @@ components:
         std:
           type: number
           title: Std
-          description: Its spread over the folds, with ddof 0.
+          description: The standard deviation of the first metric over the folds, with ddof 0.
         scores:
           additionalProperties:
             type: number
@@ -9792,7 +9830,10 @@ components:
           - type: string
           - type: 'null'
           title: Dataset
-          description: Null if each version's tags or input example give it.
+          description: 'The dataset that versions are explained on, or null if each version''s tags or
+            input example
+
+            give one.'
         reference:
           anyOf:
           - type: string
@@ -10017,7 +10058,10 @@ components:
           maxLength: 256
           pattern: ^[^/:\x00-\x1f]+$
           title: Registered Model
-          description: Its name in MLflow, in which `*` stands for any text. It need not exist yet.
+          description: 'The registered model''s name in MLflow, in which `*` stands for any text. The
+            model need not
+
+            exist yet.'
         alias:
           anyOf:
           - type: string
@@ -10080,7 +10124,7 @@ components:
             minItems: 1
           - type: 'null'
           title: Predictions
-          description: Every version must then reproduce this column of the dataset as it is at the time.
+          description: A column of your own predictions in the dataset, which every version must reproduce.
         jobs:
           anyOf:
           - items:
@@ -10117,7 +10161,10 @@ components:
             type: array
           - type: 'null'
           title: Jobs
-          description: Each method at most once. By default one `report`.
+          description: 'The jobs to run for each version, with each method at most once. The default is
+            one
+
+            `report`.'
         against:
           anyOf:
           - type: string
@@ -10125,15 +10172,17 @@ components:
             pattern: ^[A-Za-z0-9_-]+$
           - type: 'null'
           title: Against
-          description: Also compare with the version that has this alias. Its `params` may be given in
-            `jobs`.
+          description: 'An alias, such as `champion`, whose version each new version is compared with.
+            The
+
+            comparison''s `params` may be given in `jobs`.'
         callback_url:
           anyOf:
           - type: string
             maxLength: 2000
           - type: 'null'
           title: Callback Url
-          description: For each job.
+          description: A URL that gets a signed event when each of the subscription's jobs ends.
         write_back:
           type: boolean
           title: Write Back
@@ -10146,7 +10195,7 @@ components:
           type: object
           maxProperties: 32
           title: Labels
-          description: The imported models and the jobs get them too.
+          description: Your own ids and notes. The subscription's imported models and jobs get them too.
           default: {}
       additionalProperties: false
       type: object
@@ -10453,7 +10502,7 @@ components:
           exclusiveMaximum: 1000000000.0
           minimum: 1.0
           title: Version
-          description: MLflow's number.
+          description: The version's number in MLflow.
           examples:
           - 3
         registered_model:
@@ -10463,7 +10512,7 @@ components:
             pattern: ^[^/:\x00-\x1f]+$
           - type: 'null'
           title: Registered Model
-          description: Needed if the subscription has a pattern.
+          description: The registered model's name. It is needed if the subscription has a pattern.
       additionalProperties: false
       type: object
       required:
@@ -10480,8 +10529,10 @@ components:
         from_registry:
           type: boolean
           title: From Registry
-          description: Whether these are MLflow's, for a model that was imported without a name of its
-            own.
+          description: 'Whether the name and version are MLflow''s, as for a model that was imported without
+            a
+
+            name.'
           default: false
       type: object
       required:
@@ -10509,7 +10560,7 @@ components:
         jobs:
           type: integer
           title: Jobs
-          description: Those that are kept, finished or not.
+          description: How many jobs are kept, finished or not.
         unfinished_jobs:
           type: integer
           title: Unfinished Jobs
@@ -10519,7 +10570,7 @@ components:
         bytes:
           type: integer
           title: Bytes
-          description: Of uploads, job requests and results.
+          description: The bytes that your uploads, job requests and results take up.
         max_bytes:
           type: integer
           title: Max Bytes
@@ -10580,10 +10631,10 @@ components:
           - type: integer
           - type: 'null'
           title: Position
-          description: 'Its place among your own work that waits for the same workers, from 1. Tenants
-            take turns,
+          description: 'The work''s place among your own work that waits for the same workers, from 1.
+            Tenants take
 
-            so the length of another''s queue does not matter.'
+            turns, so the length of another tenant''s queue does not matter.'
         next_attempt_at:
           anyOf:
           - type: string
@@ -10827,18 +10878,18 @@ components:
       scheme: bearer
     MlflowSignature:
       type: apiKey
-      description: With `X-MLflow-Delivery-Id` and `X-MLflow-Timestamp`, as MLflow sends them.
+      description: MLflow's signature, sent with `X-MLflow-Delivery-Id` and `X-MLflow-Timestamp`.
       in: header
       name: X-MLflow-Signature
 tags:
 - name: Models
-  description: First, register a fitted model.
+  description: Register a fitted model.
 - name: Datasets
-  description: Then register a table of rows to explain it on.
+  description: Register a table of rows to explain a model on.
 - name: Jobs
   description: Submit a job, poll it, and fetch its result.
 - name: Explanations
-  description: Or explain a few rows at once, without a job.
+  description: Explain a few rows at once, without a job.
 - name: Subscriptions
   description: Have every version in a registry explained.
 - name: Usage
