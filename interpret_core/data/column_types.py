@@ -49,8 +49,8 @@ def restore_types(
             column = _as_text(column, source.written_text(name))
         elif position in known.spelt:
             column = _as_spelt(column, source.original_text(name))
-        elif not source.mends_levels and isinstance(dtype, pd.StringDtype):
-            column = _untrimmed(column, as_written(source, source.original_text(name)))
+        elif isinstance(dtype, pd.StringDtype):
+            column = _with_padding(column, source, name, notices)
         if source.guessed_encoding and position not in known.levels and beyond_ascii(column):
             unchecked.append(str(frame.columns[position]))
         if source.from_file and column.dtype.kind in "biuf":
@@ -117,8 +117,28 @@ def _unchecked_encoding(source: Source, names: list[str]) -> Notice:
     return Notice(code="encoding_guessed", message=message, features=names, option="encoding")
 
 
-def _untrimmed(column: "pd.Series[Any]", text: "pd.Series[Any] | None") -> "pd.Series[Any]":
-    return column if text is None else column.where(column.isna() | text.isna(), text)
+def _with_padding(
+    column: "pd.Series[Any]", source: Source, spelt_as: str, notices: list[Notice]
+) -> "pd.Series[Any]":
+    """Put back the spaces that the reader trimmed. In a lone file, only say that it did."""
+    if (text := as_written(source, source.original_text(spelt_as))) is None:
+        return column
+    is_padded = column.notna() & text.notna() & (column != text)
+    if not source.mends_levels:
+        return column.mask(is_padded, text)
+    if count := int(is_padded.sum()):
+        name = str(column.name)
+        message = f"In {name!r}, the spaces around {listing(text[is_padded].unique(), 5)} were cut."
+        notices.append(
+            Notice(
+                code="level_matched",
+                message=message,
+                features=[name],
+                count=count,
+                option="exact_levels",
+            )
+        )
+    return column
 
 
 def _as_text(column: "pd.Series[Any]", text: "pd.Series[Any] | None") -> "pd.Series[Any]":

@@ -31,9 +31,11 @@ class LevelMatch:
         self._column, self._name, self._source = column, str(column.name), source
         self._known, self._levels = known, Levels(known)
         self._has_text = any(isinstance(level, str) for level in known)
-        self._literal = source.written_text(spelt_as)
-        self._written = as_written(source, self._literal)
         self._by_value = self._levels.match_exactly(column, from_file=source.from_file)
+        # Usually the values are the very cells and are all known, so the text can add nothing.
+        is_plain = (self._by_value >= 0).all() and source.original_text(spelt_as) is None
+        self._literal = None if is_plain else source.written_text(spelt_as)
+        self._written = as_written(source, self._literal)
         self._exact = self._match_exactly()
         self._nearest = self._exact
         is_filled = column.notna().to_numpy()

@@ -170,6 +170,8 @@ def test_a_model_that_lists_no_levels_gets_the_padding_of_a_feed(saved):
     model = core.from_function(lambda rows: 1.0 * (rows.kind == "no way"), ["a", "kind"])
     result = job("drift", model, saved(changed(then, ["no way "])), saved(then), None)
     assert result.change == pytest.approx(-1)
+    alone = job("ale", model, saved(changed(then, ["no way ", "other"])), target=None)
+    assert "0.500 with mending, and 0 as the file" in warning(alone, "spelling_matters").message
 
 
 @pytest.mark.parametrize("words", [["yes", "no"], ["Y", "N"], ["t", "f"]])

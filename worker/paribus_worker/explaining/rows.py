@@ -99,6 +99,9 @@ class _ColumnReader:
         return self._numbers.get(cell, str(plain))
 
     def is_spelt(self, cells: list[Any]) -> bool:
+        """Tell whether reading may have changed any of the cells."""
+        if self._type == "text":
+            return any(cell and self._word(cell) != cell for cell in cells)
         return bool(self._numbers) or any(isinstance(cell, str) for cell in cells)
 
     def _word(self, cell: str) -> str | None:
