@@ -64,7 +64,7 @@ def triggers(options: Namespace) -> int:
 
 
 def _rule(options: Namespace) -> dict[str, Any]:
-    """The fields that were given. One column stands for itself, and '' for the default."""
+    """Collect the given fields. A single column needs no list, and '' resets a field."""
     given = {k: v for k, v in vars(options).items() if k in Subscription.model_fields and k != "id"}
     for role in {"target", "predictions"} & given.keys():
         given[role] = given[role][0] if len(given[role]) == 1 else given[role]

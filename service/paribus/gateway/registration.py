@@ -71,7 +71,7 @@ async def register_endpoint(
     request: KeyedRequest | None,
     temporary: bool,
 ) -> Model:
-    """Its description is written to `file`, and stored in place of a model."""
+    """The server's description is written to `file`, and stored in place of a model."""
     services = call.services
     hosts.endpoint_url(services.settings, call.tenant, asked.endpoint.url)
     description = asked.model_dump_json(exclude={"name", "labels"})

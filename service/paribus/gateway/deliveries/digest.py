@@ -78,13 +78,18 @@ class Shift(BaseModel):
     contribution: float | None
 
 
-class Fairness(BaseModel):
+class Gap(BaseModel):
     """The groups are left out, because their names are levels or the values of rows."""
 
-    column: str
-    measure: str
+    outcome: Label | None = None
     value: float | None
     ci: _Interval
+
+
+class Fairness(Gap):
+    column: str
+    measure: str
+    opposite: Gap | None = None
 
 
 class Flips(BaseModel):

@@ -78,8 +78,14 @@ def _sections(part: Digest, whole: Digest) -> Iterator[Section]:
         yield Section("Interactions", "", table=Table(["Pair", "Strength", "H²"], rows))
     if part.fairness:
         rows = [
-            [one.column, _title(one.measure), _text(one.value), interval_text(one.ci)]
+            [
+                one.column,
+                _title(one.measure) + _of(gap.outcome),
+                _text(gap.value),
+                interval_text(gap.ci),
+            ]
             for one in part.fairness
+            for gap in filter(None, (one, one.opposite))
         ]
         header = ["Column", "Measure", "Value", "95% interval"]
         yield Section("Fairness", _FAIRNESS_NOTE, table=Table(header, rows))

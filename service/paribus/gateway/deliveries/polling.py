@@ -26,7 +26,7 @@ _FULL_READ_MS = 3600 * 1000
 
 class _Snapshot(NamedTuple):
     versions: dict[str, dict[int, int]]
-    """For each model, when each of its recent versions was created."""
+    """This holds the time at which each recent version of each model was created."""
     aliases: dict[str, dict[str, int]]
 
 

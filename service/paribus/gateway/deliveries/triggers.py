@@ -151,7 +151,7 @@ class _Start:
             )
 
     async def _example(self) -> str | None:
-        """The id of the version's input example as a dataset, if a job could use it."""
+        """Store the version's input example as a dataset if a job could use it, and give its id."""
         (services, tenant), version = self._call, self._version
         if all(METHODS[job.method].needs_target for job in self._rule.jobs):
             return None

@@ -25,7 +25,7 @@ class Version(DescribedVersion):
         return f"models:/{self.name}/{self.number}"
 
     def rows(self, rule: Subscription) -> dict[str, Any]:
-        """The fields of a job that name its dataset and columns, if anything names a dataset."""
+        """Give the job's fields for its dataset and columns, or none if no dataset is named."""
         given = rule.model_dump(include={"dataset", "target", "weight", "offset", "predictions"})
         if rule.dataset is not None:
             return given
@@ -34,12 +34,12 @@ class Version(DescribedVersion):
         return given | {"dataset": dataset, "target": self._target() or rule.target}
 
     def rival(self, rule: Subscription) -> int | None:
-        """The version to compare with. There is none for a first version, or the champion."""
+        """Find the version to compare with. A first version and the champion have none."""
         number = self.aliases.get(rule.against or "")
         return None if number == self.number else number
 
     def meant_alias(self, rule: Subscription) -> str | None:
-        """The alias that `against` misspells, which would let every version pass uncompared."""
+        """Find the alias that `against` misspells. Every version would pass uncompared."""
         if rule.against is None or rule.against in self.aliases:
             return None
         names = {name.lower(): name for name in self.aliases}

@@ -69,7 +69,7 @@ _BODY = {
     ),
 )
 async def receive_mlflow_event(request: Request) -> None:
-    """For MLflow to call. The event is stored before the reply, and acted on after it."""
+    """Receive an event from MLflow. It is stored before the reply, and acted on afterwards."""
     services: Services = request.app.state.services
     delivery, body = await _verified(services, request)
     try:

@@ -26,7 +26,7 @@ class MlflowFolder:
 
     @classmethod
     def read(cls, file: Path, limits: Limits) -> Self:
-        """Of a file whose format is `mlflow`."""
+        """Read a file whose format is `mlflow`."""
         with _opened(file) as archive:
             members, names = archive.infolist(), set(archive.namelist())
             limits.check_bytes(sum(member.file_size for member in members))
@@ -41,7 +41,7 @@ class MlflowFolder:
 
     @contextmanager
     def model_file(self) -> Iterator[Path]:
-        """A copy of the one file that holds the model."""
+        """Make a temporary copy of the one file that holds the model."""
         with TemporaryDirectory() as scratch:
             copy = Path(scratch, "model")
             with _opened(self.zip) as archive, copy.open("wb") as target:
@@ -61,7 +61,7 @@ def pack(folder: Path, file: Path) -> None:
 
 @contextmanager
 def as_file(path: Path) -> Iterator[Path]:
-    """A file as it is, or a zip of a model's folder."""
+    """Give a file as it is, or a model's folder as a zip."""
     if not path.is_dir():
         yield path
         return
@@ -96,7 +96,7 @@ def _require_bounded(members: list[zipfile.ZipInfo]) -> None:
 
 
 def _root(names: set[str]) -> str:
-    """The outermost, since a model's artifacts may hold other models."""
+    """Take the outermost MLmodel file, since a model's artifacts may hold other models."""
     roots = [name.removesuffix("MLmodel") for name in names if Path(name).name == "MLmodel"]
     depth = min(root.count("/") for root in roots)
     first, *others = outermost = sorted(root for root in roots if root.count("/") == depth)

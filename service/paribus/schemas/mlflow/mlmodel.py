@@ -37,7 +37,7 @@ class MlModel(NamedTuple):
     signature: list[dict[str, str]] | None
 
     def refusal(self) -> str:
-        """For one who may not run it."""
+        """Word the refusal for a tenant who may not run the model."""
         how = "as a pickle" if self.file else f"with the flavor {self.flavor!r}"
         message = (
             f"The model was logged {how}, and loading it can run any code. The service does that, "

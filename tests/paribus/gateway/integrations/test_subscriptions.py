@@ -65,6 +65,7 @@ def test_two_versions_get_their_reports_a_comparison_and_tags(world, ann, regist
         assert state["error"] is None
         page, result = registry.written(second.run_id, job, tmp_path)
         assert result["scores"] == ann.result(job["id"])["scores"]
+        assert not re.search(r'"(attributions|data|effects|message)"', json.dumps(result))
         assert page.lower().startswith("<!doctype html>")
         console = f"{world.url}/jobs/{job['id']}"
         assert f'href="{console}"' in page

@@ -128,7 +128,7 @@ class Feature:
 
 
 def with_examples(columns: list[Column], features: Sequence[Feature]) -> list[Column]:
-    """With one more row, if a column has only gaps.
+    """Add one more row if a column has only gaps.
 
     A server finds a column's type from its values. With none, pandas keeps the gaps as None, which
     imputers and encoders tell from the NaN that they get in any other batch.

@@ -76,7 +76,7 @@ class Connection:
         self._loop.close()
 
     def get(self, url: httpx.URL) -> bytes | None:
-        """None if the server has nothing there."""
+        """Returns None if the server has nothing at this URL."""
         reply = Reply(_UNREACHABLE)
         for pause in _PAUSES:
             self._wait(pause, reply)
@@ -119,7 +119,7 @@ class Connection:
         raise Outage(f"The {self.name} {cause}.")
 
     def _works(self, failed: Reply) -> bool:
-        """Whether the server is itself, so that the request is to blame."""
+        """Check whether the server still works, in which case the request is to blame."""
         if self._taken:
             return self._send(self.url, *self._taken).status == 200
         return not (self.has_answered or (self.n_failures and failed.status == 404))
@@ -220,7 +220,7 @@ async def _read(response: httpx.Response, most_bytes: int) -> Reply:
 
 
 def _credentials(settings: Settings, tenant: str, url: httpx.URL) -> str | None:
-    """The tenant's own, before those for every tenant."""
+    """The tenant's own credentials come before those for every tenant."""
     for owner, entry in sorted(settings.endpoint_credentials, key=lambda one: one[0] == "*"):
         server, _, value = entry.partition("=")
         if owner in (tenant, "*") and server.lower() in hosts.origins(url):
@@ -240,7 +240,7 @@ def _cause(body: bytes) -> str:
 
 
 def _tls_fault(error: BaseException | None) -> str | None:
-    """Those that waiting does not mend."""
+    """Name a TLS fault that would not go away if the job waited."""
     while error:
         if isinstance(error, ssl.SSLCertVerificationError) or type(error) is ssl.SSLError:
             return error.reason

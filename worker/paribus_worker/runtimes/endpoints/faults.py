@@ -4,7 +4,7 @@ from interpret_core.errors import InputError
 
 
 class ServerFault(BaseException):
-    """No fault of the rows. Not an Exception, so that no handler of a model's errors takes it."""
+    """The server is at fault. This is no Exception, so no handler of a model's errors takes it."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)
@@ -32,4 +32,4 @@ class Refused(InputError):
 
 
 class BadAnswer(Exception):
-    """The message goes on from "The model server"."""
+    """The message completes a sentence that starts with "The model server"."""

@@ -37,7 +37,7 @@ class Notes(NamedTuple):
 
 
 class FirstAnswer(BaseModel):
-    """Kept with the job, so that all its processes and attempts ask and read alike."""
+    """This is kept with the job, so that all its processes and attempts ask and read alike."""
 
     metadata: Metadata
     # The output that requests name, and any output of labels that they name beside it.

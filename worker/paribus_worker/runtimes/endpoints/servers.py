@@ -53,7 +53,7 @@ class Servers:
             raise InputError(error.code, error.message) from None
 
     def connect(self, model: Model, record: records.Model, source: Source) -> Model:
-        """The model that asks the server, in place of its description. Any other stays as it is."""
+        """Replace a server's description by a model that asks it. Other models are unchanged."""
         if record.endpoint is None:
             return model
         # Checked again: the list may have changed, and a worker can write to the record.

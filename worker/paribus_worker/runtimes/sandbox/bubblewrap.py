@@ -31,7 +31,7 @@ def unavailable(cause: str) -> InputError:
 
 
 def walls(runtime: Runtime, code: Path, hidden: Iterable[Path], scratch_bytes: int) -> list[str]:
-    """The start of a command. `hidden` folders stay unseen even inside one that is shown."""
+    """Build the start of a command. `hidden` folders are masked even inside a visible one."""
     program = shutil.which("bwrap")
     if program is None:
         raise unavailable("bwrap is not installed")
@@ -58,7 +58,7 @@ def walls(runtime: Runtime, code: Path, hidden: Iterable[Path], scratch_bytes: i
 
 
 def _places_of(folder: Path, shown: list[Path]) -> Iterator[Path]:
-    """Wherever a folder would appear, which links may make several places."""
+    """Find every place where a folder would appear; links can make that several."""
     real = folder.resolve()
     for parent in shown:
         if real.is_dir() and parent.resolve() in real.parents:

@@ -16,7 +16,7 @@ _WORDS = ("the", "good", "not", "new", "price", "and", "1", "2")
 
 
 def reproduces(copy: Model, original: Model) -> bool:
-    """On made-up rows, since no dataset is at hand when a model is inspected."""
+    """Compare the two on made-up rows, since no dataset is at hand when a model is inspected."""
     facts = {"features", "n_features", "classes", "n_outputs"}
     if copy.info.model_dump(include=facts) != original.info.model_dump(include=facts):
         return False
@@ -49,7 +49,7 @@ def _agree(ours: Array, theirs: Array) -> bool:
 
 
 def _trials(model: Model) -> Iterator[pd.DataFrame]:
-    """Small numbers, then numbers of every size, then with signs, and then with gaps."""
+    """The rows hold small numbers, then numbers of every size, then signs, and then gaps."""
     rng, shape = np.random.default_rng(0), (_ROWS, model.info.n_features)
     sizes = 10 ** rng.uniform(-3, 7, shape)
     signed = sizes * rng.choice([-1, 1, 0], shape, p=[0.3, 0.6, 0.1])

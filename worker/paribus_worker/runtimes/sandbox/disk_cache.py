@@ -15,7 +15,7 @@ _ABANDONED_SECONDS = 24 * 3600
 
 
 class DiskCache:
-    """A folder that is in use is locked, until `held` is closed or its process ends."""
+    """A folder that is in use is locked until `held` is closed or its process ends."""
 
     def __init__(self, folder: Path, most_bytes: int) -> None:
         self._folder, self._most_bytes = folder.absolute(), most_bytes
@@ -30,7 +30,7 @@ class DiskCache:
         return None
 
     def find_or_make(self, key: str, make: Callable[[Path], object], held: ExitStack) -> Path:
-        """Whoever comes while another process is making it waits for that one."""
+        """If another process is already making the entry, wait for it."""
         if found := self.find(key, held):
             return found
         with ExitStack() as making:

@@ -30,7 +30,7 @@ _SPARE_BYTES = 16 * 1024**2
 
 
 class HostedModel:
-    """`find_runtime` keeps the runtime from being evicted until the given stack is closed."""
+    """A model in a child process. `find_runtime` holds its runtime until the stack is closed."""
 
     def __init__(
         self,
@@ -104,7 +104,7 @@ class HostedModel:
 
 
 def _write_rows(frame: pd.DataFrame) -> tuple[Header, list[Array]]:
-    """In a form that any pandas reads. The child knows the columns' names."""
+    """Encode rows so that any release of pandas reads them. The child knows their names."""
     first, *others = set(frame.dtypes)
     if not others and isinstance(first, np.dtype) and first.kind in "biuf":
         return {"n_rows": len(frame), "matrix": first.str}, [frame.to_numpy()]

@@ -27,7 +27,7 @@ _OWN_FORMATS = ("pickle", "skops", "lightgbm", "xgboost")
 
 
 def request_for(file: Path, folder: MlflowFolder | None, options: ModelOptions) -> dict[str, Any]:
-    """What a child must be told to open the model."""
+    """Collect what a child must be told to open the model."""
     told = options.model_dump() | {"format": detect_model_format(file), "signature": []}
     if folder is None:
         return told
@@ -74,7 +74,7 @@ class Sandbox:
         return Model(SandboxPredictor(hosted.description, hosted.numbers), self.options), hosted
 
     def earlier_copy(self) -> tuple[Model, int] | None:
-        """The safe copy that a process on this machine has proved, and the size of its file."""
+        """Return the safe copy that this machine has already checked, and its file's size."""
         with ExitStack() as held, suppress(OSError, InputError):
             if entry := self._cache.find(self._key, held):
                 return self._open_copy(entry)
@@ -104,6 +104,6 @@ class Sandbox:
 
     @property
     def _key(self) -> str:
-        """A proof holds for the versions that read the copy."""
+        """A check of the copy holds only for the versions of the libraries that read it."""
         readers = [version(name) for name in ("paribus", "scikit-learn", "numpy")]
         return json.dumps([self.identity, self.options.model_dump(), readers])

@@ -63,7 +63,7 @@ class SandboxPredictor(Predictor):
         return self.respond(inputs, [response])[response]
 
     def respond(self, inputs: Any, responses: Collection[Response]) -> Predictions:
-        """All in one request, so that a pipeline's steps run once."""
+        """Ask for all responses in one request, so that a pipeline's steps run once."""
         given = self._ask(inputs, list(responses))
         answers: Predictions = {}
         for response in responses:

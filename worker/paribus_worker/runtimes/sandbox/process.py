@@ -63,14 +63,14 @@ class Process:
 
     @property
     def is_usable(self) -> bool:
-        """One that is about to be ended for idleness is not asked."""
+        """A child that is about to be ended for idleness counts as unusable."""
         is_fresh = time.monotonic() - self._state[1] < IDLE_SECONDS - _IDLE_WATCH_SECONDS
         return is_fresh and not self._ended.is_set() and self._process.poll() is None
 
     def ask(
         self, header: Header, body: Iterable[Any], size: int, most: int
     ) -> tuple[Header, bytearray]:
-        """`body` is buffers of `size` bytes in all. The reply's body may have `most`."""
+        """`body` holds `size` bytes in all. The reply's body may have up to `most` bytes."""
         self._doing = "predicting" if header["ask"] == "predict" else "loading"
         self._state = (True, time.monotonic())
         try:
@@ -156,7 +156,7 @@ class Process:
         return []
 
     def measure(self, family: list[psutil.Process] | None = None) -> int:
-        """The resident memory of all its processes."""
+        """Return the resident memory of all the sandbox's processes."""
         memory = 0
         for member in self._family() if family is None else family:
             with suppress(psutil.Error):
@@ -209,7 +209,7 @@ def _start(runtime: Runtime, settings: Settings, cleanup: ExitStack) -> "subproc
 
 
 def _variables(home: str) -> dict[str, str]:
-    """None of the worker's own, but as many threads as it may use."""
+    """The child gets none of the worker's variables, except its limit on threads."""
     threads = min((pool["num_threads"] for pool in threadpool_info()), default=1)
     return {
         "PATH": "/usr/local/bin:/usr/bin:/bin",

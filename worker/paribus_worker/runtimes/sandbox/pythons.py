@@ -61,7 +61,7 @@ def named(name: str, settings: Settings) -> Runtime:
 
 @cache
 def probe(title: str, python: Path) -> Runtime:
-    """For the operator's own Pythons only, since it runs outside the sandbox."""
+    """Use this only on the operator's own Pythons, since it runs outside the sandbox."""
     try:
         output = subprocess.check_output(
             [python, "-I", "-c", _PROBE], stderr=subprocess.DEVNULL, timeout=_PROBE_SECONDS

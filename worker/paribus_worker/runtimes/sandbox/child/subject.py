@@ -143,7 +143,7 @@ class Subject:
         return self.final.predict(inputs)
 
     def output(self, inputs: Any) -> Any:
-        """The model's numbers, with any classes in their order, or else its labels."""
+        """Return the model's numbers, with any classes in their order, or else its labels."""
         labels, numbers = self._answers(inputs)
         return labels if numbers is None else numbers
 
@@ -156,7 +156,7 @@ class Subject:
         return answers
 
     def numbers(self, frame: pd.DataFrame, responses: list[str]) -> dict[str, Any]:
-        """Each response as floats. A label is a position among the classes."""
+        """Return each response as floats. A label is a position among the classes."""
         found, given = {}, self.ask(lambda inputs: self.respond(inputs, responses), frame)
         for response in responses:
             if response not in given:
@@ -189,7 +189,7 @@ class Subject:
         return answers
 
     def labels_follow_probabilities(self) -> bool:
-        """Of a model with `predict_proba`. Its labels cannot be read without its classes."""
+        """The labels of a model with `predict_proba` can be read only if its classes are known."""
         return not (hasattr(self.final, "classes_") or self.told.get("classes"))
 
     def _from_predict(self, inputs: Any) -> dict[str, Any]:

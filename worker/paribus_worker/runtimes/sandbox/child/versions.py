@@ -19,7 +19,7 @@ _XGBOOST = re.compile(
 
 
 def stamped_in(file: Path, python: str | None) -> dict[str, str]:
-    """The versions that saved a file, read before another version can crash on it."""
+    """Read which versions saved a file, before another version can crash on it."""
     found: dict[str, str] = {}
     if not file.stat().st_size:
         return found
@@ -35,7 +35,7 @@ def stamped_in(file: Path, python: str | None) -> dict[str, str]:
 
 
 def warned_of(caught: list[WarningMessage], known: dict[str, str]) -> dict[str, str]:
-    """The versions behind compressed files and artifacts, which their libraries warn about."""
+    """Read the versions of compressed files and artifacts from their libraries' warnings."""
     found = {}
     for text in (str(warning.message) for warning in caught):
         if stamp := re.search(r"unpickle estimator \w+ from version (\S+) when", text):
@@ -53,7 +53,7 @@ def require(saved: dict[str, str]) -> None:
 
 
 def in_use() -> dict[str, str]:
-    """For a result to say what predicted."""
+    """List the libraries' versions, so that a result can say what predicted."""
     names = dict(_MODULES, catboost="catboost", lightgbm="lightgbm", statsmodels="statsmodels")
     return {name: _installed(name) for name, module in names.items() if module in sys.modules}
 
