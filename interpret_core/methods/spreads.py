@@ -11,19 +11,19 @@ from interpret_core.types import Floats, Label
 
 
 def spread(values: ArrayLike, counts: Any) -> float:
-    """A curve's standard deviation over the rows."""
+    """Give a curve's standard deviation over the rows."""
     return size(np.subtract(values, np.average(np.asarray(values), weights=counts)), counts)
 
 
 def size(values: Floats, counts: Any) -> float:
-    """A curve's root mean square over the rows."""
+    """Give a curve's root mean square over the rows."""
     return float(np.sqrt(np.average(values**2, weights=counts)))
 
 
 def largest_alike(
     spreads: Sequence[float], outputs: Sequence[Label | None], scale: Scale | None
 ) -> list[float]:
-    """For each curve, the largest spread in its units. Only probabilities share theirs."""
+    """Give each curve the largest spread in its units. Only probabilities share their units."""
     units = [None if scale == "probability" else output for output in outputs]
     largest: dict[Label | None, float] = {}
     for unit, own in zip(units, spreads, strict=True):

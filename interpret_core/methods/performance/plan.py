@@ -19,7 +19,7 @@ from interpret_core.methods.performance.losses import row_losses
 from interpret_core.methods.performance.result import PerformanceResult
 from interpret_core.methods.performance.schemas import PerformanceParams
 from interpret_core.methods.performance.segments import Segments
-from interpret_core.methods.performance.weak_spots import weak_spots
+from interpret_core.methods.performance.weak_spots import has_room, weak_spots
 from interpret_core.methods.scores import measure_scores, one_row_notices
 from interpret_core.methods.summary import column_roles
 from interpret_core.planning.cutoffs import check_threshold, cutoff_of, require_selection
@@ -73,7 +73,8 @@ class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
             case ["fairness", place]:
                 return self._fairness(str(self.params.protected[int(place)]))
             case ["weak_spots"]:
-                return {"weak_spots": self._weak_spots()}
+                spots = self._weak_spots()
+                return {"weak_spots": spots or [], "weak_spots_searched": spots is not None}
         return self._overall()
 
     def combine(self, done: Done) -> PerformanceResult:
@@ -140,9 +141,11 @@ class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
         own = self._cut(name)
         return self._segments.of(own.codes, [[condition] for condition in own.groups])
 
-    def _weak_spots(self) -> list[dict[str, Any]]:
-        if (losses := row_losses(self.scoring)) is None:
-            return []
+    def _weak_spots(self) -> list[dict[str, Any]] | None:
+        """Give None if there can be no search, which is not the same as finding none."""
+        n_rows = np.count_nonzero(self.study.data.shares)
+        if not has_room(n_rows, self.params.min_rows) or not (losses := row_losses(self.scoring)):
+            return None
         params, data, targets = self.params, self.study.data, self.study.source.targets
         # Rows that are picked by their outcome have an unusual loss under any model.
         outcomes = {*(() if targets is None else targets)} - {*self.scope.names}

@@ -26,6 +26,12 @@ from interpret_core.planning.results import tidy
 
 _LABELS = ["part", "feature", "at", "output", "metric"]
 
+_NONE_FOUND = "The search found no set of rows on which the model's loss is unusually high."
+_NOT_SEARCHED = (
+    "Weak spots were not looked for, because the rows are too few or the model has no loss for a "
+    "single row."
+)
+
 
 class PerformanceResult(Summary):
     method: Literal["performance"] = "performance"
@@ -48,6 +54,9 @@ class PerformanceResult(Summary):
     and `selection` the share predicted as the positive class against the share that has it."""
     segments: list[Segment]
     weak_spots: list[WeakSpot]
+    weak_spots_searched: bool | None = None
+    """Whether weak spots were looked for. They are not if the rows are too few, or if the model's
+    loss is not one of single rows, as for a ranker. It is null if the result does not record it."""
     fairness: list[Fairness]
     proxies: list[Proxy]
 
@@ -86,6 +95,8 @@ class PerformanceResult(Summary):
             )
         if self.weak_spots:
             yield sections.weak_spot_section(self.weak_spots)
+        elif self.weak_spots_searched is not None:
+            yield Section("Weak spots", _NONE_FOUND if self.weak_spots_searched else _NOT_SEARCHED)
         for column in self.params.protected:
             measures = [one for one in self.fairness if one.column == column]
             proxies = [one for one in self.proxies if one.column == column]

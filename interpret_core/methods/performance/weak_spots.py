@@ -26,13 +26,23 @@ class Rule(NamedTuple):
     groups: list[int]
 
 
+def has_room(n_rows: int, min_rows: int) -> bool:
+    """Say whether the rows suffice for a spot, and for as many rows outside it."""
+    n_searched = min(n_rows // 2, _MOST_SEARCHED_ROWS)
+    return n_searched >= 2 * _fewest_searched(n_searched, n_rows, min_rows)
+
+
+def _fewest_searched(n_searched: int, n_rows: int, min_rows: int) -> int:
+    return max(min_rows * n_searched // max(n_rows, 1), _FEWEST_ROWS)
+
+
 def weak_spots(
     cuts: Sequence[Cut], losses: Losses, shares: Floats, shuffled: Indices, min_rows: int
 ) -> Iterator[tuple[list[Condition], Mask]]:
     """Yield the conditions of each weak spot, and which of all the rows meet them."""
     shuffled = shuffled[shares[shuffled] > 0]
     searched, others = np.split(shuffled, [min(len(shuffled) // 2, _MOST_SEARCHED_ROWS)])
-    fewest = max(min_rows * len(searched) // max(len(shuffled), 1), _FEWEST_ROWS)
+    fewest = _fewest_searched(len(searched), len(shuffled), min_rows)
     for _ in range(_MOST_SPOTS):
         if not cuts or len(searched) < 2 * fewest or not losses.actual[searched].any():
             return

@@ -85,9 +85,9 @@ class _Shapley(Stage):
             yield replace(importance, note=importance.note + others)
         how, is_sample = "exact" if part.exact else "estimated", part.n_rows != report.n_rows
         note = (
-            f"What each feature adds to a row's prediction, for {part.n_rows:,} "
-            f"{'random rows' if is_sample else 'rows'}. The values are {how}, against a background "
-            f"of {part.background_rows:,} of those rows. {rows.note}"
+            f"What each feature adds to the predictions of {part.n_rows:,} "
+            f"{'random rows' if is_sample else 'rows'}. {rows.note} The values are {how}, against "
+            f"a background of {part.background_rows:,} of those rows."
         )
         yield replace(rows, note=note + others + RAW_SCORE * (part.scale == "raw"))
 

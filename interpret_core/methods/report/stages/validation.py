@@ -67,6 +67,8 @@ class _Performance(Stage):
     def unchecked(self, report: "ReportResult") -> Iterator[str]:
         if report.performance and not report.performance.calibration:
             yield "calibration (the model predicts no mean, quantile or probability)"
+        if report.performance and report.performance.weak_spots_searched is False:
+            yield "weak spots (too few rows, or no loss for a single row)"
         if not report.params.protected:
             yield "fairness (no 'protected' columns)"
 

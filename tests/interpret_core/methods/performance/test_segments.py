@@ -96,7 +96,7 @@ def test_a_weak_spot_of_two_conditions_is_found_where_it_was_planted():
     (finding,) = (one for one in result.findings if one.code == "weak_spot")
     assert finding.features == ["c", "shop"]
     assert "'shop' is B or E" in finding.message
-    assert "Weak spots" in [one.heading for one in result.sections()]
+    assert "Weak spots" in [one.heading for one in result.sections() if one.table]
 
 
 @pytest.mark.parametrize("kind", ["heavy tails", "classes", "counts"])

@@ -45,6 +45,13 @@ def test_the_verdict_says_what_was_not_looked_for(params, words):
     assert words in said.lower() if words else said is None
 
 
+@pytest.mark.parametrize(("n_rows", "words"), [(50, "not looked for"), (400, "found no set")])
+def test_no_weak_spot_differs_from_no_search(n_rows, words):
+    result = report(LINEAR, X[:n_rows], Y[:n_rows], n_repeats=2, top=0)
+    assert words in next(one.note for one in result.sections() if one.heading == "Weak spots")
+    assert ("weak spots" in verdict(result)["Not checked"]) == (n_rows == 50)
+
+
 def test_a_model_of_labels_is_not_checked_for_what_needs_numbers():
     model = from_function(lambda X: np.where(X.b > 0, "yes", "no"), list(X), ["no", "yes"])
     y = np.where(Y > 0, "yes", "no")
