@@ -1,13 +1,12 @@
 """Which findings reject a model. The promotion gate and `--fail-on` both decide here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from interpret_core.errors import InputError, suggestion
 from interpret_core.methods import METHODS
 from interpret_core.methods.findings import KINDS, NO_SCORES, REFERENCE_NO_SCORES
-from interpret_core.planning.params import Params
 from interpret_core.planning.results import Finding
 
 _EVERY_WARNING = "warning"
@@ -17,8 +16,13 @@ class GatedJob(NamedTuple):
     """What is known of a job before it runs."""
 
     method: str
-    params: Params
+    params: Mapping[str, Any]
+    """The parameters that the job names. The others have their defaults."""
     has_reference: bool
+
+    def param(self, name: str) -> Any:
+        default = METHODS[self.method].params_type.model_fields[name].default
+        return self.params.get(name, default)
 
 
 class Judgement(NamedTuple):
@@ -86,6 +90,6 @@ def _why_not_sought(
     kind = KINDS[code]
     if not (jobs := [job for job in jobs if job.has_reference or not kind.needs_reference]):
         return f"{code} is looked for only against earlier rows. {reference_advice}"
-    if (name := kind.needs_parameter) and not any(dict(job.params).get(name) for job in jobs):
+    if (name := kind.needs_parameter) and not any(job.param(name) for job in jobs):
         return f"{code} is looked for only with the parameter {name!r}. Set it for a {job_name}."
     return None

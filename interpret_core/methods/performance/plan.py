@@ -143,7 +143,7 @@ class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
 
     def _weak_spots(self) -> list[dict[str, Any]] | None:
         """Give None if there can be no search, which is not the same as finding none."""
-        n_rows = np.count_nonzero(self.study.data.shares)
+        n_rows = int(np.count_nonzero(self.study.data.shares))
         if not has_room(n_rows, self.params.min_rows) or not (losses := row_losses(self.scoring)):
             return None
         params, data, targets = self.params, self.study.data, self.study.source.targets

@@ -150,7 +150,7 @@ def _checked_request(options: Namespace) -> Params:
         _check_out(options.rows_out, "--rows-out", _ROWS_SUFFIXES)
         _check_spared([*inputs, options.out], options.rows_out, "--rows-out")
     params: Params = parse_params(METHODS[method].params_type, dict(options.param))
-    job = GatedJob(method, params, bool(options.reference))
+    job = GatedJob(method, dict(params), bool(options.reference))
     FailOn(options.fail_on).check([job], f"{method} job", "Name them in --reference.")
     return params
 

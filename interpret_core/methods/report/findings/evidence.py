@@ -35,7 +35,7 @@ class Evidence:
     @cached_property
     def out_of_range(self) -> dict[str, str]:
         """Give the features that are idle only because the rows lie outside the training data."""
-        features, used = self.report.params.features or (), set(self.used)
+        features, used = self.study.scope.named(self.report.params.features), set(self.used)
         return sides_beyond(self.study, (name for name in features if name not in used))
 
     @property

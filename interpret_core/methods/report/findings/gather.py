@@ -33,8 +33,8 @@ def report_findings(evidence: Evidence) -> list[Finding]:
 def _of_parts(evidence: Evidence) -> Iterator[Finding]:
     """Take what the parts' rules found. The report raises its own warnings, for all rows."""
     report = evidence.report
-    for part in filter(None, (report.performance, report.drift)):
-        yield from (one for one in part.findings if KINDS[one.code] in _ADOPTED)
+    for part in (report.performance, report.drift):
+        yield from (one for one in (part.findings if part else ()) if KINDS[one.code] in _ADOPTED)
     yield from monotonicity_findings(report.monotonicity)
 
 

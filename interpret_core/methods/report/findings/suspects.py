@@ -183,7 +183,7 @@ def _identifies(feature: Feature) -> bool:
     width = float(values[-1]) - float(values[0]) + 1
     is_sorted = abs(np.sign(np.diff(feature.numbers[feature.present].astype(float))).mean()) > 0.99
     is_dense = n_rows**2 / (2 * width) >= _ID_REPEATS
-    return n_distinct == n_rows and (is_dense or (is_sorted and _is_even(values)))
+    return n_distinct == n_rows and (is_dense or (is_sorted and _is_even(feature.ordered)))
 
 
 def _is_even(ordered: Array) -> bool:

@@ -8,7 +8,6 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from interpret_core import InputError, from_function, report
 from interpret_core.methods.gating import FailOn, GatedJob
-from interpret_core.methods.report.params import ReportParams
 from support.samples import normal, warned
 
 X = normal(400, "abcd")
@@ -65,13 +64,13 @@ def test_a_model_of_labels_is_not_checked_for_what_needs_numbers():
     ("code", "name"), [("interaction", "pairs"), ("effects_disagree", "top"), ("direction", "top")]
 )
 def test_a_gate_on_what_is_not_looked_for_is_refused(code, name):
-    FailOn([code]).check([GatedJob("report", ReportParams(), False)], "job", "")
+    FailOn([code]).check([GatedJob("report", {}, False)], "job", "")
     with pytest.raises(InputError, match=f"looked for only with the parameter '{name}'"):
-        FailOn([code]).check([GatedJob("report", ReportParams(**{name: 0}), False)], "job", "")
+        FailOn([code]).check([GatedJob("report", {name: 0}, False)], "job", "")
 
 
 def test_a_gate_asks_the_very_job_that_finds_the_code_for_its_reference():
-    jobs = [GatedJob("report", ReportParams(), False), GatedJob("shapley", ReportParams(), True)]
+    jobs = [GatedJob("report", {}, False), GatedJob("shapley", {}, True)]
     with pytest.raises(InputError, match="against earlier rows"):
         FailOn(["drift"]).check(jobs, "job", "")
 

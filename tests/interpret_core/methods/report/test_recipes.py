@@ -20,7 +20,7 @@ X = uniform(1000, "ab")
 model = from_function(lambda X: 3 * X.a, list(X))
 small, large = report(model, X[:60], X.a[:60]), report(model, X, X.a, budget=10_000)
 gate = FailOn(["few_rows"])
-gate.check([GatedJob("report", small.params, False)], "job", "")
+gate.check([GatedJob("report", {}, False)], "job", "")
 print(json.dumps({
     "rejected": [len(gate.judge("report", r.findings, False).rejecting) for r in (small, large)],
     "to_check": dict(small.opening().verdict)["To check"],
