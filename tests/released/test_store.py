@@ -58,6 +58,16 @@ def assert_holds(found, released, path=""):
         assert found == pytest.approx(released, abs=1e-9), path
 
 
+def curve_shapes(result):
+    """Leave out the bands and ALE's level, which a job computes differently than 0.1.0 did."""
+
+    def shape(effect):
+        level = effect["values"][0] if result["method"] == "ale" else 0
+        return effect | {"values": [value - level for value in effect["values"]], "band": None}
+
+    return result | {"effects": [shape(effect) for effect in result["effects"]]}
+
+
 def slopes(result):
     return [np.diff(one["values"]) / np.diff(one["grid"][0]) for one in result["effects"]]
 
@@ -73,6 +83,8 @@ def test_every_method_ends_with_the_releases_result(opened, state):
             codes = {one["code"] for one in released["findings"]}
             result["findings"] = [one for one in result["findings"] if one["code"] in codes]
             opened.result(whole := jobs(opened, "queued")[method])
+        if method in ("ale", "conditional_dependence") and state != "finished":
+            result, released = curve_shapes(result), curve_shapes(released)
         assert_holds(result, released, method)
         # Saved units that were not recognised would be counted twice.
         assert opened.job(job)["progress"] == opened.job(whole)["progress"]
