@@ -140,7 +140,10 @@ class Model:
 
     def call(self, function: Callable[[Any], T], inputs: Any) -> T:
         """Call `function` with `inputs`, as a polars frame if the model's code needs one."""
-        return self._frames.call(function, inputs) if self._frames else function(inputs)
+        if self._frames is None:
+            return function(inputs)
+        with calling_model():
+            return self._frames.call(function, inputs)
 
     def settle_frames(self, frame: pd.DataFrame) -> None:
         """Find the kind of frame by a prediction, so that no fit is tried with the wrong kind."""

@@ -103,7 +103,8 @@ def _series(name: str, column: pd.Series[Any], like: Any) -> Any:
         times = polars.Series(name, column.dt.tz_convert(None).to_numpy())
         return times.dt.replace_time_zone("UTC").dt.convert_time_zone(str(column.dtype.tz))
     if (values := column.to_numpy()).dtype != object:
-        series = polars.Series(name, values, nan_to_null=like is None or like.null_count() > 0)
+        has_nan = like is not None and like.dtype.is_float() and like.is_nan().any()
+        series = polars.Series(name, values, nan_to_null=not has_nan or like.null_count() > 0)
     else:
         series = polars.Series(name, _objects(column), strict=False)
     if like is not None:

@@ -47,6 +47,11 @@ class Regression:
 
     def _read_names(self) -> None:
         fitted = self._fitted
+        if fitted.exog_names is None:  # `remove_data` took them, unless they had been read before.
+            self._constant = fitted.data.const_idx
+            n_columns = len(self._results.params) - getattr(fitted, "k_extra", 0)
+            self.n_features = n_columns - (self._constant is not None)
+            return
         # The names also list parameters that belong to no column, such as a dispersion.
         names = [name for name in fitted.exog_names if not str(name).startswith("inflate_")]
         n_extra = getattr(fitted, "k_extra", 0) - getattr(fitted, "k_inflate", 0)
@@ -86,7 +91,8 @@ class Regression:
         if fitted.endog is not None and not np.isin(fitted.endog, (0, 1)).all():
             return None  # It was fitted on shares, and predicts a share.
         # A formula makes a column of each level of a target, and the first is the event.
-        pair = fitted.endog_names if isinstance(fitted.endog_names, list) else []
+        names = getattr(fitted, "endog_names", None)  # It fails after `remove_data`.
+        pair = names if isinstance(names, list) else []
         found = [re.fullmatch(r".+?\[(.+)\]", name) for name in reversed(pair)]
         return [one[1] for one in found if one] or [0, 1]
 

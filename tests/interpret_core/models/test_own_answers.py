@@ -122,6 +122,26 @@ def test_statsmodels_of_an_array_takes_it_with_or_without_its_ones():
         assert core.performance(own, rows, BY_PICK).scores[0].value == pytest.approx(own.rsquared)
 
 
+def test_statsmodels_whose_data_was_removed(ask):
+    own = sm.GLM(TWO, ONES, family=sm.families.Binomial()).fit()
+    expected = own.predict(ONES)
+    own.remove_data()
+    assert ask(own, X, "probability")[:, 1] == pytest.approx(expected)
+
+
+def test_a_sum_of_catboost_classifiers_and_dropped_features(ask):
+    catboost = pytest.importorskip("catboost")
+    quick = {"iterations": 4, "depth": 2, "verbose": 0, "allow_writing_files": False}
+    own = catboost.sum_models([catboost.CatBoostClassifier(**quick).fit(X, TWO)] * 2)
+    expected = own.predict(X, prediction_type="Probability")
+    assert ask(own, X, "probability") == pytest.approx(expected)
+    rows = X.assign(a=1.0, k=np.take(["u", "v", "w"], PICKS))
+    own = catboost.CatBoostRegressor(**quick).fit(rows, BY_PICK, cat_features=["k"])
+    expected = own.predict(rows)
+    own.drop_unused_features()
+    assert ask(own, rows) == pytest.approx(expected)
+
+
 def test_an_explainable_boosting_machine_has_its_link(ask):
     quick = {"interactions": 0, "outer_bags": 1, "max_rounds": 20, "smoothing_rounds": 2}
     own = ExplainableBoostingRegressor(objective="poisson_deviance", n_jobs=1, **quick)
@@ -258,6 +278,28 @@ def test_polars_in_the_library_with_refits_and_from_a_file(tmp_path):
         result = core.drop_importance(own, rows, BY_PICK, cv=2, shuffle=False, features=["a"])
         expected = cross_val_score(model, rows, BY_PICK, cv=2).mean()
         assert result.baseline["r2"] == pytest.approx(expected)
+
+
+def test_polars_columns_keep_their_types_and_their_kind_of_gap():
+    rows = pl.DataFrame(
+        {
+            "day": pl.Series(range(len(X)), dtype=pl.Int32).cast(pl.Date),
+            "count": [int(pick) or None for pick in PICKS],
+            "flag": [[None, True, False][pick] for pick in PICKS],
+            "ratio": np.where(PICKS == 1, np.nan, X.a),
+        }
+    )
+    expressions = [
+        pl.col("day").cast(pl.Int32),
+        pl.col("count").cast(pl.String).str.len_chars().fill_null(9),
+        pl.col("flag").fill_null(False),
+        pl.col("ratio").fill_nan(5),
+    ]
+    own = make_pipeline(FunctionTransformer(lambda rows: rows.select(expressions)), Ridge())
+    own.fit(rows, BY_PICK)
+    result = core.permutation_importance(own, rows, pl.Series(BY_PICK), n_repeats=2)
+    assert result.baseline["r2"] == pytest.approx(own.score(rows, BY_PICK))
+    assert len(core.ale(own, rows).effects) == 4
 
 
 def test_a_pipeline_written_for_pandas_still_takes_a_polars_table():

@@ -43,6 +43,9 @@ class Estimator(Subject):
     def find_columns(self) -> None:
         *self.steps, self.final = parts = flatten(self.model)
         self.name, first = type(self.final).__name__, parts[0]
+        if self.name == "CatBoost" and len(self.final.classes_):  # Its `predict` gives raw scores.
+            with suppress(Exception):  # A ranker may list classes too.
+                self.final = import_module("catboost").to_classifier(self.final)
         self._require_fitted_predictor()
         self.booster = booster_in(first, self.told)
         if self.booster:
