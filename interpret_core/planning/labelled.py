@@ -44,7 +44,7 @@ class Labelling:
         study, response = self._study, self._response
         values = study.start_engine([response]).scored(None, [response])[response][0].astype(float)
         is_pair = response == "probability" and study.model.info.task == "binary"
-        return values[:, [study.positive or 0]] if is_pair else values
+        return np.asarray(values[:, [study.positive or 0]] if is_pair else values)
 
     @cached_property
     def is_selective(self) -> bool:

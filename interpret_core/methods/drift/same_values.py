@@ -55,7 +55,7 @@ def _spread(values: Floats) -> float:
 
 def _single_step(values: Floats) -> Floats:
     """The distance between neighbouring float32 numbers of this size."""
-    return np.ldexp(1.0, np.frexp(values)[1] - 24)
+    return np.asarray(np.ldexp(1.0, np.frexp(values)[1] - 24))
 
 
 def _one_for_each_float32(values: Floats, most: float) -> Floats:

@@ -120,7 +120,8 @@ def _pairs(
         ):
             assert scoring.study.data.y is not None
             scored = shares * has_target(scoring.study.data.y)
-            if np.count_nonzero(scored * factor) < min(_FEWEST_ALIKE, np.count_nonzero(scored)):
+            fewest = min(_FEWEST_ALIKE, int(np.count_nonzero(scored)))
+            if np.count_nonzero(scored * factor) < fewest:
                 return []
             try:
                 pair.append(_scores(replace(scoring, metrics=[metric]), shares * factor)[metric])

@@ -25,7 +25,9 @@ def p_value(ours: Floats, theirs: Floats, n: float, m: float, is_ordered: bool) 
     ours, theirs, pooled = ours[order], theirs[order], pooled[order]
     expected = pooled * min(n, m) * (1 + 1e-9)
     joined = _joined(expected)
-    by_chi_square = _chi_square(*(np.bincount(joined, s) for s in (ours, theirs, pooled)), n, m)
+    by_chi_square = _chi_square(
+        np.array([np.bincount(joined, s) for s in (ours, theirs, pooled)]), n, m
+    )
     if pooled[expected < _FEWEST_ROWS].sum() <= _MOSTLY_RARE:
         return by_chi_square
     return min(2 * by_chi_square, 2 * _fisher(ours * n, theirs * m), 1)
@@ -42,7 +44,8 @@ def _joined(expected: Floats) -> Indices:
     return np.minimum(runs, max(run - 1, 0))
 
 
-def _chi_square(ours: Floats, theirs: Floats, pooled: Floats, n: float, m: float) -> float:
+def _chi_square(shares: Floats, n: float, m: float) -> float:
+    ours, theirs, pooled = shares
     statistic = ((ours - theirs) ** 2 / pooled).sum() / (1 / n + 1 / m)
     return float(chdtrc(len(pooled) - 1, statistic)) if len(pooled) > 1 else 1
 
