@@ -118,10 +118,10 @@ class Plan(ABC, Generic[P, R]):
         if len(sources) > 1 and models["model"].columns.place_levels:
             # The longer table says where the model's levels go, which one row may not tell.
             longer = max(sources, key=lambda role: headers[role].n_rows)
-            source, columns = sources[longer], scope.others.get(longer, scope).columns
+            table, columns = sources[longer], scope.others.get(longer, scope).columns
             placed = models["model"].for_table(
-                source.frame[columns].set_axis(scope.names, axis=1),
-                spelling=lambda position: source.written_text(columns[position]),
+                table.frame[columns].set_axis(scope.names, axis=1),
+                spelling=lambda position: table.written_text(columns[position]),
             )
             models = {**models, "model": placed}
 

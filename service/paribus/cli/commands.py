@@ -5,7 +5,6 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -210,9 +209,11 @@ def _ask_service(
         message = "--read goes with a table's file. Give the file, or leave --read out."
         raise InputError("invalid_params", message)
     with Client(options.url) as client:
-        upload = partial(client.upload_dataset, temporary=True, **reading.model_dump())
         table, second = (
-            upload(one) if isinstance(one, Path) else one for one in (dataset, reference)
+            client.upload_dataset(one, temporary=True, **reading.model_dump())
+            if isinstance(one, Path)
+            else one
+            for one in (dataset, reference)
         )
 
         def registered(one: Path | str | None) -> Model | str | None:
