@@ -90,7 +90,7 @@ def test_the_gate_judges_each_version_by_its_own_jobs_and_todays_champion(
         assert (code, cause in out) == (1, True), out
     assert run(f"subscriptions change {rule} --against champoin")[0] == 0
     code, out = run("gate models:/gated/1")
-    assert (code, "Did you mean 'champion'" in out) == (1, True), out
+    assert (code, "Did you mean 'champion'" in " ".join(out.split())) == (1, True), out
     assert run(f"subscriptions change {rule} --against ''")[0] == 0
     assert "No subscribed job finds" in run("gate models:/gated/1 --fail-on score_worse")[1]
     assert run(f"subscriptions delete {rule}") == (0, "")
