@@ -4,7 +4,7 @@ info:
   title: Paribus
   description: Explains fitted tabular models. Register a model and a dataset, submit a job, and poll
     for its result. Every error is an RFC 9457 problem whose `detail` names the cause and the remedy.
-  version: 0.2.0
+  version: 0.1.0
 paths:
   /v1/models:
     post:
@@ -2614,7 +2614,7 @@ paths:
       tags:
       - Subscriptions
       summary: Receive Mlflow Event
-      description: For MLflow to call. The event is stored before the reply, and acted on after it.
+      description: Receive an event from MLflow. It is stored before the reply, and acted on afterwards.
       operationId: receive_mlflow_event
       requestBody:
         content:
@@ -4766,7 +4766,7 @@ components:
       required:
       - method
       title: DropImportanceJob
-      description: How far the cross-validated score falls when the model is fitted without a feature.
+      description: Measure how far the cross-validated score falls when a feature is left out of the fit.
     DropImportanceRequest:
       properties:
         model:
@@ -4863,7 +4863,7 @@ components:
       - model
       - method
       title: DropImportanceRequest
-      description: How far the cross-validated score falls when the model is fitted without a feature.
+      description: Measure how far the cross-validated score falls when a feature is left out of the fit.
     DropParams:
       properties:
         categorical:
@@ -5483,7 +5483,7 @@ components:
       required:
       - method
       title: FeatureSelectionJob
-      description: The features that a greedy search by cross-validated score would keep.
+      description: Select features by a greedy search for the best cross-validated score.
     FeatureSelectionRequest:
       properties:
         model:
@@ -5580,7 +5580,7 @@ components:
       - model
       - method
       title: FeatureSelectionRequest
-      description: The features that a greedy search by cross-validated score would keep.
+      description: Select features by a greedy search for the best cross-validated score.
     Finding:
       properties:
         code:
@@ -5984,7 +5984,7 @@ components:
             type: string
           type: array
           title: Features
-          description: One feature, with all the others; or a pair.
+          description: A pair, or a single feature whose interaction with all the others is measured.
         output:
           anyOf:
           - type: boolean
@@ -6139,7 +6139,8 @@ components:
             $ref: '#/components/schemas/Interaction'
           type: array
           title: Interactions
-          description: Each feature in the order asked for, then the pairs from the strongest down.
+          description: The single features come in the order asked for, and then the pairs, strongest
+            first.
       type: object
       required:
       - method
@@ -6656,7 +6657,7 @@ components:
         estimator:
           type: string
           title: Estimator
-          description: The class of the step that predicts.
+          description: The class name of the model, or of its pipeline's last step.
         task:
           type: string
           enum:
@@ -6664,6 +6665,7 @@ components:
           - binary
           - multiclass
           title: Task
+          description: Whether the model is a regressor, or a classifier of two classes or of more.
         features:
           anyOf:
           - items:
@@ -6675,6 +6677,7 @@ components:
         n_features:
           type: integer
           title: N Features
+          description: The number of columns that the model takes.
         classes:
           anyOf:
           - items:
@@ -6686,28 +6689,36 @@ components:
             type: array
           - type: 'null'
           title: Classes
+          description: A classifier's labels, in the order of its probabilities. It is null for a regressor.
         n_outputs:
           type: integer
           title: N Outputs
-          description: The number of targets.
+          description: How many numbers a regressor predicts for each row. It is 1 for a classifier.
         abilities:
           items:
             type: string
           type: array
           title: Abilities
-          description: Such as `probability`, `raw`, `offset`, `refit`, `weighted_refit` and `trees`.
+          description: 'What the model supports: it gives a `probability`, has a `raw` scale, takes an
+            `offset`,
+
+            allows a `refit` or a `weighted_refit`, or is made of `trees`.'
         default_metrics:
           items:
             type: string
           type: array
           title: Default Metrics
-          description: Empty if no metric suits the model's own loss; a request must then name one.
+          description: 'The metrics that are used when a request names none. If no metric suits the model''s
+            loss,
+
+            the list is empty and a request must name one.'
         statistic:
           type: string
           title: Statistic
-          description: 'What it predicts of the target: `mean`, `quantile`, `expectile`, `rank` or `survival`.
+          description: 'What the model predicts about the target: `mean`, `quantile`, `expectile`, `rank`
+            or
 
-            A detector of outliers has no target, and says `anomaly`.'
+            `survival`. For a detector of outliers, which has no target, it is `anomaly`.'
           default: mean
         quantiles:
           anyOf:
@@ -6716,13 +6727,13 @@ components:
             type: array
           - type: 'null'
           title: Quantiles
-          description: For each output, the quantile or expectile that it predicts.
+          description: The quantile or expectile that each output predicts, or null for any other model.
         tweedie_power:
           anyOf:
           - type: number
           - type: 'null'
           title: Tweedie Power
-          description: The power of the Tweedie deviance that it was trained on.
+          description: The power of the Tweedie deviance that the model was trained on, or null.
       type: object
       required:
       - estimator
@@ -6775,7 +6786,7 @@ components:
       additionalProperties: false
       type: object
       title: ModelOptions
-      description: What a model's owner can say that its file cannot.
+      description: Facts that a model's file does not record, which its owner can give with the upload.
     ModelSource:
       properties:
         uri:
@@ -7693,6 +7704,16 @@ components:
             $ref: '#/components/schemas/WeakSpot'
           type: array
           title: Weak Spots
+        weak_spots_searched:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: Weak Spots Searched
+          description: 'Whether weak spots were looked for. They are not if the rows are too few, or if
+            the model''s
+
+            loss is not one of single rows, as for a ranker. It is null if the result does not record
+            it.'
         fairness:
           items:
             $ref: '#/components/schemas/Fairness'
@@ -7727,6 +7748,7 @@ components:
       - compared
       - segments
       - weak_spots
+      - weak_spots_searched
       - fairness
       - proxies
       title: PerformanceResult
@@ -7743,7 +7765,7 @@ components:
       required:
       - method
       title: PermutationImportanceJob
-      description: How far the model's score falls when a feature is shuffled.
+      description: Measure how far the model's score falls when a feature is shuffled.
     PermutationImportanceRequest:
       properties:
         model:
@@ -7840,7 +7862,7 @@ components:
       - model
       - method
       title: PermutationImportanceRequest
-      description: How far the model's score falls when a feature is shuffled.
+      description: Measure how far the model's score falls when a feature is shuffled.
     PermutationParams:
       properties:
         categorical:
@@ -7930,7 +7952,7 @@ components:
         conditional:
           type: boolean
           title: Conditional
-          description: Shuffle only among rows that are alike in the other features.
+          description: Whether to shuffle a feature only among rows that are alike in the other features.
           default: false
       additionalProperties: false
       type: object
@@ -8116,7 +8138,7 @@ components:
           maxItems: 1000
           minItems: 1
           title: Rows
-          description: Positions in the dataset, from 0.
+          description: The positions of the rows in the dataset, counted from 0.
         response:
           type: string
           enum:
@@ -8125,7 +8147,10 @@ components:
           - raw
           - label
           title: Response
-          description: '`raw` is the link scale, and `label` the position of the predicted class.'
+          description: 'What `values` holds. `raw` is the score before the link, and `label` is the position
+            of the
+
+            predicted class.'
         values:
           items:
             items:
@@ -8133,12 +8158,14 @@ components:
             type: array
           type: array
           title: Values
-          description: For each of `rows`, one number per class or target. Of two classes the second is
-            enough.
+          description: 'For each of `rows`, one number for each class or target. With two classes, the
+            second
+
+            class''s probability is enough.'
         with_offset:
           type: boolean
           title: With Offset
-          description: Whether the job's offset was added.
+          description: Whether `values` include the job's offset.
           default: false
       additionalProperties: false
       type: object
@@ -9200,7 +9227,8 @@ components:
           - forward
           - backward
           title: Direction
-          description: Add features one by one, or start from all and remove them.
+          description: '`forward` adds features one by one. `backward` starts from all of them and removes
+            them.'
           default: forward
         n_features:
           anyOf:
@@ -9209,13 +9237,16 @@ components:
           - type: string
             const: auto
           title: N Features
-          description: How many to select. `auto` takes the smallest set within one standard error of
-            the best.
+          description: 'How many features to select. `auto` takes the smallest set whose score is within
+            one
+
+            standard error of the best.'
           default: auto
         floating:
           type: boolean
           title: Floating
-          description: Let a step be undone when that beats the best set of that size so far.
+          description: Whether the search may undo an earlier step, when that gives the best set yet of
+            its size.
           default: false
         keep:
           items:
@@ -9233,7 +9264,8 @@ components:
             exclusiveMinimum: 0.0
           - type: 'null'
           title: Holdout
-          description: The share of rows to keep out of the search, for an unbiased score of its choice.
+          description: The share of rows to keep out of the search, to score the selected features without
+            bias.
       additionalProperties: false
       type: object
       title: SelectionParams
@@ -9296,28 +9328,30 @@ components:
             type: string
           type: array
           title: Selected
+          description: The selected features, in the model's order.
         path:
           items:
             $ref: '#/components/schemas/Step'
           type: array
           title: Path
-          description: The best set found of each size, in the direction of the search.
+          description: The best set of each size, in the order in which the search went through the sizes.
         holdout_score:
           anyOf:
           - type: number
           - type: 'null'
           title: Holdout Score
+          description: The score of the selected features on the held-out rows. It is null without `holdout`.
         all_features:
           anyOf:
           - $ref: '#/components/schemas/Step'
           - type: 'null'
-          description: The cross-validated score of all the candidates together.
+          description: The cross-validated score of the model with all the candidate features.
         holdout_score_of_all:
           anyOf:
           - type: number
           - type: 'null'
           title: Holdout Score Of All
-          description: The score of all the candidates together on the rows that were held out.
+          description: The score of all the candidates on the held-out rows. It is null without `holdout`.
       type: object
       required:
       - method
@@ -9783,7 +9817,7 @@ components:
             type: number
           type: object
           title: Scores
-          description: The mean of every metric.
+          description: The mean of each metric over the folds.
       type: object
       required:
       - features
@@ -10215,7 +10249,7 @@ components:
       required:
       - method
       title: TreeImportanceJob
-      description: Each feature's share of the gain of all splits. It needs no dataset.
+      description: Give each feature's share of the gain of a tree model's splits. It needs no dataset.
     TreeImportanceParams:
       properties:
         categorical:
@@ -10370,7 +10404,7 @@ components:
       - model
       - method
       title: TreeImportanceRequest
-      description: Each feature's share of the gain of all splits. It needs no dataset.
+      description: Give each feature's share of the gain of a tree model's splits. It needs no dataset.
     TreeImportanceResult:
       properties:
         method:
