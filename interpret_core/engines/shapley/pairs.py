@@ -25,7 +25,7 @@ _CALL_WORK = 2**20
 
 
 class _Stack(NamedTuple):
-    """By depth: the explained row's pattern, and the background rows that are left, with theirs."""
+    """Holds, by depth, the patterns of the explained row and the remaining background rows."""
 
     own: Indices
     n_left: Indices
@@ -37,7 +37,7 @@ class _Stack(NamedTuple):
 
 
 class Pairs:
-    """For some leaves, in ascending order."""
+    """Computes the values of some leaves, which must be in ascending order."""
 
     def __init__(self, splits: Splits, paths: Paths, leaves: Indices) -> None:
         self._splits, self._paths = splits, paths
@@ -54,7 +54,7 @@ class Pairs:
         values: Floats,
         checkpoint: Checkpoint,
     ) -> None:
-        """To (outputs, players, rows). `places` has each raw score's output, or -1."""
+        """Adds to (outputs, players, rows). `places` has each raw score's output, or -1."""
         tile = min(len(shares), _BACKGROUND_TILE)
         own, n_left = np.zeros((2, self._depth + 1), np.int64)
         rows, patterns = np.zeros((2, self._depth + 1, tile), np.int64)
@@ -121,7 +121,7 @@ def _descend(
     background: Indices,
     stack: _Stack,
 ) -> bool:
-    """From the parent's entry in the stack to the node's. Whether any pair is left."""
+    """Fills the node's entry in the stack from its parent's. Says whether any pair is left."""
     parent, depth = paths.parent[node], paths.depth[node]
     feature, slot, is_left = splits.feature[parent], paths.slot[parent], node == parent + 1
     fails = goes_left(splits, parent, bins[feature, row]) != is_left
@@ -139,7 +139,7 @@ def _descend(
 
 @kernel
 def _gains(depth: int, n_slots: int, shares: Floats, weights: Floats, stack: _Stack) -> None:
-    """Each slot's value at a leaf that is worth 1."""
+    """Computes each slot's value at a leaf that is worth 1."""
     own, gains, loss = stack.own[depth], stack.gains, 0.0
     q = count_ones(own)
     for slot in range(n_slots):

@@ -14,7 +14,7 @@ from interpret_core.types import Indices, Mask
 
 
 class Paths(NamedTuple):
-    """One entry for each node."""
+    """Each array has one entry for each node."""
 
     # -1 for a root.
     parent: Indices
@@ -39,7 +39,7 @@ def find_paths(splits: Splits, player_of_feature: Indices) -> Paths:
 
 
 def leading_to(splits: Splits, leaves: Indices) -> tuple[int, Mask]:
-    """The root of the first of the ascending leaves, and which nodes from it on lead to any."""
+    """Gives the first leaf's root, and marks the nodes from there on that lead to a leaf."""
     first = int(splits.roots[np.searchsorted(splits.roots, leaves[0], side="right") - 1])
     before = np.zeros(splits.end[first : leaves[-1] + 1].max() - first + 1, np.int32)
     before[leaves - first + 1] = 1

@@ -131,7 +131,7 @@ def paired_gains(
 
 
 def _row_keys(frame: pd.DataFrame) -> list[int]:
-    """From a row's values alone. Its neighbours decide whether 1 is an integer or a float."""
+    """Uses only a row's values, since its neighbours decide whether 1 is an int or a float."""
     texts = (repr([_plain(cell) for cell in row]) for row in frame.to_numpy(dtype=object))
     return [int.from_bytes(blake2b(text.encode(), digest_size=8).digest()) for text in texts]
 

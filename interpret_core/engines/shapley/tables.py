@@ -34,7 +34,7 @@ class _Walk(NamedTuple):
 
 
 class Tables:
-    """For some leaves, in ascending order. `count` the background, `finish`, and then `add`."""
+    """Serves some ascending leaves. Call `count` for the background, `finish`, and then `add`."""
 
     def __init__(self, splits: Splits, paths: Paths, leaves: Indices) -> None:
         self._splits, self._paths = splits, paths
@@ -58,7 +58,7 @@ class Tables:
         _integrate(self._walk.starts, self._n_slots, _quadrature(), scratch, self._entries)
 
     def add(self, bins: Indices, places: Indices, values: Floats, checkpoint: Checkpoint) -> None:
-        """To (outputs, players, rows). `places` has each raw score's output, or -1."""
+        """Adds to (outputs, players, rows). `places` has each raw score's output, or -1."""
         patterns, players = self._patterns(bins), np.empty(MOST_SLOTS, np.int32)
         arrays = (self._splits, self._paths, self._walk, self._entries, bins, places)
         scratch = np.empty(_TILE_ROWS)
@@ -101,7 +101,7 @@ def _quadrature() -> _Quadrature:
 def _descend(
     splits: Splits, paths: Paths, node: int, bins: Indices, start: int, stop: int, patterns: Indices
 ) -> None:
-    """The rows' patterns at a node, from those at its parent."""
+    """Derives the rows' patterns at a node from those at its parent."""
     parent, depth = paths.parent[node], paths.depth[node]
     column = bins[splits.feature[parent], start:stop]
     before, after = patterns[depth - 1], patterns[depth]
@@ -132,7 +132,7 @@ def _count(
     patterns: Indices,
     entries: Floats,
 ) -> None:
-    """Rows take turns between a leaf's two tables, so that fewer additions wait for each other."""
+    """Rows alternate between a leaf's two tables, so that fewer additions wait for each other."""
     leaf, n_rows = 0, len(shares)
     for node in walk.nodes:
         if paths.parent[node] >= 0:
@@ -152,7 +152,7 @@ def _count(
 def _integrate(
     starts: Indices, n_slots: Indices, rule: _Quadrature, scratch: Floats, entries: Floats
 ) -> None:
-    """From each leaf's counts to its two tables, in place."""
+    """Turns each leaf's counts into its two tables, in place."""
     for leaf in range(len(starts)):
         size, n_points = 1 << n_slots[leaf], (n_slots[leaf] + 1) // 2
         whole, without, counts = entries[starts[leaf] :], entries[starts[leaf] + size :], scratch[2]
