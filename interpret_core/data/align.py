@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from interpret_core.data.column_types import restore_types, restore_words
+from interpret_core.data.column_types import restore_true_and_false, restore_types, restore_words
 from interpret_core.data.rows import Data
 from interpret_core.data.source import Source
 from interpret_core.data.targets import read_offset, read_targets, read_weights
@@ -51,6 +51,7 @@ def align(
     restore_types(frame, known, source, columns, notices)
     if source.from_file:
         restore_words(frame, model, source, columns)
+        restore_true_and_false(frame, model, source, columns)
 
     y = read_targets(source, model.info, notices)
     weights, offset = read_weights(source), read_offset(source)

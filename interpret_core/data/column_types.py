@@ -1,6 +1,7 @@
 """Giving each column the type, the levels and the gaps that it had in training."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from interpret_core.notices import Notice
 # scikit-learn reads text as Python objects; Arrow storage would rebuild them for every batch.
 _PYTHON_TEXT = pd.StringDtype("python", na_value=np.nan)
 
+_TRIAL_ROWS = 200
 _NOT_RECORDED = "XGBoost records them only since 3.1, and garbles characters beyond ASCII"
 
 
@@ -87,6 +89,37 @@ def restore_words(
                 frame.isetitem(position, text)  # type: ignore[arg-type]
             if len(tried) == len(words):
                 return
+
+
+def restore_true_and_false(
+    frame: pd.DataFrame, model: Model, source: Source, spelt_as: Sequence[str]
+) -> None:
+    """Give a file's TRUE and FALSE back as text, in place, if the model knows only the text.
+
+    A model that lists no levels shows that it knows one by answering otherwise than for a new one.
+    """
+    rows = np.random.default_rng(0).permutation(len(frame))[:_TRIAL_ROWS]
+
+    def answers(position: int, cells: Any) -> Any:
+        trial = frame.take(rows).reset_index(drop=True)
+        trial.isetitem(position, cells)
+        response = model.responses[0]
+        return model.respond(model.inputs(trial), [response])[response]
+
+    for position in sorted(model.columns.spelt):
+        column, text = frame.iloc[:, position], source.original_text(spelt_as[position])
+        if text is None or column.dtype.kind != "b":
+            continue
+        with suppress(InputError):  # The method meets the model's refusal too, and explains it.
+            new, as_read, as_text = (
+                answers(position, cells)
+                for cells in (
+                    ["a new level"] * len(rows),
+                    *(c.iloc[rows].tolist() for c in (column, text)),
+                )
+            )
+            if np.array_equal(as_read, new) and not np.array_equal(as_text, new):
+                frame.isetitem(position, text.astype(_PYTHON_TEXT))  # type: ignore[arg-type]
 
 
 def _takes(model: Model, frame: pd.DataFrame, columns: "Mapping[int, pd.Series[Any]]") -> bool:
