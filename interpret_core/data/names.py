@@ -25,6 +25,12 @@ def _loose_name(name: str) -> str:
     return re.sub(r"\s", "_", loose(name))  # LightGBM stores a space as an underscore
 
 
+def _texts(value: object) -> list[str]:
+    if isinstance(value, list | tuple):
+        return [text for item in value for text in _texts(item)]
+    return [value] if isinstance(value, str) else []
+
+
 class Names:
     """Finds a name exactly, or else loosely if only one fits."""
 
@@ -144,12 +150,7 @@ class Header:
         return "" if is_plain else " If its names look garbled, upload it with `encoding`."
 
     def _named_in(self, params: Mapping[str, Any]) -> set[str]:
-        values = (params.get(role) or () for role in _ANY_COLUMN)
-        given = [
-            name for value in values for name in ([value] if isinstance(value, str) else value)
-        ]
-        names = Names(self.columns)
-        found = (names.find(name) for name in given if isinstance(name, str))
+        found = map(Names(self.columns).find, _texts([params.get(role) for role in _ANY_COLUMN]))
         return {self.columns[position] for position in found if position is not None}
 
     def _by_name(self, features: list[str]) -> list[str]:

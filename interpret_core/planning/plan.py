@@ -22,6 +22,8 @@ from interpret_core.notices import Notice
 from interpret_core.planning.mending import mending_notices
 from interpret_core.planning.params import ColumnParams, Params
 from interpret_core.planning.results import Result, Role
+from interpret_core.planning.rule import DecisionRule
+from interpret_core.planning.rule_checks import resolve_rule
 from interpret_core.planning.scope import DatasetRole, Scope, WorkLimits, about
 from interpret_core.planning.study import Study
 
@@ -94,6 +96,7 @@ class Plan(ABC, Generic[P, R]):
                 scope.others[role] = Scope(info, header, limits, params)
                 scope.others[role].check_columns()
         scope.check_reference()
+        params = params.model_copy(update=resolve_rule(DecisionRule.of(params), scope))
         positive = scope.positive(params.positive_class)
         resolved = {
             "categorical": scope.named(cls.study_params(params, "model").categorical),
