@@ -4,7 +4,7 @@ info:
   title: Paribus
   description: Explains fitted tabular models. Register a model and a dataset, submit a job, and poll
     for its result. Every error is an RFC 9457 problem whose `detail` names the cause and the remedy.
-  version: 0.1.0
+  version: 0.2.0
 paths:
   /v1/models:
     post:
