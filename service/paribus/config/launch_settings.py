@@ -15,6 +15,7 @@ from paribus.config.redis_url import RedisUrl
 GATEWAY_VARIABLES = (
     "PARIBUS_API_KEYS",
     "PARIBUS_READ_ONLY_KEYS",
+    "PARIBUS_KEYS_FILE",
     "PARIBUS_CALLBACK_",
     "PARIBUS_MLFLOW_",
     "MLFLOW_",
@@ -58,6 +59,7 @@ class LaunchSettings(BaseSettings):
     redis_url: str | None = Field(default=None, repr=False)
     data_dir: Path = Path(".paribus")
     blob_url: str | None = None
+    keys_file: Path | None = None
     # From each key to its tenant.
     api_keys: Annotated[dict[str, str], NoDecode] = Field(default={}, repr=False)
     read_only_keys: Annotated[dict[str, str], NoDecode] = Field(default={}, repr=False)
@@ -80,6 +82,10 @@ class LaunchSettings(BaseSettings):
     pickle_tenants: Annotated[tuple[str, ...], NoDecode] = ()
     # From each name to its Python.
     runtimes: Annotated[dict[str, Path], NoDecode] = {}
+
+    @property
+    def identifies_callers(self) -> bool:
+        return bool(self.api_keys or self.keys_file)
 
     def allows_pickles(self, tenant: str) -> bool:
         return tenant in self.pickle_tenants or "*" in self.pickle_tenants
@@ -136,7 +142,7 @@ class LaunchSettings(BaseSettings):
     @classmethod
     def _differ_from_api_keys(cls, keys: dict[str, str], info: ValidationInfo) -> dict[str, str]:
         others = info.data.get("api_keys")  # None if they have a fault of their own
-        if keys and others == {}:
+        if keys and others == {} and not info.data.get("keys_file"):
             raise ValueError("needs PARIBUS_API_KEYS too, or nobody could write")
         if keys.keys() & (others or {}).keys():
             raise ValueError("has a key that is in PARIBUS_API_KEYS too; give each its own")

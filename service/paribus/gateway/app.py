@@ -20,7 +20,7 @@ from paribus.gateway.deliveries.triggers import start_jobs
 from paribus.gateway.deliveries.write_back import write_back
 from paribus.gateway.explainers import Explainers
 from paribus.gateway.http import examples
-from paribus.gateway.http.access import Keys
+from paribus.gateway.http.access import ROLE_FIELD, Access, role_needed
 from paribus.gateway.http.errors import UNAUTHORIZED, install_handlers, problem_replies
 from paribus.gateway.http.metrics import Metrics
 from paribus.gateway.http.middleware import RequestMiddleware
@@ -57,7 +57,7 @@ _TAGS = {
     "Health": "For the operator.",
 }
 _COMMON_PROBLEMS = UNAUTHORIZED | problem_replies(
-    _403="The key may only read.",
+    _403="The caller lacks the role that `x-role` names.",
     _422="The request cannot be met.",
     _503="Redis, a bucket or MLflow does not answer.",
 )
@@ -107,7 +107,7 @@ async def _connect(settings: Settings) -> AsyncIterator[Services]:
             endings=Endings(redis, settings.max_wait_seconds),
             explainers=Explainers(redis, settings),
             limiters=Limiters(),
-            keys=Keys(settings.api_keys, settings.read_only_keys),
+            access=Access(settings, records),
             renderer=Renderer(results),
             mlflow=MlflowConnection(settings),
             subscriptions=SubscriptionStore(redis, records, settings),
@@ -152,6 +152,10 @@ def _add_examples(app: FastAPI) -> None:
             for path, routes in paths
             if next(iter(routes.values()))["tags"] == [tag]
         }
+        for routes in document["paths"].values():
+            for method, operation in routes.items():
+                if {"ApiKey": []} in operation.get("security", ()):
+                    operation[ROLE_FIELD] = role_needed(method, operation)
         # FastAPI does not see these, as the routes that take them read their own bodies.
         schemas = document["components"]["schemas"]
         for kind in (ImportRequest, EndpointRequest):

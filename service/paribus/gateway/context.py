@@ -9,16 +9,19 @@ from fastapi import Depends, Request, Response
 from fastapi.security import HTTPBearer
 from redis import RedisError
 
+from paribus.config.roles import AccessRole
 from paribus.config.settings import Settings
 from paribus.gateway.explainers import Explainers
-from paribus.gateway.http.access import Keys
+from paribus.gateway.http.access import Access
 from paribus.gateway.http.bodies import json_reply
 from paribus.gateway.limiters import Limiters
 from paribus.gateway.mlflow.connection import MlflowConnection
 from paribus.gateway.waiting import Endings
 from paribus.gateway.web.rendering import Renderer
+from paribus.schemas.audit import Actor
 from paribus.schemas.records import Page, Record
 from paribus.schemas.requests import PageQuery
+from paribus.store.actors import acting
 from paribus.store.blobs import Blobs
 from paribus.store.records import RecordStore
 from paribus.store.results.reader import ResultReader
@@ -40,7 +43,7 @@ class Services:
     endings: Endings
     explainers: Explainers
     limiters: Limiters
-    keys: Keys
+    access: Access
     renderer: Renderer
     mlflow: MlflowConnection
     subscriptions: SubscriptionStore
@@ -51,6 +54,14 @@ class Caller(NamedTuple):
 
     services: Services
     tenant: str
+
+    @property
+    def actor(self) -> Actor:
+        return acting.get()
+
+    async def require(self, role: AccessRole, attempt: str, subject: str | None = None) -> None:
+        """Refuse, and log the refusal, if this request needs a higher role than its route does."""
+        await self.services.access.require(self.tenant, role, attempt, subject)
 
     async def get(self, kind: type[R], reference: str, prefer: str | None = None) -> R:
         record = await self.services.records.get(self.tenant, kind, reference)
@@ -79,7 +90,7 @@ class _KeyCheck(HTTPBearer):
 
     async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
         services: Services = request.app.state.services
-        return Caller(services, services.keys.tenant_of(request.scope))
+        return Caller(services, await services.access.admit(request.scope))
 
 
 _SCHEME = _KeyCheck(scheme_name="ApiKey", description="Needed once PARIBUS_API_KEYS is set.")

@@ -44,7 +44,9 @@ def listen(host: str, port: int, settings: LaunchSettings) -> socket.socket:
 
 def require_guard(address: str, settings: LaunchSettings) -> None:
     if not (
-        settings.api_keys or settings.allow_anonymous or ipaddress.ip_address(address).is_loopback
+        settings.identifies_callers
+        or settings.allow_anonymous
+        or ipaddress.ip_address(address).is_loopback
     ):
         raise StartError(
             f"anyone who reaches {address} could use the service. Set PARIBUS_API_KEYS=tenant:key, "

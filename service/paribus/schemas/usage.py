@@ -4,11 +4,16 @@ from datetime import date
 
 from pydantic import BaseModel, ConfigDict
 
+from paribus.config.roles import AccessRole
+
 
 class Usage(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     tenant: str
+    actor: str
+    """The name of this request's key or person, as the audit log shows it."""
+    role: AccessRole
     read_only: bool
     """Whether the key of this request may only read."""
     models: int

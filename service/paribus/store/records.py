@@ -11,8 +11,10 @@ from redis.asyncio import Redis
 
 from interpret_core.errors import InputError, listing
 from paribus.config.settings import Settings
+from paribus.schemas.audit import as_details
 from paribus.schemas.problems import Unavailable
 from paribus.schemas.records import ID_PREFIXES, Fields, Job, Page, Record, Subscription
+from paribus.store.actors import acting
 from paribus.store.connection import TIMEOUTS
 from paribus.store.scripts import Scripts, as_fields, key, refusal
 from paribus.store.sieve import Sieve
@@ -85,8 +87,14 @@ class RecordStore:
         """Run a script, which does nothing if Redis gets to it after the caller has given up."""
         seconds, microseconds = await self._redis.time()
         deadline = seconds * 1000 + microseconds // 1000 + _DEADLINE_MS
-        most = self._settings.max_tenant_bytes
-        return await self.run(script, deadline=deadline, max_bytes=most, **arguments)
+        most, actor = self._settings.max_tenant_bytes, acting.get()
+        return await self.run(script, deadline=deadline, max_bytes=most, actor=actor, **arguments)
+
+    async def audit(self, tenant: str, action: str, subject: str, **details: Any) -> None:
+        """Log what changes no record. A change is logged by its own script."""
+        await self.change(
+            "add_entry", tenant=tenant, action=action, subject=subject, details=as_details(details)
+        )
 
     async def fields(self, tenant: str, kind: type[Record], reference: str) -> Fields:
         """Find a record by id, by `name` for its latest version, or by `name:version`."""
@@ -175,6 +183,7 @@ class RecordStore:
         fingerprint: str,
         needs: Iterable[str] = ("files",),
     ) -> Job:
+        uses = {role: record[role] for role in _ROLES if record.get(role)}
         reply = await self.change(
             "add_job",
             needs_room=True,
@@ -183,7 +192,8 @@ class RecordStore:
             tenant=tenant,
             id=Job.new_id(),
             record=json.dumps(record),
-            uses=[record[role] for role in _ROLES if record.get(role)],
+            uses=list(uses.values()),
+            details=as_details(uses | {"method": record["method"]}),
             callback=bool(record.get("callback_url")),
             write_back=bool(record.get("write_back")),
             is_subscribed="paribus.subscription" in record.get("labels", ()),

@@ -4,11 +4,13 @@ import json
 from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any, Literal, NamedTuple
+from urllib.parse import urlsplit
 
 from redis.asyncio import Redis
 
 from interpret_core.errors import InputError
 from paribus.config.settings import Settings
+from paribus.schemas.audit import as_details
 from paribus.schemas.records import Fields, Subscription, Trigger
 from paribus.store.records import KeyedRequest, RecordStore
 from paribus.store.scripts import as_fields, key
@@ -58,6 +60,7 @@ class SubscriptionStore:
             record=json.dumps(rule),
             watches=rule["registered_model"],
             uses=datasets,
+            details=_changes(json.loads(replaces["record"]) if replaces else {}, rule),
             request=request,
         )
         if reply is None:
@@ -119,6 +122,18 @@ class SubscriptionStore:
         entry = await self._redis.hget(key("seen", subscription_id), f"version:{version}:{name}")
         found = entry and json.loads(entry)["trigger"]
         return found, await self._redis.hgetall(key("item", found)) if found else {}
+
+
+def _changes(old: dict[str, Any], new: dict[str, Any]) -> str:
+    """Describe each field that differs, for the audit log."""
+
+    def shown(rule: dict[str, Any], field: str) -> Any:
+        value = rule.get(field)
+        # The rest of a callback's URL may be a secret.
+        return urlsplit(value).hostname if field == "callback_url" and value else value
+
+    changed = [field for field in old | new if old.get(field) != new.get(field)]
+    return as_details({one: {"old": shown(old, one), "new": shown(new, one)} for one in changed})
 
 
 def _with_trigger(subscription_id: str, labels: dict[str, str], one: Sighting) -> dict[str, Any]:

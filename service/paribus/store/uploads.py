@@ -81,6 +81,7 @@ class UploadStore:
             name=name,
             blob=blob,
             record=record,
+            sha256=sha256,
             **work,
             request=request,
             origin=hashlib.sha256(identity).hexdigest() if origin and not temporary else None,

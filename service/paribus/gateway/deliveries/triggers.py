@@ -20,6 +20,7 @@ from paribus.gateway.submission import submit
 from paribus.schemas.problems import Problem
 from paribus.schemas.records import Dataset, Fields, Model, PlannedJob, Subscription, Trigger
 from paribus.schemas.requests import REQUEST_TYPES
+from paribus.store.actors import acting, service_actor
 
 # `log_model` cannot tag the version that it registers, so the tags come a moment later.
 _TAGGING_SECONDS = 10
@@ -33,6 +34,7 @@ class _NoRows(InputError):
 
 async def start_jobs(services: Services, fields: Fields) -> None:
     call, trigger = Caller(services, fields["tenant"]), Trigger.from_fields(fields)
+    acting.set(service_actor(trigger.subscription))
     try:
         rule = await call.get(Subscription, trigger.subscription)
         name = trigger.registered_model or rule.registered_model

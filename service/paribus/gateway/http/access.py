@@ -1,57 +1,94 @@
-"""Who may call: API keys, signatures, and the checks that stand in for keys on one machine."""
+"""Who may call: keys, roles, signatures, and the checks that stand in for keys on one machine."""
 
 import base64
-import hashlib
 import hmac
+import logging
 import re
-from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any
 
+from redis import RedisError
 from starlette.types import Scope
 
 from interpret_core.errors import InputError
-from paribus.schemas.problems import Problem
+from paribus.config.launch_settings import LaunchSettings
+from paribus.config.roles import AccessRole, roles_that_serve
+from paribus.gateway.http.keys import Keys
+from paribus.schemas.audit import Actor
+from paribus.schemas.problems import Problem, Unavailable
+from paribus.store.actors import acting
+from paribus.store.records import RecordStore
+
+log = logging.getLogger(__name__)
 
 DEFAULT_TENANT = "default"
+ROLE_FIELD = "x-role"
 
+_ANONYMOUS = Actor("anonymous", "anonymous", "admin")
 _LOOPBACK = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+_RECORD_ID = re.compile(r"[a-z]{2,4}_[0-9a-f]{24}")
 
 
-class _Holder(NamedTuple):
-    tenant: str
-    is_read_only: bool
+def needs(role: AccessRole) -> dict[str, Any]:
+    """Declare a route's role, as its `openapi_extra`."""
+    return {ROLE_FIELD: role}
 
 
-class Keys:
-    def __init__(self, tenants: Mapping[str, str], readers: Mapping[str, str]) -> None:
-        self._digests = [
-            (_digest(key.encode()), _Holder(tenant, is_read_only=key in readers))
-            for key, tenant in {**tenants, **readers}.items()
-        ]
+def role_needed(method: str, declared: dict[str, Any] | None) -> AccessRole:
+    """Unless a route declares its role, reading needs a reader and all else a writer."""
+    role: AccessRole | None = (declared or {}).get(ROLE_FIELD)
+    return role or ("reader" if method.upper() in ("GET", "HEAD") else "writer")
 
-    def tenant_of(self, scope: Scope) -> str:
-        found = self._find(scope) if self._digests else _Holder(DEFAULT_TENANT, False)
-        if found is None:
+
+class Access:
+    def __init__(self, settings: LaunchSettings, records: RecordStore) -> None:
+        self.keys = Keys(settings)
+        self._records, self._is_open = records, not settings.identifies_callers
+
+    async def admit(self, scope: Scope) -> str:
+        """Identify the caller, check the route's role, and return the tenant."""
+        if "paribus.tenant" not in scope:
+            tenant, actor = await self._identify(scope)
+            scope["paribus.tenant"] = tenant
+            acting.set(actor)
+            route, method = scope["route"], scope["method"]
+            # A client may put anything into a path, so only an id goes into the log.
+            named = _RECORD_ID.fullmatch(scope["path_params"].get("id", ""))
+            role = role_needed(method, route.openapi_extra)
+            await self.require(tenant, role, f"{method} {route.path}", named[0] if named else None)
+        return str(scope["paribus.tenant"])
+
+    async def require(
+        self, tenant: str, role: AccessRole, attempt: str, subject: str | None
+    ) -> None:
+        actor, enough = acting.get(), roles_that_serve(role)
+        if actor.role in enough:
+            return
+        details = {"attempt": attempt, "role": actor.role, "needs": role}
+        try:
+            await self._records.audit(tenant, "access.refused", subject or attempt, **details)
+        except (RedisError, Unavailable):
+            log.warning("A refusal is missing from the audit log, as the store is away")
+        limit = {"reader": ", which may only read", "explainer": ", which may only explain rows"}
+        raise InputError(
+            "forbidden",
+            f"{attempt} needs the role {' or '.join(enough)}. {actor.name} has the role "
+            f"{actor.role}{limit.get(actor.role, '')}. Ask the operator for that role.",
+        )
+
+    async def _identify(self, scope: Scope) -> tuple[str, Actor]:
+        if self._is_open:
+            return DEFAULT_TENANT, _ANONYMOUS
+        scheme, _, given = (header(scope, b"authorization") or b"").partition(b" ")
+        secret = given.strip() if scheme.lower() == b"bearer" else b""
+        key = self.keys.find(secret) if secret else None
+        if key is None:
             raise InputError(
                 "unauthorized",
                 "The API key is missing or wrong. Send yours as 'Authorization: Bearer KEY'.",
             )
-        scope["paribus.tenant"], scope["paribus.read_only"] = found
-        if found.is_read_only and scope["method"] not in ("GET", "HEAD"):
-            raise InputError(
-                "forbidden",
-                "This API key may only read. Ask the operator for one from PARIBUS_API_KEYS.",
-            )
-        return found.tenant
-
-    def _find(self, scope: Scope) -> _Holder | None:
-        scheme, _, key = (header(scope, b"authorization") or b"").partition(b" ")
-        # Digests have one length, and all are compared, so the time says nothing of any key.
-        given, found = _digest(key.strip()), None
-        for digest, holder in self._digests:
-            if hmac.compare_digest(given, digest):
-                found = holder
-        return found if scheme.lower() == b"bearer" else None
+        if key.has_expired:
+            raise InputError("unauthorized", "The API key has expired. Ask for a new one.")
+        return key.tenant, Actor(key.name, "key", key.role)
 
 
 def foreign_request(scope: Scope, any_host: bool) -> Problem | None:
@@ -77,10 +114,6 @@ def header(scope: Scope, name: bytes) -> bytes | None:
         if given == name:
             return bytes(value)
     return None
-
-
-def _digest(key: bytes) -> bytes:
-    return hashlib.sha256(key).digest()
 
 
 def signature(key: bytes, message_id: bytes, timestamp: bytes, body: bytes) -> bytes:

@@ -99,7 +99,7 @@ class JsonRoute(APIRoute):
 
         async def read_first(request: Request) -> Response:
             services = request.app.state.services
-            services.keys.tenant_of(request.scope)  # a stranger's body is not worth reading
+            await services.access.admit(request.scope)  # a stranger's body is not worth reading
             try:
                 body = await read_body(request, services.settings)
             except InputError as error:

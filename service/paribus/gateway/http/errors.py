@@ -37,7 +37,7 @@ _EXPECTED = (
     RedisError,
     OSError,
 )
-_HTTP_METHODS = ("GET", "POST", "DELETE")
+_HTTP_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _JOB_OUTPUT = re.compile(r"/v1/jobs/([A-Za-z0-9_]+)/(report|result|plot|rows)$")
 
 

@@ -30,7 +30,7 @@ _FAILED = Problem.of(
 class RequestMiddleware:
     def __init__(self, app: ASGIApp, settings: Settings, metrics: Metrics) -> None:
         self._app, self._metrics = app, metrics
-        self._has_keys, self._any_host = bool(settings.api_keys), settings.allow_anonymous
+        self._has_keys, self._any_host = settings.identifies_callers, settings.allow_anonymous
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

@@ -83,5 +83,5 @@ def _granted(settings: Settings, tenant: str) -> list[str]:
             "not_configured",
             "No registry is connected. Ask the operator to set PARIBUS_MLFLOW_URL.",
         )
-    is_open = not (settings.mlflow_models or settings.api_keys)
+    is_open = not (settings.mlflow_models or settings.identifies_callers)
     return ["*"] if is_open else settings.mlflow_models.of(tenant)

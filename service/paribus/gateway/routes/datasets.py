@@ -117,7 +117,11 @@ async def get_rows(
         with call.services.blobs.checked(fields) as file:
             return json_reply(Rows(rows=preview(file, query.limit, spellings=query.spellings)))
 
-    return await to_thread.run_sync(read)
+    reply = await to_thread.run_sync(read)
+    await call.services.records.audit(
+        call.tenant, "dataset.rows_read", fields["id"], limit=query.limit
+    )
+    return reply
 
 
 @router.delete("/{id}", status_code=204, responses=uploads.DELETE_PROBLEMS)

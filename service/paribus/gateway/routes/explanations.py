@@ -7,6 +7,7 @@ from fastapi import APIRouter, Body, Response
 from interpret_core import ShapleyResult
 from interpret_core.errors import InputError
 from paribus.gateway.context import Call
+from paribus.gateway.http.access import needs
 from paribus.gateway.http.bodies import JsonRoute
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.http.examples import EXPLANATION_REQUESTS
@@ -29,7 +30,9 @@ _PROBLEMS = problem_replies(
 )
 
 
-@router.post("", response_model=ShapleyResult, responses=_PROBLEMS)
+@router.post(
+    "", response_model=ShapleyResult, responses=_PROBLEMS, openapi_extra=needs("explainer")
+)
 async def explain_rows(
     call: Call, request: Annotated[ExplanationRequest, Body(openapi_examples=EXPLANATION_REQUESTS)]
 ) -> Response:

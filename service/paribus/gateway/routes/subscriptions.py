@@ -14,6 +14,7 @@ from interpret_core.errors import InputError
 from interpret_core.methods import METHODS
 from paribus.config import hosts
 from paribus.gateway.context import Call
+from paribus.gateway.http.access import needs
 from paribus.gateway.http.bodies import JsonRoute
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.http.examples import SUBSCRIPTION_REQUESTS
@@ -145,6 +146,7 @@ class TriggerPageQuery(PageQuery):
     "",
     status_code=201,
     response_model=Subscription,
+    openapi_extra=needs("admin"),
     responses=_NO_ROOM | problem_replies(_404="There is no such dataset."),
 )
 async def create_subscription(
@@ -177,6 +179,7 @@ async def get_subscription(call: Call, id: str) -> Subscription:
 
 @router.patch(
     "/{id}",
+    openapi_extra=needs("admin"),
     responses=_NO_ROOM
     | problem_replies(
         _404="There is no such subscription or dataset.",
@@ -199,7 +202,7 @@ async def update_subscription(call: Call, id: str, change: SubscriptionChange) -
     return await call.services.subscriptions.save(call.tenant, request.rule(), datasets, stored)
 
 
-@router.delete("/{id}", status_code=204, responses=_NOT_FOUND)
+@router.delete("/{id}", status_code=204, responses=_NOT_FOUND, openapi_extra=needs("admin"))
 async def delete_subscription(call: Call, id: str) -> None:
     """The jobs that it has started go on."""
     await call.delete(Subscription, id)

@@ -1,6 +1,6 @@
 """/v1/usage"""
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 
 from paribus.gateway.context import Call
 from paribus.schemas.usage import Usage
@@ -9,7 +9,8 @@ router = APIRouter(prefix="/v1/usage", tags=["Usage"])
 
 
 @router.get("")
-async def get_usage(call: Call, request: Request) -> Usage:
+async def get_usage(call: Call) -> Usage:
     """What your tenant stores and has computed, beside its limits."""
     used = await call.services.records.usage(call.tenant)
-    return Usage(tenant=call.tenant, read_only=request.scope["paribus.read_only"], **used)
+    name, _, role = call.actor
+    return Usage(tenant=call.tenant, actor=name, role=role, read_only=role == "reader", **used)

@@ -16,6 +16,7 @@ from paribus.gateway.http.bodies import read_body
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.mlflow.addresses import is_own_workspace, matches, may_reach
 from paribus.schemas.records import Subscription
+from paribus.store.actors import acting, service_actor
 from paribus.store.subscriptions import Sighting
 
 router = APIRouter(prefix="/v1/webhooks", tags=["Subscriptions"])
@@ -72,6 +73,7 @@ async def receive_mlflow_event(request: Request) -> None:
     """Receive an event from MLflow. It is stored before the reply, and acted on afterwards."""
     services: Services = request.app.state.services
     delivery, body = await _verified(services, request)
+    acting.set(service_actor("mlflow"))
     try:
         event = _Event.model_validate_json(body)
         if (kind := (event.entity, event.action)) not in (_NEW_VERSION, _ALIAS_MOVED):

@@ -8,8 +8,10 @@ local function unwatch(id)
   end
 end
 
-local function remove(id)
+-- `how` is 'deleted' or 'expired', for the audit log.
+local function remove(id, how)
   local tenant, kind, name, blob = get(id, 'tenant'), get(id, 'kind'), get(id, 'name'), get(id, 'blob')
+  audit(tenant, kind .. '.' .. how, id, {name = name or nil, version = tonumber(get(id, 'version'))})
   if is_unfinished(id) then
     finish(id, 'cancelled')
   end
@@ -34,7 +36,7 @@ local function remove(id)
   -- A temporary upload counts its jobs, and goes with the last of them.
   for _, used in ipairs(cjson.decode(get(id, 'uses') or '[]')) do
     if get(used, 'temporary') and redis.call('HINCRBY', key('item', used), 'jobs', -1) == 0 then
-      remove(used)
+      remove(used, how)
     end
   end
   for _, delivery in ipairs(pending_deliveries(id)) do

@@ -25,7 +25,7 @@ for _, id in ipairs(due('expiry')) do
   if redis.call('EXISTS', key('users', id)) == 1 then
     keep_longer(id)
   elseif #pending_deliveries(id) == 0 then
-    remove(id)
+    remove(id, 'expired')
   else
     -- The end of its last delivery puts it back among those that expire.
     set(id, 'expired', 1)

@@ -14,6 +14,7 @@ if not get(id, 'id') then
     return redis.error_reply('REFUSED quota_exceeded')
   end
   create(id, 'job', args.record)
+  audit(args.tenant, 'job.created', id, args.details)
   charge(id, #args.record)
   set(id, 'method', args.method, 'needs', args.needs)
   redis.call('SADD', key('unfinished', args.tenant), id)

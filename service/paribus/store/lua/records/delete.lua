@@ -25,6 +25,6 @@ if #users == 0 and get(id, 'kind') == 'dataset' then
   end
 end
 if #users == 0 and get(id, 'id') then
-  remove(id)
+  remove(id, 'deleted')
 end
 return users

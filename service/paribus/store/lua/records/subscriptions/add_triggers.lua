@@ -53,6 +53,9 @@ for _, one in ipairs(args.versions) do
   id = one.id
   if not get(id, 'id') and is_news(one, last) then
     create(id, 'trigger', one.record)
+    audit(args.tenant, 'trigger.created', id, {
+      subscription = args.subscription, registered_model = one.name, version = one.version, cause = cause,
+    })
     charge(id, #one.record)
     set(id, 'start', 'pending', 'urgent', one.is_old and 0 or 1)
     -- New versions do not wait for anyone's backfill.

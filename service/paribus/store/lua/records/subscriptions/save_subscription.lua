@@ -46,6 +46,7 @@ else
   set(id, 'since', whole(now))
   remember_request(id)
 end
+audit(args.tenant, args.replaces and 'subscription.changed' or 'subscription.created', id, args.details)
 -- The subscription's datasets must stay, even if they were temporary or imported input examples.
 for _, used in ipairs(args.uses) do
   stop_expiry(used, 'keep', 'temporary', 'jobs')

@@ -34,6 +34,9 @@ if not get(id, 'id') then
       set(id, 'name', args.name, 'version', version)
       redis.call('ZADD', key('name', args.tenant, args.kind, args.name), version, id)
     end
+    audit(args.tenant, args.kind .. '.created', id, {
+      name = args.name, version = tonumber(get(id, 'version')), sha256 = args.sha256,
+    })
     if args.origin then
       set(id, 'origin', args.origin)
       redis.call('HSET', key('imports', args.tenant), args.origin, id)
