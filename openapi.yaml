@@ -231,6 +231,7 @@ paths:
                   classes:
                   - bad
                   - good
+      x-role: writer
     get:
       tags:
       - Models
@@ -319,7 +320,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -336,6 +337,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: reader
   /v1/models/{id}:
     get:
       tags:
@@ -379,7 +381,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -402,6 +404,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: reader
     delete:
       tags:
       - Models
@@ -429,7 +432,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -458,6 +461,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: writer
   /v1/datasets:
     post:
       tags:
@@ -694,6 +698,7 @@ paths:
               s3://lake/churn/holdout.parquet:
                 value:
                   uri: s3://lake/churn/holdout.parquet
+      x-role: writer
     get:
       tags:
       - Datasets
@@ -770,7 +775,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -787,6 +792,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: reader
   /v1/datasets/{id}:
     get:
       tags:
@@ -818,7 +824,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -841,6 +847,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: reader
     delete:
       tags:
       - Datasets
@@ -868,7 +875,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -897,6 +904,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: writer
   /v1/datasets/{id}/rows:
     get:
       tags:
@@ -949,7 +957,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -978,6 +986,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: reader
   /v1/jobs:
     post:
       tags:
@@ -1230,6 +1239,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: writer
     get:
       tags:
       - Jobs
@@ -1361,7 +1371,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -1378,6 +1388,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: reader
   /v1/jobs/{id}:
     get:
       tags:
@@ -1419,7 +1430,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -1442,6 +1453,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: reader
     delete:
       tags:
       - Jobs
@@ -1470,7 +1482,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -1493,6 +1505,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: writer
   /v1/jobs/{id}/cancel:
     post:
       tags:
@@ -1523,7 +1536,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -1546,6 +1559,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: writer
   /v1/jobs/{id}/result:
     get:
       tags:
@@ -1630,7 +1644,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -1665,6 +1679,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: reader
   /v1/jobs/{id}/rows:
     get:
       tags:
@@ -1716,7 +1731,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -1751,6 +1766,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: reader
   /v1/jobs/{id}/report:
     get:
       tags:
@@ -1791,7 +1807,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -1826,6 +1842,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: reader
   /v1/jobs/{id}/plot:
     get:
       tags:
@@ -1877,7 +1894,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -1912,6 +1929,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: reader
   /v1/explanations:
     post:
       tags:
@@ -1960,7 +1978,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -1997,6 +2015,7 @@ paths:
                 $ref: '#/components/schemas/Problem'
       security:
       - ApiKey: []
+      x-role: explainer
   /v1/subscriptions:
     post:
       tags:
@@ -2094,6 +2113,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: admin
     get:
       tags:
       - Subscriptions
@@ -2162,7 +2182,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -2179,6 +2199,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: reader
   /v1/subscriptions/{id}:
     get:
       tags:
@@ -2208,7 +2229,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -2231,6 +2252,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: reader
     patch:
       tags:
       - Subscriptions
@@ -2307,6 +2329,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: admin
     delete:
       tags:
       - Subscriptions
@@ -2332,7 +2355,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -2355,6 +2378,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: admin
   /v1/subscriptions/{id}/triggers:
     post:
       tags:
@@ -2437,6 +2461,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: writer
     get:
       tags:
       - Subscriptions
@@ -2519,7 +2544,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -2542,6 +2567,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-role: reader
   /v1/gate:
     post:
       tags:
@@ -2609,6 +2635,7 @@ paths:
                 $ref: '#/components/schemas/Problem'
       security:
       - ApiKey: []
+      x-role: writer
   /v1/webhooks/mlflow:
     post:
       tags:
@@ -2665,7 +2692,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -2717,7 +2744,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The key may only read.
+          description: The caller lacks the role that `x-role` names.
           content:
             application/problem+json:
               schema:
@@ -2736,6 +2763,7 @@ paths:
                 $ref: '#/components/schemas/Problem'
       security:
       - ApiKey: []
+      x-role: reader
   /healthz:
     get:
       tags:
@@ -2792,6 +2820,7 @@ paths:
                 $ref: '#/components/schemas/Problem'
       security:
       - ApiKey: []
+      x-role: reader
 components:
   schemas:
     AleJob:
@@ -10578,6 +10607,18 @@ components:
         tenant:
           type: string
           title: Tenant
+        actor:
+          type: string
+          title: Actor
+          description: The name of this request's key or person, as the audit log shows it.
+        role:
+          type: string
+          enum:
+          - explainer
+          - reader
+          - writer
+          - admin
+          title: Role
         read_only:
           type: boolean
           title: Read Only
@@ -10620,6 +10661,8 @@ components:
       type: object
       required:
       - tenant
+      - actor
+      - role
       - read_only
       - models
       - datasets
