@@ -122,6 +122,13 @@ class Data:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def take(self, places: Indices) -> "Data":
+        y, weights, offset = (
+            None if own is None else own[places] for own in (self.y, self.weights, self.offset)
+        )
+        frame = self.frame.take(places).reset_index(drop=True)
+        return Data(frame, self.rows[places], self.categorical, self.seed, y, weights, offset)
+
     def feature(self, position: int) -> Feature:
         if position not in self._columns:
             self._columns[position] = self.frame[self._names[position]]

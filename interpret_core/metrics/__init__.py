@@ -50,6 +50,14 @@ class Scorer:
 
     def of_constant(self, truth: Truth, name: str) -> float | None:
         """The score of ignoring every feature, or None if there is no such score."""
+        if (scores := self.constant_scores(truth, name)) is None:
+            return None
+        value = float(scores.values[0])
+        # A loss has the target's units. Only the other metrics are zero but for rounding.
+        return (value if name.startswith("neg_") else round(value, 12)) + 0.0
+
+    def constant_scores(self, truth: Truth, name: str) -> Scores | None:
+        """The best constant's score, with each row's influence on it."""
         metric, info, response = self._metrics[name], self._info, self._response[name]
         answer = truth.shares @ truth.outcomes
         if quantiles := metric.quantiles or (info.statistic == "quantile" and info.quantiles):
@@ -61,11 +69,9 @@ class Scorer:
         elif response == "raw" and len(answer) == 2:
             answer = answer[1:]
         try:
-            value = float(metric.compute(truth, np.tile(answer, (1, len(truth.y), 1))).values[0])
+            return metric.compute(truth, np.tile(answer, (1, len(truth.y), 1)))
         except InputError:  # some metrics are not defined for a constant
             return None
-        # A loss has the target's units. Only the other metrics are zero but for rounding.
-        return (value if name.startswith("neg_") else round(value, 12)) + 0.0
 
 
 def no_default_metric(info: ModelInfo) -> str:

@@ -10,9 +10,10 @@ from interpret_core.data.association import unseen_share
 from interpret_core.display.text import named
 from interpret_core.engines.base import Engine
 from interpret_core.errors import InputError, counted, listing
-from interpret_core.metrics import Scorer, Truth, skill
+from interpret_core.metrics import Scorer, Scores, Truth, skill
 from interpret_core.metrics.words import as_read, metric_words
 from interpret_core.notices import Notice
+from interpret_core.planning.labelled import Labelling, every_row
 from interpret_core.planning.study import Study
 from interpret_core.rounding import shared_digits
 from interpret_core.types import Array, Floats, Predictions
@@ -21,6 +22,8 @@ _FAR_FROM_DATA = 0.25
 _FAR_FROM_MEAN = 0.2
 _NO_SKILL = 1e-9
 _CLEAR_ERRORS = 2.33
+# Predictions that vary by less than this share of the target's variance are all but a constant.
+_LEAST_CLAIM = 0.01
 
 
 def feature_notices(
@@ -109,32 +112,68 @@ def fit_notices(study: Study, engine: Engine) -> Iterator[Notice]:
     rows = np.flatnonzero(has_target(y))
     truth, scorer = study.truth(rows), Scorer(info.default_metrics[:1], info, has_positive=True)
     predictions = {name: v[:, rows] for name, v in engine.scored(None, scorer.responses).items()}
-    yield from _no_skill(scorer, truth, predictions)
+    yield from _no_skill(study, scorer, truth, predictions)
     if info.statistic == "mean":
         for response in predictions.keys() - {"label"}:
             predicted = predictions[response][0]
             yield from _mean_mismatch(truth.shares, truth.outcomes, predicted, info.classes)
 
 
-def _no_skill(scorer: Scorer, truth: Truth, predictions: Predictions) -> Iterator[Notice]:
+def _no_skill(
+    study: Study, scorer: Scorer, truth: Truth, predictions: Predictions
+) -> Iterator[Notice]:
     metric = scorer.names[0]
     try:
-        own = scorer(truth, predictions)[0].values[0]
+        (measured,) = scorer(truth, predictions)
     except InputError:  # the default metric need not be defined on rows scored by another
         return
-    null = scorer.of_constant(truth, metric)
+    own, null = measured.values[0], scorer.of_constant(truth, metric)
     if null is None or skill(metric, own, null) > _NO_SKILL:
         return
     scores = (
         f"On these rows the model's {metric_words(metric)} is {as_read(metric, own):.4g}, and a "
         f"constant's is {as_read(metric, null):.4g}."
     )
-    if _ranks_well(truth, predictions):
+    if _are_picked_alike(study, truth) and not _clearly_loses(scorer, truth, measured):
+        advice = (
+            "But the prediction affects which rows have a target, and on rows with like "
+            "predictions even a true model does little better. "
+            "So this neither blames nor clears it."
+        )
+        yield Notice(code="skill_unknown", message=f"{scores} {advice}", features=[])
+    elif _ranks_well(truth, predictions):
         advice = "It puts the rows in a better order than chance, so its level or scale is off."
         yield Notice(code="miscalibrated", message=f"{scores} {advice}", features=[])
     else:
         advice = "Nor does it clearly rank the rows, so it does not predict this target."
         yield Notice(code="no_better_than_constant", message=f"{scores} {advice}", features=[])
+
+
+def _are_picked_alike(study: Study, truth: Truth) -> bool:
+    """Whether the rows with a target were picked by predictions that vary among all the rows."""
+    everyone = every_row(study, study.params)
+    labelling = Labelling(everyone)
+    if not labelling.is_selective:
+        return False
+    if study.model.responses[0] in ("label", "raw"):  # These are not in the target's units.
+        return True
+    claimed = _variance(labelling.predictions, everyone.data.shares)
+    return claimed > _LEAST_CLAIM * _variance(truth.outcomes, truth.shares)
+
+
+def _variance(values: Floats, shares: Floats) -> float:
+    return float((shares @ (values - shares @ values) ** 2).mean())
+
+
+def _clearly_loses(scorer: Scorer, truth: Truth, own: Scores) -> bool:
+    """Whether the constant wins by more than chance. It always wins if all targets are alike."""
+    null = scorer.constant_scores(truth, scorer.names[0])
+    assert null is not None
+    if own.influence is None or null.influence is None or not np.ptp(truth.y):
+        return False
+    paired = null.influence[0] - own.influence[0]
+    terms = truth.shares * (paired - truth.mean(paired))
+    return bool(null.values[0] - own.values[0] > _CLEAR_ERRORS * np.sqrt(terms @ terms))
 
 
 def _ranks_well(truth: Truth, predictions: Predictions) -> bool:
@@ -156,7 +195,15 @@ def _mean_mismatch(
 ) -> Iterator[Notice]:
     mean, errors = shares @ actual, predicted - actual
     bias = shares @ errors
-    standard_error = np.sqrt(shares**2 @ (errors - bias) ** 2)
+    variance = shares**2 @ (errors - bias) ** 2
+    # Rows that hold fewer events than predicted also show less spread than chance gives.
+    if classes:
+        variance = np.maximum(variance, shares**2 @ (predicted * (1 - predicted)))
+    else:
+        has_events = (actual.min(axis=0) == 0) & (mean > 0)
+        unseen = np.divide(bias.clip(0), mean, out=np.zeros(len(mean)), where=has_events)
+        variance += unseen * (shares**2 @ (actual - mean) ** 2)
+    standard_error = np.sqrt(variance)
     scale = np.sqrt(shares @ (actual - mean) ** 2)
     scale = np.where(actual.min(axis=0) >= 0, np.minimum(scale, mean), scale)
     far = (np.abs(bias) > np.maximum(4 * standard_error, _FAR_FROM_MEAN * scale)) & (scale > 0)

@@ -39,6 +39,7 @@ class Study:
         self.model = model
         self._source = source
         self.scope = scope
+        self.params = params
         # By role, as in the scope.
         self.others: dict[str, Study] = {}
         self.checkpoint = checkpoint
@@ -124,6 +125,13 @@ class Study:
         for notice in other.notices if other else ():
             if notice not in self.notices:
                 yield notice.under("reference", ABOUT["reference"])
+
+    def of_rows(self, places: Indices) -> "Study":
+        """Return a copy that has only some of the rows, and asks the model itself about them."""
+        twin = copy.copy(self)
+        twin._data, twin._engine, twin.wanted_engine = self.data.take(places), None, "batched"
+        vars(twin).pop("associations", None)
+        return twin
 
     def judged_by_own_labels(self) -> "Study":
         """Return a copy whose target is what the classifier predicts."""

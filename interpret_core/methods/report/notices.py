@@ -19,6 +19,7 @@ FEATURES_LEFT_OUT = "features_left_out"
 _SAID_ONCE = (
     *("associated_features", "extrapolation", "constant_column", "infinite_values"),
     *("no_better_than_constant", "miscalibrated", "mean_mismatch", "one_row_decides"),
+    "skill_unknown",
 )
 
 
