@@ -29,7 +29,6 @@ from interpret_core.methods.drift.shifts import measure_shift
 from interpret_core.methods.shapley.prepared import choose_outputs, refusing_wrong_engine
 from interpret_core.metrics.regression import WITHOUT_INTERVAL
 from interpret_core.models.model import Model
-from interpret_core.planning.cutoffs import check_threshold
 from interpret_core.planning.functions import as_function
 from interpret_core.planning.outputs import Outputs
 from interpret_core.planning.params import Params
@@ -72,7 +71,6 @@ class Drift(Plan[DriftParams, DriftResult]):
                 "'reference_offset').",
             )
         _outputs(params, scope)
-        check_threshold(params.threshold, params.positive_class, scope)
         if params.metrics and not theirs.n_targets:
             scope.require_target(cls.method)
         is_scored = params.metrics or (

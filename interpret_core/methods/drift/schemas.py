@@ -7,6 +7,7 @@ from pydantic import Field
 
 from interpret_core.planning.params import Params
 from interpret_core.planning.results import Scale, Schema
+from interpret_core.planning.rule import Threshold
 from interpret_core.types import Label
 
 
@@ -14,9 +15,7 @@ class DriftParams(Params):
     metrics: Annotated[Sequence[str], Field(min_length=1)] | None = None
     """The scikit-learn scorer names by which to score both tables. By default they are the model's
     own loss and then its `score` metric."""
-    threshold: float | None = None
-    """Metrics of predicted classes give a row `positive_class` if its probability is at least
-    this. Without it, the model's own labels count."""
+    threshold: Threshold = None
     response: Literal["auto", "raw", "probability", "prediction"] = "auto"
     """The scale of `change` and the contributions. `auto` takes the one on which the model is a
     sum, such as log-odds."""

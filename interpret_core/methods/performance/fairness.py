@@ -1,6 +1,6 @@
 """Rates by the groups of a protected column, and the features that stand in for it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from math import comb
 from typing import Any
 
@@ -8,62 +8,34 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc, ndtri
 
-from interpret_core.data.align import has_target
-from interpret_core.methods.performance.cuts import GAP, Cut, group_text
+from interpret_core.methods.performance.groups import Groups, Measure
 from interpret_core.methods.performance.schemas import Fairness, GroupRates, Proxy
 from interpret_core.planning.intervals import Z_95, share_interval
-from interpret_core.planning.scoring import Scoring
-from interpret_core.types import Array, Floats, Indices, Label
+from interpret_core.types import Floats, Indices
 
 _LEAST_STRENGTH, _FALSE_ALARMS = 0.4, 0.01
-_FOUR_FIFTHS, _SURE_RATIO = 0.8, 0.9
+FOUR_FIFTHS, _SURE_RATIO = 0.8, 0.9
 
 
-def fairness(groups: Cut, decisions: Scoring) -> Iterator[Fairness]:
-    """Selection is measured on all the rows, and errors on those that have a target."""
-    study, answers, threshold = decisions.study, decisions.unchanged, decisions.threshold
-    y, shares, classes = study.data.y, study.data.shares, study.model.info.classes
-    assert y is not None
-    outcomes: tuple[Label, Label | None] = ("high", "low")
-    if classes:
-        positive = study.positive or 0
-        selected, actual = answers["label"][0, :, 0] == positive, y == positive
-        outcomes = (classes[positive], classes[1 - positive] if len(classes) == 2 else None)
-    elif threshold is None:
-        yield _mean_predictions(groups, answers["prediction"][0, :, 0].astype(float), y, shares)
-        return
-    else:
-        selected, actual = answers["prediction"][0, :, 0] >= threshold, y[:, 0] >= threshold
-    # Nothing says which outcome people want, so both are measured.
-    own, opposite = (
-        _compare(groups, "selection_ratio", rows, shares, outcome)
-        for rows, outcome in zip((selected, ~selected), outcomes, strict=True)
-    )
-    yield Fairness(**dict(own), opposite=opposite)
-    # A rank or a hazard is not in the units of the target, so no threshold cuts both.
-    if study.model.info.statistic not in ("rank", "survival"):
-        for kind, rows in (("true", actual), ("false", ~actual)):
-            measure, counted = f"{kind}_positive_rate_difference", shares * rows * has_target(y)
-            yield Fairness(**dict(_compare(groups, measure, selected, counted, outcomes[0])))
+def fairness(groups: Groups, measures: Iterable[Measure]) -> list[Fairness]:
+    found: list[Fairness] = []
+    for one in measures:
+        rates = _compare(groups, one)
+        if one.is_opposite:
+            found[-1] = found[-1].model_copy(update={"opposite": rates})
+        else:
+            found.append(Fairness(**dict(rates)))
+    return found
 
 
 def is_unequal(ratio: Any, upper_end: Any = 0) -> Any:
     """Whether a ratio of two rates breaks the four-fifths rule, by more than chance explains."""
-    return (ratio < _FOUR_FIFTHS) & (upper_end < _SURE_RATIO)
+    return (ratio < FOUR_FIFTHS) & (upper_end < _SURE_RATIO)
 
 
-def _mean_predictions(groups: Cut, predicted: Floats, y: Floats, shares: Floats) -> Fairness:
-    """A ratio suits an amount, also where a linear model predicts below zero for a few rows."""
-    sums, weights = (np.bincount(groups.codes, terms) for terms in (shares * predicted, shares))
-    is_amount = predicted.min() > 0 or (np.nanmin(y) >= 0 and (sums[weights > 0] > 0).all())
-    measure = "mean_prediction_ratio" if is_amount else "mean_prediction_difference"
-    return Fairness(**dict(_compare(groups, measure, predicted, shares, None)))
-
-
-def _compare(
-    groups: Cut, measure: str, values: Array, shares: Floats, outcome: Label | None
-) -> GroupRates:
-    names, codes = _names(groups), groups.codes
+def _compare(groups: Groups, measured: Measure) -> GroupRates:
+    names, codes = groups.names, groups.codes
+    measure, outcome, values, shares, _ = measured
     weights = np.bincount(codes, shares, len(names))
     counted = np.flatnonzero(weights)
 
@@ -103,19 +75,6 @@ def _compare(
     )
 
 
-def _names(groups: Cut) -> list[str]:
-    """Name each group by its level, and add a mark where two levels are spelt alike."""
-    names: dict[str, None] = {}
-    for one in groups.groups:
-        name = group_text(one)
-        if one.levels:
-            name = GAP if one.levels[0] is None else str(one.levels[0])
-        while name in names:
-            name += "'"
-        names[name] = None
-    return list(names)
-
-
 def _least_ratio(rates: Floats, low: Floats, high: Floats) -> tuple[float, Any, int]:
     """Give the least ratio, its interval, and the place of the pair whose gap is the surest.
 
@@ -142,7 +101,7 @@ def _greatest_difference(rates: Floats, low: Floats, high: Floats) -> tuple[floa
     return differences.max(), (max(lows.max(), 0), highs.max()), int(lows.argmax())
 
 
-def proxies(groups: Cut, features: Iterable[tuple[str, Indices]], shares: Floats) -> list[Proxy]:
+def proxies(groups: Groups, features: Iterable[tuple[str, Indices]], shares: Floats) -> list[Proxy]:
     """Find the proxies, strongest first. A feature comes as its name and each row's group."""
     rows = np.flatnonzero(shares)
     protected, shares = groups.codes[rows], shares[rows]

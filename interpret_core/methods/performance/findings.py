@@ -7,10 +7,12 @@ from interpret_core.display.text import named
 from interpret_core.methods.findings import MISCALIBRATED, FindingKind, Rules
 from interpret_core.methods.performance.cuts import where_text
 from interpret_core.methods.performance.fairness import is_unequal
+from interpret_core.methods.performance.outcomes import outcome_words
 from interpret_core.methods.performance.result import PerformanceResult
 from interpret_core.methods.performance.schemas import Calibration, Fairness, GroupRates
-from interpret_core.methods.performance.sections import loss_words, opposite_words, selection_words
+from interpret_core.methods.performance.sections import loss_words
 from interpret_core.planning.results import Finding
+from interpret_core.planning.rule import DecisionRule, columns_of, entry_name
 
 RULES = Rules[PerformanceResult]("performance")
 _FEWEST_OF_CLASS = 5
@@ -111,17 +113,18 @@ PROXY = FindingKind(
 
 @RULES.finding(UNEQUAL_SELECTION, SELECTION_RATES, PROXY)
 def _protected(result: PerformanceResult) -> Iterator[Finding]:
-    for column in result.params.protected:
-        yield _rates(next(one for one in result.fairness if one.column == column), result)
-        yield from _proxy(str(column), result)
+    for entry in result.params.protected:
+        name, columns = entry_name(entry), list(map(str, columns_of(entry)))
+        yield _rates(next(one for one in result.fairness if one.column == name), columns, result)
+        yield from _proxy(name, columns, result)
 
 
-def _rates(one: Fairness, result: PerformanceResult) -> Finding:
+def _rates(one: Fairness, columns: list[str], result: PerformanceResult) -> Finding:
     """Every protected column gets a finding, so that nobody takes silence for equal rates."""
-    is_share = one.measure == "selection_ratio"
-    whats = [f"share {selection_words(result.params)}" if is_share else "mean prediction"]
+    is_share, rule = one.measure == "selection_ratio", DecisionRule.of(result.params)
+    whats = [f"share {outcome_words(rule, one.outcome)}" if is_share else "mean prediction"]
     if one.opposite:
-        whats.append(f"share {opposite_words(result.params, one.opposite.outcome)}")
+        whats.append(f"share {outcome_words(rule, one.opposite.outcome)}")
     sides = list(zip(filter(None, [one, one.opposite]), whats, strict=True))
     advice = ""
     if result.cutoff and result.cutoff.basis == "likeliest":
@@ -131,7 +134,7 @@ def _rates(one: Fairness, result: PerformanceResult) -> Finding:
         if sum(rate is not None for rate in one.groups.values()) > 1:
             reason = f"the {whats[one.surest is not None]} is 0 in every group.{advice}"
         message = f"The groups of {named([one.column])} cannot be compared: {reason}"
-        return SELECTION_RATES(message, [one.column])
+        return SELECTION_RATES(message, columns)
     by = f"By {named([one.column])}, "
     if failed := [
         side for side in sides if side[0].ci and is_unequal(_ratio(side[0]), side[0].ci[1])
@@ -141,12 +144,25 @@ def _rates(one: Fairness, result: PerformanceResult) -> Finding:
             message += " The four-fifths rule fails if that is the outcome that people want."
         elif one.opposite:
             message += " The four-fifths rule fails whichever outcome people want."
-        message += f"{advice} This is a measurement, and no verdict on what is lawful."
-        return UNEQUAL_SELECTION(message, [one.column])
+        elif rule.favourable is not None:
+            message += " The four-fifths rule fails for the favourable outcome."
+        message += (
+            f"{_leader(one)}{advice} This is a measurement, and no verdict on what is lawful."
+        )
+        return UNEQUAL_SELECTION(message, columns)
     message = f"{by}{'; and '.join(_gap_text(*side) for side in sides)}."
     if any(is_unequal(_ratio(rates)) for rates, _ in sides):
         message += " The rows are too few to be sure of a ratio under four fifths."
-    return SELECTION_RATES(message + advice, [one.column])
+    return SELECTION_RATES(message + advice, columns)
+
+
+def _leader(one: Fairness) -> str:
+    if not (one.gap and one.gap.value and (parts := one.contributions)):
+        return ""
+    gap = one.gap
+    leader = max(parts, key=lambda name: parts[name] * gap.value)
+    groups = named([gap.lowest, gap.highest])
+    return f" {named([leader])} adds most to the gap in mean prediction between {groups}."
 
 
 def _surest_rates(one: GroupRates) -> list[float]:
@@ -168,7 +184,7 @@ def _gap_text(one: GroupRates, what: str) -> str:
     return text + f" (the surest gap among {len(one.groups)} groups)" * (len(one.groups) > 2)
 
 
-def _proxy(column: str, result: PerformanceResult) -> Iterator[Finding]:
+def _proxy(column: str, columns: list[str], result: PerformanceResult) -> Iterator[Finding]:
     if not (own := [one for one in result.proxies if one.column == column]):
         return
     features = [one.feature for one in own]
@@ -179,7 +195,7 @@ def _proxy(column: str, result: PerformanceResult) -> Iterator[Finding]:
         f"{named(features)} {verb} {named([column])} well ({strength} {own[0].strength:.2f}, where "
         "1 is perfectly), so a model can treat its groups differently without that column."
     )
-    yield PROXY(message, [*features, column])
+    yield PROXY(message, [*features, *columns])
 
 
 WEAK_SPOT = FindingKind("weak_spot", "warning", "a weak spot", rank=130, needs_scores=True)

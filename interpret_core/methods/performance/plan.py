@@ -12,32 +12,37 @@ from interpret_core.methods.performance.agreement import (
 )
 from interpret_core.methods.performance.calibration import calibrate, deviance_explained
 from interpret_core.methods.performance.classes import class_scores
+from interpret_core.methods.performance.contributions import gap_fields
 from interpret_core.methods.performance.cuts import Cut, cut
 from interpret_core.methods.performance.fairness import fairness, proxies
 from interpret_core.methods.performance.findings import RULES
+from interpret_core.methods.performance.groups import Groups, groups_of, measures, resolve_groups
 from interpret_core.methods.performance.losses import row_losses
+from interpret_core.methods.performance.ranking import ranking, threshold_table
 from interpret_core.methods.performance.result import PerformanceResult
 from interpret_core.methods.performance.schemas import PerformanceParams
 from interpret_core.methods.performance.segments import Segments
 from interpret_core.methods.performance.weak_spots import has_room, weak_spots
 from interpret_core.methods.scores import measure_scores, one_row_notices
 from interpret_core.methods.summary import column_roles
-from interpret_core.planning.cutoffs import check_threshold, cutoff_of, require_selection
+from interpret_core.planning.cutoffs import Cutoff, cutoff_of
+from interpret_core.planning.decider import Decider
 from interpret_core.planning.diagnostics import fit_notices
 from interpret_core.planning.functions import as_function
 from interpret_core.planning.labelled import every_row, labelling_notices
 from interpret_core.planning.plan import Done, Outcome
+from interpret_core.planning.rule import DecisionRule, columns_of
 from interpret_core.planning.scope import Scope
 from interpret_core.planning.scoring import ScorePlan, Scoring
 from interpret_core.planning.study import Study
 from interpret_core.types import Indices
 
-_INTERVALS, _PROTECTED_INTERVALS, _MOST_LEVELS = 10, 4, 30
+_INTERVALS, _MOST_LEVELS = 10, 30
 _COLUMNS_PER_UNIT = 16
 
 
 class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
-    """Scores, calibration, segments, weak spots and fairness, with findings in plain words."""
+    """Scores, cut-offs, calibration, segments, weak spots and fairness, with findings."""
 
     finding_codes = RULES.codes
     example: ClassVar = {"by": ["age", "bmi"], "protected": ["sex"], "threshold": 150}
@@ -49,16 +54,14 @@ class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
     @classmethod
     def resolve(cls, params: PerformanceParams, scope: Scope) -> dict[str, Any]:
         resolved = super().resolve(params, scope)
-        check_threshold(params.threshold, params.positive_class, scope)
-        if params.protected:
-            require_selection("protected", params.positive_class, scope)
         by = resolved["features"] if params.by is None else scope.any_columns(params.by, "by")
-        return resolved | {"by": by, "protected": scope.any_columns(params.protected, "protected")}
+        return resolved | {"by": by} | resolve_groups(DecisionRule.of(params), scope)
 
     def units(self, done: Done) -> list[str]:
         starts = range(0, len(self.params.by or ()), _COLUMNS_PER_UNIT)
         return [
             "overall",
+            "ranking",
             "weak_spots",
             *(f"segments:{start}" for start in starts),
             *(f"fairness:{place}" for place in range(len(self.params.protected))),
@@ -71,7 +74,9 @@ class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
                 names = list(self.params.by or ())[int(start) :][:_COLUMNS_PER_UNIT]
                 return {"segments": [one for name in names for one in self._segments_of(str(name))]}
             case ["fairness", place]:
-                return self._fairness(str(self.params.protected[int(place)]))
+                return self._fairness(int(place))
+            case ["ranking"]:
+                return self._ranking()
             case ["weak_spots"]:
                 spots = self._weak_spots()
                 return {"weak_spots": spots or [], "weak_spots_searched": spots is not None}
@@ -102,6 +107,18 @@ class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
         return Scoring(study, (), threshold=self.params.threshold)
 
     @cached_property
+    def _decider(self) -> Decider | None:
+        return Decider.of(self.params, self.scope.info)
+
+    @cached_property
+    def _cutoff(self) -> Cutoff | None:
+        return cutoff_of(self._everyone.unchanged, self.study.positive, self.params.threshold)
+
+    @cached_property
+    def _groups(self) -> list[Groups]:
+        return [groups_of(entry, self._everyone.study) for entry in self.params.protected]
+
+    @cached_property
     def _outputs(self) -> list[Agreement]:
         return calibrated_outputs(self.scope.info, self.scoring.truth, self.scoring.unchanged)
 
@@ -122,8 +139,7 @@ class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
         return self._cuts[name]
 
     def _overall(self) -> dict[str, Any]:
-        scoring, outputs = self.scoring, self._outputs
-        cutoff = cutoff_of(self._everyone.unchanged, self.study.positive, self.params.threshold)
+        scoring, outputs, cutoff = self.scoring, self._outputs, self._cutoff
         # The default metrics include accuracy, which nobody has then asked for.
         is_default = list(scoring.metrics) == self.scope.info.default_metrics
         asks_labels = "label" in scoring.scorer.responses and not is_default
@@ -136,6 +152,15 @@ class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
             "classes": _dumped(class_scores(scoring, self._everyone)),
             "compared": self._compared and self._compared.kind,
         }
+
+    def _ranking(self) -> dict[str, Any]:
+        if not (found := ranking(self.study)):
+            return {}
+        assert self._decider
+        assert self._cutoff
+        study, used = self._everyone.study, self._cutoff.threshold
+        table = threshold_table(study, self._decider, used, self._groups)
+        return {"ranking": found.model_dump(mode="json"), "thresholds": _dumped(table)}
 
     def _segments_of(self, name: str) -> list[dict[str, Any]]:
         own = self._cut(name)
@@ -165,17 +190,15 @@ class Performance(ScorePlan[PerformanceParams, PerformanceResult]):
             found.append(segment | own)
         return found
 
-    def _fairness(self, name: str) -> dict[str, Any]:
-        study = self._everyone.study
-        column, limits = study.column(name), self.scope.limits
-        if column.categorical:
-            what = f"Levels of the protected column {name!r}"
-            limits.require("max_levels", len(column.levels), what, "Group them in a new column.")
-        groups = cut(column, _PROTECTED_INTERVALS, limits.max_levels, min_rows=1)
-        others = (str(one) for one in self.params.features or () if one != name)
+    def _fairness(self, place: int) -> dict[str, Any]:
+        study, groups = self._everyone.study, self._groups[place]
+        first, *rest = fairness(groups, measures(groups, self._everyone, self._decider))
+        first = first.model_copy(update=gap_fields(first, groups, study, self.params))
+        own = columns_of(self.params.protected[place])
+        others = (str(one) for one in self.params.features or () if one not in own)
         features = ((one, self._finest_groups(one)) for one in others)
         return {
-            "fairness": _dumped(fairness(groups, self._everyone)),
+            "fairness": _dumped([first, *rest]),
             "proxies": _dumped(proxies(groups, features, study.data.shares)),
         }
 

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 import pandas as pd
+from pydantic import Field
 
 from interpret_core.display.sections import Section
 from interpret_core.methods.performance import sections
+from interpret_core.methods.performance.cutoff_sections import cutoff_sections
 from interpret_core.methods.performance.cuts import where_text
+from interpret_core.methods.performance.fairness_sections import fairness_sections
+from interpret_core.methods.performance.outcomes import NOT_MEASURED
 from interpret_core.methods.performance.schemas import (
     Calibration,
     ClassScore,
@@ -16,17 +20,20 @@ from interpret_core.methods.performance.schemas import (
     Kind,
     PerformanceParams,
     Proxy,
+    Ranking,
     Segment,
+    ThresholdRates,
     WeakSpot,
 )
 from interpret_core.methods.scores import Score
 from interpret_core.methods.summary import Summary, bounds
 from interpret_core.planning.cutoffs import Cutoff
 from interpret_core.planning.results import tidy
+from interpret_core.planning.rule import DecisionRule, entry_name
 
 _LABELS = ["part", "feature", "at", "output", "metric"]
 
-_NONE_FOUND = "The search found no set of rows on which the model's loss is unusually high."
+_NONE_FOUND = "None was found. The search met no set of rows with an unusually high loss."
 _NOT_SEARCHED = (
     "Weak spots were not looked for, because the rows are too few or the model has no loss for a "
     "single row."
@@ -48,6 +55,12 @@ class PerformanceResult(Summary):
     cutoff_assumed: bool = False
     """Whether the likeliest class counted only because the request stated no `threshold`, and
     asked for no metric of predicted classes."""
+    ranking: Ranking | None = None
+    """How well the rows are sorted. It is null without a positive class, without a probability or
+    score, or if the rows do not have both that class and another."""
+    thresholds: list[ThresholdRates] = Field(default_factory=list)
+    """The rates at up to about 140 cut-offs, from the lowest up, including the one in `cutoff`.
+    They are the points of the ROC, precision-recall and lift curves."""
     classes: list[ClassScore]
     compared: Kind | None
     """What segments compare. `confidence` holds the predicted class's probability against accuracy,
@@ -64,6 +77,12 @@ class PerformanceResult(Summary):
         rows = [dict(one, part="scores") | bounds(one.ci) for one in self.scores]
         if self.deviance_explained is not None:
             rows += _rows({"part": "scores"}, {"deviance_explained": self.deviance_explained})
+        if ranking := self.ranking:
+            measured = ranking.model_dump(exclude={"scale", "intervals"})
+            rows += _rows({"part": "ranking"}, measured, **ranking.intervals)
+        for rates in self.thresholds:
+            about = {"part": "thresholds", "at": rates.threshold}
+            rows += _rows(about, rates.model_dump(exclude={"threshold"}))
         for own in self.calibration:
             rows += _calibration_rows(own)
         for one in self.classes:
@@ -76,6 +95,9 @@ class PerformanceResult(Summary):
         for entry in self.fairness:
             rows += _fairness_rows(entry)
             rows += _fairness_rows(entry.opposite) if entry.opposite else []
+            for feature, value in (entry.contributions or {}).items():
+                about = {"part": "contributions", "feature": feature, "at": entry.column}
+                rows += _rows(about | {"output": entry.outcome}, {"contribution": value})
         for proxy in self.proxies:
             about = {"part": "proxies", "feature": proxy.feature, "at": proxy.column}
             rows += _rows(about, {"strength": proxy.strength})
@@ -87,6 +109,8 @@ class PerformanceResult(Summary):
 
     def details(self) -> Iterator[Section]:
         """Yield every section but the scores, which a report shows by itself."""
+        if self.ranking:
+            yield from cutoff_sections(self.ranking, self.thresholds, self.cutoff, self.params)
         if self.calibration:
             yield sections.calibration_section(self.calibration)
         if self.classes:
@@ -97,12 +121,18 @@ class PerformanceResult(Summary):
             yield sections.weak_spot_section(self.weak_spots)
         elif self.weak_spots_searched is not None:
             yield Section("Weak spots", _NONE_FOUND if self.weak_spots_searched else _NOT_SEARCHED)
-        for column in self.params.protected:
+        if not self.params.protected:
+            yield NOT_MEASURED
+        for column in map(entry_name, self.params.protected):
             measures = [one for one in self.fairness if one.column == column]
             proxies = [one for one in self.proxies if one.column == column]
-            yield sections.fairness_section(measures, proxies, self.params)
+            yield from fairness_sections(measures, proxies, DecisionRule.of(self.params))
         if self.segments:
             yield sections.segment_section(self.segments, self.compared, self.calibration)
+        if self.params.by:
+            yield sections.worst_section(
+                self.segments, self.scores[0], self.n_rows or 0, self.params
+            )
 
 
 def _rows(about: dict[str, Any], values: dict[str, Any], **intervals: Any) -> list[dict[str, Any]]:

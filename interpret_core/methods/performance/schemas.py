@@ -1,33 +1,31 @@
 """What `performance` takes, and the parts of what it gives."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import BeforeValidator, Field
 
 from interpret_core.planning.params import FeatureRef, ScoreParams
-from interpret_core.planning.results import Schema
+from interpret_core.planning.results import Scale, Schema
+from interpret_core.planning.rule import Favourable, Protected, Threshold, listed
 from interpret_core.types import Label
 
 Interval: TypeAlias = tuple[float, float]
 Kind: TypeAlias = Literal["mean", "probability", "confidence", "coverage", "selection"]
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
-ColumnRefs: TypeAlias = Annotated[Sequence[FeatureRef], BeforeValidator(_listed)]
+ColumnRefs: TypeAlias = Annotated[Sequence[FeatureRef], BeforeValidator(listed)]
 
 
 class PerformanceParams(ScoreParams):
     by: ColumnRefs | None = None
     """The columns to cut into segments. They need not be features. By default the features."""
-    protected: ColumnRefs = ()
-    """The columns whose groups to compare for fairness. They need not be features."""
-    threshold: float | None = None
-    """A row is selected if its probability of `positive_class`, or a regressor's prediction, is at
-    least this. Without it, a classifier's own labels count."""
+    threshold: Threshold = None
+    favourable: Favourable = None
+    protected: Protected = ()
+    contribution_rows: int | None = Field(default=None, ge=2)
+    """The most rows of each protected group from which to compute `contributions`. By default
+    they are all rows for trees and linear models, and 500 for other models."""
     min_rows: int = Field(default=30, ge=2)
     """The fewest rows that a segment or a weak spot may have. Rarer levels are pooled."""
 
@@ -74,6 +72,44 @@ class ClassScore(Schema):
     """For each class in order, the number or the weight of this class's rows predicted as it."""
 
 
+class Ranking(Schema):
+    """How well the model puts the rows of the positive class before the others."""
+
+    scale: Scale
+    """What the rows are sorted by: `probability`, or `raw` for a model that has only a score."""
+    roc_auc: float
+    gini: float
+    """Twice `roc_auc`, less one."""
+    ks: float
+    """The largest gap between the true and the false positive rate, at any cut-off."""
+    average_precision: float
+    base_rate: float
+    """The share of the positive class among the rows that have a target."""
+    intervals: dict[str, Interval]
+    """A 95% interval for each of `roc_auc`, `gini`, `ks` and `average_precision`."""
+
+
+class ThresholdRates(Schema):
+    """What happens if the rows from this threshold up get the positive class."""
+
+    threshold: float
+    selected: float
+    """The share of all rows that get the positive class, including rows that have no target."""
+    precision: float | None
+    """The share of the selected rows that have the class. It is null if none has a target."""
+    recall: float
+    """The share of the class's rows that are selected, which is the true positive rate."""
+    false_positive_rate: float
+    lift: float | None
+    """`precision` divided by the base rate."""
+    selection_ratio: float | None
+    """The lowest selection ratio of any entry of `protected`, for the favourable outcome, or else
+    for the positive class. It is null if no groups can be compared."""
+    opposite_selection_ratio: float | None
+    """The lowest selection ratio for the rows that do not get the positive class. It is null if
+    `favourable` is stated, or if no groups can be compared."""
+
+
 class Condition(Schema):
     """The column is one of `levels`, or else it is above `low` and at most `high`."""
 
@@ -112,6 +148,7 @@ class GroupRates(Schema):
     """One rate in each group of a protected column, and how far the groups differ."""
 
     column: str
+    """The protected column. The columns of a combination are joined by a multiplication sign."""
     measure: str
     """`selection_ratio`, `true_positive_rate_difference` or `false_positive_rate_difference`.
     A regressor without a threshold has `mean_prediction_ratio` or `mean_prediction_difference`."""
@@ -134,11 +171,29 @@ class GroupRates(Schema):
     come before any other."""
 
 
+class Gap(Schema):
+    """The mean prediction of the group with the highest rate, minus that of the lowest."""
+
+    highest: str
+    lowest: str
+    scale: Scale
+    output: Label | None
+    """The class whose prediction it is. It is null for a regressor."""
+    value: float
+    exact: bool
+    """False if the contributions were sampled. They add up to `value` all the same."""
+
+
 class Fairness(GroupRates):
     """A measure of how the model treats the groups of a protected column."""
 
     opposite: GroupRates | None = None
-    """For `selection_ratio`, the same measure for the rows that are not selected."""
+    """For `selection_ratio` without `favourable`, the same measure for all other outcomes."""
+    gap: Gap | None = None
+    """What `contributions` share out."""
+    contributions: dict[str, float] | None = None
+    """Each feature's part of `gap`, the largest first. Only a column's first measure has them,
+    and only if the model gives numbers and two groups can be compared."""
 
 
 class Proxy(Schema):

@@ -7,56 +7,30 @@ from interpret_core.display.chart import Spec
 from interpret_core.display.charts.agreement import Pair, diagonal_chart, pairs_chart
 from interpret_core.display.charts.bars import Bar, bar_chart
 from interpret_core.display.numbers import digits_for, interval_text, number, percent
-from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
+from interpret_core.display.sections import Section, Table, left_out
 from interpret_core.display.text import named, shorten
+from interpret_core.errors import counted
 from interpret_core.methods.performance.cuts import group_text, where_text
+from interpret_core.methods.performance.outcomes import outcome_words
 from interpret_core.methods.performance.schemas import (
     Calibration,
     ClassScore,
-    Fairness,
-    GroupRates,
     Kind,
     PerformanceParams,
-    Proxy,
     Segment,
     WeakSpot,
 )
 from interpret_core.methods.scores import Score, score_table
 from interpret_core.metrics.words import as_read, interval_as_read, metric_words
 from interpret_core.planning.cutoffs import Cutoff
+from interpret_core.planning.rule import DecisionRule
 from interpret_core.types import Label
 
-_MOST_CHARTS, _MOST_ROWS, _MOST_CONFUSED = 6, 30, 4
-_RATES = {
-    "selection_ratio": "Selected",
-    "true_positive_rate_difference": "True positive rate",
-    "false_positive_rate_difference": "False positive rate",
-}
+_MOST_CHARTS, _MOST_ROWS, _MOST_CONFUSED, _MOST_WORST = 6, 30, 4, 10
 
 
 def loss_words(metric: str) -> str:
     return "share of errors" if metric == "accuracy" else metric_words(metric)
-
-
-def selection_words(params: PerformanceParams) -> str:
-    """Describe the selected rows, in words that can follow "share" or "rows"."""
-    if params.positive_class is None:
-        return f"with a prediction of at least {params.threshold:g}"
-    if params.threshold is None:
-        return f"predicted as {params.positive_class!r}"
-    return f"with a probability of {params.positive_class!r} of at least {params.threshold:g}"
-
-
-def opposite_words(params: PerformanceParams, outcome: Label | None) -> str:
-    """Describe the rows that are not selected, which have `outcome`."""
-    if params.positive_class is None:
-        return f"with a prediction under {params.threshold:g}"
-    words = f"not predicted as {params.positive_class!r}"
-    if outcome is not None:
-        words = f"predicted as {outcome!r}"
-    if params.threshold is None:
-        return words
-    return f"{words} (a probability of {params.positive_class!r} under {params.threshold:g})"
 
 
 def score_section(
@@ -75,7 +49,8 @@ def score_section(
 def _threshold_note(params: PerformanceParams) -> str:
     if params.threshold is None or params.positive_class is None:
         return ""
-    return f" Rows {selection_words(params)} count as that class."
+    words = outcome_words(DecisionRule.of(params), params.positive_class)
+    return f" Rows {words} count as that class."
 
 
 def _axis(kind: Kind, output: Label | None) -> str:
@@ -179,52 +154,6 @@ def weak_spot_section(spots: Sequence[WeakSpot]) -> Section:
     return Section("Weak spots", note, table=Table(header, rows))
 
 
-def fairness_section(
-    measures: Sequence[Fairness], proxies: Sequence[Proxy], params: PerformanceParams
-) -> Section:
-    first, is_rate = measures[0], measures[0].measure in _RATES
-    largest = set(sorted(first.rows, key=lambda level: -first.rows[level])[:MOST_BARS])
-    shown = {k: rate for k, rate in first.groups.items() if k in largest and rate is not None}
-    digits = digits_for(list(shown.values()))
-
-    def cell(one: GroupRates, level: str) -> str:
-        return _share(one.groups[level]) if is_rate else number(shown[level], digits=digits)
-
-    columns: list[GroupRates] = [first, *filter(None, [first.opposite]), *measures[1:]]
-    rows = [[k, f"{first.rows[k]:,}", *(cell(one, k) for one in columns)] for k in shown]
-    for ending, label in (("ratio", "Least over greatest"), ("difference", "Largest difference")):
-        cells = [_gap_text(one) if one.measure.endswith(ending) else "" for one in columns]
-        rows += [[label, "", *cells]] * any(cells)
-    names = [_RATES.get(one.measure, "Mean prediction") for one in measures]
-    names[1:1] = ["Not selected"] * bool(first.opposite)
-    note = f"The rows {selection_words(params)} are selected. " if is_rate else ""
-    if first.opposite:
-        note += "Either outcome may be the one that people want, so the table has both. "
-    note += "Whiskers and brackets are 95% intervals. "
-    if proxies:
-        note += f"The column can be told from {named([one.feature for one in proxies])}. "
-    else:
-        note += "No single other feature predicts the column well, though several together may. "
-    note += "These are measurements, and no verdict on what is lawful."
-    bars = [Bar(level, rate, first.intervals[level]) for level, rate in shown.items()]
-    return Section(
-        f"Fairness by {shorten(first.column, 60)}",
-        note + left_out(len(largest), len(first.groups), "largest groups"),
-        [bar_chart(first.column, "Share selected" if is_rate else names[0], bars)],
-        Table(["Group", "Rows", *names], rows),
-    )
-
-
-def _gap_text(one: GroupRates) -> str:
-    if one.value is None or one.ci is None:
-        return ""
-    if one.measure == "mean_prediction_difference":
-        return f"{number(one.value)} ({interval_text(one.ci)})"
-    if one.measure.endswith("ratio"):
-        return f"{one.value:.2f} ({one.ci[0]:.2f} to {one.ci[1]:.2f})"
-    return f"{percent(one.value)} ({percent(one.ci[0])} to {percent(one.ci[1])})"
-
-
 def segment_section(
     segments: Sequence[Segment], compared: Kind | None, outputs: Sequence[Calibration]
 ) -> Section:
@@ -241,16 +170,42 @@ def segment_section(
         which = "columns where they differ most"
         if len(outputs) > 1 and compared != "confidence":
             note += f" The charts are of {outputs[0].output!r}, one of {len(outputs)} outputs."
-    rows = []
-    for own in shown:
-        if scored := [(value, one) for one in own if (value := one.scores[metric]) is not None]:
-            value, worst = min(scored, key=lambda pair: pair[0])
-            cells = [f"{worst.rows:,}", number(as_read(metric, value))]
-            ci = interval_text(interval_as_read(metric, worst.ci))
-            rows.append([where_text(worst.conditions), *cells, ci])
-    note += " The table has each column's worst group." + left_out(len(shown), len(columns), which)
+    return Section("Segments", note + left_out(len(shown), len(columns), which), charts)
+
+
+def worst_section(
+    segments: Sequence[Segment], overall: Score, n_rows: int, params: PerformanceParams
+) -> Section:
+    """The segments of all columns by their score, below that of all rows."""
+    metric, words = overall.metric, metric_words(overall.metric)
+    scored = [(value, one) for one in segments if (value := one.scores[metric]) is not None]
+    worst = sorted(scored, key=lambda pair: pair[0])[:_MOST_WORST]
+    listed = [("All rows", n_rows, overall.value, overall.ci)]
+    listed += [(where_text(one.conditions), one.rows, value, one.ci) for value, one in worst]
+    rows = [
+        [
+            name,
+            f"{n:,}",
+            number(as_read(metric, value)),
+            interval_text(interval_as_read(metric, ci)),
+        ]
+        for name, n, value, ci in listed
+    ]
+    missed = dict.fromkeys(map(str, params.by or ()), n_rows)
+    for one in segments:
+        missed[one.conditions[0].column] -= one.rows
+    note = f"The groups of {named(list(missed))} with the worst {words}, the worst first."
+    note += left_out(len(worst), len(scored), "worst groups")
+    if n_unscored := len(segments) - len(scored):
+        note += f" The {words} is not defined for {counted(n_unscored, 'group')}."
+    if gaps := [f"{counted(n, 'row')} of {named([name])}" for name, n in missed.items() if n]:
+        gaps[_MOST_CHARTS:] = ["rows of other columns"] * (len(gaps) > _MOST_CHARTS)
+        note += (
+            f" Left out, since their levels have under {params.min_rows} rows or are too many: "
+            f"{', '.join(gaps)}."
+        )
     header = ["Worst group", "Rows", metric_words(metric, capital=True), "95% interval"]
-    return Section("Segments", note, charts, Table(header, rows) if rows else None)
+    return Section("Worst groups", note, table=Table(header, rows))
 
 
 def _pairs(segments: Sequence[Segment]) -> list[Pair]:

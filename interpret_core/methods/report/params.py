@@ -6,9 +6,9 @@ from typing import Literal
 from pydantic import Field
 
 from interpret_core.methods.monotonicity import Direction
-from interpret_core.methods.performance.schemas import ColumnRefs
 from interpret_core.methods.summary import SummaryParams
 from interpret_core.planning.params import Features
+from interpret_core.planning.rule import Favourable, Protected, Threshold
 
 
 class ReportParams(SummaryParams):
@@ -20,10 +20,9 @@ class ReportParams(SummaryParams):
     """How many of the strongest interactions get a heat map. With 0, none is looked for."""
     include: Sequence[Literal["drop_importance", "feature_selection"]] = ()
     """Methods that fit the model again, which run only if they are named here."""
-    protected: ColumnRefs = ()
-    """Columns whose groups to compare for fairness. They need not be features."""
-    threshold: float | None = None
-    """The probability, or the prediction, from which a row counts as selected."""
+    threshold: Threshold = None
+    favourable: Favourable = None
+    protected: Protected = ()
     expect: Mapping[str, Direction] | None = None
     """Which way each row's prediction should move as a feature rises, by feature."""
     budget: int | None = Field(default=500_000, ge=1)

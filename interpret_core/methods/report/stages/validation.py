@@ -14,6 +14,7 @@ from interpret_core.methods.monotonicity import (
     monotonicity_section,
     resolve_expect,
 )
+from interpret_core.methods.performance.contributions import SAMPLED_ROWS
 from interpret_core.methods.performance.plan import Performance
 from interpret_core.methods.performance.result import PerformanceResult
 from interpret_core.methods.report.params import ReportParams
@@ -59,7 +60,9 @@ class _Performance(Stage):
         return self.run(by) if context.params.metrics else None
 
     def own_params(self, context: Context, run: Run) -> dict[str, Any]:
-        return {"by": run.chosen}
+        """All rows' Shapley values would take longer than the rest of a report on trees."""
+        is_cheap = context.study.model.final.is_linear
+        return {"by": run.chosen, "contribution_rows": None if is_cheap else SAMPLED_ROWS}
 
     def sections(self, part: PerformanceResult, report: "ReportResult") -> Iterator[Section]:
         yield from part.details()
@@ -71,6 +74,8 @@ class _Performance(Stage):
             yield "weak spots (too few rows, or no loss for a single row)"
         if not report.params.protected:
             yield "fairness (no 'protected' columns)"
+        elif not report.performance:
+            yield "fairness (no scores)"
 
 
 class _Drift(Stage):
