@@ -11,6 +11,7 @@ from typing import Generic, Literal, TypeAlias, TypeVar
 
 from interpret_core.display.text import named
 from interpret_core.notices import Notice
+from interpret_core.planning.following import DROPPED_FEATURES
 from interpret_core.planning.results import Finding
 
 E = TypeVar("E")
@@ -132,6 +133,7 @@ SPELLING_MATTERS = FindingKind(
 UNSEEN_LEVELS = FindingKind(
     "unseen_levels", "warning", "unseen levels of {}", rank=160, raised_in=_SUMMARIES
 )
+FindingKind(DROPPED_FEATURES, "info", rank=890, raised_in=("report",))
 REFERENCE_NO_SCORES = FindingKind("reference_no_scores", "info", rank=900, raised_in=("report",))
 
 

@@ -80,11 +80,11 @@ def _no_refit(method: str, info: ModelInfo) -> str:
 
 class CrossValidation:
     def __init__(self, scoring: Scoring, splits: list[Split]) -> None:
-        study, scorer = scoring.study, scoring.scorer
+        study, responses = scoring.study, scoring.responses
         self._truths = [study.truth(split.test) for split in splits]
-        self._scorer, self._engine = scorer, scoring.engine
+        self._scoring, self._engine = scoring, scoring.engine
         self.refitter, self.fallback = choose_refitter(
-            study.wanted_engine, study.model, study.data, splits, scorer.responses, study.checkpoint
+            study.wanted_engine, study.model, study.data, splits, responses, study.checkpoint
         )
 
     def scores(self, subsets: Sequence[Sequence[int]]) -> Floats:
@@ -95,8 +95,8 @@ class CrossValidation:
         )
 
     def _scores(self, subsets: Sequence[Sequence[int]]) -> Floats:
-        by_fold = [
-            [scores.values for scores in self._scorer(truth, self.refitter.predict(fold, subsets))]
-            for fold, truth in enumerate(self._truths)
-        ]
+        by_fold = []
+        for fold, truth in enumerate(self._truths):
+            answers = self._scoring.at_threshold(self.refitter.predict(fold, subsets))
+            by_fold.append([scores.values for scores in self._scoring.scorer(truth, answers)])
         return np.array(by_fold).transpose(2, 1, 0)

@@ -59,11 +59,15 @@ def check_threshold(threshold: float | None, positive_class: Label | None, scope
     info = scope.info
     if info.classes and "probability" not in info.abilities:
         fault = f"This {info.estimator} gives no probabilities. Leave 'threshold' out."
-    elif info.classes and not 0 <= threshold <= 1:
+        raise InputError("invalid_params", fault, option="threshold")
+    if info.classes:
+        require_probability(threshold)
+
+
+def require_probability(threshold: float | None) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
         fault = f"A classifier's 'threshold' is a probability. Give 0 to 1, not {threshold:g}."
-    else:
-        return
-    raise InputError("invalid_params", fault, option="threshold")
+        raise InputError("invalid_params", fault, option="threshold")
 
 
 def require_selection(parameter: str, positive_class: Label | None, scope: Scope) -> None:

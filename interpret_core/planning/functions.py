@@ -11,7 +11,9 @@ from interpret_core.data.source import Source
 from interpret_core.errors import InputError, describe_violations
 from interpret_core.models.model import Model
 from interpret_core.models.portable.frames import is_polars
+from interpret_core.planning.following import Following, cleared_parts
 from interpret_core.planning.plan import P, Plan, R
+from interpret_core.planning.rule import DecisionRule
 from interpret_core.planning.scope import DatasetRole, WorkLimits, about
 from interpret_core.types import Estimator
 
@@ -36,6 +38,7 @@ class Method(Protocol[Arguments, R_co]):
         reference_y: Any = None,
         reference_weight: Any = None,
         reference_offset: Any = None,
+        decision: DecisionRule | Mapping[str, Any] | None = None,
         *args: Arguments.args,
         **params: Arguments.kwargs,
     ) -> R_co: ...
@@ -56,7 +59,13 @@ def as_function(
             role: _model(given[role], sources.get("dataset"), given.get("X"))
             for role in plan.models
         }
-        return plan.start(models, sources, params, WorkLimits()).run()
+        rule = parse_params(DecisionRule, given.get("decision") or {})
+        header = sources["dataset"].header if "dataset" in sources else None
+        following = Following(rule, cleared_parts(params))
+        params, notices = following.apply(plan, params, models["model"].info, header)
+        started = plan.start(models, sources, params, WorkLimits())
+        started.study.notices += notices
+        return started.run()
 
     fields = plan.params_type.model_fields
     arguments = "\n".join(f"{name}: {field.description}" for name, field in fields.items())
@@ -76,7 +85,7 @@ def _input_arguments(plan: type[Plan[Any, Any]]) -> list[Parameter]:
     return [
         *(Parameter(role, by_place) for role in plan.models),
         *(Parameter(name, by_place, default=None) for name in ("X", "y", "sample_weight")),
-        *(Parameter(name, by_name, default=None) for name in keywords),
+        *(Parameter(name, by_name, default=None) for name in (*keywords, "decision")),
     ]
 
 
@@ -105,7 +114,7 @@ def _model(estimator: Estimator, source: Source | None, table: Any) -> Model:
     return Model(estimator, sample=sample, polars_rows=table if is_polars(table) else None)
 
 
-def parse_params(params_type: type[M], params: Mapping[str, Any]) -> M:
+def parse_params(params_type: type[M], params: Mapping[str, Any] | M) -> M:
     try:
         return params_type.model_validate(_plain(params))
     except ValidationError as error:

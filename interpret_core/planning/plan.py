@@ -96,7 +96,9 @@ class Plan(ABC, Generic[P, R]):
                 scope.others[role] = Scope(info, header, limits, params)
                 scope.others[role].check_columns()
         scope.check_reference()
-        params = params.model_copy(update=resolve_rule(DecisionRule.of(params), scope))
+        # A result must equal itself when it is read back, and JSON has no tuples.
+        empty: dict[str, Any] = {name: [] for name, value in params if value == ()}
+        params = params.model_copy(update=empty | resolve_rule(DecisionRule.of(params), scope))
         positive = scope.positive(params.positive_class)
         resolved = {
             "categorical": scope.named(cls.study_params(params, "model").categorical),
@@ -166,6 +168,11 @@ class Plan(ABC, Generic[P, R]):
     @classmethod
     def check_models(cls, infos: Mapping[Role, ModelInfo]) -> None:
         """Refuse models that do not go together, before any is held against a dataset."""
+
+    @classmethod
+    def unusable_rule_parts(cls, header: Header | None) -> tuple[str, ...]:
+        """The parts of a stated decision rule that it takes, but not for a table with no target."""
+        return ()
 
     @classmethod
     def study_params(cls, params: P, role: str) -> Params:

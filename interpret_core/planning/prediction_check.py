@@ -21,6 +21,8 @@ from interpret_core.rounding import arithmetic_error, is_too_coarse, written_err
 from interpret_core.types import Array, Floats, Indices, Response
 
 _BATCH_CELLS = 1_000_000
+# A few rows may differ by these shares of a probability of 1, or of the largest prediction.
+_COARSEST_OF_FEW, _ARITHMETIC_OF_FEW = 0.005, 1e-5
 _CAUSES = (
     "Likely causes: the model was saved by another version of its library; the predictions were "
     "made with an offset ('offset'), a marker for gaps ('missing_value') or only the rounds up to "
@@ -68,6 +70,7 @@ class _Claim:
     columns: list[str] | None = None
     # The class that a single probability belongs to.
     positive: int = 1
+    are_few: bool = False
 
 
 def check_predictions(
@@ -77,8 +80,13 @@ def check_predictions(
     params: Params,
     limits: WorkLimits,
     checkpoint: Checkpoint = lambda: None,
+    *,
+    are_few: bool = False,
 ) -> list[PredictionCheck] | None:
-    """Return what was checked, or raise `prediction_mismatch`. Call it after `Plan.check`."""
+    """Return what was checked, or raise `prediction_mismatch`. Call it after `Plan.check`.
+
+    Rows that `are_few` show neither how the predictions spread nor how they were rounded.
+    """
     if source is None:
         return None
     claims = [
@@ -86,7 +94,8 @@ def check_predictions(
         for one in samples
     ]
     if source.predictions is not None:
-        claims.insert(0, _read_columns(models["model"], source, params, limits))
+        claim = _read_columns(models["model"], source, params, limits)
+        claims.insert(0, replace(claim, are_few=are_few))
     return [
         _Trial(models[claim.role], source, claim, params, limits, checkpoint).judge()
         for claim in claims
@@ -139,7 +148,7 @@ class _Trial:
         bare = replace(source, targets=None, weights=None)
         if not claim.with_offset:
             bare = replace(bare, offset=None, header=replace(source.header, has_offset=False))
-        study = Study(model, bare, scope, Params(), False, checkpoint)
+        study = Study(model, bare, scope, Params(), False, checkpoint, fewest_rows=1)
         self._model, self._frame, self._offset = study.model, study.data.frame, read_offset(bare)
 
     def judge(self) -> PredictionCheck:
@@ -190,7 +199,10 @@ class _Trial:
             # A small probability may have been computed as 1 minus a large one.
             size = 1.0 if claim.response == "probability" else float(np.abs(own).max())
             allowed[:, output] = max(arithmetic_error(own, given, size), np.finfo(float).tiny)
-            if claim.columns and not is_too_coarse(rounding := written_error(given), own):
+            if claim.are_few:
+                rounding = np.minimum(written_error(given), _COARSEST_OF_FEW * size)
+                allowed[:, output] += rounding + _ARITHMETIC_OF_FEW * size
+            elif claim.columns and not is_too_coarse(rounding := written_error(given), own):
                 allowed[:, output] += rounding
         with np.errstate(over="ignore"):
             return np.asarray(np.abs(ours - claim.values) / allowed)

@@ -15,6 +15,7 @@ from interpret_core.display.sections import Opening, Section, frame_section, pic
 from interpret_core.display.text import shorten
 from interpret_core.errors import counted
 from interpret_core.notices import Notice
+from interpret_core.planning.rule import DecisionRule
 from interpret_core.types import Label
 
 Role: TypeAlias = Literal["model", "against"]
@@ -96,6 +97,8 @@ class Result(Schema):
         named._origin = origin = origin or {}
         inputs = [f"{role}: {shorten(origin[role], 80)}" for role in _INPUTS if origin.get(role)]
         subtitles = [" · ".join(facts) for facts in (inputs, self._subject()) if facts]
+        if rule := self.rule_in_words():
+            subtitles.append(rule)
         # Only a model that was loaded from a file can differ from its owner's.
         if self.model_sha256:
             subtitles.append(_checked(self.prediction_checks))
@@ -106,6 +109,15 @@ class Result(Schema):
             list(named.sections()),
             {**origin, **self._provenance()},
         )
+
+    def rule_in_words(self) -> str | None:
+        """Names the decision rule that was used, if the method and the model decide anything."""
+        params: BaseModel = getattr(self, "params")  # noqa: B009
+        rule = DecisionRule.of(params)
+        is_classifier = rule.positive_class is not None or bool(getattr(self, "classes", None))
+        if "threshold" not in type(params).model_fields or not (is_classifier or rule.stated):
+            return None
+        return f"Decision rule: {rule.in_words(is_classifier)}."
 
     def _subject(self) -> list[str]:
         """Says what was explained, in a few words under the title."""

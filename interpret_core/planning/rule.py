@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from interpret_core.errors import counted
 from interpret_core.planning.params import FeatureRef, Features, Point
 from interpret_core.types import Label
 
@@ -107,6 +108,27 @@ class DecisionRule(_Stated):
     def stated(self) -> dict[str, Any]:
         """The parts that are given."""
         return {name: value for name, value in self if value not in (None, (), [])}
+
+    def as_json(self) -> dict[str, Any]:
+        """Return the parts that are given, as JSON holds them."""
+        return self.model_dump(mode="json", include=set(self.stated))
+
+    def in_words(self, is_classifier: bool) -> str:
+        """Say what the rule is, for a page."""
+        parts = ["no threshold is stated" + ", so the model's own labels count" * is_classifier]
+        if self.threshold is not None and self.positive_class is not None:
+            parts = [f"{self.positive_class!r} from a probability of {self.threshold:g} up"]
+        elif self.threshold is not None:
+            parts = [f"'high' from a prediction of {self.threshold:g} up"]
+        if self.favourable is not None:
+            parts.append(f"{self.favourable!r} is favourable")
+        if self.protected:
+            parts.append(f"protected: {', '.join(map(entry_name, self.protected))}")
+        if self.reason_codes:
+            parts.append(counted(len(self.reason_codes), "reason code"))
+        if self.mutable is not None:
+            parts.append(f"{counted(len(self.mutable), 'feature')} may change")
+        return "; ".join(parts)
 
 
 def columns_of(entry: ProtectedEntry) -> list[FeatureRef]:

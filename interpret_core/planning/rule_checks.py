@@ -1,13 +1,14 @@
 """Holding a decision rule against the recorded facts about a model."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from interpret_core.data.names import Names, loose
 from interpret_core.errors import InputError, listing
-from interpret_core.planning.cutoffs import check_threshold
+from interpret_core.models.info import ModelInfo
+from interpret_core.planning.cutoffs import check_threshold, require_probability, require_selection
 from interpret_core.planning.rule import (
     Bounds,
     DecisionRule,
@@ -16,7 +17,7 @@ from interpret_core.planning.rule import (
     ReasonCode,
     columns_of,
 )
-from interpret_core.planning.scope import Scope
+from interpret_core.planning.scope import Scope, WorkLimits
 from interpret_core.types import Label
 
 
@@ -37,8 +38,26 @@ def resolve_rule(rule: DecisionRule, scope: Scope) -> dict[str, Any]:
             resolved["reason_codes"] = _reason_codes(rule.reason_codes, scope)
     if rule.mutable is not None:
         with _about("mutable"):
-            resolved["mutable"] = _mutable(rule.mutable, scope)
+            resolved["mutable"] = _mutable(rule.mutable, lambda name: scope.named([name])[0])
     return resolved
+
+
+def check_rule(rule: DecisionRule, info: ModelInfo | None) -> None:
+    """Refuse a rule as it is stated. Without a model, only what no model allows is refused."""
+    if info is None or info.features is None:
+        # The features' names are not known, or are those of whichever table comes.
+        with _about("reason_codes"):
+            _require_apart(rule.reason_codes)
+        with _about("mutable"):
+            _mutable(rule.mutable or {}, str)
+        rule = rule.model_copy(update={"reason_codes": (), "mutable": None})
+    if info is not None:
+        scope = Scope(info, None, WorkLimits())
+        resolve_rule(rule, scope)
+        if rule.protected and not (info.classes and rule.favourable is not None):
+            require_selection("protected", rule.positive_class, scope)
+    elif rule.positive_class is not None or not _may_be_regressor(rule.favourable):
+        require_probability(rule.threshold)
 
 
 def resolve_protected(protected: Sequence[ProtectedEntry], scope: Scope) -> list[ProtectedEntry]:
@@ -66,10 +85,14 @@ def _about(option: str) -> Iterator[None]:
         raise error.reworded(opening + error.message, option=option) from error
 
 
+def _may_be_regressor(favourable: Label | None) -> bool:
+    return favourable is None or loose(favourable) in ("high", "low")
+
+
 def _favourable(label: Label, threshold: float | None, scope: Scope) -> Label:
     if classes := scope.info.classes:
         return classes[scope.class_position(label)]
-    if loose(label) not in ("high", "low"):
+    if not _may_be_regressor(label):
         fault = f"A regressor has no class {label!r}. Set 'favourable' to 'high' or 'low'."
     elif threshold is None:
         fault = "A regressor's 'favourable' needs a 'threshold' that divides high from low."
@@ -80,6 +103,11 @@ def _favourable(label: Label, threshold: float | None, scope: Scope) -> Label:
 
 def _reason_codes(codes: Sequence[ReasonCode], scope: Scope) -> list[ReasonCode]:
     resolved = [one.model_copy(update={"features": scope.named(one.features)}) for one in codes]
+    _require_apart(resolved)
+    return resolved
+
+
+def _require_apart(codes: Sequence[ReasonCode]) -> None:
     if repeated := [code for code, n in Counter(one.code for one in codes).items() if n > 1]:
         raise InputError(
             "invalid_params",
@@ -87,7 +115,7 @@ def _reason_codes(codes: Sequence[ReasonCode], scope: Scope) -> list[ReasonCode]
             "Put all the features of a code into one entry.",
         )
     owners: dict[object, str] = {}
-    for one in resolved:
+    for one in codes:
         for feature in one.features:
             if owners.setdefault(feature, one.code) != one.code:
                 raise InputError(
@@ -96,13 +124,12 @@ def _reason_codes(codes: Sequence[ReasonCode], scope: Scope) -> list[ReasonCode]
                     "its part would count twice. Give each feature one code only.",
                     columns=[feature],
                 )
-    return resolved
 
 
-def _mutable(mutable: Mapping[str, Freedom], scope: Scope) -> dict[str, Freedom]:
+def _mutable(mutable: Mapping[str, Freedom], spell: Callable[[str], str]) -> dict[str, Freedom]:
     resolved: dict[str, Freedom] = {}
     for given, freedom in mutable.items():
-        (name,) = scope.named([given])
+        name = spell(given)
         if fault := "is named twice" if name in resolved else _emptiness(freedom):
             raise InputError("invalid_params", f"{name!r} {fault}.", columns=[name])
         resolved[name] = freedom

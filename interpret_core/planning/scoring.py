@@ -17,6 +17,7 @@ from interpret_core.planning.intervals import importance
 from interpret_core.planning.params import FeatureRef, GroupParams, Params, ScoreParams
 from interpret_core.planning.plan import Plan, R
 from interpret_core.planning.results import Importance
+from interpret_core.planning.rule import DecisionRule
 from interpret_core.planning.scope import Scope
 from interpret_core.planning.study import Study
 from interpret_core.types import Predictions, Response
@@ -44,12 +45,19 @@ class Scoring:
         return Scorer(self.metrics, self.study.model.info, self.study.positive is not None)
 
     @cached_property
+    def responses(self) -> set[Response]:
+        """What to ask of the model. Labels at a threshold follow from the probabilities."""
+        wanted = set(self.scorer.responses)
+        is_cut = self.threshold is not None and "label" in wanted
+        return wanted | {"probability"} if is_cut else wanted
+
+    @cached_property
     def truth(self) -> Truth:
         return self.study.truth()
 
     @cached_property
     def engine(self) -> Engine:
-        return self.study.start_engine(self.scorer.responses)
+        return self.study.start_engine(self.responses)
 
     @cached_property
     def baseline(self) -> list[Scores]:
@@ -57,12 +65,9 @@ class Scoring:
 
     def answers(self, change: Change | None) -> Predictions:
         """The responses that the metrics need, each as (copies, rows, outputs)."""
-        wanted = self.scorer.responses
-        if self.threshold is not None and "label" in wanted:
-            wanted |= {"probability"}
-        answers = self.engine.scored(change, wanted)
+        answers = self.engine.scored(change, self.responses)
         answers = self.engine.settle_ties(change, answers) if self.scorer.ranks else answers
-        return self._at_threshold(answers)
+        return self.at_threshold(answers)
 
     @cached_property
     def unchanged(self) -> Predictions:
@@ -71,10 +76,10 @@ class Scoring:
         wanted: set[Response] = {"label" if info.classes else "prediction"}
         if "probability" in info.abilities:
             wanted.add("probability")
-        answers = self._at_threshold(self.study.start_engine(wanted).scored(None, wanted))
+        answers = self.at_threshold(self.study.start_engine(wanted).scored(None, wanted))
         return answers | (self.answers(None) if self.metrics else {})
 
-    def _at_threshold(self, answers: Predictions) -> Predictions:
+    def at_threshold(self, answers: Predictions) -> Predictions:
         if self.threshold is None or "label" not in answers:
             return answers
         labels = labels_at(self.threshold, answers["probability"], self.study.positive or 0)
@@ -95,7 +100,8 @@ class ScorePlan(Plan[S, R]):
 
     @cached_property
     def scoring(self) -> Scoring:
-        return Scoring(self.study, self.params.metrics or ())
+        threshold = DecisionRule.of(self.params).threshold
+        return Scoring(self.study, self.params.metrics or (), threshold=threshold)
 
 
 class GroupPlan(ScorePlan[G, R]):

@@ -10,6 +10,7 @@ from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import critical_value
 from interpret_core.planning.params import FoldParams, GroupParams
 from interpret_core.planning.plan import Done, Outcome
+from interpret_core.planning.rule import Threshold
 from interpret_core.planning.scoring import GroupPlan
 from interpret_core.types import Floats
 
@@ -21,7 +22,7 @@ _ADVICE = (
 
 
 class DropParams(GroupParams, FoldParams):
-    pass
+    threshold: Threshold = None
 
 
 class DropResult(ImportanceResult):

@@ -16,6 +16,7 @@ from interpret_core.planning.diagnostics import fit_notices
 from interpret_core.planning.functions import as_function
 from interpret_core.planning.params import GroupParams
 from interpret_core.planning.plan import Done, Outcome
+from interpret_core.planning.rule import Threshold
 from interpret_core.planning.scope import Scope
 from interpret_core.planning.scoring import GroupPlan
 from interpret_core.types import Indices
@@ -32,6 +33,7 @@ class PermutationParams(GroupParams):
     """How many times to shuffle each feature."""
     conditional: bool = False
     """Whether to shuffle a feature only among rows that are alike in the other features."""
+    threshold: Threshold = None
 
 
 class PermutationResult(ImportanceResult):

@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+from interpret_core.data.names import Header
 from interpret_core.methods.drift.plan import Drift
 from interpret_core.methods.report.findings.evidence import Evidence
 from interpret_core.methods.report.findings.gather import RULES, report_findings
@@ -45,6 +46,10 @@ class Report(Plan[ReportParams, ReportResult]):
     def study_params(cls, params: ReportParams, role: str) -> Params:
         drift: type[Plan[Any, Any]] = Drift
         return drift.study_params(params, role)
+
+    @classmethod
+    def unusable_rule_parts(cls, header: Header | None) -> tuple[str, ...]:
+        return () if header and header.n_targets else ("threshold", "favourable", "protected")
 
     @classmethod
     def resolve(cls, params: ReportParams, scope: Scope) -> dict[str, Any]:

@@ -15,9 +15,11 @@ from interpret_core.display.text import named
 from interpret_core.metrics.words import as_read, metric_words
 from interpret_core.planning.params import FeatureRef, FoldParams
 from interpret_core.planning.results import Result, Schema
+from interpret_core.planning.rule import Threshold
 
 
 class SelectionParams(FoldParams):
+    threshold: Threshold = None
     direction: Literal["forward", "backward"] = "forward"
     """`forward` adds features one by one. `backward` starts from all of them and removes them."""
     n_features: Annotated[int, Field(ge=1)] | Literal["auto"] = "auto"

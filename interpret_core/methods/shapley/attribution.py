@@ -23,6 +23,28 @@ class Reason(Schema):
     """The row's own value, or null for a gap. A group has the value of each of its columns."""
     contribution: float
     """How far the feature pushes the row towards what the reasons explain. It is positive."""
+    code: str | None = None
+    """The code that `reason_codes` gives the feature, or null if it gives none."""
+    text: str | None = None
+    """The text that goes with `code`."""
+    protected: bool = False
+    """Whether the reason rests on a protected column."""
+
+
+class ReasonCount(Schema):
+    """How often one reason is given, among the rows that `counted_rows` counts."""
+
+    feature: str
+    code: str | None
+    text: str | None
+    protected: bool
+    """Whether the reason rests on a protected column."""
+    rows: int
+    """How many rows have it among their reasons."""
+    first: int
+    """How many rows have it as their first reason."""
+    share: float
+    """`rows` as a share of `counted_rows`. Weights do not count."""
 
 
 class Attribution(Schema):
@@ -35,7 +57,8 @@ class Attribution(Schema):
     predictions: list[float]
     """Each row's prediction for `output`, on the result's `scale`."""
     predicted_classes: list[Label] | None = None
-    """The class that the model predicts for each row; null for a regressor."""
+    """Each row's decision: its class at `threshold`, or else by the model's own labels. A
+    regressor has `high` or `low` with a `threshold`, and otherwise null."""
     probabilities: list[float] | None = None
     """Each row's probability of `output`; null if the model gives no probabilities."""
     values: Matrix
@@ -44,9 +67,9 @@ class Attribution(Schema):
     """The standard errors of `values`, or null if they are exact."""
     reasons: Annotated[Sequence[list[Reason]], JsonAs(list[list[Reason]])]
     """For each row, the features that push it most towards `reasons_for`, from the largest down."""
-    reasons_for: Literal["predicted_class", "output"] = "output"
-    """What the reasons explain. For a classifier it is each row's own predicted class, unless the
-    request names a class in `positive_class` or `outputs`."""
+    reasons_for: Literal["predicted_class", "output", "unfavourable"] = "output"
+    """What the reasons explain. With `favourable`, they speak against that outcome. Otherwise a
+    classifier's explain each row's own class, unless `positive_class` or `outputs` names one."""
 
 
 class RowSample(Schema):

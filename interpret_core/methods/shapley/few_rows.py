@@ -30,7 +30,7 @@ class RowExplainer:
         checkpoint: Checkpoint = lambda: None,
     ) -> None:
         with about("reference"):
-            self._scope = scope = Scope(model.info, reference.header, limits)
+            self._scope = scope = Scope(model.info, reference.header, limits, params)
             own = params.model_copy(update={"max_rows": None, "categorical": ()})
             reference = replace(reference, mends_levels=False)
             self._reference = study = Study(model, reference, scope, own, False, checkpoint, 1)
@@ -41,7 +41,7 @@ class RowExplainer:
                 study.model, scope, self._params, study.data, None, checkpoint
             )
         study.checkpoint = lambda: None
-        self.columns = scope.names
+        self.model, self.columns = study.model, scope.names
         self.n_bytes = self._prepared.explainer.n_bytes + int(study.data.frame.memory_usage().sum())
 
     def explain(

@@ -28,7 +28,7 @@ from interpret_core.types import Floats, Label
 
 _MOST_SWARMS, _MOST_LEVELS, _MOST_STEPS, _MOST_PANELS, _MOST_OUTPUTS = 10, 16, 10, 6, 12
 # Up to this many rows each get a waterfall. More get the pictures of many rows.
-_FEW_ROWS = 6
+FEW_ROWS = 6
 RAW_NOTE = " The raw score is on the model's link scale, such as log-odds or a logarithm."
 
 
@@ -59,15 +59,17 @@ class Pictures:
     is_sampled: bool
     seed: int
     background_rows: int
+    has_threshold: bool
 
-    def sections(self) -> Iterator[Section]:
+    def sections(self, example: int = 0) -> Iterator[Section]:
+        """Of many rows, the one at the position `example` gets a waterfall."""
         n_held = len(self.data)
         if self.n_rows > 1:
             yield self._importance_section()
-        if n_held > _FEW_ROWS:
+        if n_held > FEW_ROWS:
             yield from self._sections_of_many_rows()
         if n_held:
-            yield self._row_section(range(n_held if n_held <= _FEW_ROWS else 1))
+            yield self._row_section(range(n_held) if n_held <= FEW_ROWS else [example])
 
     def beeswarms(self) -> list[Spec]:
         """Draws one panel for each output. Of very many, it takes those that matter most."""
@@ -111,7 +113,8 @@ class Pictures:
         steps = [(label, amount) for label, amount, _ in self._steps(position, row)]
         notes = [self._which_output(row.output)]
         if first.predicted_classes:
-            notes.append(f"The model predicts {first.predicted_classes[position]}")
+            opening = "The decision is" if self.has_threshold else "The model predicts"
+            notes.append(f"{opening} {first.predicted_classes[position]}")
         start, end = ("Mean of the background", row.base), ("This row", row.prediction)
         axis = scale_title(self.scale, row.output)
         return waterfall_chart(f"Row {first.rows[position]}", axis, start, steps, end, notes)
@@ -160,7 +163,7 @@ class Pictures:
             yield Section("Shapley dependence", note, [self.dependence(c, None) for c in columns])
 
     def _row_section(self, positions: Sequence[int]) -> Section:
-        one = self._row(0, None)
+        one = self._row(positions[0], None)
         note = (
             "The features lead, one after another, from the mean prediction over the background "
             f"to the row's own. Rows count from 0.{self._method * (self.n_rows == 1)}"
@@ -171,12 +174,12 @@ class Pictures:
         digits, width = digits_for([one.base, one.prediction]), 2 + (one.errors is not None)
         rows = [
             ["Mean of the background", number(one.base, digits=digits), ""],
-            *([label, number(x, "+"), error] for label, x, error in self._steps(0, one)),
+            *([label, number(x, "+"), error] for label, x, error in self._steps(positions[0], one)),
             ["This row", number(one.prediction, digits=digits), ""],
         ]
         header = ["Step", scale_title(self.scale, one.output), "Standard error"]
         table = Table(header[:width], [row[:width] for row in rows])
-        return Section(f"Why row {self.attributions[0].rows[0]}", note, charts, table)
+        return Section(f"Why row {self.attributions[0].rows[positions[0]]}", note, charts, table)
 
     @property
     def _method(self) -> str:

@@ -13,16 +13,23 @@ from interpret_core.engines.shapley.base import Values, rows_within_memory
 from interpret_core.errors import counted
 from interpret_core.methods.shapley.attribution import sampled_positions
 from interpret_core.methods.shapley.cells import Cells
-from interpret_core.methods.shapley.prepared import Prepared, choose_outputs, resolve_groups
+from interpret_core.methods.shapley.prepared import (
+    Decided,
+    Prepared,
+    choose_outputs,
+    resolve_groups,
+)
 from interpret_core.methods.shapley.reasons import Reasons
 from interpret_core.methods.shapley.result import METRIC, ShapleyParams, ShapleyResult
-from interpret_core.methods.shapley.row_table import row_table
+from interpret_core.methods.shapley.row_table import letter_columns, row_table
+from interpret_core.methods.shapley.tally import reason_counts, reason_notices, tally
 from interpret_core.notices import Notice
 from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import critical_value, importance
 from interpret_core.planning.params import Params
 from interpret_core.planning.plan import Done, Outcome, Plan
 from interpret_core.planning.results import Importance
+from interpret_core.planning.rule_checks import protected_features
 from interpret_core.planning.scope import Scope
 from interpret_core.planning.study import Study
 from interpret_core.types import Array, Indices
@@ -53,9 +60,11 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
         header = scope.require_dataset(cls.method)
         outputs = choose_outputs(scope, params.response, params.outputs, params.positive_class)
         # Without a named class, each row's reasons are for its own, so none is filled in.
-        resolved: dict[str, Any] = {"positive_class": None} if params.positive_class is None else {}
+        is_open = params.positive_class is None and params.threshold is None
+        resolved: dict[str, Any] = {"positive_class": None} if is_open else {}
+        protected_features(params.protected, scope)
         if isinstance(params.groups, Mapping):
-            resolved["groups"] = resolve_groups(params.groups, scope)
+            resolved["groups"] = resolve_groups(params.groups, params.reason_codes, scope)
         if (default := scope.limits.result_rows) is not None:
             n_rows = min(header.n_rows, params.max_rows or header.n_rows)
             n_held = min(n_rows, default if params.rows is None else params.rows)
@@ -87,11 +96,12 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
         """Gives sums for the importances, and the values of the rows that the result needs."""
         span = _span(unit)
         found = self._explain(span)
+        held = slice(max(self._n_held - span.start, 0))
+        decided = self._decide(span, found, slice(None) if self._is_letter else held)
         if self.keep_rows:
-            self.keep_rows(unit, row_table(self._prepared, self._rows.rows[span], found))
+            self.keep_rows(unit, self._table(span, found, decided))
         shares, sizes = self._rows.shares[span], np.abs(found.values)
         pooled = sizes[..., 0] if sizes.shape[2] == 1 else sizes.mean(axis=2)
-        held = slice(max(self._n_held - span.start, 0))
         sampled = self._sampled[(self._sampled >= span.start) & (self._sampled < span.stop)]
         arrays = {
             "sizes": np.einsum("r,rpo->po", shares, sizes),
@@ -104,23 +114,40 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
             "label": np.empty(0),
             "probability": np.empty(0),
         }
-        if self.scope.info.classes and held.stop:
-            frame = self._rows.frame.iloc[span].iloc[held]
-            with self.study.naming_suspects():
-                answers = self._prepared.decide(frame, found.predictions[held])
-            arrays["label"] = answers["label"].ravel()
-            if "probability" in answers:
-                chosen = answers["probability"][:, self._prepared.outputs.positions]
-                arrays["probability"] = chosen.astype(float).ravel()
+        if decided:
+            arrays["label"] = decided.decisions[held]
+            if decided.probabilities is not None:
+                arrays["probability"] = decided.probabilities[held].ravel()
+        if self._is_letter:
+            arrays |= tally(self._prepared.reasoner, found.values, decided and decided.decisions)
         return arrays
+
+    def _decide(self, span: slice, found: Values, part: slice) -> Decided | None:
+        """Decides a part of the span's rows. It gives None if there is nothing to decide."""
+        frame, offset = self._rows.frame.iloc[span].iloc[part], self._rows.offset
+        if not (self._prepared.decider and len(frame)):
+            return None
+        # The values leave a row's offset out, but the decision that a rule makes does not.
+        offset = offset[span][part] if offset is not None and self.params.has_rule else None
+        with self.study.naming_suspects():
+            return self._prepared.decide(frame, found.predictions[part], offset)
+
+    def _table(self, span: slice, found: Values, decided: Decided | None) -> pd.DataFrame:
+        letter = letter_columns(self._prepared, found, decided) if self._is_letter else {}
+        return row_table(self._prepared, self._rows.rows[span], found, letter)
+
+    @property
+    def _is_letter(self) -> bool:
+        return self.params.has_rule and self.params.reasons > 0
 
     def row_batches(
         self, kept: Callable[[str], pd.DataFrame | None] = lambda unit: None
     ) -> Iterator[pd.DataFrame]:
         for unit in self.units({}):
             if (table := kept(unit)) is None:
-                span = _span(unit)
-                table = row_table(self._prepared, self._rows.rows[span], self._explain(span))
+                found = self._explain(span := _span(unit))
+                decided = self._decide(span, found, slice(None)) if self._is_letter else None
+                table = self._table(span, found, decided)
             yield table
 
     def combine(self, done: Done) -> ShapleyResult:
@@ -132,9 +159,15 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
         prepared = self._prepared
         data = Cells(self.study, self._rows.rows[: self._n_held], prepared.players)
         categorical = self._reference.categorical | self._rows.categorical
+        notices = list(self._notices(sum(int(one["n_rough"]) for one in outcomes)))
+        counts: dict[str, Any] = {}
+        if self._is_letter:
+            counts = reason_counts(prepared.reasoner, outcomes)
+            notices += reason_notices(prepared.reasoner, outcomes)
         return self.result(
             prepared.explainer.name,
-            self._notices(sum(int(one["n_rough"]) for one in outcomes)),
+            notices,
+            **counts,
             engine_fallback=prepared.fallback,
             scale=prepared.outputs.scale,
             exact=prepared.explainer.is_exact,
@@ -153,7 +186,7 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
         )
 
     def _attributions(self, outcomes: list[Outcome], data: Cells) -> Iterator[dict[str, Any]]:
-        prepared, params, info = self._prepared, self.params, self.scope.info
+        prepared, info = self._prepared, self.scope.info
         features, n_outputs = list(prepared.players), len(prepared.base)
         predictions, probabilities = (
             _joined(outcomes, name, n_outputs) for name in ("predictions", "probability")
@@ -161,15 +194,10 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
         values, errors = (
             _joined(outcomes, name, len(features), n_outputs) for name in ("values", "errors")
         )
-        labels, classes = _joined(outcomes, "label").astype(np.intp), info.classes or []
-        is_own_class = bool(classes) and params.positive_class is None and not params.outputs
-        output_of_class = np.full(len(classes), -1)
-        if is_own_class:
-            output_of_class[prepared.outputs.positions] = np.arange(n_outputs)
-        predicted = [classes[label] for label in labels.tolist()] if classes else None
+        decisions, reasoner = _joined(outcomes, "label").astype(np.intp), prepared.reasoner
+        predicted = prepared.decider.labels(decisions) if prepared.decider else None
         has_probabilities = "probability" in info.abilities
         for k, label in enumerate(prepared.outputs.labels):
-            towards = output_of_class[labels] if is_own_class else np.full(len(values), k)
             yield {
                 "output": label,
                 "base": prepared.base[k],
@@ -179,8 +207,8 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
                 "probabilities": probabilities[:, k].tolist() if has_probabilities else None,
                 "values": values[..., k],
                 "errors": None if prepared.explainer.is_exact else errors[..., k],
-                "reasons": Reasons(values, towards, data, features, params.reasons),
-                "reasons_for": "predicted_class" if is_own_class else "output",
+                "reasons": Reasons(reasoner, values, decisions, k, data),
+                "reasons_for": reasoner.explains,
             }
 
     def _sample(self, outcomes: list[Outcome]) -> dict[str, Any] | None:

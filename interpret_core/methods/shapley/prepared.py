@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,14 +15,26 @@ from interpret_core.engines.base import Checkpoint
 from interpret_core.engines.shapley import Settings, prepare
 from interpret_core.engines.shapley.base import Game, Values
 from interpret_core.errors import InputError, Unsupported, listing
+from interpret_core.methods.shapley.reasons import Reasoner
 from interpret_core.methods.shapley.result import ShapleyParams
 from interpret_core.models.model import Model
 from interpret_core.notices import Notice
+from interpret_core.planning.decider import Decider
 from interpret_core.planning.outputs import Outputs
 from interpret_core.planning.params import FeatureRef
+from interpret_core.planning.rule import ReasonCode
 from interpret_core.planning.scope import Scope
 from interpret_core.planning.scoring import named_groups
-from interpret_core.types import Floats, Label, Predictions, Response
+from interpret_core.types import Floats, Indices, Label, Predictions, Response
+
+_NEAR_THRESHOLD = 1e-5
+
+
+class Decided(NamedTuple):
+    # Positions among the decider's outcomes.
+    decisions: Indices
+    # As (rows, outputs).
+    probabilities: Floats | None
 
 
 class Prepared:
@@ -50,6 +63,8 @@ class Prepared:
         self.explainer, self.fallback = prepare(model, reference, game, settings, checkpoint, rows)
         base = self.explainer.base
         self.base = base if self._signs is None else base * self._signs
+        self.decider = Decider.of(params, scope.info)
+        self.reasoner = Reasoner.of(params, scope, self.players, outputs, self.decider)
 
     def explain(self, frame: pd.DataFrame, checkpoint: Checkpoint) -> Values:
         with refusing_wrong_engine():
@@ -60,16 +75,33 @@ class Prepared:
         # Adding 0 turns -0.0 into 0.0.
         return Values(found.predictions * signs, found.values * signs + 0.0, errors, found.n_rough)
 
-    def decide(self, frame: pd.DataFrame, predictions: Floats) -> Predictions:
-        """Gives a classifier's own labels for these rows, and its probabilities if it has any."""
-        model, link = self._model, self._model.final.link
-        responses: list[Response] = ["label"]
+    def decide(self, frame: pd.DataFrame, predictions: Floats, offset: Floats | None) -> Decided:
+        """Gives these rows' decisions, and their probabilities of the explained outputs."""
+        model, decider = self._model, self.decider
+        assert decider
+        responses = {decider.response}
         if "probability" in model.info.abilities:
-            responses.append("probability")
-        raw = self._raw_scores(predictions)
-        if link and raw is not None and not link.near_ties(raw).any():
-            return replace(link, dtype=np.float64).respond(raw, responses)
-        return model.respond(model.inputs(frame), responses)
+            responses.add("probability")
+        answers = None if offset is not None else self._from_raw_scores(predictions, responses)
+        answers = answers or model.respond(model.inputs(frame), responses, offset=offset)
+        if "probability" not in answers:
+            return Decided(decider.decide(answers), None)
+        chosen = answers["probability"][:, self.outputs.positions]
+        return Decided(decider.decide(answers), chosen.astype(float))
+
+    def _from_raw_scores(self, predictions: Floats, wanted: set[Response]) -> Predictions | None:
+        """A decision that rounding could turn is left to the model itself."""
+        link, decider = self._model.final.link, self.decider
+        assert decider
+        raw = self._raw_scores(predictions) if decider.is_classifier else None
+        if not link or raw is None or link.near_ties(raw).any():
+            return None
+        answers = replace(link, dtype=np.float64).respond(raw, wanted)
+        if decider.threshold is not None:
+            margins = answers["probability"][:, decider.positive or 0] - decider.threshold
+            if (np.abs(margins) < _NEAR_THRESHOLD).any():
+                return None
+        return answers
 
     def _raw_scores(self, predictions: Floats) -> Floats | None:
         """If a checked engine has given all the raw scores, the model need not be asked again."""
@@ -123,7 +155,7 @@ def choose_outputs(
 
 
 def resolve_groups(
-    groups: Mapping[str, Sequence[FeatureRef]], scope: Scope
+    groups: Mapping[str, Sequence[FeatureRef]], codes: Sequence[ReasonCode], scope: Scope
 ) -> dict[str, list[str]]:
     resolved = named_groups(groups, scope)
     uses = Counter(column for columns in resolved.values() for column in columns)
@@ -133,6 +165,16 @@ def resolve_groups(
             f"More than one group holds {listing(shared)}, so the values could not add up. "
             "Put each column in one group only.",
         )
+    for code in codes:
+        own = set(code.features)
+        for name, columns in resolved.items():
+            if own.intersection(columns) and own != set(columns):
+                raise InputError(
+                    "invalid_params",
+                    f"The group {name!r} and the reason code {code.code!r} share some features "
+                    "but not all. Change the group, or set 'reason_codes' to [].",
+                    option="groups",
+                )
     return resolved
 
 
@@ -143,12 +185,18 @@ def _is_linked_sum(model: Model) -> bool:
 
 
 def _players(params: ShapleyParams, scope: Scope, reference: Data) -> dict[str, list[int]]:
-    """Lists the columns that are in no group, and then the groups."""
+    """Lists the columns that are in no group, and then the groups. A reason code is a group."""
     names = scope.names
+    coded = [scope.positions(one.features) for one in params.reason_codes]
     if params.groups == "auto":
         found = find_associations(reference).groups if len(reference) > 1 else []
-        groups = {" + ".join(sorted(names[column] for column in g)): list(g) for g in found}
+        taken = {column for group in coded for column in group}
+        free = ([column for column in group if column not in taken] for group in found)
+        groups = {" + ".join(sorted(names[c] for c in g)): g for g in free if len(g) > 1}
     else:
         groups = {name: scope.positions(g) for name, g in (params.groups or {}).items()}
     grouped = {column for group in groups.values() for column in group}
+    for group in (g for g in coded if len(g) > 1 and g[0] not in grouped):
+        groups[" + ".join(names[column] for column in group)] = group
+        grouped.update(group)
     return {name: [column] for column, name in enumerate(names) if column not in grouped} | groups

@@ -12,11 +12,13 @@ from interpret_core.data.levels import Levels
 from interpret_core.display.chart import Chart
 from interpret_core.display.sections import Section, as_chart, side_by_side
 from interpret_core.errors import InputError, listing, suggestion
-from interpret_core.methods.shapley.attribution import Attribution, CellRows, RowSample
+from interpret_core.methods.shapley.attribution import Attribution, CellRows, ReasonCount, RowSample
+from interpret_core.methods.shapley.letters import Letters
 from interpret_core.methods.shapley.pictures import Pictures
 from interpret_core.methods.shapley.to_shap import as_explanation
 from interpret_core.planning.params import Features, Params
 from interpret_core.planning.results import Importance, Result, Scale
+from interpret_core.planning.rule import Favourable, Protected, ReasonCodes, Threshold
 from interpret_core.types import Label
 
 METRIC = "mean_abs_shapley"
@@ -38,11 +40,21 @@ class ShapleyParams(Params):
     outputs: Annotated[Sequence[Label], Field(min_length=1)] | None = None
     """The classes, or the positions of the targets, to explain. By default all that differ."""
     reasons: int = Field(default=4, ge=0)
-    """The most reasons to give for each row. They explain the row's own predicted class, unless
-    `positive_class` or `outputs` names a class."""
+    """The most reasons to give for each row. With `favourable`, they speak against that outcome.
+    Otherwise they explain the row's own class, unless `positive_class` or `outputs` names one."""
     tolerance: float = Field(default=0.01, gt=0)
     """Sampling stops once a row's standard errors are under this share of the standard deviation
     of the background's predictions."""
+    threshold: Threshold = None
+    favourable: Favourable = None
+    protected: Protected = ()
+    reason_codes: ReasonCodes = ()
+
+    @property
+    def has_rule(self) -> bool:
+        """Whether the reasons are those for a letter. A class alone is no decision rule."""
+        is_decided = self.threshold is not None or self.favourable is not None
+        return is_decided or bool(self.protected or self.reason_codes)
 
 
 class ShapleyResult(Result):
@@ -72,12 +84,18 @@ class ShapleyResult(Result):
     A gap is null, and a group has the value of each of its columns."""
     sample: RowSample | None = None
     """The rows that pictures draw, if the attributions hold only some rows; otherwise null."""
+    reason_counts: list[ReasonCount] | None = None
+    """How often each reason is given, the commonest first. It is null without a decision rule."""
+    counted_rows: int | None = None
+    """How many rows `reason_counts` is about. With `favourable` they are all the rows that lack
+    that outcome, and otherwise all rows."""
 
     def to_frame(self) -> pd.DataFrame:
         return pd.concat(self.frame_chunks(), ignore_index=True)
 
     def frame_chunks(self) -> Iterator[pd.DataFrame]:
         width, step = len(self.features), 1 + _CHUNK_VALUES // len(self.features)
+        letters = self._letters()
         for one in self.attributions:
             for start in range(0, max(len(one.rows), 1), step):
                 part = slice(start, start + step)
@@ -90,10 +108,15 @@ class ShapleyResult(Result):
                 frame = pd.DataFrame(labels, dtype=object)
                 frame.insert(0, "row", rows.repeat(width))
                 errors = np.nan if one.errors is None else np.asarray(one.errors)[part].ravel()
-                yield frame.assign(contribution=np.asarray(one.values)[part].ravel(), error=errors)
+                frame = frame.assign(
+                    contribution=np.asarray(one.values)[part].ravel(), error=errors
+                )
+                yield frame.assign(**letters.columns(one, part)) if letters else frame
 
     def sections(self) -> Iterator[Section]:
-        return self._pictures().sections()
+        letters = self._letters()
+        yield from letters.sections() if letters else ()
+        yield from self._pictures().sections(letters.example if letters else 0)
 
     def beeswarm(self, output: Label | None = None) -> Chart:
         """Draws the spread of the leading features' values. By default each output gets a panel."""
@@ -125,6 +148,19 @@ class ShapleyResult(Result):
         """
         return as_explanation(self.attributions, self.features, self.data)
 
+    def _letters(self) -> Letters | None:
+        if self.reason_counts is None or self.counted_rows is None:
+            return None
+        return Letters(
+            self.scale,
+            self.features,
+            self.attributions,
+            self.reason_counts,
+            self.counted_rows,
+            self.n_rows or 0,
+            self.params.favourable,
+        )
+
     def _pictures(self) -> Pictures:
         return Pictures(
             self.scale,
@@ -139,6 +175,7 @@ class ShapleyResult(Result):
             self.n_rows == self.params.max_rows,
             self.params.seed,
             self.background_rows,
+            self.params.threshold is not None,
         )
 
     def _position(self, row: int | None) -> int:

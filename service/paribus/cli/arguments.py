@@ -13,6 +13,7 @@ _EXIT_CODES = (
     "--fail-on; 4 the service cannot be reached or refuses the key"
 )
 _TABLE = "a table's file; with --url also an id or a name"
+DECISION_HELP = "the decision rule: a JSON file, or the JSON itself"
 _STATUSES = ("queued", "running", "succeeded", "failed", "cancelled")
 
 
@@ -76,7 +77,13 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     for action in (show, cancel):
         action.add_argument("id", metavar="ID")
     usage = _command(commands, "usage", "show what you store and have computed, and your limits")
+    decision = _command(commands, "decision", "state a stored model's decision rule")
+    decision.add_argument("model", metavar="MODEL", help="an id or a name")
+    decision.add_argument(
+        "decision", type=decision_rule, metavar="FILE", help=f"{DECISION_HELP}; '' removes it"
+    )
     runs = {"list_jobs": listing, "show_job": show, "cancel_job": cancel, "show_usage": usage}
+    runs["set_decision"] = decision
     for name, action in runs.items():
         action.add_argument("--url", help="default: PARIBUS_URL, or http://127.0.0.1:8000")
         action.set_defaults(run=partial(_run, name))
@@ -127,6 +134,7 @@ def _add_request(command: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="a parameter of the method, as JSON or plain text; may be repeated",
     )
+    add("--decision", type=decision_rule, metavar="FILE", help=DECISION_HELP)
     add(
         "--out",
         type=Path,
@@ -152,6 +160,21 @@ def _param(text: str) -> tuple[str, Any]:
         return name, json.loads(value)
     except ValueError:
         return name, value
+
+
+def decision_rule(text: str) -> Any:
+    """An empty text stands for no rule."""
+    if not text:
+        return None
+    try:
+        given = json.loads(text if text.lstrip().startswith("{") else Path(text).read_bytes())
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"{text}: {error.strerror}") from None
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"it is not JSON: {error}") from None
+    if not isinstance(given, dict):
+        raise argparse.ArgumentTypeError('write it as a JSON object, such as {"threshold": 0.1}')
+    return given
 
 
 def _read_option(text: str) -> tuple[str, Any]:

@@ -14,8 +14,10 @@ from interpret_core.errors import suggestion
 from interpret_core.methods import METHODS
 from interpret_core.methods.gating import FailOn, GatedJob
 from interpret_core.models.info import ModelOptions
+from interpret_core.planning.following import cleared_parts
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.params import Params
+from interpret_core.planning.rule import DecisionRule
 from interpret_core.tables import ReadOptions
 from paribus.cli import terminal
 from paribus.cli.in_process import compute
@@ -70,6 +72,7 @@ def explain(options: Namespace) -> int:
             result = compute(options, target, told, reading, params, progress)
     terminal.show_result(result, options.json)
     _write(result, options.out, origin)
+    _check_fail_on(options, getattr(result, "params"), DecisionRule())  # noqa: B009
     has_change = any(getattr(s, "change", None) is not None for s in getattr(result, "scores", ()))
     findings = getattr(result, "findings", ())
     found, cause = FailOn(options.fail_on).judge(result.method, findings, has_change)
@@ -88,6 +91,12 @@ def list_jobs(options: Namespace) -> int:
         terminal.show_jobs(list(islice(jobs, options.limit)), options.json)
         if next(jobs, None):
             print("There are older jobs. Raise --limit to see them.", file=sys.stderr)
+    return 0
+
+
+def set_decision(options: Namespace) -> int:
+    with Client(options.url) as client:
+        terminal.show_rule(client.set_decision(options.model, options.decision), options.json)
     return 0
 
 
@@ -149,9 +158,19 @@ def _checked_request(options: Namespace) -> Params:
         _check_out(options.rows_out, "--rows-out", _ROWS_SUFFIXES)
         _check_spared([*inputs, options.out], options.rows_out, "--rows-out")
     params: Params = parse_params(METHODS[method].params_type, dict(options.param))
-    job = GatedJob(method, dict(params), bool(options.reference))
-    FailOn(options.fail_on).check([job], f"{method} job", "Name them in --reference.")
+    rule = parse_params(DecisionRule, options.decision or {})
+    # A stored model may bring a rule of its own, which shows only in the result.
+    is_stored = options.url and not Path(options.model).exists()
+    _check_fail_on(options, params, None if is_stored and options.decision is None else rule)
     return params
+
+
+def _check_fail_on(options: Namespace, params: Params, rule: DecisionRule | None) -> None:
+    """A rule that is not known yet may give any part."""
+    stated = dict.fromkeys(DecisionRule.model_fields, True) if rule is None else rule.stated
+    own = {k: v for k, v in params if k not in stated or v or k in cleared_parts(params)}
+    job = GatedJob(options.method, stated | own, bool(options.reference))
+    FailOn(options.fail_on).check([job], f"{options.method} job", "Name them in --reference.")
 
 
 def _model_options(options: Namespace) -> ModelOptions:
@@ -232,6 +251,7 @@ def _ask_service(
             predictions=options.predictions,
             against=against_there,
             reference=second,
+            decision=options.decision,
             **params.model_dump(exclude_unset=True),
         )
         try:

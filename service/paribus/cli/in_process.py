@@ -12,8 +12,11 @@ import pandas as pd
 from interpret_core import InputError, Result
 from interpret_core.methods import METHODS
 from interpret_core.models.info import ModelOptions
+from interpret_core.planning.following import Following, cleared_parts
+from interpret_core.planning.functions import parse_params
 from interpret_core.planning.plan import Outcome, Plan
 from interpret_core.planning.prediction_check import check_predictions
+from interpret_core.planning.rule import DecisionRule
 from interpret_core.tables import ReadOptions
 from paribus.client.files import rows_format
 from paribus.config.settings import Settings
@@ -45,8 +48,12 @@ def compute(
     models = {role: Path(getattr(options, role)) for role in method.models}
     tables = {role: Path(name) for role in method.datasets if (name := getattr(options, role))}
     inputs = read_inputs(models, tables, roles, told, reading, settings, is_trusted=options.trust)
+    source, info = inputs.sources.get("dataset"), inputs.models["model"].info
+    following = Following(parse_params(DecisionRule, options.decision or {}), cleared_parts(params))
+    params, notices = following.apply(method, params, info, source.header if source else None)
     plan = method.start(inputs.models, inputs.sources, params, limits)
-    checks = check_predictions(inputs.models, inputs.sources.get("dataset"), [], params, limits)
+    plan.study.notices += notices
+    checks = check_predictions(inputs.models, source, [], params, limits)
     done: dict[str, Outcome] = {}
     with _saving_rows(plan, options.rows_out) if options.rows_out else nullcontext():
         while pending := plan.pending(done):

@@ -6,6 +6,8 @@ import sys
 from functools import partial
 from typing import Any, TypeAlias
 
+from paribus.cli.arguments import DECISION_HELP, decision_rule
+
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 _GATE_EXIT_CODES = (
@@ -68,6 +70,7 @@ def _add_rule(command: argparse.ArgumentParser) -> None:
         metavar="METHOD[=JSON]",
         help="""such as 'ale={"bins": 20}'; may be repeated (default: report)""",
     )
+    add("--decision", type=decision_rule, metavar="FILE", help=DECISION_HELP)
     add("--against", metavar="ALIAS", help="also compare with the version that has this alias")
     add("--alias", help="act when this alias moves, and not on every new version")
     add("--backfill", choices=("none", "latest", "all"), help="which existing versions count")

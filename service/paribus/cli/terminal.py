@@ -18,7 +18,7 @@ from interpret_core import Result
 from interpret_core.display.sections import Table
 from interpret_core.display.text import printable, shorten
 from paribus.schemas.gate import GateDecision
-from paribus.schemas.records import Job, Subscription, Trigger
+from paribus.schemas.records import Job, Model, Subscription, Trigger
 from paribus.schemas.usage import Usage
 
 _BAR = "[{bar:30}] {n}/{total_fmt}"
@@ -61,6 +61,8 @@ def show_result(result: Result, as_json: bool) -> None:
     _say("")
     for warning in opening.warnings:
         _paragraph("Warning: ", warning)
+    if rule := result.rule_in_words():
+        _paragraph("", rule)
     _say("This describes the model, not causes.")
 
 
@@ -101,6 +103,17 @@ def outlook_of(job: Job) -> str:
     if job.expected_finish_at:
         sentences.append(f"It should end at {job.expected_finish_at:%F %T} UTC.")
     return " ".join(sentences)
+
+
+def show_rule(model: Model, as_json: bool) -> None:
+    if as_json:
+        return _json(model.decision)
+    if (rule := model.decision) is None:
+        return _say(f"{model.id} has no decision rule.")
+    classes = model.info.classes if model.info else None
+    if classes and rule.positive_class is None:
+        rule = rule.model_copy(update={"positive_class": classes[1]})
+    _paragraph("", f"The decision rule of {model.id}: {rule.in_words(bool(classes))}.")
 
 
 def show_usage(usage: Usage, as_json: bool) -> None:

@@ -20,6 +20,7 @@ from interpret_core.methods.shapley.result import ShapleyParams
 from interpret_core.models.info import ModelOptions
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.results import Role
+from interpret_core.planning.rule import DecisionRule
 from interpret_core.tables import ReadOptions
 from interpret_core.types import Label
 from paribus.client.connection import Connection, ServiceError, idempotency_key
@@ -41,6 +42,7 @@ U = TypeVar("U", bound=Upload)
 
 Target: TypeAlias = str | Sequence[str] | None
 Labels: TypeAlias = Mapping[str, str] | None
+Decision: TypeAlias = DecisionRule | Mapping[str, Any] | None
 Progress: TypeAlias = Callable[[int, int], None]
 
 _DEFAULT_URL = "http://127.0.0.1:8000"
@@ -116,6 +118,8 @@ class Client(SubscriptionMethods):
         reference: Any,
         target: Target = None,
         weight: str | None = None,
+        predictions: Target = None,
+        decision: Decision = None,
         **params: Any,
     ) -> core.ShapleyResult:
         """The Shapley values of a few rows, at once and without a job.
@@ -130,6 +134,8 @@ class Client(SubscriptionMethods):
             "reference": self._dataset_reference(reference),
             "target": _target_columns(target),
             "weight": weight,
+            "predictions": _prediction_columns(predictions),
+            "decision": _rule_json(decision),
             "params": parsed.model_dump(mode="json", exclude_unset=True),
         }
         return self._ask(core.ShapleyResult, "POST", "/v1/explanations", json=request)
@@ -146,6 +152,7 @@ class Client(SubscriptionMethods):
         predictions: Target = None,
         against: Any = None,
         reference: Any = None,
+        decision: Decision = None,
         labels: Labels = None,
         callback_url: str | None = None,
         write_back: bool = False,
@@ -170,6 +177,7 @@ class Client(SubscriptionMethods):
             "weight": weight,
             "offset": offset,
             "predictions": _prediction_columns(predictions),
+            "decision": _rule_json(decision),
             "labels": labels and dict(labels),
             "callback_url": callback_url,
             "write_back": write_back,
@@ -212,6 +220,14 @@ class Client(SubscriptionMethods):
             return self._upload(
                 Model, file, _query(labels, name=name, temporary=temporary), options
             )
+
+    def set_decision(self, model: Model | str, decision: Decision) -> Model:
+        """State the rule that the model's jobs and explanations follow. None removes it."""
+        path = f"/v1/models/{quote(model if isinstance(model, str) else model.id, safe='')}"
+        if decision is not None:
+            return self._ask(Model, "PUT", f"{path}/decision", json=_rule_json(decision))
+        self._connection.request("DELETE", f"{path}/decision")
+        return self._ask(Model, "GET", path)
 
     def upload_dataset(
         self,
@@ -377,6 +393,10 @@ def _query(labels: Labels, **others: str | bool | None) -> dict[str, Any]:
 
 def _model_options(**given: Any) -> dict[str, Any]:
     return parse_params(ModelOptions, given).model_dump(exclude_none=True)
+
+
+def _rule_json(decision: Decision) -> dict[str, Any] | None:
+    return None if decision is None else parse_params(DecisionRule, decision).as_json()
 
 
 def _read_options(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,8 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
+from interpret_core.planning.functions import parse_params
+from interpret_core.planning.rule import DecisionRule
 from paribus.client.connection import Connection
 from paribus.schemas.gate import GateDecision
 from paribus.schemas.records import Page, Record, Subscription, Trigger
@@ -74,6 +76,8 @@ class SubscriptionMethods(ABC):
             time.sleep(min(_GATE_PAUSE_SECONDS, left))
 
     def _uploaded(self, rule: dict[str, Any]) -> dict[str, Any]:
+        if rule.get("decision") is not None:
+            rule = rule | {"decision": parse_params(DecisionRule, rule["decision"]).as_json()}
         tables = {"dataset", "reference"} & rule.keys()
         return rule | {role: self._dataset_reference(rule[role]) for role in tables}
 

@@ -1,7 +1,8 @@
 """What routes work with, and who is calling."""
 
+import asyncio
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, NamedTuple, TypeVar
 
@@ -19,7 +20,7 @@ from paribus.gateway.mlflow.connection import MlflowConnection
 from paribus.gateway.waiting import Endings
 from paribus.gateway.web.rendering import Renderer
 from paribus.schemas.audit import Actor
-from paribus.schemas.records import Page, Record
+from paribus.schemas.records import Model, Page, Record
 from paribus.schemas.requests import PageQuery
 from paribus.store.actors import acting
 from paribus.store.blobs import Blobs
@@ -47,6 +48,8 @@ class Services:
     renderer: Renderer
     mlflow: MlflowConnection
     subscriptions: SubscriptionStore
+    # The versions that this gateway has imported for explanations.
+    imports: dict[tuple[str, str, int], asyncio.Task[Model]] = field(default_factory=dict)
 
 
 class Caller(NamedTuple):

@@ -9,11 +9,16 @@ from anyio import to_thread
 from interpret_core.data.names import Header
 from interpret_core.errors import InputError
 from interpret_core.methods import METHODS
+from interpret_core.models.info import ModelInfo
+from interpret_core.planning.following import Following
 from interpret_core.planning.results import Role
+from interpret_core.planning.rule_checks import check_rule
 from interpret_core.planning.scope import DatasetRole, WorkLimits, about
 from paribus.config import hosts
 from paribus.gateway.context import Caller
 from paribus.gateway.mlflow.addresses import require_access
+from paribus.schemas.decisions import as_stored, following
+from paribus.schemas.problems import Unavailable
 from paribus.schemas.records import Dataset, Job, Model, Upload, UploadName
 from paribus.schemas.reference import Roles, reference_roles
 from paribus.schemas.requests import JobRequest
@@ -24,6 +29,7 @@ from paribus.store.work.queues import Queue
 _RELEASE = version("paribus")
 # Above these sizes a job is sure to be long. A fit cannot be interrupted, hence the lower one.
 _QUICK_CELLS, _QUICK_REFIT_CELLS = 2_000_000, 20_000
+_INSPECTION_SECONDS = 20
 _CODES_ABOUT_NAMES = (
     "ambiguous_column",
     "column_mismatch",
@@ -58,7 +64,9 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
         with about("reference"):
             headers["reference"] = reference_header(reference, _roles(request))
             require_signed_numbers(model.signature, reference.columns)
-    _check(request, models, headers, services.settings.work_limits)
+    is_subscribed = "paribus.subscription" in request.labels
+    follows = following(model, request.params, request.decision, is_subscribed=is_subscribed)
+    _check(request, follows, models, headers, services.settings.work_limits)
     for one in models.values():
         require_permitted(call, one)
         require_signed_numbers(one.signature, dataset.columns if dataset else ())
@@ -69,6 +77,7 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
         "dataset": dataset and dataset.id,
         "reference": reference and reference.id,
     }
+    record |= as_stored(follows)
     record["names"] = _names({**models, "dataset": dataset, "reference": reference})
     if request.write_back:
         record["destination"] = _destination(call, model, against)
@@ -85,6 +94,17 @@ def require_usable(model: Model) -> None:
     if model.error:
         code = model.error.code if model.error.status < 500 else "unreadable_model"
         raise InputError(code, f"The model {model.id} cannot be used. {model.error.detail}")
+
+
+async def inspected(call: Caller, model: Model) -> ModelInfo:
+    """Give the model's facts, after a short wait if a worker has yet to record them."""
+    if model.is_pending:
+        model = await call.get(Model, model.id, f"wait={_INSPECTION_SECONDS}")
+    require_usable(model)
+    if model.info is None:
+        why = f" {model.waiting.detail}" if model.waiting else ""
+        raise Unavailable(f"No worker has inspected {model.id} yet.{why} Try again shortly.")
+    return model.info
 
 
 def require_permitted(call: Caller, model: Model) -> None:
@@ -113,6 +133,7 @@ def _names(uploads: Mapping[Any, Upload | None]) -> dict[str, Any]:
 
 def _check(
     request: JobRequest,
+    follows: Following,
     models: Mapping[Role, Model],
     headers: Mapping[DatasetRole, Header],
     limits: WorkLimits,
@@ -122,7 +143,11 @@ def _check(
     infos = {role: one.info for role, one in models.items() if one.info}
     try:
         if len(infos) == len(models):
-            METHODS[request.method].check(request.params, infos, headers, limits)
+            plan, header = METHODS[request.method], headers.get("dataset")
+            params, _ = follows.apply(plan, request.params, infos["model"], header)
+            plan.check(params, infos, headers, limits)
+        else:
+            check_rule(follows.rule, None)
     except InputError as error:
         # The worker judges again, by what it finds in the file today.
         if error.code in _CODES_ABOUT_NAMES or not any(map(_is_outdated, models.values())):

@@ -7,6 +7,7 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, field
 
 from interpret_core.errors import InputError
 from interpret_core.methods.shapley.result import ShapleyParams
+from interpret_core.planning.rule import DecisionRule
 from paribus.schemas.requests import Strict, Target
 
 USE_A_JOB = (
@@ -17,7 +18,8 @@ USE_A_JOB = (
 
 class ExplanationRequest(Strict):
     model: str = Field(max_length=250)
-    """An id, `name` for its latest version, or `name:version`."""
+    """An id, `name` for its latest version, or `name:version`. For a model that one of your
+    subscriptions watches, it may be `models:/NAME@ALIAS` or `models:/NAME/VERSION`."""
     reference: str = Field(max_length=250)
     """The id, `name` or `name:version` of the dataset that the rows are compared with."""
     rows: list[dict[str, StrictBool | StrictInt | StrictFloat | StrictStr | None]] = Field(
@@ -26,6 +28,11 @@ class ExplanationRequest(Strict):
     """The rows to explain. Each has a value for every feature, or null for a missing value. Other
     columns are ignored."""
     params: ShapleyParams = Field(default_factory=ShapleyParams)
+    decision: DecisionRule | None = None
+    """A decision rule to follow in place of the model's. `{}` follows none."""
+    predictions: Target | None = None
+    """The key under which each row holds your own prediction, which the model must reproduce. For
+    two classes that is the probability of `positive_class`. For more, give a key for each class."""
     target: Target | None = None
     """A column of the reference that is no feature. Only a model without names needs it."""
     weight: str | None = None

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from interpret_core.models.info import ModelInfo, ModelOptions
+from interpret_core.planning.rule import DecisionRule
 from interpret_core.tables import Column, Reading
 from paribus.schemas.endpoints import Endpoint
 from paribus.schemas.problems import Problem
@@ -164,6 +165,10 @@ class Model(Upload):
     inspected_by: str | None = Field(default=None, exclude=True)
     options: ModelOptions = ModelOptions()
     """What the upload said of the model, besides its file."""
+    decision: DecisionRule | None = None
+    """The decision rule that its jobs and explanations follow. It is the one that was set on this
+    record, or else that of its subscription and its version's tag `paribus.decision`."""
+    registry_rule: DecisionRule | None = Field(default=None, exclude=True)
     execution: Execution = "native"
     """How it runs: `native` in the worker, `converted` from a pickle to a safe format and then in
     the worker, in a `sandbox`, or at an `endpoint`. It is final once the model is `ready`."""
@@ -188,6 +193,8 @@ class Model(Upload):
         found = {"execution": fields["execution"]} if "execution" in fields else {}
         return super()._state(fields) | {
             **found,
+            "decision": json.loads(fields.get("decision", fields.get("registry_rule", "null"))),
+            "registry_rule": json.loads(fields.get("registry_rule", "null")),
             "inspected_by": fields.get("release"),
             "status": _MODEL_STATUS.get(fields["status"], "inspecting"),
             "waiting": Waiting.of(fields),
@@ -257,6 +264,9 @@ class Job(Record):
     offset: str | None = None
     predictions: str | list[str] | None = None
     params: dict[str, Any]
+    decision: DecisionRule | None = None
+    """The decision rule as it stood when the job was submitted. `params` override its parts, and
+    the result's `params` show what was used."""
     callback_url: str | None = None
     callback: Delivery | None = None
     write_back: Delivery | None = None
@@ -312,6 +322,8 @@ class Subscription(Record):
     weight: str | None
     offset: str | None = None
     predictions: str | list[str] | None = None
+    decision: DecisionRule | None = None
+    """The decision rule for every version. A version's tag `paribus.decision` overrides it."""
     jobs: list[PlannedJob]
     against: str | None
     callback_url: str | None

@@ -11,6 +11,7 @@ from interpret_core.methods import METHODS
 from interpret_core.models.info import ModelOptions
 from interpret_core.planning.params import Params
 from interpret_core.planning.prediction_check import PredictionSample
+from interpret_core.planning.rule import DecisionRule
 from paribus.schemas.endpoints import Endpoint
 from paribus.schemas.labels import LabelPairs, Labels, as_labels
 from paribus.schemas.records import ID_PREFIXES, Record
@@ -111,6 +112,8 @@ class JobRequest(Strict):
     """Your own predictions for a few rows, which the models must reproduce. They need no column in
     the dataset. The Python client sends them by itself."""
     params: Params
+    decision: DecisionRule | None = None
+    """A decision rule to follow in place of the model's. `{}` follows none."""
     labels: Labels = {}
     callback_url: CallbackUrl | None = None
     """Gets a signed Standard Webhooks event when the job ends."""

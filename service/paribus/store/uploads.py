@@ -13,8 +13,9 @@ from redis import RedisError
 from redis.asyncio import Redis
 
 from interpret_core.errors import InputError
+from interpret_core.planning.rule import DecisionRule
 from paribus.schemas.problems import Unavailable
-from paribus.schemas.records import Upload
+from paribus.schemas.records import Model, Upload
 from paribus.store.blobs import Blobs, blob_address, sha256_of
 from paribus.store.records import KeyedRequest, RecordStore
 from paribus.store.scripts import as_fields, key
@@ -89,6 +90,22 @@ class UploadStore:
             await_job=_AWAIT_JOB_MS if temporary else None,
         )
         return kind.from_fields(as_fields(reply))
+
+    async def set_decision(
+        self, tenant: str, model_id: str, rule: DecisionRule | None, *, of_registry: bool = False
+    ) -> Model:
+        """The registry's rule is kept apart, so that no import replaces one that was set here."""
+        reply = await self._records.change(
+            "set_decision",
+            needs_room=rule is not None,
+            tenant=tenant,
+            id=model_id,
+            field="registry_rule" if of_registry else "decision",
+            rule=None if rule is None else json.dumps(rule.as_json()),
+        )
+        if reply is None:
+            raise InputError("not_found", "The model has just been deleted. Upload it again.")
+        return Model.from_fields(as_fields(reply))
 
     async def collect_blobs(self) -> None:
         """Keep deleting the blobs that nothing holds. Gateways do it, so that workers need not."""

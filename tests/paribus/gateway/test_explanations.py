@@ -51,6 +51,9 @@ def test_a_linear_model_without_names_has_its_closed_form(api):
         "feature": "c",
         "value": 1.0,
         "contribution": pytest.approx(expected[0, 2]),
+        "code": None,
+        "text": None,
+        "protected": False,
     }
 
 

@@ -11,6 +11,7 @@ from paribus.schemas.explanations import USE_A_JOB, ExplanationRequest, took_too
 from paribus.schemas.problems import Unavailable
 from paribus.schemas.records import Fields, Model
 from paribus_worker.context import Context
+from paribus_worker.explaining.own_predictions import check_own_predictions
 from paribus_worker.explaining.rows import RowReader
 from paribus_worker.inputs import GivenModel, Inputs, with_text
 from paribus_worker.runtimes.endpoints.faults import Outage
@@ -39,7 +40,7 @@ def answer(context: Context, request: ExplanationRequest) -> str:
         if time.monotonic() > deadline:
             raise _Overdue
 
-    subject = request.model_dump_json(exclude={"rows"})
+    subject = request.model_dump_json(exclude={"rows", "predictions"})
     try:
         tenant = (stored := _record(context, request.model))["tenant"]
         with Servers(context.endpoints, context.settings, None, tenant, checkpoint) as servers:
@@ -48,13 +49,16 @@ def answer(context: Context, request: ExplanationRequest) -> str:
             is_served = Model.from_fields(stored).endpoint is not None
             warm = prepare()[0] if is_served else context.loader.kept(subject, prepare)
             rows = with_text(warm.reader.read(request.rows), warm.text_columns)
+            model, columns = warm.explainer.model, warm.explainer.columns
+            checks = check_own_predictions(request, model, columns, rows)
             result = warm.explainer.explain(rows, checkpoint)
             warnings = [*result.warnings, *servers.notices()]
     except _Overdue:
         raise took_too_long(seconds) from None
     except Outage as outage:
         raise Unavailable(f"{outage.reason} Try again when it runs.") from None
-    text = result.model_copy(update={**warm.hashes, "warnings": warnings}).model_dump_json()
+    added = {**warm.hashes, "warnings": warnings, "prediction_checks": checks}
+    text = result.model_copy(update=added).model_dump_json()
     if len(text) > _MOST_BYTES:
         raise InputError(
             "limit_exceeded",

@@ -9,6 +9,7 @@ from interpret_core.methods import METHODS
 from interpret_core.planning.plan import Plan
 from interpret_core.planning.prediction_check import PredictionSample, check_predictions
 from interpret_core.planning.results import PredictionCheck
+from paribus.schemas.decisions import stored_following
 from paribus.schemas.records import Fields, Job, Model
 from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat, Interrupted, Postponed
@@ -45,14 +46,21 @@ class LoadedJob:
                     self._models[role], Model.from_fields(one), source
                 )
         self.output = JobOutput(context, fields["tenant"], heartbeat)
-        self._samples = json.loads(fields["record"]).get("prediction_samples", ())
-        self._params = self._method.params_type.model_validate(job.params)
+        request = json.loads(fields["record"])
+        self._samples = request.get("prediction_samples", ())
+        self._params, self._notices = stored_following(request).apply(
+            self._method,
+            self._method.params_type.model_validate(job.params),
+            self._models["model"].info,
+            source.header if source else None,
+        )
         self._limits, self._checkpoint = context.settings.work_limits, heartbeat.checkpoint
 
     def start_plan(self) -> Plan[Any, Any]:
         plan = self._method.start(
             self._models, self._sources, self._params, self._limits, self._checkpoint
         )
+        plan.study.notices += self._notices
         self.output.keep_rows_of(plan)
         return plan
 

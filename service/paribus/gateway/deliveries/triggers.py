@@ -15,8 +15,14 @@ from paribus.gateway.deliveries.tags import error_tag, prefix_of, set_tags
 from paribus.gateway.deliveries.versions import DATASET_TAG, TARGET_TAG, Version
 from paribus.gateway.mlflow.addresses import require_access
 from paribus.gateway.mlflow.interface import Address
-from paribus.gateway.registration import convert_table, fetch_model, register_model
+from paribus.gateway.registration import convert_table
 from paribus.gateway.submission import submit
+from paribus.gateway.subscribed import (
+    import_version,
+    keep_seconds,
+    version_labels,
+    with_registry_rule,
+)
 from paribus.schemas.problems import Problem
 from paribus.schemas.records import Dataset, Fields, Model, PlannedJob, Subscription, Trigger
 from paribus.schemas.requests import REQUEST_TYPES
@@ -24,8 +30,6 @@ from paribus.store.actors import acting, service_actor
 
 # `log_model` cannot tag the version that it registers, so the tags come a moment later.
 _TAGGING_SECONDS = 10
-# An import must last until its jobs are submitted.
-_SHORTEST_KEEP_SECONDS = 10
 
 
 class _NoRows(InputError):
@@ -74,7 +78,6 @@ class _Start:
     def __init__(self, call: Caller, rule: Subscription, fields: Fields, version: Version) -> None:
         self._call, self._rule, self._fields, self._version = call, rule, fields, version
         self._trigger, self._rows = Trigger.from_fields(fields), version.rows(rule)
-        self._keep = max(call.services.settings.result_ttl_seconds, _SHORTEST_KEEP_SECONDS)
 
     async def run(self) -> None:
         """A job that is refused does not hold up the others, and its tags say why."""
@@ -91,7 +94,9 @@ class _Start:
 
     async def _submit_all(self) -> dict[str, InputError]:
         try:
+            decision = self._version.decision(self._rule.decision)
             model = await self._import(self._version.number)
+            model = await with_registry_rule(self._call, model, decision)
             rows = self._rows or {"dataset": await self._example()}
         except InputError as error:
             if _is_temporary(error):
@@ -144,13 +149,7 @@ class _Start:
             raise InputError(error.code, f"@{alias} cannot be imported. {error}") from None
 
     async def _import(self, number: int) -> Model:
-        """A version that was imported before keeps its record, and a damaged blob is mended."""
-        uri, labels = f"models:/{self._version.name}/{number}", self._labels(number)
-        with self._call.services.blobs.scratch() as folder:
-            file, source = await fetch_model(self._call, uri, folder)
-            return await register_model(
-                self._call, file, None, labels, source, keep_seconds=self._keep
-            )
+        return await import_version(self._call, self._rule, self._version.name, number)
 
     async def _example(self) -> str | None:
         """Store the version's input example as a dataset if a job could use it, and give its id."""
@@ -178,7 +177,7 @@ class _Start:
                 *files,
                 facts | origin,
                 origin=origin,
-                keep_seconds=self._keep,
+                keep_seconds=keep_seconds(self._call),
             )
         return example.id
 
@@ -196,11 +195,7 @@ class _Start:
             )
 
     def _labels(self, version: int) -> dict[str, str]:
-        return self._rule.labels | {
-            "mlflow.model": self._version.name,
-            "mlflow.version": str(version),
-            "paribus.subscription": self._rule.id,
-        }
+        return version_labels(self._rule, self._version.name, version)
 
     async def _clear_stale_tags(self) -> None:
         """Delete the tags of earlier jobs, and those that were copied from another version."""

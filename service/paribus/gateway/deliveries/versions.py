@@ -6,11 +6,17 @@ import json
 from contextlib import suppress
 from typing import Any, Self
 
+from interpret_core.data.levels import Levels
+from interpret_core.errors import InputError
+from interpret_core.methods import METHODS
+from interpret_core.planning.functions import parse_params
+from interpret_core.planning.rule import DecisionRule
+from interpret_core.planning.rule_checks import check_rule
 from paribus.gateway.context import Services
 from paribus.gateway.mlflow.interface import DescribedVersion
-from paribus.schemas.records import Subscription
+from paribus.schemas.records import PlannedJob, Subscription
 
-DATASET_TAG, TARGET_TAG = "paribus.dataset", "paribus.target"
+DATASET_TAG, TARGET_TAG, DECISION_TAG = "paribus.dataset", "paribus.target", "paribus.decision"
 # Aliases that are this similar differ by about one slip of the finger.
 _SIMILAR = 0.85
 
@@ -33,6 +39,27 @@ class Version(DescribedVersion):
             return {}
         return given | {"dataset": dataset, "target": self._target() or rule.target}
 
+    def decision(self, subscribed: DecisionRule | None) -> DecisionRule | None:
+        """Give the subscription's rule, with the parts that the version's tag overrides."""
+        if not (text := self.tags.get(DECISION_TAG, "").strip()):
+            return subscribed
+        try:
+            rule = _overridden(subscribed or DecisionRule(), _parsed_rule(text))
+            check_rule(rule, None)
+        except InputError as error:
+            opening = f"The tag {DECISION_TAG} of {self.uri} is no valid decision rule. "
+            raise error.reworded(opening + error.message) from None
+        return rule
+
+    def params(self, rule: Subscription, job: PlannedJob) -> dict[str, Any]:
+        """Give the parameters that a job names, with those that the decision rule adds."""
+        decision = self.decision(rule.decision)
+        # Without a target, no finding rests on the rule.
+        stated = decision.as_json() if decision and self.rows(rule).get("target") else {}
+        taken = stated.keys() & METHODS[job.method].params_type.model_fields
+        added = {name: stated[name] for name in taken if job.params.get(name) is None}
+        return job.params | added
+
     def rival(self, rule: Subscription) -> int | None:
         """Find the version to compare with. A first version and the champion have none."""
         number = self.aliases.get(rule.against or "")
@@ -51,6 +78,8 @@ class Version(DescribedVersion):
         asked = rule.model_dump(include={"jobs", "reference"})
         facts: list[object] = [self.created, self.rival(rule), self.rows(rule), asked]
         facts += [meant] if (meant := self.meant_alias(rule)) else []
+        if (tag := self.tags.get(DECISION_TAG)) or rule.decision:
+            facts += [tag, rule.decision and rule.decision.as_json()]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
     def _target(self) -> Any:
@@ -60,3 +89,27 @@ class Version(DescribedVersion):
             if isinstance(names := json.loads(text), list):
                 return names
         return text
+
+
+def _parsed_rule(text: str) -> DecisionRule:
+    try:
+        given = json.loads(text)
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(given, dict):
+        message = 'Write it as a JSON object, such as {"threshold": 0.1}.'
+        raise InputError("invalid_params", message)
+    return parse_params(DecisionRule, given)
+
+
+def _overridden(rule: DecisionRule, tagged: DecisionRule) -> DecisionRule:
+    ours, theirs = rule.positive_class, tagged.positive_class
+    is_other_class = ours is not None and theirs is not None and Levels([ours]).find(theirs) < 0
+    if is_other_class and rule.threshold is not None and tagged.threshold is None:
+        raise InputError(
+            "invalid_params",
+            f"It names the class {theirs!r}, and the subscription's threshold is for {ours!r}. "
+            "Give a 'threshold' in the tag too.",
+            option="threshold",
+        )
+    return rule.model_copy(update=tagged.stated)

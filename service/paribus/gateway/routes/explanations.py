@@ -6,14 +6,23 @@ from fastapi import APIRouter, Body, Response
 
 from interpret_core import ShapleyResult
 from interpret_core.errors import InputError
-from paribus.gateway.context import Call
+from interpret_core.methods import METHODS
+from interpret_core.planning.params import Params
+from paribus.gateway.context import Call, Caller
 from paribus.gateway.http.access import needs
 from paribus.gateway.http.bodies import JsonRoute
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.http.examples import EXPLANATION_REQUESTS
-from paribus.gateway.submission import require_permitted, require_usable
+from paribus.gateway.submission import (
+    inspected,
+    reference_header,
+    require_permitted,
+    require_usable,
+)
+from paribus.gateway.subscribed import subscribed_model
+from paribus.schemas.decisions import following
 from paribus.schemas.explanations import USE_A_JOB, ExplanationRequest
-from paribus.schemas.records import Dataset, Model
+from paribus.schemas.records import Dataset, Fields, Model
 from paribus.store.work.pools import needs_of
 
 
@@ -25,6 +34,7 @@ router = APIRouter(prefix="/v1/explanations", tags=["Explanations"], route_class
 
 _PROBLEMS = problem_replies(
     _404="There is no such model or dataset.",
+    _403="The operator does not allow the model.",
     _413="The body is too large.",
     _500="The explanation took too long, or a stored file is damaged.",
 )
@@ -48,9 +58,29 @@ async def explain_rows(
             f"There are {len(request.rows):,} rows, and this route takes {most:,} "
             f"(PARIBUS_MAX_EXPLANATION_ROWS). {USE_A_JOB}",
         )
-    require_usable(model := await call.get(Model, request.model))
+    if request.model.startswith("models:/"):
+        model = await subscribed_model(call, request.model)
+    else:
+        model = await call.get(Model, request.model)
+    require_usable(model)
     require_permitted(call, model)
     reference = await services.records.fields(tenant, Dataset, request.reference)
-    by_id = request.model_copy(update={"model": model.id, "reference": reference["id"]})
+    params = await _with_rule(call, request, model, reference)
+    ids = {"model": model.id, "reference": reference["id"]}
+    by_id = request.model_copy(update={**ids, "params": params, "decision": None})
     result = await services.explainers.ask(tenant, needs_of(model), by_id)
     return Response(result, media_type="application/json")
+
+
+async def _with_rule(
+    call: Caller, request: ExplanationRequest, model: Model, reference: Fields
+) -> Params:
+    follows = following(model, request.params, request.decision)
+    if not follows.rule.stated:
+        return request.params
+    info = await inspected(call, model)
+    # Only a model without names takes the names of its features from the table.
+    table = None if info.features else Dataset.from_fields(reference)
+    header = reference_header(table, (None, None, None, None)) if table else None
+    params: Params = follows.apply(METHODS["shapley"], request.params, info, header)[0]
+    return params

@@ -7,12 +7,20 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import field_validator
 
 from interpret_core.models.info import ModelOptions
+from interpret_core.planning.rule import DecisionRule
+from interpret_core.planning.rule_checks import check_rule
 from interpret_core.types import Label
 from paribus.gateway.context import Call
+from paribus.gateway.deliveries.versions import Version
 from paribus.gateway.http import examples
+from paribus.gateway.http.access import needs
+from paribus.gateway.http.bodies import JsonRoute
+from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.http.idempotency import IdempotencyKey
 from paribus.gateway.registration import fetch_model, register_endpoint, register_model
 from paribus.gateway.routes import uploads
+from paribus.gateway.submission import inspected
+from paribus.gateway.subscribed import with_registry_rule
 from paribus.gateway.waiting import Prefer
 from paribus.schemas.records import Model, ModelStatus, Page
 from paribus.schemas.requests import EndpointRequest, UploadPageQuery, UploadQuery
@@ -61,7 +69,7 @@ async def create_model(
     A model may also stay on its own server, at an `endpoint`. Jobs may name it at once.
     """
     with call.services.blobs.scratch() as folder:
-        file, source = folder / "upload", None
+        file, source, rule = folder / "upload", None, None
         name, labels, uri, options = await uploads.receive(call, request, query, file)
         keyed = await uploads.keyed(call, Model, idempotency_key, query, file)
         if earlier := await call.services.records.earlier(Model, keyed):
@@ -72,6 +80,9 @@ async def create_model(
             return await call.created(model, 201, prefer)
         if uri is not None:
             file, source = await fetch_model(call, uri, folder)
+            if source.registered_model and source.version:
+                version = await Version.read(call.services, source.registered_model, source.version)
+                rule = version.decision(None)
         model = await register_model(
             call,
             file,
@@ -82,7 +93,7 @@ async def create_model(
             request=keyed,
             temporary=query.temporary,
         )
-    return await call.created(model, 201, prefer)
+    return await call.created(await with_registry_rule(call, model, rule), 201, prefer)
 
 
 @router.get("")
@@ -94,6 +105,35 @@ async def list_models(call: Call, query: Annotated[ModelPageQuery, Query()]) -> 
 @router.get("/{id}", responses=uploads.NOT_FOUND)
 async def get_model(call: Call, id: uploads.Reference, prefer: Prefer = None) -> Model:
     return await call.get(Model, id, prefer)
+
+
+async def set_decision(call: Call, id: uploads.Reference, rule: DecisionRule) -> Model:
+    """State the model's decision rule, which its jobs and explanations then follow.
+
+    It replaces the whole of an earlier rule. Jobs that were submitted before keep theirs.
+    """
+    model = await call.get(Model, id)
+    check_rule(rule, await inspected(call, model))
+    return await call.services.uploads.set_decision(call.tenant, model.id, rule)
+
+
+router.add_api_route(
+    "/{id}/decision",
+    set_decision,
+    methods=["PUT"],
+    responses=uploads.NOT_FOUND
+    | problem_replies(_413="The body is too large, or the tenant's quota is used up."),
+    openapi_extra=needs("admin"),
+    route_class_override=JsonRoute,
+)
+
+
+@router.delete(
+    "/{id}/decision", status_code=204, responses=uploads.NOT_FOUND, openapi_extra=needs("admin")
+)
+async def delete_decision(call: Call, id: uploads.Reference) -> None:
+    """Remove the rule that was set on this model. Any rule from the registry counts again."""
+    await call.services.uploads.set_decision(call.tenant, (await call.get(Model, id)).id, None)
 
 
 @router.delete("/{id}", status_code=204, responses=uploads.DELETE_PROBLEMS)

@@ -12,6 +12,8 @@ from pydantic import Field, ValidationError, create_model, model_validator
 from interpret_core.data.names import Header
 from interpret_core.errors import InputError
 from interpret_core.methods import METHODS
+from interpret_core.planning.rule import DecisionRule, columns_of
+from interpret_core.planning.rule_checks import check_rule
 from paribus.config import hosts
 from paribus.gateway.context import Call
 from paribus.gateway.http.access import needs
@@ -71,6 +73,9 @@ class SubscriptionRequest(Strict):
     offset: str | None = None
     predictions: Target | None = None
     """A column of your own predictions in the dataset, which every version must reproduce."""
+    decision: DecisionRule | None = None
+    """The decision rule for every version. A version's tag `paribus.decision` overrides its
+    parts."""
     jobs: list[AnyPlannedJob] | None = None
     """The jobs to run for each version, with each method at most once. The default is one
     `report`."""
@@ -94,7 +99,10 @@ class SubscriptionRequest(Strict):
     def rule(self) -> dict[str, Any]:
         """Spell the rule for the store, which compares text. Later fields appear only if used."""
         later = self.model_dump(include=_LATER_FIELDS, exclude_defaults=True)
-        rule = self.model_dump(mode="json", exclude={"jobs", *(_LATER_FIELDS - later.keys())})
+        unused = _LATER_FIELDS - later.keys()
+        rule = self.model_dump(mode="json", exclude={"jobs", "decision", *unused})
+        if self.decision and self.decision.stated:
+            rule["decision"] = self.decision.as_json()
         return rule | {"jobs": self.planned_jobs()}
 
     @model_validator(mode="after")
@@ -242,13 +250,25 @@ async def _checked_datasets(call: Call, request: SubscriptionRequest) -> list[st
     require_some_access(settings, call.tenant, request.registered_model)
     if request.callback_url is not None:
         hosts.callback_url(settings, call.tenant, request.callback_url)
+    check_rule(decision := request.decision or DecisionRule(), None)
     named = [one for one in (request.dataset, request.reference) if one is not None]
     datasets = [await call.get(Dataset, one) for one in named]
     if request.dataset is not None:
         names = [column.name for column in datasets[0].columns]
         roles = (request.target, request.weight, request.offset, request.predictions)
-        Header.of_table(names, datasets[0].n_rows, *roles)
+        _require_columns(decision, Header.of_table(names, datasets[0].n_rows, *roles))
         for method in (job["method"] for job in request.planned_jobs()):
             if METHODS[method].needs_target and request.target is None:
                 raise InputError("target_required", f"{method!r} needs true values. Add 'target'.")
     return [one.id for one in datasets]
+
+
+def _require_columns(decision: DecisionRule, header: Header) -> None:
+    """No version has a feature that the dataset lacks, so such a name is a slip."""
+    named: dict[str, list[str | int]] = {
+        "protected": [name for entry in decision.protected for name in columns_of(entry)],
+        "reason_codes": [name for one in decision.reason_codes for name in one.features],
+        "mutable": list(decision.mutable or ()),
+    }
+    for part, names in named.items():
+        header.columns_for([name for name in names if isinstance(name, str)], part)
