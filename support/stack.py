@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import secrets
 import shutil
 import signal
 import socket
@@ -41,8 +42,11 @@ def redis_program():
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """It lies below the ports that the system hands out, one of which could be taken meanwhile."""
+    while True:
+        port = 10_000 + secrets.randbelow(22_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def python_path(checkout):

@@ -78,10 +78,9 @@ def restore_words(
     known, words = model.columns, {}
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind in "bO" and position not in known.numbers and position not in known.levels:
-            column, text = frame.iloc[:, position], source.original_text(spelt_as[position])
-            is_boolean = text is not None and infer_dtype(column) == "boolean"
-            if text is not None and is_boolean and not _says_true_or_false(column, text):
-                words[position] = text.str.strip().where(column.notna()).astype(_PYTHON_TEXT)
+            text = yes_and_no(frame.iloc[:, position], source.original_text(spelt_as[position]))
+            if text is not None:
+                words[position] = text
     # One column may have to be text before the model shows whether it takes another as text.
     for tried in [words, *({position: text} for position, text in words.items())]:
         if tried and _takes(model, frame, tried):
@@ -89,6 +88,13 @@ def restore_words(
                 frame.isetitem(position, text)  # type: ignore[arg-type]
             if len(tried) == len(words):
                 return
+
+
+def yes_and_no(column: "pd.Series[Any]", text: "pd.Series[Any] | None") -> "pd.Series[Any] | None":
+    """Return a file's text for a column of booleans, if pandas would have left it as text."""
+    if text is None or infer_dtype(column) != "boolean" or _says_true_or_false(column, text):
+        return None
+    return text.str.strip().where(column.notna()).astype(_PYTHON_TEXT)
 
 
 def restore_true_and_false(

@@ -111,12 +111,13 @@ class Header:
     def column(self, name: str, role: str) -> str:
         position = Names(self.columns).find(name)
         if position is None:
+            advice = self._if_garbled([name])
             raise InputError(
                 "unknown_column",
                 f"The dataset has no column {name!r} to use as '{role}'. "
-                f"{suggestion(name, self.columns)}{self._if_garbled([name])}",
+                f"{suggestion(name, self.columns)}{advice}",
                 columns=[name],
-                option=role,
+                option="encoding" if advice else role,
             )
         return self.columns[position]
 

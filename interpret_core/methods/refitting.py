@@ -64,7 +64,7 @@ class RefitPlan(ScorePlan[F, R]):
 
 def _no_refit(method: str, info: ModelInfo) -> str:
     others = ["report", "permutation_importance", "performance"]
-    if {"probability", "raw"} & set(info.abilities):
+    if info.classes is None or {"probability", "raw"} & set(info.abilities):
         others += ["shapley", "partial_dependence", "conditional_dependence", "ale"]
         others += ["interaction_strength"]
     of_boosters = (

@@ -1,7 +1,9 @@
 """Read Parquet and Arrow files, whose columns have types already."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -21,22 +23,32 @@ def read_parquet(path: Path, limits: Limits, reading: Reading) -> pa.Table:
     with pq.ParquetFile(path) as file:
         metadata, schema = file.metadata, file.schema_arrow
     limits.check_shape(metadata.num_rows, len(schema))
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
-    limits.check_bytes(sum(chunk.total_uncompressed_size for chunk in chunks))
+    limits.check_bytes(sum(chunk.total_uncompressed_size for chunk in _chunks(metadata)))
     names = [schema.field(position).name for position in _wanted(schema, reading)]
+    return _gather(parquet_batches(path, metadata, names), limits)
+
+
+def parquet_batches(
+    source: Path | BinaryIO,
+    metadata: pq.FileMetaData,
+    names: list[str],
+    groups: list[int] | None = None,
+) -> Iterator[pa.RecordBatch]:
     # Text stays coded until its size is known. Delta encodings do not allow that.
     deltas = {
         chunk.path_in_schema
-        for chunk in chunks
+        for chunk in _chunks(metadata)
         if chunk.physical_type == "BYTE_ARRAY" and "DELTA" in "".join(chunk.encodings)
     }
     coded = [name for name in names if name not in deltas]
-    with pq.ParquetFile(path, metadata=metadata, read_dictionary=coded, pre_buffer=False) as file:
-        batches = file.iter_batches(
-            256 if deltas else 131_072, columns=list(dict.fromkeys(names)), use_threads=False
-        )
-        return _gather(batches, limits)
+    with pq.ParquetFile(source, metadata=metadata, read_dictionary=coded, pre_buffer=False) as file:
+        size, columns = 256 if deltas else 131_072, list(dict.fromkeys(names))
+        yield from file.iter_batches(size, groups, columns, use_threads=False)
+
+
+def _chunks(metadata: pq.FileMetaData) -> list[pq.ColumnChunkMetaData]:
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    return [group.column(index) for group in groups for index in range(group.num_columns)]
 
 
 def read_arrow(path: Path, limits: Limits, reading: Reading) -> pa.Table:
@@ -68,7 +80,7 @@ def _wanted(schema: pa.Schema, reading: Reading) -> list[int]:
     for position, field in enumerate(schema):
         if field.name.startswith("__index_level_") and _is_pandas_index(field.name, schema):
             reading.skipped_columns.append(field.name)
-        elif _is_plain(field.type):
+        elif is_plain(field.type):
             wanted.append(position)
         else:
             reading.skipped_columns.append(field.name)
@@ -83,9 +95,9 @@ def _is_pandas_index(name: str, schema: pa.Schema) -> bool:
     return not schema.pandas_metadata or name in schema.pandas_metadata.get("index_columns", ())
 
 
-def _is_plain(kind: pa.DataType) -> bool:
+def is_plain(kind: pa.DataType) -> bool:
     if pa.types.is_dictionary(kind):
-        return _is_plain(kind.value_type)
+        return is_plain(kind.value_type)
     return not (
         pa.types.is_nested(kind)
         or pa.types.is_run_end_encoded(kind)
@@ -95,18 +107,37 @@ def _is_plain(kind: pa.DataType) -> bool:
     )
 
 
-def _gather(batches: Iterable[pa.RecordBatch], limits: Limits) -> pa.Table:
-    kept, rows, size = [], 0, 0
-    for batch in batches:
-        rows += batch.num_rows
-        limits.check_shape(rows, batch.num_columns)
+@dataclass
+class Tally:
+    """What has been read so far, which is refused once it passes a limit."""
+
+    limits: Limits
+    rows: int = 0
+    size: int = 0
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        self.rows += batch.num_rows
+        self.limits.check_shape(self.rows, batch.num_columns)
         batch.validate(full=True)  # Arrow follows offsets and indices unchecked.
-        size += sum(map(_decoded_size, batch.columns))
-        limits.check_bytes(size)
+        self.add_bytes(sum(map(_decoded_size, batch.columns)))
+
+    def add_bytes(self, size: int) -> None:
+        self.size += size
+        self.limits.check_bytes(self.size)
+
+
+def _gather(batches: Iterable[pa.RecordBatch], limits: Limits) -> pa.Table:
+    kept, tally = [], Tally(limits)
+    for batch in batches:
+        tally.add(batch)
         kept.append(batch)
-    if not rows:
+    if not tally.rows:
         raise no_rows()
-    table = pa.Table.from_batches(kept)
+    return plain_table(kept)
+
+
+def plain_table(batches: list[pa.RecordBatch]) -> pa.Table:
+    table = pa.Table.from_batches(batches)
     return pa.table(list(map(_plain, table.column_names, table.columns)), table.column_names)
 
 

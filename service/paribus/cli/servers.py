@@ -1,4 +1,4 @@
-"""The commands that run the service, a gateway or a worker."""
+"""The commands that run the service, a gateway or a worker, and that back its store up."""
 
 import argparse
 import os
@@ -51,6 +51,14 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     )
     worker.add_argument("--threads", type=_positive, help="per process (default: cores / workers)")
     gateway.add_argument("--fd", type=int, help=argparse.SUPPRESS)
+    for name, purpose, run in (
+        ("backup", "copy the whole store, which may be in use", _back_up),
+        ("restore", "put a backup into an empty store", _restore),
+    ):
+        command = commands.add_parser(name, help=purpose, description=purpose)
+        command.set_defaults(run=partial(_run, run))
+        command.add_argument("place", metavar="PLACE", help="a folder, or s3://bucket/prefix")
+        command.add_argument("--data-dir", type=Path, help="where data is kept (default: .paribus)")
 
 
 def _run(
@@ -78,6 +86,18 @@ def _serve(launch: "LaunchSettings", options: argparse.Namespace) -> None:
     from paribus.local.stack import serve
 
     serve(launch, options.host, options.port, options.workers)
+
+
+def _back_up(launch: "LaunchSettings", options: argparse.Namespace) -> None:
+    from paribus.local.backups import back_up
+
+    back_up(launch, options.place)
+
+
+def _restore(launch: "LaunchSettings", options: argparse.Namespace) -> None:
+    from paribus.local.backups import restore
+
+    restore(launch, options.place)
 
 
 def _gateway(launch: "LaunchSettings", options: argparse.Namespace) -> None:

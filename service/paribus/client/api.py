@@ -274,23 +274,33 @@ class Client(SubscriptionMethods):
         classes: Sequence[Label] | None = None,
         output: str | None = None,
         types: Mapping[str, FeatureType] | None = None,
+        max_batch_rows: int | None = None,
         missing_value: float | None = None,
         labels: Labels = None,
         temporary: bool = False,
     ) -> Model:
         """A model that stays on its own server, on a host that the service's operator lists."""
         given = {"url": url, "protocol": protocol, "output": output, "types": types or {}}
-        body = {"endpoint": parse_params(Endpoint, given).model_dump()}
+        endpoint = parse_params(Endpoint, given | {"max_batch_rows": max_batch_rows})
+        body = {"endpoint": endpoint.model_dump()}
         body |= _model_options(features=features, classes=classes, missing_value=missing_value)
         query = _query(labels, name=name, temporary=temporary)
         return self._ask(Model, "POST", "/v1/models", params=query, json=body)
 
     def import_dataset(
-        self, uri: str, name: str | None = None, *, labels: Labels = None, **reading: Any
+        self,
+        uri: str,
+        name: str | None = None,
+        *,
+        columns: Sequence[str] | None = None,
+        where: Mapping[str, Sequence[Any]] | None = None,
+        labels: Labels = None,
+        **reading: Any,
     ) -> Dataset:
-        """From storage that the service may read, by an `s3://` or `file://` URI."""
+        """Have the service read a file or a folder of Parquet files, at `s3://` or `file://`."""
         query = _query(labels, name=name) | _read_options(reading)
-        return self._ask(Dataset, "POST", "/v1/datasets", params=query, json={"uri": uri})
+        body = {"uri": uri, "columns": columns, "where": where}
+        return self._ask(Dataset, "POST", "/v1/datasets", params=query, json=body)
 
     def job(self, job: Job | str) -> Job:
         return self._ask(Job, "GET", _path(job))

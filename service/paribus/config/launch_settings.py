@@ -169,8 +169,11 @@ class LaunchSettings(BaseSettings):
     def _is_server_url(cls, url: str | None) -> str | None:
         if url is None:
             return None
-        if not re.fullmatch(rf"https?://{_HOST}(/[\w.~/-]*)?", url):
-            raise ValueError("must be an http:// or https:// URL; credentials go in MLFLOW_*")
+        if not re.fullmatch(rf"https?://{_HOST}(/[\w.~/-]*)?|databricks-uc(://[\w.-]+)?", url):
+            raise ValueError(
+                "must be an http:// or https:// URL, or databricks-uc; credentials go in MLFLOW_* "
+                "or DATABRICKS_*"
+            )
         _require_extra("mlflow", "mlflow")
         return url.rstrip("/")
 

@@ -54,15 +54,19 @@ def require_guard(address: str, settings: LaunchSettings) -> None:
         )
 
 
+def redis_program() -> str:
+    if program := shutil.which("redis-server") or shutil.which("valkey-server"):
+        return program
+    raise StartError(_NO_REDIS)
+
+
 def serve(settings: LaunchSettings, host: str, port: int, workers: int) -> None:
-    program = shutil.which("redis-server") or shutil.which("valkey-server")
-    if not settings.redis_url and not program:
-        raise StartError(_NO_REDIS)
+    program = None if settings.redis_url else redis_program()
     folder = settings.data_dir.resolve()
     # Orphans may hold the port, so the supervisor ends them before anything listens.
     with (
         suppress(Stopped),
-        _lock(folder),
+        locked(folder),
         Supervisor(folder / "processes.json") as supervisor,
         listen(host, port, settings) as listener,
     ):
@@ -102,7 +106,7 @@ def _start_servers(
 
 
 @contextmanager
-def _lock(data_dir: Path) -> Iterator[None]:
+def locked(data_dir: Path) -> Iterator[None]:
     try:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         file = (data_dir / "lock").open("w")

@@ -24,3 +24,5 @@ class Endpoint(BaseModel):
     """Which of the server's outputs to explain, if it has several."""
     types: dict[str, FeatureType] = {}
     """The types in which to send features, where the dataset's own would be wrong."""
+    max_batch_rows: int | None = Field(default=None, ge=1, le=10_000)
+    """The most rows to send in one request. By default a job finds how many the server takes."""

@@ -149,6 +149,8 @@ class ModelSource(BaseModel):
 
 class DatasetSource(BaseModel):
     uri: str
+    columns: list[str] | None = None
+    where: dict[str, list[str | bool | int | float | None]] | None = None
 
 
 class Model(Upload):

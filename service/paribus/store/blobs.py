@@ -50,7 +50,7 @@ class Blobs(ABC):
         """
 
     @abstractmethod
-    def _local(self, blob: str) -> AbstractContextManager[Path]:
+    def local(self, blob: str) -> AbstractContextManager[Path]:
         """Provide the blob as a file to read, or raise FileNotFoundError."""
 
     @abstractmethod
@@ -61,7 +61,7 @@ class Blobs(ABC):
         """Provide the file of a model, dataset or job, after checking it against its hash."""
         with ExitStack() as opened:
             try:
-                file = opened.enter_context(self._local(upload["blob"]))
+                file = opened.enter_context(self.local(upload["blob"]))
                 address = blob_address(upload["tenant"], sha256_of(file))
             except FileNotFoundError:
                 cause = "missing from the folder or bucket that gateways and workers must share"
@@ -99,13 +99,13 @@ class FolderBlobs(Blobs):
 
     def put(self, blob: str, file: Path) -> None:
         require_room(file)
-        (target := self._folder / blob).parent.mkdir(exist_ok=True)
+        (target := self._folder / blob).parent.mkdir(parents=True, exist_ok=True)
         _flush(file)
         file.replace(target)
         _flush(target.parent)
 
     @contextmanager
-    def _local(self, blob: str) -> Iterator[Path]:
+    def local(self, blob: str) -> Iterator[Path]:
         yield self._folder / blob
 
     def delete(self, blob: str) -> None:

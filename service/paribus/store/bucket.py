@@ -48,7 +48,7 @@ class BucketBlobs(Blobs):
                     raise
 
     @contextmanager
-    def _local(self, blob: str) -> Iterator[Path]:
+    def local(self, blob: str) -> Iterator[Path]:
         with self.scratch() as folder:
             with _reaching(), (folder / "blob").open("wb") as file:
                 file.writelines(read_chunks(self._store, self._store.head(blob)))
@@ -62,6 +62,8 @@ class BucketBlobs(Blobs):
 def open_bucket(url: str) -> S3Store:
     return S3Store.from_url(
         url,
+        # Some stores lack the call that deletes many objects at once, and all have DELETE.
+        disable_bulk_delete=True,
         client_options={
             "allow_http": os.environ.get("AWS_ENDPOINT_URL", "").startswith("http://"),
             "timeout": _TIMEOUT,
@@ -72,20 +74,28 @@ def open_bucket(url: str) -> S3Store:
 
 
 def read_chunks(store: S3Store, entry: "ObjectMeta") -> Iterator[memoryview]:
-    """Read an object, and fail if it is replaced meanwhile, so that two never mix."""
+    for start in range(0, entry["size"], _CHUNK_BYTES):
+        yield read_span(store, entry, start, _CHUNK_BYTES)
+
+
+def read_span(store: S3Store, entry: "ObjectMeta", start: int, size: int) -> memoryview:
+    """Read up to one chunk, and fail if the object was replaced, so that two never mix."""
+    if start >= (end := min(start + min(size, _CHUNK_BYTES), entry["size"])):
+        return memoryview(b"")
     unchanged: GetOptions = {"if_unmodified_since": entry["last_modified"]}
     if entry["e_tag"]:  # Some stores send none.
         unchanged = {"if_match": entry["e_tag"]}
-    for start in range(0, entry["size"], _CHUNK_BYTES):
-        span = (start, min(start + _CHUNK_BYTES, entry["size"]))
-        chunk = store.get(entry["path"], options={**unchanged, "range": span})
-        yield memoryview(chunk.bytes())
+    chunk = store.get(entry["path"], options={**unchanged, "range": (start, end)})
+    return memoryview(chunk.bytes())
 
 
 def lasting_fault(error: Exception) -> str | None:
     """Say what is wrong, unless it is an outage. The error's own text may quote credentials."""
     if isinstance(error, PermissionDeniedError | UnauthenticatedError):
-        return f"refuses the credentials. {_CHECK} AWS_ACCESS_KEY_ID, its secret and its rights."
+        return (
+            f"refuses the credentials. {_CHECK} AWS_ACCESS_KEY_ID, its secret and its rights. "
+            "Without the right ListBucket, a blob that is missing is refused too."
+        )
     if "redirect without LOCATION" in str(error) or "AuthorizationHeaderMalformed" in str(error):
         return f"is in another region. {_CHECK} AWS_REGION."
     if "status code: 400" in str(error) and "RequestTimeout" not in str(error):

@@ -64,9 +64,10 @@ def require_fit(url: str) -> None:
 
 def _faults(redis: Redis) -> Iterator[str]:
     info = _info(redis)
-    if info.get("redis_mode", "standalone") != "standalone":
+    # Valkey uses the second name. Our scripts declare no keys, so no cluster can route them.
+    if (mode := info.get("redis_mode", info.get("server_mode", "standalone"))) != "standalone":
         yield (
-            f"PARIBUS_REDIS_URL names a Redis in {info['redis_mode']} mode. Name a plain server, "
+            f"PARIBUS_REDIS_URL names a Redis in {mode} mode. Name a plain server, "
             "or its Sentinels as redis+sentinel://HOST,HOST/NAME."
         )
     version = str(info.get("redis_version", "6.2"))

@@ -93,7 +93,7 @@ def test_an_idempotency_key_starts_one_job(api, shop):
     with ThreadPoolExecutor(8) as pool:
         ids = set(pool.map(lambda _: api.start(*shop, "ale", headers=key), range(8)))
     assert len(ids) == 1
-    assert api.start(*shop, "ale", headers=key, bins=40) in ids
+    assert api.start(*shop, "ale", headers=key, bins=None) in ids
     assert api.start(*shop, "ale", headers=quoted) in ids
     assert_problem(
         api.submit(*shop, "ale", headers=key, bins=5), 422, "idempotency_key_reused", "new key"

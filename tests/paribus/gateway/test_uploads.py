@@ -77,14 +77,14 @@ def test_a_model_is_inspected_by_a_worker(api):
 
 
 def test_versions_count_up_and_are_never_used_again(api):
-    first, second = (api.add_table(X, name="sales") for _ in range(2))
-    assert api.get("/v1/datasets/sales").json()["id"] == second
-    assert api.get("/v1/datasets/sales:1").json()["id"] == first
-    assert_problem(api.delete("/v1/datasets/sales"), 422, "invalid_request", "name:version")
-    assert api.delete("/v1/datasets/sales:2").status_code == 204
-    assert api.get("/v1/datasets/sales").json()["id"] == first
-    assert api.created("/v1/datasets", CSV, name="sales")["version"] == 3
-    for gone in (second, "sales:2", "sales:x"):
+    first, second = (api.add_table(X, name="takings") for _ in range(2))
+    assert api.get("/v1/datasets/takings").json()["id"] == second
+    assert api.get("/v1/datasets/takings:1").json()["id"] == first
+    assert_problem(api.delete("/v1/datasets/takings"), 422, "invalid_request", "name:version")
+    assert api.delete("/v1/datasets/takings:2").status_code == 204
+    assert api.get("/v1/datasets/takings").json()["id"] == first
+    assert api.created("/v1/datasets", CSV, name="takings")["version"] == 3
+    for gone in (second, "takings:2", "takings:x"):
         assert_problem(api.get(f"/v1/datasets/{gone}"), 404, "not_found", "no dataset")
     assert_problem(api.get(f"/v1/models/{first}"), 404, "not_found", "no model")
 

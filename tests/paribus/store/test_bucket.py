@@ -23,6 +23,10 @@ class Plain(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body * (self.command == "GET"))
 
+    def do_DELETE(self):
+        self.server.kept = None
+        self.answer()
+
     do_PUT = do_HEAD = do_GET = answer
 
     def log_message(self, *_):
@@ -45,8 +49,14 @@ def bucket(tmp_path, monkeypatch):
 def test_a_store_without_etags_is_written_and_read(bucket):
     _, blobs, file = bucket
     blobs.put("name", file)
-    with blobs._local("name") as copy:
+    with blobs.local("name") as copy:
         assert copy.read_bytes() == b"some bytes"
+
+
+def test_a_store_without_bulk_deletes_loses_its_blob(bucket):
+    server, blobs, _ = bucket
+    blobs.delete("name")
+    assert server.kept is None
 
 
 @pytest.mark.parametrize(
@@ -64,5 +74,5 @@ def test_only_an_outage_is_waited_out(bucket, status, kind, cause):
     server.status = status
     with pytest.raises(kind, match=cause):
         blobs.put("name", file)
-    with pytest.raises(kind, match=cause), blobs._local("name"):
+    with pytest.raises(kind, match=cause), blobs.local("name"):
         pass

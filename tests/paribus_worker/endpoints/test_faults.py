@@ -4,6 +4,7 @@ import itertools
 import threading
 import time
 from contextlib import closing
+from email.utils import formatdate
 
 import httpx
 import pytest
@@ -19,7 +20,14 @@ from paribus_worker.runtimes.endpoints.protocols import Metadata, Mlflow
 from support.samples import uniform
 from support.stack import assert_problem, eventually
 from tests.helpers.model_servers import rows_of
-from tests.paribus_worker.endpoints.steps import X, assert_is_line, line, postponed, started
+from tests.paribus_worker.endpoints.steps import (
+    X,
+    assert_is_line,
+    line,
+    postponed,
+    registered,
+    started,
+)
 
 
 def test_batches_shrink_to_what_the_server_takes_and_stay_so(served, mock):
@@ -34,6 +42,59 @@ def test_a_server_that_takes_no_row_at_all_fails_the_job(served, mock):
     mock.answer = lambda rows: 413
     error = served.ended(started(served, mock.url))["error"]
     assert_problem(error, 502, "endpoint_failed", "413 even for one row")
+
+
+@pytest.mark.parametrize("stated", [None, 4])
+def test_a_server_with_tritons_rules_is_explained(served, mock, stated):
+    """It answers 400 to more than four rows, and takes NaN for a gap but not null."""
+
+    def answer(rows):
+        if len(rows) > 4 or b"null" in mock.requests[-1].body:
+            return 400, b'{"error": "no"}', {}
+        values = (3 * rows.b + rows.a.fillna(7)).tolist()
+        return {"outputs": [{"name": "y", "shape": [len(rows), 1], "data": values}]}
+
+    mock.answer, table = answer, X[:9].assign(a=X.a.mask(X.index % 3 == 1))
+    endpoint = {"protocol": "open_inference", "max_batch_rows": stated}
+    params = {"features": ["b"], "grid_values": {"b": [0.25, 0.5]}}
+    job = started(served, mock.url, "partial_dependence", table=table, params=params, **endpoint)
+    (effect,) = served.result(job)["effects"]
+    assert effect["values"] == pytest.approx(
+        [table.a.fillna(7).mean() + 3 * b for b in (0.25, 0.5)]
+    )
+    assert max(len(rows_of(one.body)) for one in mock.requests) == (stated or 9)
+
+
+@pytest.mark.parametrize("declared", [None, "boolean"])
+def test_a_files_yes_and_no_are_sent_as_text_unless_declared(served, mock, declared):
+    yes = True if declared else "yes"
+    mock.answer = lambda rows: {"predictions": [float(one == yes) for one in rows.c]}
+    table = X.assign(c=["yes", "no", "no", "no"] * 50)
+    dataset = served.created("/v1/datasets", table.to_csv(index=False))["id"]
+    model = registered(served, mock.url, types={"c": declared} if declared else {})
+    job = served.start(model, dataset, "partial_dependence", None, features=["a"], grid_size=2)
+    assert served.result(job)["effects"][0]["values"] == pytest.approx([0.25, 0.25])
+
+
+@pytest.mark.parametrize("has_answered", [False, True])
+def test_only_a_server_that_has_answered_is_waited_for_long(served, mock, has_answered):
+    if has_answered:
+        served.result(started(served, mock.url))
+    date = formatdate(time.time() + 8, usegmt=True)
+    mock.answer, mock.requests = lambda rows: (503, b"", {"retry-after": date}), []
+    postponed(served, job := started(served, mock.url))
+    assert len(mock.requests) == 1  # The date was read, so it was not tried again at once.
+    served.redis.hincrby(f"paribus:item:{job}", "stalled", -61_000)
+    mock.answer = lambda rows: (503, b"", {"retry-after": 6})
+    served.redis.zadd("paribus:postponed", {job: 0})
+    if has_answered:
+        eventually(lambda: len(mock.requests) > 1)
+        postponed(served, job)
+        served.client.cancel(job)
+    else:
+        assert_problem(
+            served.ended(job)["error"], 502, "endpoint_failed", "not answered in a minute"
+        )
 
 
 def test_passing_faults_are_tried_again(served, mock):

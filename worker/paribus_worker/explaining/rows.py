@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ class RowReader:
             if (position := keys.find(feature)) is not None
         }
         cells = {name: [row[name] for row in rows] for name in names}
+        cells |= {name: reader.as_levels(cells[name]) for name, reader in readers.items()}
         columns = {
             name: readers[name].values(own) if name in readers else _column(name, own)
             for name, own in cells.items()
@@ -71,7 +73,23 @@ class _ColumnReader:
         self._numbers = reference.number_spellings(column.name)
         # A column that the upload declared as text has kept words such as "NA".
         words = values.dropna().unique() if column.type == "text" else ()
+        self._words = words
         self._verbatim = {word for word in words if as_word(word) != word}
+
+    def as_levels(self, cells: list[Any]) -> list[Any]:
+        """Give a number as the level that spells it, since another file may read that as one."""
+        if self._type != "text" or not any(type(cell) in (int, float) for cell in cells):
+            return cells
+        levels = self._numeric_levels
+        return [levels.get(cell, cell) if type(cell) in (int, float) else cell for cell in cells]
+
+    @cached_property
+    def _numeric_levels(self) -> dict[float, str]:
+        """A number cannot stand for a code such as `01067`, nor for one of `1` and `1.0`."""
+        words = pd.Series(self._words, dtype="str")
+        words = words[words.str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?")]
+        numbers = words.astype(float).drop_duplicates(keep=False)
+        return dict(zip(numbers, words[numbers.index], strict=True))
 
     def values(self, cells: list[Any]) -> Any:
         if self._type == "text":

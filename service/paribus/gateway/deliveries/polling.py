@@ -126,5 +126,6 @@ async def _read(services: Services, watches: list[_Watch]) -> _Snapshot:
         for one in versions.items:
             registry.versions.setdefault(one.name, {})[one.number] = one.created
         token = versions.next_token
-        has_more = bool(token) and all(one.created >= horizon for one in versions.items)
+        is_past = versions.is_newest_first and any(one.created < horizon for one in versions.items)
+        has_more = bool(token) and not is_past
     return registry

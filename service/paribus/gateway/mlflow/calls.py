@@ -21,8 +21,9 @@ _UNKNOWN = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "ENDPOINT_NOT_
 
 
 class ModelFiles:
-    def __init__(self, url: str) -> None:
-        self._url, self._client = url, MlflowClient(url, url)
+    def __init__(self, url: str, tracking_url: str) -> None:
+        self._url, self._registry_url = tracking_url, url
+        self._client = MlflowClient(tracking_url, url)
 
     def download(
         self, address: Address, folder: Path, most_bytes: int, *, may_run: bool, builds: bool
@@ -52,7 +53,7 @@ class ModelFiles:
         if name:
             version = self._aliased(name, address.alias) if address.alias else version
             run_id = self._version(name, version).run_id
-            location = self._client.get_model_version_download_uri(name, str(version))
+            location = self._version_location(name, version)
             if location.startswith("runs:/"):
                 source_run, _, path = location.removeprefix("runs:/").partition("/")
                 location, run_id = self._in_run(source_run, path), run_id or source_run
@@ -66,13 +67,25 @@ class ModelFiles:
 
     def _aliased(self, name: str, alias: str) -> int:
         with _if_unknown(f"MLflow has no registered model {name!r}. Check its name"):
-            aliases = aliases_of(self._client.get_registered_model(name))
+            aliases = self._aliases(self._client.get_registered_model(name))
         alias = "latest" if alias.lower() == "latest" else alias
         if alias not in aliases:
             close = difflib.get_close_matches(alias, aliases, n=1)
             advice = f"Did you mean {close[0]!r}?" if close else "Set it, or name a version."
             raise Refusal("unknown_alias", f"{name!r} has no alias {alias!r}. {advice}")
         return aliases[alias]
+
+    def _aliases(self, registered_model: Any) -> dict[str, int]:
+        """The aliases include `latest`, which MLflow reserves for the highest version."""
+        aliases = {alias: int(version) for alias, version in registered_model.aliases.items()}
+        numbers = self._version_numbers(registered_model)
+        return aliases | ({"latest": max(numbers)} if numbers else {})
+
+    def _version_numbers(self, registered_model: Any) -> list[int]:
+        return [int(one.version) for one in registered_model.latest_versions or ()]
+
+    def _version_location(self, name: str, version: int | None) -> str:
+        return str(self._client.get_model_version_download_uri(name, str(version)))
 
     def _version(self, name: str, version: int | None) -> Any:
         with _if_unknown(f"MLflow has no version {version} of a model {name!r}. Check both"):
@@ -115,14 +128,9 @@ class ModelFiles:
                 "The artifacts are on a host other than PARIBUS_MLFLOW_URL, which is not called. "
                 "Keep them on that server, in an object store or in a shared folder.",
             )
-        return get_artifact_repository(location, tracking_uri=self._url, registry_uri=self._url)
-
-
-def aliases_of(registered_model: Any) -> dict[str, int]:
-    """The aliases include `latest`, which MLflow reserves for the highest version."""
-    aliases = {alias: int(version) for alias, version in registered_model.aliases.items()}
-    newest = [int(one.version) for one in registered_model.latest_versions or ()]
-    return aliases | ({"latest": max(newest)} if newest else {})
+        return get_artifact_repository(
+            location, tracking_uri=self._url, registry_uri=self._registry_url
+        )
 
 
 def _missing(detail: str) -> Refusal:

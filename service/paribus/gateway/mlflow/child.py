@@ -39,10 +39,12 @@ def answer(url: str, method: str, args: tuple[Any, ...], keywords: dict[str, Any
 
 @cache
 def _registry(url: str) -> Registry:
-    os.environ |= _VARIABLES | os.environ | {"MLFLOW_TRACKING_URI": url}
+    tracking_url = re.sub("^databricks-uc", "databricks", url)
+    os.environ |= _VARIABLES | os.environ | {"MLFLOW_TRACKING_URI": tracking_url}
     from paribus.gateway.mlflow.registry_calls import MlflowRegistry
+    from paribus.gateway.mlflow.unity_catalog import UnityCatalog
 
-    return MlflowRegistry(url)
+    return (MlflowRegistry if url == tracking_url else UnityCatalog)(url, tracking_url)
 
 
 def _cause(error: BaseException) -> str:

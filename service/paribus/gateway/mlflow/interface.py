@@ -53,6 +53,7 @@ class DescribedVersion(ListedVersion):
 class Page(Generic[T]):
     items: T
     next_token: str | None
+    is_newest_first: bool = False
 
 
 class Registry(Protocol):
@@ -67,7 +68,7 @@ class Registry(Protocol):
         """Fetch the model's input example as JSON, if it has one."""
 
     def list_versions(self, token: str | None) -> Page[list[ListedVersion]]:
-        """The newest version comes first."""
+        """Give the versions that are ready, with the newest first if the registry can."""
 
     def list_aliases(self, token: str | None) -> Page[dict[str, dict[str, int]]]:
         """Give each registered model's aliases, with the versions that have them."""

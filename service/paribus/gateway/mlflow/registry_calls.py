@@ -8,7 +8,7 @@ import yaml
 from mlflow.entities import Metric
 
 from paribus.gateway.mlflow.artifacts import download
-from paribus.gateway.mlflow.calls import ModelFiles, aliases_of
+from paribus.gateway.mlflow.calls import ModelFiles
 from paribus.gateway.mlflow.interface import Address, DescribedVersion, ListedVersion, Page
 from paribus.gateway.mlflow.refusal import Refusal
 
@@ -25,18 +25,18 @@ class MlflowRegistry(ModelFiles):
         )
         ready = [one for one in page if one.status == "READY"]
         listed = [ListedVersion(v.name, int(v.version), v.creation_timestamp) for v in ready]
-        return Page(listed, page.token)
+        return Page(listed, page.token, is_newest_first=True)
 
     def list_aliases(self, token: str | None) -> Page[dict[str, dict[str, int]]]:
         page = self._client.search_registered_models(max_results=_PAGE_SIZE, page_token=token)
-        return Page({one.name: aliases_of(one) for one in page}, page.token)
+        return Page({one.name: self._aliases(one) for one in page}, page.token)
 
     def describe_version(self, name: str, version_or_alias: int | str) -> DescribedVersion:
         which = version_or_alias
         number = self._aliased(name, which) if isinstance(which, str) else which
         found, model = self._version(name, number), self._client.get_registered_model(name)
         tags = dict(model.tags) | found.tags
-        return DescribedVersion(name, number, found.creation_timestamp, tags, aliases_of(model))
+        return DescribedVersion(name, number, found.creation_timestamp, tags, self._aliases(model))
 
     def download_example(self, address: Address, folder: Path, most_bytes: int) -> Path | None:
         location, *_ = self._locate(address)
@@ -68,7 +68,7 @@ class MlflowRegistry(ModelFiles):
         if metrics and run.lifecycle_stage == "active":  # A deleted run takes no metrics.
             # MLflow keeps equal values with equal times once, so this can be repeated.
             self._client.log_batch(run_id, [Metric(k, v, time, 0) for k, v in metrics.items()])
-        return f"{self._url}/#/experiments/{run.experiment_id}/runs/{run_id}/artifacts/{path}"
+        return f"{self._experiments_page()}/{run.experiment_id}/runs/{run_id}/artifacts/{path}"
 
     def set_tags(
         self, name: str, version: int, run_id: str | None, prefix: str, tags: dict[str, str | None]
@@ -78,12 +78,19 @@ class MlflowRegistry(ModelFiles):
             raise Refusal(
                 "not_found", f"Version {version} of {name!r} is now another model. Import it again."
             )
-        held = {tag: found.tags[prefix + tag] for tag in tags if prefix + tag in found.tags}
+        keys = {tag: self._tag_key(prefix + tag) for tag in tags}
+        held = {tag: found.tags[key] for tag, key in keys.items() if key in found.tags}
         is_copied = held.get("model", tags["model"]) != tags["model"]
         if not is_copied and held.get("submitted_at", "") > (tags["submitted_at"] or ""):
             return
         for tag in reversed(held):
-            self._client.delete_model_version_tag(name, str(version), prefix + tag)
+            self._client.delete_model_version_tag(name, str(version), keys[tag])
         for tag, value in tags.items() if tags["status"] else ():
             if value is not None:
-                self._client.set_model_version_tag(name, str(version), prefix + tag, value)
+                self._client.set_model_version_tag(name, str(version), keys[tag], value)
+
+    def _tag_key(self, key: str) -> str:
+        return key
+
+    def _experiments_page(self) -> str:
+        return f"{self._url}/#/experiments"

@@ -15,7 +15,7 @@ from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.http.idempotency import IdempotencyKey
 from paribus.gateway.registration import convert_table
 from paribus.gateway.routes import uploads
-from paribus.schemas.records import Dataset, Page
+from paribus.schemas.records import Dataset, DatasetSource, Page
 from paribus.schemas.requests import Strict, UploadPageQuery, UploadQuery
 
 router = APIRouter(prefix="/v1/datasets", tags=["Datasets"])
@@ -64,7 +64,7 @@ async def create_dataset(
     services = call.services
     with services.blobs.scratch() as folder:
         uploaded, stored = folder / "upload", folder / "table"
-        name, labels, uri, options = await uploads.receive(call, request, query, uploaded)
+        name, labels, uri, options, choice = await uploads.receive(call, request, query, uploaded)
         if options:
             raise InputError(
                 "invalid_request", f"Only a model takes {listing(options)}. Remove it."
@@ -72,12 +72,13 @@ async def create_dataset(
         keyed = await uploads.keyed(call, Dataset, idempotency_key, query, uploaded)
         if earlier := await services.records.earlier(Dataset, keyed):
             return await call.created(earlier, 201)
-        if uri is not None:
+        source = None if uri is None else DatasetSource(uri=uri, **choice)
+        if source:
             await services.limiters.imports.run(
-                call.tenant, copy_table, services.settings, call.tenant, uri, uploaded
+                call.tenant, copy_table, services.settings, call.tenant, source, uploaded
             )
         facts = await convert_table(call, uploaded, stored, query)
-        facts |= {"labels": labels, "source": uri and {"uri": uri}}
+        facts |= {"labels": labels, "source": source and source.model_dump()}
         dataset = await services.uploads.add(
             call.tenant,
             Dataset,

@@ -6,6 +6,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import field_validator
 
+from interpret_core.errors import InputError, listing
 from interpret_core.models.info import ModelOptions
 from interpret_core.planning.rule import DecisionRule
 from interpret_core.planning.rule_checks import check_rule
@@ -71,6 +72,12 @@ async def create_model(
     with call.services.blobs.scratch() as folder:
         file, source, rule = folder / "upload", None, None
         name, labels, uri, options = await uploads.receive(call, request, query, file)
+        file, source = folder / "upload", None
+        name, labels, uri, options, choice = await uploads.receive(call, request, query, file)
+        if choice:
+            raise InputError(
+                "invalid_request", f"Only a dataset takes {listing(choice)}. Remove it."
+            )
         keyed = await uploads.keyed(call, Model, idempotency_key, query, file)
         if earlier := await call.services.records.earlier(Model, keyed):
             return await call.created(earlier, 201, prefer)

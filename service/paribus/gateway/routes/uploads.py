@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
 from interpret_core.models.info import ModelOptions
+from interpret_core.tables.lake import Value
 from paribus.gateway.context import Call
 from paribus.gateway.http.bodies import is_form, receive_file
 from paribus.gateway.http.errors import problem_replies
@@ -43,10 +44,12 @@ _FORM = {
     "required": ["file"],
     "additionalProperties": False,
 }
+_ColumnName = Annotated[str, Field(max_length=1000)]
+_Values = Annotated[list[Value], Field(min_length=1, max_length=1000)]
 
 
 class ImportRequest(ModelOptions):
-    """A file for the service to fetch.
+    """A file, or a folder of Parquet files, for the service to fetch.
 
     `features`, `classes` and `missing_value` are for a model, and take the place of the query's.
     """
@@ -56,6 +59,10 @@ class ImportRequest(ModelOptions):
     """The upload's name. It overrides a `name` in the query."""
     labels: Labels = Field(default={})
     """Your own ids and notes. They are added to any `label` in the query."""
+    columns: Annotated[list[_ColumnName], Field(min_length=1, max_length=20_000)] | None = None
+    """For a dataset in Parquet, the columns to read, in this order."""
+    where: Annotated[dict[_ColumnName, _Values], Field(max_length=100)] | None = None
+    """For a dataset in Parquet, the values that a row must have in some columns. Null is a gap."""
 
 
 class Received(NamedTuple):
@@ -63,6 +70,7 @@ class Received(NamedTuple):
     labels: dict[str, str]
     uri: str | None
     model_options: dict[str, Any]
+    dataset_options: dict[str, Any]
 
 
 def request_body(*uris: str) -> dict[str, Any]:
@@ -85,9 +93,12 @@ async def receive(call: Call, request: Request, query: UploadQuery, file: Path) 
     asked = None if is_form(request) else await to_thread.run_sync(_as_import, file)
     labels = as_labels(query.label)
     if asked is None:
-        return Received(query.name, labels, None, _options_in(query))
+        return Received(query.name, labels, None, _options_in(query), {})
     options = _options_in(query) | _options_in(asked)
-    return Received(asked.name or query.name, labels | asked.labels, asked.uri, options)
+    choice = asked.model_dump(include={"columns", "where"}, exclude_none=True)
+    if columns := choice.get("columns"):
+        choice["columns"] = list(dict.fromkeys(columns))
+    return Received(asked.name or query.name, labels | asked.labels, asked.uri, options, choice)
 
 
 async def keyed(

@@ -1,12 +1,17 @@
 """What workers share about model servers: permits to ask one, and each job's notes on them."""
 
+import hashlib
+from contextlib import suppress
+from datetime import timedelta
 from typing import Any
 
-from redis import Redis
+from redis import OutOfMemoryError, Redis
 
 from paribus.config.settings import Settings
 from paribus.store.scripts import Scripts, key
 from paribus.store.work.jobs import Assignment
+
+_REMEMBERED = timedelta(days=90)
 
 
 class EndpointStore:
@@ -31,6 +36,18 @@ class EndpointStore:
         """Add a note, and return the first that has this name. Notes go when their job ends."""
         return str(self._run("note", text, **vars(assignment), name=name))
 
-    def is_stalled(self, assignment: Assignment) -> bool:
-        """Tell whether the job was postponed and has not advanced since."""
-        return bool(self._redis.hexists(key("item", assignment.id), "stalled"))
+    def stalled_seconds(self, assignment: Assignment) -> float | None:
+        """Return how long ago the job was first postponed, if it has not advanced since."""
+        since = self._redis.hget(key("item", assignment.id), "stalled")
+        return None if since is None else float(self._redis.time()[0] - int(since) / 1000)
+
+    def note_answer(self, tenant: str, url: str) -> None:
+        with suppress(OutOfMemoryError):  # A job that was accepted goes on in a full Redis.
+            self._redis.set(_answered(tenant, url), 1, ex=_REMEMBERED)
+
+    def has_answered(self, tenant: str, url: str) -> bool:
+        return bool(self._redis.exists(_answered(tenant, url)))
+
+
+def _answered(tenant: str, url: str) -> str:
+    return key("answered", tenant, hashlib.sha256(url.encode()).hexdigest())

@@ -2,7 +2,9 @@
 
 import io
 import os
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from obstore.store import S3Store
@@ -44,7 +46,7 @@ def lake(world):
 def test_a_listed_file_is_copied_and_read_as_an_upload(ann, lake):
     reply = asked(ann, uri := f"{lake}/ann/a%20b.csv", types='{"zip": "text"}', name="zips")
     assert rows_of(ann, reply) == [{"zip": "007", "n": 1.5}, {"zip": "010", "n": 2.5}]
-    assert (reply.json()["source"], reply.json()["name"]) == ({"uri": uri}, "zips")
+    assert (reply.json()["source"]["uri"], reply.json()["name"]) == (uri, "zips")
     assert reply.json()["sha256"] == ann.created("/v1/datasets", CSV)["sha256"]
     assert len(rows_of(ann, asked(ann, f"{lake}/ann/in.csv"))) == 2
 
@@ -62,7 +64,7 @@ def test_a_listed_file_is_copied_and_read_as_an_upload(ann, lake):
         ("ann/x%00", 422, "invalid_request", "one file"),
         ("ann/absent.csv", 404, "not_found", "No such file"),
         ("ann/" + "x" * 300, 404, "not_found", "too long"),
-        ("ann/folder", 404, "not_found", "no plain file"),
+        ("ann/folder", 422, "unreadable_table", "'x.csv' is no sound Parquet"),
         ("ann/pipe", 404, "not_found", "no plain file"),
         ("ann/large.csv", 413, "too_large", "PARIBUS_MAX_UPLOAD_BYTES"),
     ],
@@ -89,7 +91,7 @@ def test_a_listed_object_is_read_from_its_bucket(world, ann, bucket):
     with Client(world.url, "key-of-ann") as client:
         dataset = client.import_dataset(f"{url}/ann/day=1/a b.parquet")
     found = ann.get(f"/v1/datasets/{dataset.id}/rows?limit=1000").json()["rows"]
-    pd.testing.assert_frame_equal(pd.DataFrame(found), ROWS)
+    pd.testing.assert_frame_equal(pd.DataFrame(found), ROWS.assign(day=1))
     assert_problem(asked(ann, f"{url}/ann/absent"), 404, "not_found", "no such object")
     assert_problem(asked(ann, f"{url}/ann/large.csv"), 413, "too_large", "500,000")
     world.storage.is_cut = True
@@ -99,6 +101,38 @@ def test_a_listed_object_is_read_from_its_bucket(world, ann, bucket):
         assert_problem(asked(ann, f"{url}/anne/x.parquet"), 403, "forbidden", "outside")
     finally:
         world.storage.is_cut = False
+
+
+@pytest.mark.parametrize("storage", ["disk", "bucket"])
+def test_a_folder_is_read_with_its_partitions_columns_and_filter(
+    world, ann, lake, storage, request
+):
+    table = ROWS.assign(year=2023 + ROWS.index % 2, kind=np.where(ROWS.index % 3, "a b", "c"))
+    table.to_parquet(folder := world.lake / "ann" / storage, partition_cols=["year"], index=False)
+    (folder / "_SUCCESS").write_text("done")
+    uri = f"{folder.as_uri()}/"
+    if storage == "bucket":
+        request.getfixturevalue("bucket")
+        store, uri = S3Store(BUCKET, client_options={"allow_http": True}), f"s3://{BUCKET}/ann/t"
+        for file in filter(Path.is_file, folder.rglob("*")):
+            store.put(f"ann/t/{file.relative_to(folder)}", file)
+        store.put("ann/t2/x.parquet", b"a neighbour")
+    columns, where = ["year", ROWS.columns[0]], {"year": [2024], "kind": ["c"]}
+    with Client(world.url, "key-of-ann") as client:
+        assert client.import_dataset(uri).n_rows == len(table)
+        dataset = client.import_dataset(uri, columns=columns, where=where)
+    assert (dataset.source.columns, dataset.source.where) == (columns, where)
+    found = ann.get(f"/v1/datasets/{dataset.id}/rows?limit=1000").json()["rows"]
+    assert found == table.query("year == 2024 and kind == 'c'")[columns].to_dict("records")
+
+
+@pytest.mark.parametrize(
+    ("leads_to", "status"), [("../../secret.csv", 403), ("../..", 403), (".", 422)]
+)
+def test_a_link_in_a_folder_leads_neither_out_nor_in_circles(world, ann, lake, leads_to, status):
+    (folder := world.lake / "ann" / f"linked{len(leads_to)}").mkdir()
+    (folder / "link").symlink_to(leads_to)
+    assert asked(ann, folder.as_uri()).status_code == status
 
 
 def test_a_json_table_with_a_column_named_uri_is_still_a_table(ann):

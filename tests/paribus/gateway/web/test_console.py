@@ -161,7 +161,9 @@ def test_a_models_page_has_its_versions_and_explains_an_edited_row(console, name
     api, dataset = console.api, console.api.add_table(TABLE)
     fitted = [LogisticRegression(C=c).fit(X, TABLE.label) for c in (1e-6, 10)]
     models = [api.add_model(one, name=name) for one in fitted]
-    results = [api.result(api.start(one, dataset, "performance", "label")) for one in models]
+    results = [
+        api.result(api.start(one, dataset, "performance", "label", threshold=0.5)) for one in models
+    ]
     page = console.visit(f"/models/{models[1]}")
     rows = page.get_by_label("Versions").locator("tbody tr")
     for row, result in zip([rows.last, rows.first], results, strict=True):

@@ -38,6 +38,11 @@ class Column(NamedTuple):
     # A gap is None.
     values: list[Any]
 
+    def with_gaps_as(self, number: float) -> Self:
+        if self.datatype not in FRACTIONAL:
+            return self
+        return self._replace(values=[number if one is None else one for one in self.values])
+
 
 @dataclass(frozen=True)
 class Feature:

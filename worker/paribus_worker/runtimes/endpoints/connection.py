@@ -7,6 +7,7 @@ import ssl
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
 
 import httpx
@@ -16,6 +17,7 @@ from paribus.config import hosts
 from paribus.config.settings import Settings
 from paribus_worker.runtimes.endpoints.faults import (
     BadAnswer,
+    BadRequest,
     Outage,
     Refused,
     ServerFault,
@@ -141,7 +143,8 @@ class Connection:
         told = f"The {self.name} {self._told(reply)}."
         if reply.status in _ROWS_AT_FAULT:
             advice = "If it takes a feature in another type, say so in the endpoint's 'types'."
-            return Refused("prediction_failed", f"{told} {advice}")
+            kind = BadRequest if reply.status == 400 else Refused
+            return kind("prediction_failed", f"{told} {advice}")
         return ServerFault("endpoint_failed", f"{told} Check the endpoint's url and protocol.")
 
     def _outage(self, reply: Reply) -> Outage:
@@ -214,9 +217,17 @@ async def _read(response: httpx.Response, most_bytes: int) -> Reply:
             if response.status_code == 200:
                 raise BadAnswer(f"sent over {most_bytes:,} bytes, far more than the rows call for")
             break
-    seconds = response.headers.get("retry-after", "")
-    is_seconds = re.fullmatch("[0-9]{1,6}", seconds)
-    return Reply(response.status_code, bytes(body), int(seconds) if is_seconds else 0)
+    return Reply(response.status_code, bytes(body), _pause(response.headers.get("retry-after", "")))
+
+
+def _pause(retry_after: str) -> float:
+    """The header holds seconds or a date."""
+    if re.fullmatch("[0-9]{1,6}", retry_after):
+        return int(retry_after)
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(retry_after):
+            return max(0, mktime_tz(date) - time.time())
+    return 0
 
 
 def _credentials(settings: Settings, tenant: str, url: httpx.URL) -> str | None:

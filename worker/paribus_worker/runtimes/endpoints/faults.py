@@ -31,5 +31,9 @@ class Refused(InputError):
     """The server works, and does not take this request."""
 
 
+class BadRequest(Refused):
+    """The status was 400, which Triton also gives for too many rows, and for null in a number."""
+
+
 class BadAnswer(Exception):
     """The message completes a sentence that starts with "The model server"."""

@@ -2,9 +2,9 @@
 
 import json
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -57,10 +57,12 @@ class ServedModel:
         self._classes = record.options.classes or []
         self._checked_at = time.monotonic()
 
-    def open(self, table: pd.DataFrame) -> Form:
-        """Try the server on a few of the table's rows, which are then watched."""
-        places = np.linspace(0, len(table) - 1, min(len(table), _WATCHED_ROWS), dtype=int)
-        self._watched = table.take(places)
+    def open(self, table: pd.DataFrame, words: "Mapping[str, pd.Series[Any]]") -> Form:
+        """Try the server on a few of the table's rows, which are then watched.
+
+        `words` has the file's own text for the columns of booleans that it spelt as yes and no.
+        """
+        self._words = words
         may_cut = PROTOCOLS[self._endpoint.protocol].cuts_fractions
         self._untried = [name for name in table if may_cut and name not in self._endpoint.types]
         with self._judging():
@@ -122,12 +124,19 @@ class ServedModel:
         types = protocol.datatypes | {
             name: DATATYPES[t] for name, t in self._endpoint.types.items()
         }
+        # Such a column is text, unless another type is declared for it.
+        table = table.copy(deep=False)
+        for name, text in self._words.items():
+            if types.get(name, "BYTES") == "BYTES":
+                table[name] = text.to_numpy()
+        places = np.linspace(0, len(table) - 1, min(len(table), _WATCHED_ROWS), dtype=int)
+        self._watched = table.take(places)
         features = [
             Feature.of(column, types.get(str(name)), protocol.has_null_booleans)
             for name, column in table.items()
         ]
-        output = self._endpoint.output
-        self._batches = Batches(self._connection, protocol, features, self._classes, output)
+        output, most = self._endpoint.output, self._endpoint.max_batch_rows
+        self._batches = Batches(self._connection, protocol, features, self._classes, output, most)
 
     def _try_out(self, table: pd.DataFrame) -> FirstAnswer:
         protocol = PROTOCOLS[self._endpoint.protocol]

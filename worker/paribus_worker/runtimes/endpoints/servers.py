@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Self
 
+from interpret_core.data.column_types import yes_and_no
 from interpret_core.data.source import Source
 from interpret_core.engines.base import Checkpoint
 from interpret_core.errors import InputError
@@ -15,10 +16,13 @@ from paribus.schemas import records
 from paribus.store.work.endpoints import EndpointStore
 from paribus.store.work.jobs import Assignment
 from paribus_worker.runtimes.endpoints.connection import Connection
-from paribus_worker.runtimes.endpoints.faults import ServerFault
+from paribus_worker.runtimes.endpoints.faults import Outage, ServerFault
 from paribus_worker.runtimes.endpoints.model import connected
 from paribus_worker.runtimes.endpoints.permits import Permits
 from paribus_worker.runtimes.endpoints.served import Notes, ServedModel
+
+# How long a job waits for a server that has never answered, since its url may be wrong.
+_PATIENCE_SECONDS = 60
 
 
 class Servers:
@@ -62,11 +66,29 @@ class Servers:
         permits = Permits(self._store, hosts.address(url), self._checkpoint)
         connection = Connection(url, self._tenant, self._settings, permits, self._checkpoint)
         self._connections.callback(connection.close)
-        if self._assignment and self._store.is_stalled(self._assignment):
-            connection.n_failures = 1
+        waited = self._store.stalled_seconds(self._assignment) if self._assignment else None
+        connection.n_failures = int(waited is not None)
         served = ServedModel(record, connection, self._notes)
         self._served.append(served)
-        form = served.open(model.inputs(table.set_axis(model.info.names, axis=1)))
+        words = {
+            name: text
+            for name, spelt in zip(model.info.names, table, strict=True)
+            if table[spelt].dtype.kind in "bO"
+            and (text := yes_and_no(table[spelt], source.original_text(str(spelt)))) is not None
+        }
+        try:
+            form = served.open(model.inputs(table.set_axis(model.info.names, axis=1)), words)
+        except Outage as outage:
+            if connection.has_answered or self._store.has_answered(self._tenant, str(url)):
+                raise
+            if (waited or 0) < _PATIENCE_SECONDS:
+                raise Outage(outage.reason, min(outage.least_seconds, _PATIENCE_SECONDS)) from None
+            raise InputError(
+                "endpoint_failed",
+                f"{outage.reason} It has not answered in a minute, nor to any recent job. Check "
+                "the endpoint's url, and that the server is running.",
+            ) from None
+        self._store.note_answer(self._tenant, str(url))
         return connected(record.options, form, served.ask)
 
     def notices(self) -> list[Notice]:

@@ -1,5 +1,9 @@
 -- Returns the blobs that nothing holds any more.
 local unheld = {}
+-- A backup under way may still need them.
+if redis.call('EXISTS', key('backup')) == 1 then
+  return unheld
+end
 for _, blob in ipairs(due('blob_checks')) do
   redis.call('ZREMRANGEBYSCORE', key('holders', blob), '-inf', whole(now))
   local first = redis.call('ZRANGE', key('holders', blob), 0, 0, 'WITHSCORES')

@@ -1,0 +1,93 @@
+"""A folder of Parquet files gives what pandas gives for the same choice of columns and rows."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from interpret_core.errors import InputError
+from interpret_core.limits import Limits
+from interpret_core.tables.lake import Part, write_lake
+
+
+def joined(folder, columns=None, where=None, **limits):
+    files = [file for file in folder.rglob("*") if file.is_file()]
+    parts = [Part(str(f), str(f.relative_to(folder)), partial(f.open, "rb")) for f in files]
+    write_lake(parts, columns, where or {}, Limits(**limits), to := folder.parent / "joined")
+    return pd.read_parquet(to)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "lake").mkdir()
+    return tmp_path / "lake"
+
+
+def write(folder, name, **columns):
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    pd.DataFrame(columns).to_parquet(folder / name)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_columns_and_filters_agree_with_pandas(folder, seed):
+    random = np.random.default_rng(seed)
+    levels = {
+        "year": [2023, 2024, 2025],
+        "zip": ["01067", "10115"],
+        "place": ["a/b", "c d", "é=1"],
+        "size": [0.5, 2.0, None],
+        "owner": [True, False],
+        "kind": ["x", "y", None],
+    }
+    table = pd.DataFrame(
+        {n: [v[i] for i in random.integers(len(v), size=200)] for n, v in levels.items()}
+    )
+    table["row"] = range(200)
+    by = [name for name in ("year", "zip", "place") if random.random() < 0.5] or ["year"]
+    table.to_parquet(folder, partition_cols=by, index=False, row_group_size=20)
+    names = list(levels)
+    columns = ["row", *(names[i] for i in random.permutation(6)[: random.integers(4)])]
+    where = {
+        names[i]: [levels[names[i]][j] for j in random.integers(len(levels[names[i]]), size=2)]
+        for i in random.permutation(6)[: random.integers(3)]
+    }
+    for name, values in where.items():
+        table = table[table[name].isin(values) | (table[name].isna() & (None in values))]
+    found = joined(folder, columns, where).sort_values("row", ignore_index=True)
+    pd.testing.assert_frame_equal(found, table[columns].reset_index(drop=True), check_dtype=False)
+
+
+def test_files_may_differ_in_their_columns_and_widths(folder):
+    write(folder, "month=01/a.parquet", n=np.int32([1]))
+    write(folder, "month=__HIVE_DEFAULT_PARTITION__/a.parquet", n=[2.5], later=["x"])
+    found = joined(folder).astype(object).fillna(-1)
+    assert found.to_dict("list") == {"n": [1, 2.5], "month": [1, -1], "later": [-1, "x"]}
+    assert joined(folder, ["month"], {"month": ["1"]}).month.tolist() == [1]
+
+
+def test_limits_count_what_is_kept_from_all_files(folder):
+    for day in range(4):
+        write(folder, f"day={day}/a.parquet", n=np.arange(100) % 10)
+    assert len(joined(folder, where={"n": [3]}, max_rows=40)) == 40
+    for where in ({}, {"n": [3]}, {"day": [0]}):
+        with pytest.raises(InputError, match="more than 39 rows"):
+            joined(folder, where=where, max_rows=39)
+
+
+@pytest.mark.parametrize(
+    ("further", "choice", "cause"),
+    [
+        ({}, {"columns": ["m"]}, "'columns' names 'm'.*'day', 'n'"),
+        ({}, {"where": {"m": [1]}}, "'where' names 'm'"),
+        ({}, {"where": {"n": ["one"]}}, "'n' that its type, int64, cannot hold"),
+        ({}, {"where": {"day": [2]}}, "no row that 'where' allows"),
+        ({"day=2/b.parquet": ["one"]}, {}, "disagree.*Field n"),
+        ({"_delta_log/0.parquet": [1]}, {}, "Delta Lake"),
+    ],
+)
+def test_a_refusal_names_its_cause(folder, further, choice, cause):
+    for name, values in ({"day=1/a.parquet": [1]} | further).items():
+        write(folder, name, n=values)
+    with pytest.raises(InputError, match=cause):
+        joined(folder, **choice)

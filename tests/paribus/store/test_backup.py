@@ -1,0 +1,82 @@
+"""A backup is whole under load, and a restore checks it and overwrites nothing."""
+
+import itertools
+import shutil
+import threading
+import time
+
+import pytest
+import redis
+
+from paribus.store.backup import BackupError, back_up, restore
+from paribus.store.blobs import FolderBlobs
+from support.samples import uniform
+from support.stack import redis_server
+
+
+class SlowBlobs(FolderBlobs):
+    """It is slower than the gateway's collector, which runs each second."""
+
+    def put(self, blob, file):
+        time.sleep(2.5 * (blob == "redis.parquet"))
+        super().put(blob, file)
+
+
+@pytest.fixture
+def empty():
+    with redis_server() as (url, _), redis.Redis.from_url(url) as client:
+        yield client
+
+
+@pytest.fixture
+def live(service):
+    with redis.Redis(unix_socket_path=str((service.data_dir / "redis/socket").resolve())) as client:
+        yield client, FolderBlobs(service.data_dir)
+
+
+def test_a_backup_under_load_has_the_file_of_every_record(ann, line, live, empty, tmp_path):
+    job, held, is_over = ann.start(*line, "ale"), [ann.add_table(uniform(5))], threading.Event()
+    ann.result(job)
+
+    def churn():
+        for size in itertools.takewhile(lambda _: not is_over.wait(0.1), itertools.count(6)):
+            held.append(ann.add_table(uniform(size)))
+            ann.delete(f"/v1/datasets/{held.pop(0)}")
+
+    (thread := threading.Thread(target=churn)).start()
+    try:
+        manifest = back_up(*live, SlowBlobs(tmp_path / "backup"))
+    finally:
+        is_over.set()
+        thread.join()
+    restore(empty, blobs := FolderBlobs(tmp_path / "restored"), FolderBlobs(tmp_path / "backup"))
+    records = [
+        {name.decode(): value.decode() for name, value in empty.hgetall(key).items()}
+        for key in empty.scan_iter("paribus:item:ds_*")
+    ]
+    assert not manifest.missing
+    assert any(not live[0].exists(f"paribus:item:{one['id']}") for one in records)
+    for record in records:
+        with blobs.checked(record) as file:
+            assert file.stat().st_size
+    assert empty.get(f"paribus:result:{job}") == live[0].get(f"paribus:result:{job}") is not None
+    assert not live[0].exists("paribus:backup")
+
+
+def test_nothing_is_overwritten_and_damage_is_found(line, live, empty, tmp_path):
+    backup, blobs = FolderBlobs(tmp_path / "backup"), FolderBlobs(tmp_path / "restored")
+    with pytest.raises(BackupError, match="no finished backup"):
+        restore(empty, blobs, backup)
+    manifest = back_up(*live, backup)
+    with pytest.raises(BackupError, match="a backup in that place already"):
+        back_up(*live, backup)
+    with pytest.raises(BackupError, match="not empty"):
+        restore(*live, backup)
+    file = tmp_path / "backup/blobs" / list(manifest.sha256)[-1]
+    sound = shutil.copy(file, tmp_path / "sound")
+    file.write_bytes(b"cut")
+    with pytest.raises(BackupError, match=f"{file.name} is missing or damaged"):
+        restore(empty, blobs, backup)
+    assert not empty.dbsize()
+    shutil.copy(sound, file)
+    assert restore(empty, blobs, backup).n_keys == empty.dbsize()
