@@ -71,8 +71,6 @@ async def create_model(
     """
     with call.services.blobs.scratch() as folder:
         file, source, rule = folder / "upload", None, None
-        name, labels, uri, options = await uploads.receive(call, request, query, file)
-        file, source = folder / "upload", None
         name, labels, uri, options, choice = await uploads.receive(call, request, query, file)
         if choice:
             raise InputError(
