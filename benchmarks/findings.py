@@ -23,7 +23,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from threadpoolctl import threadpool_limits
 
-from interpret_core import Finding, performance, report
+from interpret_core import Finding, compare, drift, performance, report
 
 FAMILIES = ("linear", "forest", "boosting")
 LEAST_FOUND, MOST_CLAIMED = 0.9, 0.05
@@ -186,6 +186,47 @@ def proxy(run: Run) -> bool:
     return claims(_two_groups(run, "c"), "proxy", run, "c group")
 
 
+def fairness_worse(run: Run) -> bool:
+    """A candidate that takes a proxy of the group, or else one that takes a column of noise.
+
+    Without the truth it is also fitted to other rows, and both models are equally unfair.
+    """
+    X, other = run.table(), run.table()
+    y, other_y = (own.a + own.b + 0.7 * own.c + run.noise() > 0 for own in (X, other))
+    old = run.fit(X[["a", "b"]], y)
+    new = run.fit(other[["a", "b", "c" if run.is_planted else "d"]], other_y)
+    rows = X.assign(group=X.c + 0.2 * X.b + 0.7 * run.noise() > 0)[TEST]
+    quick = {"features": ["a"], "n_repeats": 1, "grid_size": 2}
+    result = compare(new, old, rows, y[TEST], protected=["group"], **quick)
+    return claims(result.findings, "fairness_worse", run, "group")
+
+
+def _by_month(run: Run, shift: float, slope: float) -> list[Finding]:
+    """Twelve months of 250 rows, the last without targets. The truth changes the eighth alone."""
+    X = run.table("abc")
+    y = 2 * X.a + X.b + run.noise()
+    now = pd.DataFrame(run.random.normal(size=(3000, 3)), columns=X.columns)
+    month = np.arange(len(now)) % 12 + 1
+    is_odd = run.is_planted & (month == 8)
+    now["b"] += shift * is_odd
+    target = np.where(is_odd, slope, 2) * now.a + now.b + run.random.normal(size=len(now))
+    now["day"] = [f"2025-{own:02}-15" for own in month]
+    reference = {"reference": X[TEST], "reference_y": y[TEST]}
+    result = drift(run.fit(X, y), now, target.mask(month == 12), by="day", **reference)
+    return result.periods[7].findings if run.is_planted else result.findings
+
+
+def drift_by_period(run: Run) -> bool:
+    """One month's feature moves by half a standard deviation. Without that, any finding counts."""
+    found = _by_month(run, shift=0.5, slope=2)
+    return claims(found, "drift", run, "b") if run.is_planted else bool(found)
+
+
+def decay_by_period(run: Run) -> bool:
+    """For one month, the main feature has two fifths of its effect on the target."""
+    return claims(_by_month(run, shift=0, slope=0.8), "score_dropped", run)
+
+
 CASES: dict[str, Callable[[Run], bool]] = {
     case.__name__: case
     for case in (
@@ -202,6 +243,9 @@ CASES: dict[str, Callable[[Run], bool]] = {
         weak_spot_of_classes,
         unequal_selection,
         proxy,
+        fairness_worse,
+        drift_by_period,
+        decay_by_period,
     )
 }
 

@@ -1,7 +1,9 @@
 """Users' text, made fit to show."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import takewhile
 
 # Controls move a terminal's cursor and break XML; these reorder the text around them.
 _DIRECTION_MARKS = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
@@ -40,6 +42,21 @@ def shorten(text: object, most: int) -> str:
     while width(head) + width(tail) >= most:
         head, tail = (head[:-1], tail) if width(head) > width(tail) else (head, tail[1:])
     return f"{head}…{tail}"
+
+
+def told_apart(names: Sequence[str], most: int) -> list[str]:
+    """Shortens different names so that each keeps the word in which they first differ."""
+    names = [printable(name) for name in names]
+    if max(map(width, names)) <= most:
+        return names
+    n_shared = sum(1 for _ in takewhile(lambda own: len(set(own)) == 1, zip(*names, strict=False)))
+    shared = names[0][:n_shared]
+    start = len(re.sub(r"[^\W_]{0,8}$", "", shared))
+    if start == len(shared) == min(map(len, names)):  # One name is the beginning of the other.
+        start = max(start - 8, 0)
+    rests = ["…" * bool(start) + name[start:] for name in names]
+    cut = [rest if len(rest) <= most else f"{rest[: most - 1]}…" for rest in rests]
+    return [shorten(one, most) for one in cut]
 
 
 def named(names: Sequence[str]) -> str:

@@ -24,6 +24,11 @@ class GatedJob(NamedTuple):
         default = METHODS[self.method].params_type.model_fields[name].default
         return self.params.get(name, default)
 
+    @property
+    def has_earlier_rows(self) -> bool:
+        """Without a reference, drift by period takes the first period as one."""
+        return self.has_reference or (self.method == "drift" and self.param("by") is not None)
+
 
 class Judgement(NamedTuple):
     """A result passes if nothing rejects it and it is not undecided."""
@@ -88,7 +93,7 @@ def _why_not_sought(
     if code == _EVERY_WARNING:
         return None
     kind = KINDS[code]
-    if not (jobs := [job for job in jobs if job.has_reference or not kind.needs_reference]):
+    if not (jobs := [job for job in jobs if job.has_earlier_rows or not kind.needs_reference]):
         return f"{code} is looked for only against earlier rows. {reference_advice}"
     if (name := kind.needs_parameter) and not any(job.param(name) for job in jobs):
         return f"{code} is looked for only with the parameter {name!r}. Set it for a {job_name}."

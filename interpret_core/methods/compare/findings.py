@@ -6,18 +6,24 @@ import numpy as np
 
 from interpret_core.display.numbers import interval_text, number, percent
 from interpret_core.display.text import named
-from interpret_core.methods.compare.result import CompareResult, ImportanceChange, ScoreChange
+from interpret_core.methods.compare.result import CompareResult
+from interpret_core.methods.compare.schemas import GapChange, ImportanceChange, ScoreChange
 from interpret_core.methods.findings import FindingKind, Rules
+from interpret_core.methods.performance.outcomes import outcome_words
 from interpret_core.methods.spreads import largest_alike, size, spread
 from interpret_core.metrics.words import as_read, interval_as_read, metric_words
 from interpret_core.planning.results import Finding
+from interpret_core.planning.rule import DecisionRule, columns_of, entry_name
 from interpret_core.rounding import rounding
 
 RULES = Rules[CompareResult]("compare")
-# A change counts if it is at least this share of all importance, or of the largest effect.
+# A change counts if it is at least this share of all importance, of the largest effect, or of a
+# selection ratio.
 _MATERIAL = 0.05
 _RESHAPED = 0.25
 _ROUNDING = 1e-12
+# How often `fairness_worse` may be a false alarm, over all columns and outcomes together.
+_CHANCE = 0.025
 
 
 def _direction(one: ScoreChange | ImportanceChange) -> int:
@@ -54,6 +60,48 @@ def _score(score: ScoreChange) -> Finding:
     if _direction(score) > 0:
         return SCORE_BETTER(f"The model is better by {numbers}")
     return SCORE_UNCLEAR(f"Neither model is clearly better by {numbers}")
+
+
+FAIRNESS_WORSE = FindingKind("fairness_worse", "warning", needs_parameter="protected")
+
+
+@RULES.finding(FAIRNESS_WORSE)
+def _fairness(result: CompareResult) -> Iterator[Finding]:
+    rule = DecisionRule.of(result.params)
+    for entry in rule.protected:
+        first = next(one for one in result.fairness if one.column == entry_name(entry))
+        sides = [first, *filter(None, [first.opposite])]
+        chance = _CHANCE / len(sides) / len(rule.protected)
+        if not (worse := [one for one in sides if _has_fallen(one, chance)]):
+            continue
+        clauses = "; and ".join(_fall_text(one, rule) for one in worse)
+        message = f"The model is less fair by {named([first.column])}: {clauses}."
+        if len(worse) < len(sides):
+            message += " This matters if that is the outcome that people want."
+        if result.flipped and result.flipped.is_at_likeliest:
+            message += (
+                " Each row counts as its likeliest class. Set 'threshold' if you decide otherwise."
+            )
+        yield FAIRNESS_WORSE(message, map(str, columns_of(entry)))
+
+
+def _has_fallen(one: GapChange, chance: float) -> bool:
+    if one.change is None or one.against is None or one.p_value is None:
+        return False
+    is_large = -one.change > _MATERIAL * one.against
+    return one.measure.endswith("ratio") and is_large and one.p_value < chance
+
+
+def _fall_text(one: GapChange, rule: DecisionRule) -> str:
+    is_share = one.measure == "selection_ratio"
+    what = f"share {outcome_words(rule, one.outcome)}" if is_share else "mean prediction"
+    low, *_, high = sorted(one.groups, key=lambda level: one.groups[level][0])
+    rates = [(percent if is_share else number)(one.groups[level][0]) for level in (low, high)]
+    return (
+        f"the {what} is {rates[0]} for {named([low])} and {rates[1]} for {named([high])}, a ratio "
+        f"of {one.model:.2f} against {one.against:.2f} (a change of {one.change:+.2f}, 95% "
+        f"interval {interval_text(one.ci, 3, [1])})"
+    )
 
 
 DECISIONS_FLIPPED = FindingKind("decisions_flipped", "info")

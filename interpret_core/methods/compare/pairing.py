@@ -10,7 +10,7 @@ import numpy as np
 from interpret_core.data.grids import count_nearest, curve_points
 from interpret_core.data.rows import Feature
 from interpret_core.engines.base import Change, Engine, Swap
-from interpret_core.methods.compare.result import Flips
+from interpret_core.methods.compare.schemas import Flips
 from interpret_core.methods.effects.distribution import distribution_of
 from interpret_core.methods.importance.shuffling import Tally, draw_shuffles
 from interpret_core.metrics import Scores

@@ -8,6 +8,7 @@ import pandas as pd
 
 from interpret_core.data.rows import Feature
 from interpret_core.errors import InputError, listing
+from interpret_core.methods.compare.fairness import fairness_changes, group_flips
 from interpret_core.methods.compare.findings import RULES
 from interpret_core.methods.compare.pairing import (
     Side,
@@ -16,19 +17,23 @@ from interpret_core.methods.compare.pairing import (
     flips,
     importance_changes,
 )
-from interpret_core.methods.compare.result import CompareParams, CompareResult, Flips, ScoreChange
+from interpret_core.methods.compare.result import CompareResult
+from interpret_core.methods.compare.schemas import CompareParams, Flips, GroupFlips, ScoreChange
 from interpret_core.methods.findings import NO_SCORES
+from interpret_core.methods.performance.groups import groups_of, resolve_groups, wanted_outcome
 from interpret_core.methods.summary import column_roles, drawn_outputs
 from interpret_core.metrics.own_losses import how_to_give, metric_advice, own_values
 from interpret_core.models.info import ModelInfo
 from interpret_core.notices import Notice
 from interpret_core.planning.cutoffs import check_threshold
+from interpret_core.planning.decider import Decider
 from interpret_core.planning.diagnostics import fit_notices
 from interpret_core.planning.functions import Arguments, Method, as_function
 from interpret_core.planning.intervals import score_interval
 from interpret_core.planning.labelled import every_row, labelling_notices
 from interpret_core.planning.plan import Done, Outcome, Plan
 from interpret_core.planning.results import Role
+from interpret_core.planning.rule import DecisionRule
 from interpret_core.planning.scope import ABOUT, Scope, about
 from interpret_core.planning.scoring import Scoring, metric_names
 from interpret_core.planning.study import Study
@@ -36,7 +41,7 @@ from interpret_core.types import Estimator
 
 
 class Compare(Plan[CompareParams, CompareResult]):
-    """How a model differs from another: in score, decisions, importances and curves."""
+    """How a model differs from another: in score, decisions, fairness, importances and curves."""
 
     models = ("model", "against")
     needs_target = True
@@ -84,11 +89,11 @@ class Compare(Plan[CompareParams, CompareResult]):
 
         def metrics_for(one: Scope) -> list[str] | None:
             drawn_outputs(params, one)
-            check_threshold(params.threshold, params.positive_class, one)
             return metric_names(metrics, params, one) if metrics else None
 
         resolved = metrics_for(scope)
         with about("against"):
+            check_threshold(params.threshold, params.positive_class, other)
             metrics_for(other)
         names = list(_feature_names(scope, other).values())
         both = scope.info.model_copy(update={"features": names, "n_features": len(names)})
@@ -97,11 +102,12 @@ class Compare(Plan[CompareParams, CompareResult]):
             "metrics": resolved,
             "features": either.named(params.features),
             "categorical": either.named(params.categorical),
-        }
+        } | resolve_groups(DecisionRule.of(params), scope)
 
     def units(self, done: Done) -> list[str]:
         kinds = ["importance"] * bool(self.params.metrics) + ["effect"] * bool(self._new.outputs)
-        return [f"{kind} {number}" for kind in kinds for number in range(len(self._columns))]
+        counts = {"fairness": len(self.params.protected)} | dict.fromkeys(kinds, len(self._columns))
+        return [f"{kind} {number}" for kind, count in counts.items() for number in range(count)]
 
     def alike(self, unit: str, done: Done) -> tuple[str, int]:
         kind = unit.split()[0]
@@ -109,6 +115,8 @@ class Compare(Plan[CompareParams, CompareResult]):
 
     def compute(self, unit: str) -> Outcome:
         kind, number = unit.split()
+        if kind == "fairness":
+            return self._fairness(int(number))
         column, params, (new, old) = self._columns[int(number)], self.params, self._sides
         name = self._names[column]
         if kind == "importance":
@@ -128,13 +136,19 @@ class Compare(Plan[CompareParams, CompareResult]):
         skipped = [
             Notice(code="feature_skipped", **o["skipped"]) for o in outcomes if "skipped" in o
         ]
+        flipped = self._flips
+        groups = [GroupFlips(**one) for outcome in outcomes for one in outcome.get("flips", ())]
+        if flipped and self._decider and groups:
+            wanted = self._decider.outcomes[wanted_outcome(self._decider)]
+            flipped = flipped.model_copy(update={"outcome": wanted, "groups": groups})
         draft = self.result(
             ", ".join(dict.fromkeys([new.engine.name, old.engine.name])),
             [*self._notices(), *skipped],
             engine_fallback=new.study.engine_fallback or old.study.engine_fallback,
             findings=[],
             scores=list(self._scores()),
-            flipped=self._flips,
+            flipped=flipped,
+            fairness=[one for outcome in outcomes for one in outcome.get("fairness", ())],
             added=[name for column, name in self._names.items() if column not in old.positions],
             removed=[name for column, name in self._names.items() if column not in new.positions],
             importances=sorted(importances, key=lambda one: new.metrics.index(one["metric"])),
@@ -161,6 +175,20 @@ class Compare(Plan[CompareParams, CompareResult]):
             both.append(Scoring(every_row(old.study, params), (), threshold=params.threshold))
             _ = both[1].unchanged
         return both
+
+    @cached_property
+    def _decider(self) -> Decider | None:
+        return Decider.of(self.params, self.scope.info)
+
+    def _fairness(self, place: int) -> Outcome:
+        (new, old), decider = self._everyone, self._decider
+        groups = groups_of(self.params.protected[place], new.study)
+        changes = fairness_changes(groups, new, old, decider, self.params.seed)
+        flipped = group_flips(groups, new, old, decider) if decider else ()
+        return {
+            "fairness": [one.model_dump(mode="json") for one in changes],
+            "flips": [one.model_dump(mode="json") for one in flipped],
+        }
 
     @cached_property
     def _flips(self) -> Flips | None:

@@ -1,6 +1,7 @@
-"""What a comparison takes, gives and shows. Every `change` is `model` minus `against`."""
+"""What a comparison gives and shows. Every `change` is `model` minus `against`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -9,110 +10,32 @@ from pydantic import Field
 
 from interpret_core.display.charts.bars import Bar, bar_chart
 from interpret_core.display.charts.lines import Curves, Line
-from interpret_core.display.numbers import column_text, interval_text, number, percent
-from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
-from interpret_core.display.text import shorten
-from interpret_core.methods.effects.distribution import Distribution
+from interpret_core.display.numbers import column_text, interval_text, percent
+from interpret_core.display.sections import MOST_BARS, Opening, Section, Table, left_out
+from interpret_core.display.text import told_apart
+from interpret_core.methods.compare.fairness_sections import fairness_section, group_section
+from interpret_core.methods.compare.schemas import (
+    CompareParams,
+    EffectChange,
+    FairnessChange,
+    Flips,
+    GapChange,
+    ImportanceChange,
+    ScoreChange,
+)
 from interpret_core.methods.effects.effect import feature_chart
+from interpret_core.methods.performance.outcomes import NOT_MEASURED
 from interpret_core.methods.spreads import spread
-from interpret_core.methods.summary import Summary, SummaryParams, bounds
+from interpret_core.methods.summary import Summary, bounds
 from interpret_core.metrics.words import as_read, interval_as_read, is_loss, metric_words, worsening
-from interpret_core.planning.cutoffs import Cutoff
-from interpret_core.planning.results import Scale, Schema, scale_title, tidy
+from interpret_core.planning.results import Scale, scale_title, tidy
+from interpret_core.planning.rule import DecisionRule, entry_name
+from interpret_core.planning.scope import ABOUT
 from interpret_core.types import Label
 
 _NUMBERS = ["model", "against", "change", "low", "high"]
 _MOST_CURVES = 9
-
-
-class CompareParams(SummaryParams):
-    grid_size: int = Field(default=20, ge=2)
-    """The most points for the curve of a numeric feature."""
-    threshold: float | None = None
-    """Both models select a row if its probability of `positive_class`, or a regressor's
-    prediction, is at least this. Without it, each classifier's own labels count."""
-
-
-class ScoreChange(Schema):
-    metric: str
-    model: float
-    against: float
-    change: float
-    """`model` minus `against`. Above zero, `model` is better."""
-    ci: tuple[float, float] | None
-    """A 95% interval for `change`, paired by row."""
-
-
-class ImportanceChange(Schema):
-    feature: str
-    metric: str
-    model: float
-    """The importance in `model`, which is 0 if it does not take the feature."""
-    against: float
-    change: float
-    ci: tuple[float, float] | None
-    """A 95% interval for `change`, paired by row and by shuffle."""
-
-
-class EffectChange(Schema):
-    """Partial dependence on one grid. It is flat for a model that does not take the feature."""
-
-    feature: str
-    output: Label | None
-    grid: list[Label]
-    categorical: bool
-    counts: list[int]
-    """How many rows lie nearest to each grid point."""
-    distribution: Distribution | None = None
-    model: list[float]
-    against: list[float]
-    change: list[float]
-    ci: list[tuple[float, float]]
-    """A 95% interval for `change` at each point, paired by row."""
-
-
-class Flips(Schema):
-    """The rows that the two models decide differently."""
-
-    rows: int
-    """How many rows are decided differently."""
-    n_rows: int | None = None
-    """How many rows were looked at, including those that have no target."""
-    share: float
-    """The share of the rows, or of their weight, that is decided differently."""
-    ci: tuple[float, float]
-    """Wilson's 95% interval for `share`."""
-    cutoff: Cutoff | None = None
-    """How `model` decided."""
-    against_cutoff: Cutoff | None = None
-    """How `against` decided."""
-
-    @property
-    def is_at_likeliest(self) -> bool:
-        """Whether either model gave each row its likeliest class, for lack of a stated cut-off."""
-        return any(one and one.basis == "likeliest" for one in (self.cutoff, self.against_cutoff))
-
-    def rule_text(self, positive: Label | None) -> str:
-        """Say at which cut-off the flips were counted. A stored result may not know."""
-        if not (self.cutoff and self.against_cutoff):
-            return ""
-        what = "prediction" if positive is None else f"probability of {positive!r}"
-        if self.cutoff.basis == "threshold":
-            return f"This is counted at a {what} of {self.cutoff.threshold:g}."
-        ours, theirs = (_own_rule(one, what) for one in (self.cutoff, self.against_cutoff))
-        rules = ours if ours == theirs else f"{ours} for the model, and {theirs} for 'against'"
-        text = f"This is counted with each model's own labels: on these rows, {rules}."
-        if self.is_at_likeliest:
-            text += " Set 'threshold' if you decide at another cut-off."
-        return text
-
-
-def _own_rule(cutoff: Cutoff, what: str) -> str:
-    if cutoff.threshold is None:
-        return "the likeliest class" if cutoff.basis == "likeliest" else "no cut-off that is known"
-    if cutoff.basis == "likeliest":
-        return f"a cut-off of 0.5 in the {what}"
-    return f"a cut-off of about {number(cutoff.threshold)} in the {what}"
+_LONGEST_NAME, _LONGEST_IN_LEGEND = 60, 22
 
 
 class CompareResult(Summary):
@@ -125,6 +48,8 @@ class CompareResult(Summary):
     """Each metric for both models. It is empty if no metric is named and none suits both."""
     flipped: Flips | None
     """Where the two models decide differently. It is null for regressors without a `threshold`."""
+    fairness: list[FairnessChange] = Field(default_factory=list)
+    """Each measure of fairness under both models, for each entry of `protected`."""
     added: list[str]
     """Features that only `model` takes."""
     removed: list[str]
@@ -142,6 +67,16 @@ class CompareResult(Summary):
         ]
         if flipped := self.flipped:
             rows.append({"part": "flipped", "change": flipped.share} | bounds(flipped.ci))
+            rows += [
+                {"part": "flipped_groups", "feature": one.column, "at": one.level}
+                | {"output": flipped.outcome, "metric": name, "change": getattr(one, name)}
+                for one in flipped.groups
+                for name in ("share", "gained", "lost")
+            ]
+        for entry in self.fairness:
+            rows += _fairness_rows(entry, entry.measure)
+            if entry.opposite:
+                rows += _fairness_rows(entry.opposite, f"opposite_{entry.measure}")
         for one in self.effects:
             points = zip(one.grid, one.model, one.against, one.change, one.ci, strict=True)
             rows += [
@@ -152,20 +87,66 @@ class CompareResult(Summary):
         return tidy(rows, ["part", "feature", "at", "output", "metric"], _NUMBERS)
 
     def sections(self) -> Iterator[Section]:
-        names = [self._origin.get(role, role) for role in ("Model", "Against")]
-        header = [*(shorten(name, 40) for name in names), "Change", "95% interval"]
+        header = [*self._names(_LONGEST_NAME), "Change", "95% interval"]
         if self.scores:
             rows = [_score_row(one) for one in self.scores]
             note = (
-                "Both models were scored on the same rows. The change is the first minus the "
-                "second, and its interval is paired by row."
+                f"Both models were scored on the same rows. The change is {header[0]} minus "
+                f"{header[1]}, and its interval is paired by row."
             )
             yield Section("Score", note, table=Table(["Metric", *header], rows))
             yield _importance_section(self.importances, self.scores[0].metric, header)
         if self.flipped:
             yield _flip_section(self.flipped, self.params.positive_class)
+        if not self.params.protected:
+            yield NOT_MEASURED
+        for column in map(entry_name, self.params.protected):
+            changes = [one for one in self.fairness if one.column == column]
+            flips = (
+                [one for one in self.flipped.groups if one.column == column] if self.flipped else []
+            )
+            yield fairness_section(changes, header)
+            yield group_section(changes[0], flips, DecisionRule.of(self.params), header)
         if self.scale and self.effects:
-            yield _effect_section(self.effects, self.scale, names)
+            yield _effect_section(self.effects, self.scale, self._names(_LONGEST_IN_LEGEND))
+
+    def opening(self) -> Opening:
+        """A page knows the models' names, which the result's own sentences do not."""
+        plain = super().opening()
+        if not (self._origin.get("Model") and self._origin.get("Against")):
+            return plain
+        ours, theirs = self._names(_LONGEST_NAME)
+        openings = {
+            "The model is worse ": f"{ours} is worse than {theirs} ",
+            "The model is better ": f"{ours} is better than {theirs} ",
+            "The model is less fair ": f"{ours} is less fair than {theirs} ",
+            "The model ": f"{ours} ",
+            "Neither model ": f"Neither {ours} nor {theirs} ",
+            ABOUT["against"]: f"For {theirs}: ",
+        }
+
+        def with_names(text: str) -> str:
+            start = next((one for one in openings if text.startswith(one)), "")
+            return openings.get(start, "") + text.removeprefix(start)
+
+        findings = [(severity, with_names(text)) for severity, text in plain.findings]
+        return replace(plain, findings=findings, warnings=list(map(with_names, plain.warnings)))
+
+    def _names(self, most: int) -> list[str]:
+        roles = ("Model", "Against")
+        names = [self._origin.get(role) or role for role in roles]
+        if names[0] == names[1]:
+            names = [f"{role}: {names[0]}" for role in roles]
+        return told_apart(names, most)
+
+
+def _fairness_rows(one: GapChange, metric: str) -> list[dict[str, object]]:
+    about = {"part": "fairness", "feature": one.column, "output": one.outcome, "metric": metric}
+    rate = metric.replace("selection", "selection_rate").rpartition("_")[0]
+    return [dict(one) | about | bounds(one.ci)] + [
+        about | {"at": level, "metric": rate, "model": new, "against": old, "change": new - old}
+        for level, (new, old) in one.groups.items()
+    ]
 
 
 def _flip_section(flips: Flips, positive: Label | None) -> Section:
@@ -199,7 +180,7 @@ def _importance_section(
         "Importance",
         f"{worsening(metric)} when a feature is shuffled, with the same shuffles for both models."
         + left_out(len(shown), len(own), "largest changes"),
-        [bar_chart("Change in importance", f"{header[0]} minus {header[1]}", bars)],
+        [bar_chart("Change in importance", "Change", bars, [f"{header[0]} minus {header[1]}"])],
         Table(["Feature", *header], rows),
     )
 

@@ -1,13 +1,21 @@
 """What `drift` gives. Every change is the dataset's number minus the reference's."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 from pydantic import Field
 
 from interpret_core.display.sections import Section
-from interpret_core.methods.drift.schemas import DriftParams, FeatureDrift, MeanDrift, ScoreDrift
+from interpret_core.display.text import shorten
+from interpret_core.methods.drift.period_sections import period_section
+from interpret_core.methods.drift.schemas import (
+    DriftParams,
+    FeatureDrift,
+    MeanDrift,
+    Period,
+    ScoreDrift,
+)
 from interpret_core.methods.drift.sections import (
     change_section,
     score_section,
@@ -45,6 +53,11 @@ class DriftResult(Result):
     """The mean prediction or probability of each other class or target. The list is empty for two
     classes or one target."""
     features: list[FeatureDrift]
+    periods: list[Period] = Field(default_factory=list)
+    """With `by`, each period that has rows, from the earliest on."""
+    reference_period: Label | None = None
+    """The first period, if it stands in for a reference. The other fields, except `periods`, then
+    hold all the other rows against it."""
 
     def to_frame(self) -> pd.DataFrame:
         rows = [dict(one, part="scores") | bounds(one.ci) for one in self.scores]
@@ -54,9 +67,23 @@ class DriftResult(Result):
             for one in getattr(self, part)
         ]
         rows += [dict(one, part="features") for one in self.features]
-        return tidy(rows, ["part", "metric", "scale", "output", "feature"], _NUMBERS)
+        for period in self.periods:
+            rows += [row | {"period": period.period} for row in self._period_rows(period)]
+        labels = ["part", "metric", "scale", "output", "feature", *["period"] * bool(self.periods)]
+        return tidy(rows, labels, _NUMBERS)
+
+    def _period_rows(self, own: Period) -> Iterator[dict[str, Any]]:
+        for name in ("rows", "labelled_rows"):
+            yield {"part": "periods", "metric": name, "dataset": getattr(own, name)}
+        for mean in self.means[:1]:
+            numbers = {"dataset": own.mean, "change": (own.mean or 0) - mean.reference}
+            yield dict(mean, part="periods.means") | numbers | bounds(own.mean_ci)
+        yield from (dict(one, part="periods.scores") | bounds(one.ci) for one in own.scores)
+        yield from (dict(one, part="periods.features") for one in own.features)
 
     def sections(self) -> Iterator[Section]:
+        if self.periods:
+            yield period_section(self.periods, self.means[:1], self.reference_period)
         if self.scores:
             yield score_section(self.scores)
         if self.means:
@@ -64,4 +91,5 @@ class DriftResult(Result):
         yield from shift_sections(self.features)
 
     def _subject(self) -> list[str]:
-        return [*super()._subject(), f"Reference: {self.n_reference_rows:,} rows"]
+        which = "" if self.reference_period is None else f" of {shorten(self.reference_period, 40)}"
+        return [*super()._subject(), f"Reference: {self.n_reference_rows:,} rows{which}"]

@@ -93,6 +93,20 @@ def score_drifts(
         )
 
 
+def period_scores(
+    study: Study, metrics: Sequence[str], threshold: float | None
+) -> Iterator[ScoreDrift]:
+    """A metric may be undefined in one period, as AUC is where all rows have one class."""
+    for metric in metrics:
+        try:
+            yield from score_drifts(study, [metric], threshold)
+        except InputError as error:
+            if error.code != "undefined_metric":
+                raise
+            nothing = dict.fromkeys(["dataset", "reference", "change", "ci", "constant"])
+            yield ScoreDrift(metric=metric, **nothing)
+
+
 def _like_for_like(*studies: Study) -> list[Floats] | None:
     """Factors for the weights of each table's rows, if targets depend on predictions in either.
 

@@ -13,6 +13,8 @@ from interpret_core.methods.drift.same_values import without_rounding
 from interpret_core.methods.drift.significance import p_value
 from interpret_core.types import Array, Floats, Indices, Mask, as_point, as_points
 
+# A population stability index under this is small.
+LARGE_PSI = 0.1
 # The share that stands in for a smaller one, whose logarithm would swamp the rest.
 _LEAST_SHARE = 1e-4
 _MOST_BINS = 16

@@ -165,11 +165,11 @@ def test_rows_without_a_target_count_as_selected_and_one_class_has_no_ranking():
 
 
 def test_a_report_follows_the_whole_rule_and_marks_its_cut_off():
-    rule = {"protected": [["sex", "age"]], "favourable": 0, "threshold": 0.1}
+    rule = {"protected": [["sex", "age"]], "favourable": 0, "threshold": 0.3}
     result = core.report(BOOSTED, ROWS, Y, top=0, n_repeats=1, **rule)
     assert result.performance.fairness[0].outcome == 0
     for chart in section(result, "Ranking").charts:
-        assert "Dot: the cut-off 0.1 (stated)" in chart["title"]["subtitle"]
+        assert "Dot: the cut-off 0.3 (stated)" in chart["title"]["subtitle"]
     stored = type(result).model_validate_json(result.model_dump_json())
     assert list(stored.performance.sections()) == list(result.performance.sections())
     parts = {"performance.ranking", "performance.thresholds", "performance.contributions"}
