@@ -105,7 +105,7 @@ class Result(Schema):
         return page(
             self._title or self.method.replace("_", " ").capitalize(),
             subtitles,
-            self.opening(),
+            named.opening(),
             list(named.sections()),
             {**origin, **self._provenance()},
         )
