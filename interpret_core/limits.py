@@ -5,6 +5,17 @@ from dataclasses import dataclass
 from interpret_core.errors import InputError
 
 _BYTES_PER_CELL = 8
+# Names are repeated in records, messages and every row of a result.
+MOST_NAME_CHARACTERS = 4096
+
+
+def check_name(name: str, what: str) -> None:
+    if len(name) > MOST_NAME_CHARACTERS:
+        raise InputError(
+            "limit_exceeded",
+            f"{what} that starts with {name[:40]!r} has {len(name):,} characters, and may have "
+            f"{MOST_NAME_CHARACTERS:,}. Shorten it.",
+        )
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ _GROUPS = {
     "api": "api",
     "keyed": "keyed",
     "service": "service",
+    "shared": "neighbours",
     "world": "registries",
 }
 

@@ -5,13 +5,14 @@ import json
 import re
 from contextlib import suppress
 from itertools import chain
+from json import scanner
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import json as arrow_json
 
-from interpret_core.errors import listing
+from interpret_core.errors import InputError, listing
 from interpret_core.limits import Limits
 from interpret_core.tables.schema import Reading, ambiguous, quoted, unreadable
 
@@ -23,7 +24,11 @@ _FLAT_RECORD = re.compile(rb'[\s\[,]*+(\{(?:[^"{}]++|"(?:[^"\\]++|\\.)*+")*+\})'
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _DEPTH_STEPS = bytes.maketrans(b'[{]}"', b"\x01\x01\xff\xff\x00")
 _MLFLOW_KEYS = ("dataframe_split", "dataframe_records", "instances", "inputs")
-_BYTES_PER_VALUE = 32  # As a Python object in a list.
+# As a Python object in a list, and what a string takes besides.
+_BYTES_PER_VALUE, _BYTES_PER_STRING = 32, 64
+# The compiled parser holds the GIL for about 50 ms over so many strings, nulls and booleans.
+_MOST_WORDS_AT_ONCE = 2**20
+_PLAIN_ITEM = re.compile(rb"\s*\[\s*[^\s\[\]{]")
 _MIB = 1024**2
 
 
@@ -39,10 +44,13 @@ def read_json(text: bytes, limits: Limits, reading: Reading) -> pa.Table:
     reading.format = "jsonl" if is_lines else "json"
     rows = top if is_lines else second if is_array else third
     limits.check_shape(rows, 0)
+    if is_array and _PLAIN_ITEM.match(text):
+        raise _not_a_record(1)
     if is_lines or is_array:
         with suppress(ValueError, OverflowError, pa.ArrowException):
             return _read_regular(text, rows, is_array, limits)
-    limits.check_bytes(text.count(b",") * _BYTES_PER_VALUE)
+    n_strings = text.count(b'"') // 2 - text.count(b'":')
+    limits.check_bytes(text.count(b",") * _BYTES_PER_VALUE + n_strings * _BYTES_PER_STRING)
     if not is_lines:
         return _from_document(_parse(text), limits, reading)
     lines = enumerate(io.BytesIO(text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")), start=1)
@@ -99,10 +107,21 @@ def _read_regular(text: bytes, rows: int, is_array: bool, limits: Limits) -> pa.
 
 def _parse(text: bytes, first_line: int = 1) -> Any:
     try:
-        return _DECODER.decode(text.decode())
+        return (_YIELDING_DECODER if _has_many_words(text) else _DECODER).decode(text.decode())
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"
         raise unreadable(f"The JSON is invalid at {place}: {error.msg}. Mend it there.") from error
+
+
+def _has_many_words(text: bytes) -> bool:
+    if len(text) < _MOST_WORDS_AT_ONCE:
+        return False
+    n_words = text.count(b'"') // 2 - text.count(b'":')
+    return n_words + sum(map(text.count, (b"null", b"true", b"false"))) > _MOST_WORDS_AT_ONCE
+
+
+def _not_a_record(number: int) -> InputError:
+    return unreadable(f"Record {number} is not a JSON object. Write each row as one.")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -124,6 +143,9 @@ def _int(text: str) -> int:
 _DECODER = json.JSONDecoder(
     object_pairs_hook=_object, parse_float=_float, parse_int=_int, strict=False
 )
+# Strings, nulls and booleans have no hook, so the parser that is written in Python reads those.
+_YIELDING_DECODER: Any = json.JSONDecoder(object_pairs_hook=_object, strict=False)
+_YIELDING_DECODER.scan_once = scanner.py_make_scanner(_YIELDING_DECODER)  # type: ignore[attr-defined]
 
 
 def _from_document(document: Any, limits: Limits, reading: Reading) -> pa.Table:
@@ -160,7 +182,7 @@ def _from_document(document: Any, limits: Limits, reading: Reading) -> pa.Table:
 def _from_records(records: list[Any], limits: Limits) -> pa.Table:
     for number, record in enumerate(records, start=1):
         if not isinstance(record, dict):
-            raise unreadable(f"Record {number} is not a JSON object. Write each row as one.")
+            raise _not_a_record(number)
     records = [_flatten(record) for record in records]
     names = list(dict.fromkeys(chain.from_iterable(records)))
     limits.check_shape(len(records), len(names))

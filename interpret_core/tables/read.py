@@ -10,7 +10,7 @@ import chardet
 import pyarrow as pa
 
 from interpret_core.errors import InputError
-from interpret_core.limits import Limits
+from interpret_core.limits import Limits, check_name
 from interpret_core.tables.columnar import read_arrow, read_parquet
 from interpret_core.tables.columns import build_table
 from interpret_core.tables.delimited import line_at, read_delimited
@@ -75,6 +75,8 @@ def _read_cells(
         else:
             cells = read_delimited(text, options, limits, reading)
     limits.check_shape(cells.num_rows, cells.num_columns)
+    for name in cells.column_names:
+        check_name(name, "The column name")
     return list(zip(cells.column_names, cells.columns, strict=True))
 
 

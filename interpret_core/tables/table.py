@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BaseModel, JsonValue
 
@@ -24,6 +25,10 @@ _FORMAT_VERSION = 1
 _VERSION_KEY = b"paribus.format_version"
 _CONTENTS_KEY = b"paribus.contents"
 _ROWS_PER_GROUP = 131_072
+# A page is unpacked whole, and can end only after a batch of cells.
+_BATCH_CELLS, _BATCH_BYTES = 1024, 2**20
+# In JSON, besides a cell's name and text.
+_BYTES_PER_CELL = 24
 # A number in JSON cannot hold leading zeros, and loses digits beyond 15 in many programs.
 _CODE = re.compile(r"\s*(0\d+|\d{16,})\s*")
 
@@ -76,7 +81,7 @@ class Table:
     def _integers(self) -> set[str]:
         return {column.name for column in self.columns if column.type == "integer"}
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path | BinaryIO) -> None:
         contents = _Contents(
             columns=self.columns, spelt=list(self._spellings), reading=self.reading
         )
@@ -85,6 +90,7 @@ class Table:
         # Fields go by position, so that no name can collide or be taken for a nested path.
         stored = pa.table(arrays, names=[str(position) for position in range(len(arrays))])
         metadata = {_VERSION_KEY: str(_FORMAT_VERSION), _CONTENTS_KEY: contents.model_dump_json()}
+        longest = max(map(_longest_text, arrays))
         pq.write_table(
             stored.replace_schema_metadata(metadata),
             path,
@@ -92,6 +98,7 @@ class Table:
             compression="zstd",
             write_statistics=False,
             dictionary_pagesize_limit=64 * 1024,
+            write_batch_size=max(1, min(_BATCH_CELLS, _BATCH_BYTES // max(longest, 1))),
         )
 
     @classmethod
@@ -105,8 +112,10 @@ class Table:
         return cls(pd.DataFrame(series, copy=False), contents.columns, contents.reading, spellings)
 
 
-def preview(path: Path, limit: int, *, spellings: bool = False) -> list[dict[str, JsonValue]]:
-    """Return the first rows of a saved table as JSON values.
+def preview(
+    path: Path, limit: int, *, spellings: bool = False, most_bytes: float = math.inf
+) -> list[dict[str, JsonValue]]:
+    """Return the first rows of a saved table as JSON values, as far as `most_bytes` allows.
 
     With `spellings`, a cell is the file's own text wherever its value would lose that. A number
     stays a number, if `Table.number_spellings` leads back to its text.
@@ -114,8 +123,13 @@ def preview(path: Path, limit: int, *, spellings: bool = False) -> list[dict[str
     with _stored(path) as (file, contents):
         names = [column.name for column in contents.columns] + contents.spelt * spellings
         fields = [str(position) for position in range(len(names))]
-        batches = file.iter_batches(max(limit, 1), columns=fields, use_threads=False)
-        rows = list(islice(chain.from_iterable(b.to_pylist() for b in batches), max(limit, 0)))
+        rows, size = [], 0
+        each = sum(len(column.name.encode()) + _BYTES_PER_CELL for column in contents.columns)
+        # One row at a time, since a row's size is not known before it is read.
+        for row in islice(file.iter_batches(1, columns=fields, use_threads=False), max(limit, 0)):
+            if (size := size + each + row.nbytes) > most_bytes:
+                break
+            rows += row.to_pylist()
     cells = {
         column.name: [_json_value(row[key], column) for row in rows]
         for key, column in zip(fields, contents.columns, strict=False)
@@ -123,6 +137,13 @@ def preview(path: Path, limit: int, *, spellings: bool = False) -> list[dict[str
     for key, name in islice(zip(fields, names, strict=True), len(cells), None):
         cells[name] = list(_spelt(cells[name], [row[key] for row in rows]))
     return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+
+
+def _longest_text(values: pa.Array | pa.ChunkedArray) -> int:
+    if isinstance(values, pa.DictionaryArray):
+        values = values.dictionary
+    is_text = values.type in (pa.string(), pa.large_string())
+    return (pc.max(pc.binary_length(values)).as_py() or 0) if is_text else 0
 
 
 def _spelt(values: list[JsonValue], texts: list[str | None]) -> Iterator[JsonValue]:

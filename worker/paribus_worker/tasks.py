@@ -10,6 +10,7 @@ from functools import partial
 
 from paribus.config import logs
 from paribus.schemas.records import Fields, Model
+from paribus.store.room import require_small_record
 from paribus.store.work.jobs import Payload
 from paribus.store.work.queues import Queue
 from paribus_worker.context import Context
@@ -66,7 +67,7 @@ def _own(context: Context, fields: Fields, heartbeat: Heartbeat) -> None:
 def _help(context: Context, fields: Fields, heartbeat: Heartbeat) -> None:
     try:
         with loaded_job(context, fields, heartbeat) as job:
-            work_through(context, fields, job.start_plan(), heartbeat)
+            work_through(context, fields, job.start_plan(), job.output, heartbeat)
     except (Exception, Postponed) as error:  # The owner meets the same error, and reports it.
         facts = logs.fields(job_id=fields["id"])
         log.info("Stopped helping: %s", type(error).__name__, extra=facts)
@@ -74,7 +75,8 @@ def _help(context: Context, fields: Fields, heartbeat: Heartbeat) -> None:
 
 def _inspect(context: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[Payload, str | None]:
     opened = context.loader.opened(fields)
-    return Payload(opened.model.info.model_dump_json()), opened.execution
+    require_small_record(info := opened.model.info.model_dump_json())
+    return Payload(info), opened.execution
 
 
 def _compute(context: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[Payload, str | None]:
@@ -84,7 +86,7 @@ def _compute(context: Context, fields: Fields, heartbeat: Heartbeat) -> tuple[Pa
             heartbeat.hand_over_after(_QUICK_SECONDS)
         provenance: dict[str, object] = {**job.hashes}
         provenance |= {"prediction_checks": job.check_predictions()}
-        result = plan.combine(work_through(context, fields, plan, heartbeat))
+        result = plan.combine(work_through(context, fields, plan, job.output, heartbeat))
         job.output.store_rows(plan)
         provenance["warnings"] = [*result.warnings, *job.servers.notices()]
     return job.output.store(result.model_copy(update=provenance)), result.engine

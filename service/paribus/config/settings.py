@@ -41,6 +41,9 @@ class Settings(LaunchSettings):
     max_explanation_seconds: PositiveFloat = 30
     max_tenant_jobs: PositiveInt = 10_000
     max_tenant_bytes: PositiveInt = 100 * 1024**3
+    max_tenant_redis_bytes: PositiveInt = 256 * 1024**2
+    max_tenant_uploads: PositiveInt = 32
+    max_idle_seconds: PositiveFloat = 30
     max_upload_bytes: PositiveInt = 2 * 1024**3
     max_request_bytes: PositiveInt = 4 * 1024**2
     max_unpacked_bytes: PositiveInt = Limits.max_unpacked_bytes

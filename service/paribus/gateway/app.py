@@ -24,7 +24,7 @@ from paribus.gateway.http.access import ROLE_FIELD, Access, role_needed
 from paribus.gateway.http.errors import UNAUTHORIZED, install_handlers, problem_replies
 from paribus.gateway.http.metrics import Metrics
 from paribus.gateway.http.middleware import RequestMiddleware
-from paribus.gateway.limiters import Limiters
+from paribus.gateway.limiters import Limiters, UploadPlaces
 from paribus.gateway.mlflow.connection import MlflowConnection
 from paribus.gateway.routes import API_ROUTERS, health
 from paribus.gateway.routes.uploads import ImportRequest
@@ -106,6 +106,7 @@ async def _connect(settings: Settings) -> AsyncIterator[Services]:
             queues=Queues(settings.redis_url),
             endings=Endings(redis, settings.max_wait_seconds),
             explainers=Explainers(redis, settings),
+            upload_places=UploadPlaces(settings.max_tenant_uploads),
             limiters=Limiters(),
             access=Access(settings, records),
             renderer=Renderer(results),

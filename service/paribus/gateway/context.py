@@ -15,7 +15,7 @@ from paribus.config.settings import Settings
 from paribus.gateway.explainers import Explainers
 from paribus.gateway.http.access import Access
 from paribus.gateway.http.bodies import json_reply
-from paribus.gateway.limiters import Limiters
+from paribus.gateway.limiters import Limiters, UploadPlaces
 from paribus.gateway.mlflow.connection import MlflowConnection
 from paribus.gateway.waiting import Endings
 from paribus.gateway.web.rendering import Renderer
@@ -43,6 +43,7 @@ class Services:
     queues: Queues
     endings: Endings
     explainers: Explainers
+    upload_places: UploadPlaces
     limiters: Limiters
     access: Access
     renderer: Renderer

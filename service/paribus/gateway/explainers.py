@@ -13,15 +13,15 @@ from redis import RedisError
 from redis.asyncio import Redis
 
 from paribus.config.settings import Settings
-from paribus.schemas.explanations import ExplanationRequest, took_too_long
+from paribus.schemas.explanations import ExplanationRequest, client_gone, took_too_long
 from paribus.schemas.problems import Problem, Unavailable
 from paribus.schemas.waiting import SEPARATOR, no_worker
 from paribus.store.work import channels
 from paribus.store.work.channels import ANNOUNCE_SECONDS, SILENT_SECONDS, Announcement, Question
 from paribus.store.work.pools import joined
 
-# How long a request waits for an explainer to appear, and for one of those there are to be free.
-_ABSENT_SECONDS, _BUSY_SECONDS = 2.0, 10.0
+# How long a request waits for an explainer to appear.
+_ABSENT_SECONDS = 2.0
 
 
 @dataclass(eq=False)
@@ -30,6 +30,8 @@ class _Waiter:
     needs: frozenset[str]
     # Requests with the same subject prefer the same explainer, which then is warm for them.
     subject: str
+    # This is done once the client has gone.
+    gone: asyncio.Future[Any]
     explainer: str | None = None
     answer: tuple[bool, str] | None = None
     # Those that are still announced, but did not listen.
@@ -45,7 +47,11 @@ class _Waiter:
 
 
 class Explainers:
-    """An explainer gets one question at a time from each gateway. Tenants share them equally."""
+    """Hands questions to explainers, which share their time among the tenants that ask them.
+
+    An explainer gets one question of a tenant at a time. It cannot share while a model loads or
+    predicts, so where there are several tenants, none gets all the explainers.
+    """
 
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._redis: Any = redis
@@ -53,7 +59,11 @@ class Explainers:
         self._workers: dict[str, tuple[Announcement, float]] = {}
         self._waiting: list[_Waiter] = []
         self._asking: dict[str, _Waiter] = {}
-        self._busy: set[str] = set()
+        # Each explainer that has a question, with that question's tenant.
+        self._held: set[tuple[str, str]] = set()
+        # A file of keys may gain a tenant at any time.
+        self._has_keys_file = settings.keys_file is not None
+        self._tenants = {*settings.api_keys.values(), *settings.read_only_keys.values()}
         self._last_served = defaultdict[str, float](float)
 
     async def listen(self) -> None:
@@ -69,9 +79,17 @@ class Explainers:
             self._workers.clear()  # their answers may have been missed
             await asyncio.sleep(ANNOUNCE_SECONDS / 2)
 
-    async def ask(self, tenant: str, needs: frozenset[str], request: ExplanationRequest) -> str:
-        """Gives the result as JSON."""
-        waiter = _Waiter(tenant, needs, request.model + request.reference)
+    async def ask(
+        self,
+        tenant: str,
+        needs: frozenset[str],
+        request: ExplanationRequest,
+        gone: asyncio.Future[Any] | None = None,
+    ) -> str:
+        """Gives the result as JSON. The work stops once `gone` is done."""
+        waiter = _Waiter(tenant, needs, request.model + request.reference, gone or asyncio.Future())
+        waiter.gone.add_done_callback(lambda _: waiter.woken.set())
+        self._tenants.add(tenant)
         while waiter.answer is None:
             try:
                 await self._wait_for_explainer(waiter)
@@ -79,7 +97,7 @@ class Explainers:
             finally:
                 with suppress(ValueError):
                     self._waiting.remove(waiter)
-                self._busy.discard(waiter.explainer or "")
+                self._held.discard((waiter.explainer or "", tenant))
                 waiter.explainer = None
                 self._hand_out()
         is_problem, body = waiter.answer
@@ -96,17 +114,18 @@ class Explainers:
             if waited > _ABSENT_SECONDS and not self._able(waiter):
                 cause = no_worker(f"quick{SEPARATOR}{joined(waiter.needs)}")
                 raise Unavailable(f"{cause} It needs PARIBUS_EXPLAINERS above 0.")
-            if waited > _BUSY_SECONDS:
-                raise Unavailable(
-                    f"Every explainer was busy for {_BUSY_SECONDS:g} seconds. Try again shortly, "
-                    "or ask the operator to raise PARIBUS_EXPLAINERS.",
-                )
+            if waited > channels.BUSY_SECONDS:
+                raise channels.all_busy()
+            if waiter.gone.done():
+                raise client_gone()
             await waiter.pause()
 
     async def _put(self, waiter: _Waiter, request: ExplanationRequest) -> None:
         """Leaves the waiter without an answer if another explainer should be tried."""
         assert waiter.explainer
-        question = Question(id=secrets.token_hex(8), gateway=self._name, request=request)
+        question = Question(
+            id=secrets.token_hex(8), gateway=self._name, tenant=waiter.tenant, request=request
+        )
         self._asking[question.id], began = waiter, time.monotonic()
         try:
             address = channels.channel(self._redis, waiter.explainer)
@@ -116,6 +135,8 @@ class Explainers:
             while not waiter.answer and waiter.explainer in self._able(waiter):
                 if time.monotonic() - began > self._most_seconds + SILENT_SECONDS:
                     break
+                if waiter.gone.done():  # The explainer counts as held until it has stopped.
+                    await self._redis.publish(address, channels.withdrawal(question))
                 await waiter.pause()
         finally:
             del self._asking[question.id]
@@ -147,11 +168,19 @@ class Explainers:
         able = (news.explainers for news in live if news.serves >= waiter.needs)
         return set().union(*able) - waiter.deaf
 
+    def _open_to(self, waiter: _Waiter) -> set[str]:
+        """Name the explainers that may get this question: idle ones, if there are any."""
+        able = self._able(waiter)
+        others = {name for name in able if (name, waiter.tenant) not in self._held}
+        if len(others) == 1 < len(able) and (self._has_keys_file or len(self._tenants) > 1):
+            return set()
+        return others - {name for name, _ in self._held} or others
+
     def _hand_out(self) -> None:
-        while ready := [one for one in self._waiting if self._able(one) - self._busy]:
+        while ready := [one for one in self._waiting if self._open_to(one)]:
             waiter = min(ready, key=lambda one: self._last_served[one.tenant])
-            waiter.explainer = _preferred(waiter.subject, self._able(waiter) - self._busy)
-            self._busy.add(waiter.explainer)
+            waiter.explainer = _preferred(waiter.subject, self._open_to(waiter))
+            self._held.add((waiter.explainer, waiter.tenant))
             self._waiting.remove(waiter)
             self._last_served[waiter.tenant] = time.monotonic()
             waiter.woken.set()

@@ -1,13 +1,15 @@
 """Limits on the gateway's slow work, so that no kind of it and no tenant stalls another."""
 
-from collections import defaultdict
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
 from anyio import Semaphore, to_thread
+
+from interpret_core.errors import InputError
 
 T = TypeVar("T")
 
@@ -29,6 +31,28 @@ class Limiter:
             return await to_thread.run_sync(function, *arguments)
 
 
+class UploadPlaces:
+    """Refuses a tenant's uploads past `most` at once. Waiting would still hold their sockets."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._taken = most, Counter[str]()
+
+    @contextmanager
+    def take(self, tenant: str) -> Iterator[None]:
+        if self._taken[tenant] >= self._most:
+            raise InputError(
+                "too_many_uploads",
+                f"You are sending {self._most:,} uploads or large requests already, which is the "
+                "most allowed. Wait for one, or ask the operator to raise "
+                "PARIBUS_MAX_TENANT_UPLOADS.",
+            )
+        self._taken[tenant] += 1
+        try:
+            yield
+        finally:
+            self._taken[tenant] -= 1
+
+
 @dataclass(frozen=True)
 class Limiters:
     """Together they bound the gateway's memory, and leave threads for everything else."""
@@ -36,6 +60,7 @@ class Limiters:
     small_tables: Limiter = field(default_factory=partial(Limiter, 2))
     large_tables: Limiter = field(default_factory=partial(Limiter, 2))
     imports: Limiter = field(default_factory=partial(Limiter, 8))
+    previews: Limiter = field(default_factory=partial(Limiter, 2))
     small_results: Limiter = field(default_factory=partial(Limiter, 1))
     old_results: Limiter = field(default_factory=partial(Limiter, 1))
     # A download is admitted for one chunk at a time.

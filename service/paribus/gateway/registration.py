@@ -18,8 +18,8 @@ from paribus.gateway.mlflow.addresses import parse_uri, require_access
 from paribus.schemas.mlflow.folders import pack
 from paribus.schemas.records import Model, ModelSource
 from paribus.schemas.requests import EndpointRequest
-from paribus.store.blobs import require_room
 from paribus.store.records import KeyedRequest
+from paribus.store.room import SparingFile, require_room
 
 _SMALL_FILE_BYTES, _SMALL_BYTES = 2 * 2**20, 16 * 2**20
 
@@ -133,7 +133,8 @@ async def convert_table(
 
 def _convert(uploaded: Path, stored: Path, options: ReadOptions, limits: Limits) -> dict[str, Any]:
     table = read_table(uploaded, options, limits)
-    table.save(stored)
+    with SparingFile(stored) as file:
+        table.save(file)
     return {
         "n_rows": table.n_rows,
         "columns": [column.model_dump() for column in table.columns],

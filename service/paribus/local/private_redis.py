@@ -5,10 +5,15 @@ import logging
 import os
 import re
 import shlex
+import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
+
+from redis import Redis, RedisError
 
 from paribus.config.startup import StartError
 from paribus.local.supervisor import Supervisor
@@ -17,6 +22,7 @@ from paribus.store.checks import connection_fault
 log = logging.getLogger(__name__)
 
 _DAMAGED = re.compile(r"Bad file format|Unrecoverable error|Unknown command|RDB|AOF manifest|exist")
+_COMPACTION_SPARE_BYTES = 16 * 2**20
 _RESTORE = "Restore the data folder from a backup"
 
 
@@ -59,7 +65,25 @@ def start_redis(supervisor: Supervisor, program: str, folder: Path) -> str:
             "its last records are lost: stop now, and restore the data folder from a backup.",
             folder,
         )
+    supervisor.chores.append(_Compaction(url, folder).tend)
     return url
+
+
+class _Compaction:
+    """Lets Redis compact its log only while the disk has room for the copy that this writes."""
+
+    def __init__(self, url: str, folder: Path) -> None:
+        self._redis: Any = Redis.from_url(url, socket_timeout=1, retry=None)
+        self._folder, self._next = folder, 0.0
+
+    def tend(self) -> None:
+        if time.monotonic() < self._next:
+            return
+        with suppress(RedisError):
+            size = self._redis.info("memory")["used_memory"]
+            has_room = shutil.disk_usage(self._folder).free > size + _COMPACTION_SPARE_BYTES
+            self._redis.config_set("auto-aof-rewrite-percentage", 100 if has_room else 0)
+        self._next = time.monotonic() + 1
 
 
 def _lines(file: Path) -> list[str]:

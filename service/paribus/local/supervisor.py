@@ -57,6 +57,8 @@ class Supervisor(ExitStack):
     def __init__(self, pid_file: Path) -> None:
         super().__init__()
         self._pid_file, self._children = pid_file, list[_Child]()
+        # These are called many times a second while the children run.
+        self.chores: list[Callable[[], None]] = []
         self._stopping = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: self._stopping.set())
@@ -87,6 +89,8 @@ class Supervisor(ExitStack):
     def keep_running(self) -> None:
         while True:
             self._pause()
+            for chore in self.chores:
+                chore()
             for child in self._dead():
                 if time.monotonic() - child.started > _RESTART_SECONDS:
                     self._restart(child)

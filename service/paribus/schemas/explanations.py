@@ -55,3 +55,16 @@ def took_too_long(seconds: float) -> InputError:
         f"The explanation took more than {seconds:g} seconds (PARIBUS_MAX_EXPLANATION_SECONDS). "
         f"Send fewer rows, or lower 'background_rows'. A job has more time. {USE_A_JOB}",
     )
+
+
+def client_gone() -> InputError:
+    """Only the log and the metrics get to see it."""
+    return InputError("bad_request", "The client left before the explanation was ready.")
+
+
+def too_many_bytes(most: int) -> InputError:
+    return InputError(
+        "limit_exceeded",
+        f"The result would have more than {most:,} bytes, which is all that this route gives. Ask "
+        f"for fewer rows or 'outputs', or use a job. {USE_A_JOB}",
+    )

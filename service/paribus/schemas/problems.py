@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict
 
 from interpret_core.errors import InputError
+from interpret_core.limits import MOST_NAME_CHARACTERS
 
 TYPE_PREFIX = "urn:paribus:problem:"
 
@@ -17,6 +18,7 @@ _STATUS = {
     "not_found": 404,
     "unknown_alias": 404,
     "method_not_allowed": 405,
+    "request_timeout": 408,
     "result_not_ready": 409,
     "no_result": 409,
     "in_use": 409,
@@ -25,6 +27,7 @@ _STATUS = {
     "too_large": 413,
     "quota_exceeded": 413,
     "too_many_jobs": 429,
+    "too_many_uploads": 429,
     "internal_error": 500,
     "worker_lost": 500,
     "out_of_memory": 500,
@@ -95,7 +98,9 @@ class Problem(BaseModel):
 
 
 def _valid(text: str) -> str:
-    """Text that is quoted from a file need not be valid Unicode."""
+    """Text that is quoted from a file need be neither short nor valid Unicode."""
+    if len(text) > MOST_NAME_CHARACTERS:
+        text = f"{text[: MOST_NAME_CHARACTERS // 2]} … {text[-MOST_NAME_CHARACTERS // 2 :]}"
     return text.encode(errors="replace").decode()
 
 

@@ -70,7 +70,9 @@ R = TypeVar("R", bound=Record)
 
 class Page(BaseModel, Generic[R]):
     items: list[R]
-    next_cursor: str | None
+    next_cursor: str | None = Field(
+        description="Null on the last page. A page of large records may have fewer than `limit`."
+    )
 
 
 class Delivery(BaseModel):

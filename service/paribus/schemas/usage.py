@@ -26,5 +26,8 @@ class Usage(BaseModel):
     bytes: int
     """The bytes that your uploads, job requests and results take up."""
     max_bytes: int
+    redis_bytes: int
+    """The bytes that your records and small results take up in Redis."""
+    max_redis_bytes: int
     worker_seconds: dict[date, float]
     """For each day in UTC that had any, the time of all the processes that worked for you."""

@@ -14,12 +14,11 @@ from pathlib import Path
 
 from interpret_core.errors import InputError
 from paribus.schemas.records import Fields
+from paribus.store.room import require_room
 
 log = logging.getLogger(__name__)
 
 _ABANDONED_SECONDS = 24 * 3600
-# A private Redis shares the disk, and ends when it cannot write. Uploads leave it this much.
-_RESERVE_BYTES = 64 * 1024**2
 
 # The names of jobs' files start with this folder, the only one to which workers write.
 RESULTS = "results"
@@ -120,11 +119,6 @@ def blob_address(tenant: str, sha256: str) -> str:
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def require_room(path: Path) -> None:
-    if shutil.disk_usage(path).free < _RESERVE_BYTES:
-        raise OSError(errno.ENOSPC, "The disk is nearly full")
 
 
 def open_blobs(data_dir: Path, url: str | None) -> Blobs:

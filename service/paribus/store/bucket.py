@@ -12,6 +12,7 @@ from obstore.exceptions import BaseError, PermissionDeniedError, Unauthenticated
 from obstore.store import S3Store
 
 from paribus.store.blobs import Blobs, BlobsRefused, BlobsUnavailable
+from paribus.store.room import SparingFile
 
 if TYPE_CHECKING:
     from obstore import GetOptions, ObjectMeta
@@ -50,7 +51,7 @@ class BucketBlobs(Blobs):
     @contextmanager
     def local(self, blob: str) -> Iterator[Path]:
         with self.scratch() as folder:
-            with _reaching(), (folder / "blob").open("wb") as file:
+            with _reaching(), SparingFile(folder / "blob") as file:
                 file.writelines(read_chunks(self._store, self._store.head(blob)))
             yield folder / "blob"
 

@@ -16,6 +16,7 @@ from paribus.schemas.problems import Unavailable
 from paribus.schemas.records import ID_PREFIXES, Fields, Job, Page, Record, Subscription
 from paribus.store.actors import acting
 from paribus.store.connection import TIMEOUTS
+from paribus.store.room import require_room_for_redis, require_small_record
 from paribus.store.scripts import Scripts, as_fields, key, refusal
 from paribus.store.sieve import Sieve
 from paribus.store.statistics import Statistics
@@ -25,6 +26,8 @@ from paribus.store.work.queues import QUEUES, Queue
 R = TypeVar("R", bound=Record)
 
 _SCAN_SIZE = 200
+# A page ends with the record that takes it past this size.
+_PAGE_BYTES = 4 * 2**20
 _ROLES = ("model", "against", "dataset", "reference")
 _SHORTEST_KEY_SECONDS = 3600
 _EPOCH = date(1970, 1, 1)
@@ -53,7 +56,9 @@ _REFUSALS = {
     "changed_meanwhile": "The subscription has just been changed or deleted. Try again.",
     "limit_exceeded": "You have as many subscriptions as a tenant may. Delete some.",
     "quota_exceeded": "Your models, datasets and results may take {0.max_tenant_bytes:,} bytes in "
-    "all. Delete some, or ask the operator to raise PARIBUS_MAX_TENANT_BYTES.",
+    "all, and their records {0.max_tenant_redis_bytes:,} in Redis. GET /v1/usage shows which is "
+    "used up. Delete some, or ask the operator to raise PARIBUS_MAX_TENANT_BYTES or "
+    "PARIBUS_MAX_TENANT_REDIS_BYTES.",
 }
 
 
@@ -85,6 +90,10 @@ class RecordStore:
 
     async def change(self, script: str, **arguments: Any) -> Any:
         """Run a script, which does nothing if Redis gets to it after the caller has given up."""
+        require_small_record(arguments.get("record", ""))
+        if arguments.get("needs_room"):
+            require_room_for_redis(self._settings.data_dir)
+        arguments["max_redis_bytes"] = self._settings.max_tenant_redis_bytes
         seconds, microseconds = await self._redis.time()
         deadline = seconds * 1000 + microseconds // 1000 + _DEADLINE_MS
         most, actor = self._settings.max_tenant_bytes, acting.get()
@@ -138,12 +147,14 @@ class RecordStore:
         """List newest first. A cursor is a place in the order of creation, so no item repeats."""
         found: list[tuple[R, str]] = []
         scan = {"tenant": tenant, "kind": kind.kind} | (sieve or Sieve()).arguments
-        most = min(limit + 1, _SCAN_SIZE)
+        most, size = min(limit + 1, _SCAN_SIZE), 0
         while len(found) <= limit and cursor != "":
             cursor, entries = await self.run("scan", cursor=cursor, most=most, **scan)
             for place, flat in entries:
                 if len(found) <= limit and wanted(record := kind.from_fields(as_fields(flat))):
                     found.append((record, place))
+                    if (size := size + sum(map(len, flat))) > _PAGE_BYTES:
+                        limit = min(limit, len(found))
             most = _SCAN_SIZE
         next_cursor = found[limit - 1][1] if len(found) > limit else None
         return Page(items=[record for record, _ in found[:limit]], next_cursor=next_cursor)
@@ -237,13 +248,16 @@ class RecordStore:
         for kind in kinds:
             pipeline.zcard(key("list", tenant, kind))
         pipeline.scard(key("unfinished", tenant)).hget(key("counters", tenant), "bytes")
-        *counts, unfinished, size, worked = await pipeline.hgetall(key("worked", tenant)).execute()
+        pipeline.hget(key("counters", tenant), "redis_bytes").hgetall(key("worked", tenant))
+        *counts, unfinished, size, in_redis, worked = await pipeline.execute()
         days = {_EPOCH + timedelta(int(day)): int(ms) / 1000 for day, ms in worked.items()}
         return {f"{kind}s": count for kind, count in zip(kinds, counts, strict=True)} | {
             "unfinished_jobs": unfinished,
             "max_unfinished_jobs": self._settings.max_tenant_jobs,
             "bytes": size or 0,
             "max_bytes": self._settings.max_tenant_bytes,
+            "redis_bytes": in_redis or 0,
+            "max_redis_bytes": self._settings.max_tenant_redis_bytes,
             "worker_seconds": dict(sorted(days.items())),
         }
 

@@ -140,7 +140,7 @@ def test_a_disk_that_takes_no_more_gives_507_and_keeps_nothing(service, ann, how
 
 def test_uploads_leave_room_on_the_disk_for_redis(tmp_path, monkeypatch):
     (file := tmp_path / "file").write_text("x")
-    monkeypatch.setattr("paribus.store.blobs._RESERVE_BYTES", shutil.disk_usage(tmp_path).total + 1)
+    monkeypatch.setattr("paribus.store.room._RESERVE_BYTES", shutil.disk_usage(tmp_path).total + 1)
     with pytest.raises(OSError, match="nearly full") as caught:
         FolderBlobs(tmp_path).put("blob", file)
     assert caught.value.errno == errno.ENOSPC

@@ -1,13 +1,14 @@
 """From a request to its result, with what can be kept for the next."""
 
-import time
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from interpret_core.engines.base import Checkpoint
 from interpret_core.errors import InputError
 from interpret_core.methods.shapley.few_rows import RowExplainer
-from paribus.schemas.explanations import USE_A_JOB, ExplanationRequest, took_too_long
+from interpret_core.methods.shapley.result import ShapleyResult
+from paribus.schemas.explanations import ExplanationRequest, too_many_bytes
 from paribus.schemas.problems import Unavailable
 from paribus.schemas.records import Fields, Model
 from paribus_worker.context import Context
@@ -19,10 +20,8 @@ from paribus_worker.runtimes.endpoints.servers import Servers
 
 # Redis drops a subscriber for which 32 MB wait.
 _MOST_BYTES = 8 * 2**20
-
-
-class _Overdue(BaseException):
-    """This is no Exception, so that no handler of a model's errors takes it."""
+# With so few outputs, the texts of a result are a small multiple of those of its request.
+_FEW_OUTPUTS = 4
 
 
 class _Warm(NamedTuple):
@@ -32,14 +31,7 @@ class _Warm(NamedTuple):
     hashes: dict[str, str]
 
 
-def answer(context: Context, request: ExplanationRequest) -> str:
-    seconds = context.settings.max_explanation_seconds
-    deadline = time.monotonic() + seconds
-
-    def checkpoint() -> None:
-        if time.monotonic() > deadline:
-            raise _Overdue
-
+def answer(context: Context, request: ExplanationRequest, checkpoint: Checkpoint) -> str:
     subject = request.model_dump_json(exclude={"rows", "predictions"})
     try:
         tenant = (stored := _record(context, request.model))["tenant"]
@@ -53,19 +45,27 @@ def answer(context: Context, request: ExplanationRequest) -> str:
             checks = check_own_predictions(request, model, columns, rows)
             result = warm.explainer.explain(rows, checkpoint)
             warnings = [*result.warnings, *servers.notices()]
-    except _Overdue:
-        raise took_too_long(seconds) from None
     except Outage as outage:
         raise Unavailable(f"{outage.reason} Try again when it runs.") from None
+    if _fewest_bytes(result) > _MOST_BYTES:
+        raise too_many_bytes(_MOST_BYTES)
     added = {**warm.hashes, "warnings": warnings, "prediction_checks": checks}
     text = result.model_copy(update=added).model_dump_json()
     if len(text) > _MOST_BYTES:
-        raise InputError(
-            "limit_exceeded",
-            f"The result has {len(text):,} bytes, and this route gives {_MOST_BYTES:,}. Ask for "
-            f"fewer rows or 'outputs', or use a job. {USE_A_JOB}",
-        )
+        raise too_many_bytes(_MOST_BYTES)
     return text
+
+
+def _fewest_bytes(result: ShapleyResult) -> int:
+    """Bound the JSON from below, without building it. Each output repeats names and cells."""
+    n_outputs, n_rows = len(result.attributions), len(result.attributions[0].rows)
+    size = len("0.0,") * n_outputs * n_rows * len(result.features)
+    if n_outputs > _FEW_OUTPUTS:
+        for reasons in chain.from_iterable(one.reasons for one in result.attributions):
+            size += sum(len(one.feature) + len(str(one.value)) for one in reasons)
+            if size > _MOST_BYTES:
+                break
+    return size
 
 
 def _prepare(

@@ -1,29 +1,31 @@
-"""Where a job's result goes: an ordinary one to Redis, and a large one to the blob store."""
+"""Where a job's outcomes and result go: ordinary ones to Redis, and large ones to files."""
 
+import json
+import secrets
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pandas as pd
 
 from interpret_core import InputError, ReportResult, Result
-from interpret_core.planning.plan import Plan
+from interpret_core.planning.plan import Outcome, Plan
 from paribus.schemas.tidy_csv import with_safe_text
-from paribus.store.results.packing import FINDINGS, RESULT, ROWS, SMALL_BYTES, TABLE, pack
+from paribus.store.results.packing import FINDINGS, RESULT, ROWS, SMALL_BYTES, TABLE, pack, unpack
 from paribus.store.results.tables import write_table
 from paribus.store.work.jobs import Payload
 from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat
 
-_MOST_PACKED_BYTES = 128 * 1024
 # The scripts drop the files whose names start like this when the job ends.
 _UNIT = "unit "
+# Redis has `{_IN_FILE: name}` in place of an outcome that is in a file.
+_IN_FILE = "$file"
 
 
 class JobOutput:
     def __init__(self, context: Context, tenant: str, heartbeat: Heartbeat) -> None:
-        self._results, self._tenant = context.results, tenant
+        self._jobs, self._results, self._tenant = context.jobs, context.results, tenant
         self._assignment, self._checkpoint = heartbeat.assignment, heartbeat.checkpoint
         self._only_unit: pd.DataFrame | None = None
 
@@ -38,6 +40,31 @@ class JobOutput:
 
         plan.keep_rows = keep
 
+    def saved(self, outcomes: dict[str, Outcome]) -> dict[str, Outcome]:
+        """Return what Redis is to hold for these units."""
+        text = json.dumps(outcomes).encode()
+        if self._jobs.keeps_in_redis(self._tenant, len(text)):
+            return outcomes
+        name = _UNIT + secrets.token_hex(8)
+        self._add(name, lambda file: file.write(pack(text)))
+        return {unit: {_IN_FILE: name} for unit in outcomes}
+
+    def loaded(self, saved: dict[str, Outcome]) -> dict[str, Outcome]:
+        """Return the outcomes for what Redis holds. Those of a lost file are left out."""
+        names = {
+            unit: one[_IN_FILE]
+            for unit, one in saved.items()
+            if isinstance(one, dict) and one.keys() == {_IN_FILE}
+        }
+        found = {unit: one for unit, one in saved.items() if unit not in names}
+        for name in set(names.values()):
+            with (
+                suppress(InputError),
+                self._results.file(self._tenant, self._assignment.id, name) as file,
+            ):
+                found |= json.loads(unpack(file)) if file else {}
+        return {unit: found[unit] for unit in saved if unit in found}
+
     def store_rows(self, plan: Plan[Any, Any]) -> None:
         if plan.has_row_values:
             self._add_table(ROWS, plan.row_batches(self._kept_rows))
@@ -51,12 +78,13 @@ class JobOutput:
         if hasattr(result, "findings"):
             # The gate reads these in place of the whole result.
             findings = pack(result.model_dump_json(include={"findings", "scores"}).encode())
-            self._add(FINDINGS, lambda file: file.write_bytes(findings))
+            self._add(FINDINGS, lambda file: file.write(findings))
         packed = pack(text)
         # Reports add up, since a registry asks for one of every version.
-        is_large = is_large or len(packed) > _MOST_PACKED_BYTES or isinstance(result, ReportResult)
+        is_large = is_large or isinstance(result, ReportResult)
+        is_large = is_large or not self._jobs.keeps_in_redis(self._tenant, len(packed))
         if is_large:
-            self._add(RESULT, lambda file: file.write_bytes(packed))
+            self._add(RESULT, lambda file: file.write(packed))
         return Payload(b"" if is_large else packed, len(text))
 
     def _kept_rows(self, unit: str) -> pd.DataFrame | None:
@@ -77,6 +105,6 @@ class JobOutput:
 
         self._add(name, lambda file: write_table(file, while_wanted()))
 
-    def _add(self, name: str, write: Callable[[Path], object]) -> None:
+    def _add(self, name: str, write: Callable[[BinaryIO], object]) -> None:
         with self._results.new_file(self._tenant, self._assignment, name) as file:
             write(file)

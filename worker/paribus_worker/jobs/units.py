@@ -9,6 +9,7 @@ from paribus.schemas.records import Fields
 from paribus_worker.context import Context
 from paribus_worker.heartbeat import Heartbeat, Interrupted
 from paribus_worker.jobs.forecast import Forecast
+from paribus_worker.jobs.storing import JobOutput
 
 # Quick units are claimed several at a time, so that they can share work and trips to Redis.
 # A chunk may take a share of the time spent so far, within these bounds.
@@ -20,7 +21,7 @@ _FREE_START_SECONDS, _TURN_PER_START = 0.25, 5
 
 
 def work_through(
-    context: Context, fields: Fields, plan: Plan[Any, Any], heartbeat: Heartbeat
+    context: Context, fields: Fields, plan: Plan[Any, Any], output: JobOutput, heartbeat: Heartbeat
 ) -> dict[str, Outcome]:
     """Return all the outcomes, or raise `Interrupted` if this process's turn ends before that."""
     assignment, chunk, clock = heartbeat.assignment, 1, _Clock(heartbeat.began)
@@ -29,13 +30,16 @@ def work_through(
     while (pending := plan.pending(done)) or unsaved:
         # An owner computes something in every turn, so that its job always advances.
         may_give_way = clock.has_paid_for_start if clock.n_units else not assignment.is_owner
-        asked = (unsaved, pending, chunk, plan.total(done), may_give_way)
+        saved = heartbeat.persist(partial(output.saved, unsaved))
+        asked = (saved, pending, chunk, plan.total(done), may_give_way)
         reply = heartbeat.persist(partial(context.jobs.exchange, assignment, *asked))
         heartbeat.units, unsaved = reply.claimed if reply else (), {}
         if reply is None:
             raise Interrupted
         heartbeat.wants_help = reply.has_free_units and not context.quick_only
-        done |= reply.outcomes
+        done |= heartbeat.persist(partial(output.loaded, reply.outcomes))
+        if lost := [unit for unit in reply.outcomes if unit not in done]:
+            done |= plan.compute_all(lost)
         if reply.claimed:
             started = time.monotonic()
             unsaved = plan.compute_all(reply.claimed)

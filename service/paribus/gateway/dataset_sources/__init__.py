@@ -15,7 +15,7 @@ from paribus.config.settings import Settings
 from paribus.gateway.dataset_sources.disk import disk_parts
 from paribus.gateway.http.bodies import too_large
 from paribus.schemas.records import DatasetSource
-from paribus.store.blobs import require_room
+from paribus.store.room import require_room
 
 _URI = re.compile(r"(s3://[\w.-]+|file://)(/[^/\x00-\x1f]+)+")
 _CHUNK_BYTES = 8 * 1024**2

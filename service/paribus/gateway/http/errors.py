@@ -26,6 +26,7 @@ _HEADERS = {
     "unavailable": {"Retry-After": "1"},
     "registry_unavailable": {"Retry-After": "5"},
     "too_many_jobs": {"Retry-After": "5"},
+    "too_many_uploads": {"Retry-After": "1"},
     "unauthorized": {"WWW-Authenticate": "Bearer"},
 }
 _EXPECTED = (

@@ -2,7 +2,6 @@
 
 from typing import Annotated, Any
 
-from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field, Json, WithJsonSchema
 
@@ -19,6 +18,8 @@ from paribus.schemas.records import Dataset, DatasetSource, Page
 from paribus.schemas.requests import Strict, UploadPageQuery, UploadQuery
 
 router = APIRouter(prefix="/v1/datasets", tags=["Datasets"])
+
+_ROWS_BYTES = 4 * 2**20
 
 
 class DatasetQuery(ReadOptions, UploadQuery):
@@ -42,6 +43,9 @@ class RowsQuery(Strict):
 
 class Rows(BaseModel):
     rows: list[dict[str, Any]]
+    truncated: bool = Field(
+        default=False, description="Whether rows were left out to keep the reply within 4 MiB."
+    )
 
 
 @router.post(
@@ -62,7 +66,7 @@ async def create_dataset(
     Its format is told from its content, and `reading` says how it was read.
     """
     services = call.services
-    with services.blobs.scratch() as folder:
+    with services.upload_places.take(call.tenant), services.blobs.scratch() as folder:
         uploaded, stored = folder / "upload", folder / "table"
         name, labels, uri, options, choice = await uploads.receive(call, request, query, uploaded)
         if options:
@@ -116,9 +120,11 @@ async def get_rows(
 
     def read() -> Response:
         with call.services.blobs.checked(fields) as file:
-            return json_reply(Rows(rows=preview(file, query.limit, spellings=query.spellings)))
+            rows = preview(file, query.limit, spellings=query.spellings, most_bytes=_ROWS_BYTES)
+        n_wanted = min(query.limit, Dataset.from_fields(fields).n_rows)
+        return json_reply(Rows(rows=rows, truncated=len(rows) < n_wanted))
 
-    reply = await to_thread.run_sync(read)
+    reply = await call.services.limiters.previews.run(call.tenant, read)
     await call.services.records.audit(
         call.tenant, "dataset.rows_read", fields["id"], limit=query.limit
     )

@@ -1,8 +1,9 @@
 """/v1/explanations"""
 
+import asyncio
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Body, Request, Response
 
 from interpret_core import ShapleyResult
 from interpret_core.errors import InputError
@@ -28,6 +29,7 @@ from paribus.store.work.pools import needs_of
 
 class _Route(JsonRoute):
     if_too_large = f" A job takes any number of rows. {USE_A_JOB}"
+    field_of_rows = "rows"
 
 
 router = APIRouter(prefix="/v1/explanations", tags=["Explanations"], route_class=_Route)
@@ -44,12 +46,14 @@ _PROBLEMS = problem_replies(
     "", response_model=ShapleyResult, responses=_PROBLEMS, openapi_extra=needs("explainer")
 )
 async def explain_rows(
-    call: Call, request: Annotated[ExplanationRequest, Body(openapi_examples=EXPLANATION_REQUESTS)]
+    call: Call,
+    http: Request,
+    request: Annotated[ExplanationRequest, Body(openapi_examples=EXPLANATION_REQUESTS)],
 ) -> Response:
     """The Shapley values and reasons of a few rows, at once. Nothing is stored.
 
     It does not wait behind jobs. The first call for a model, reference and `params` prepares what
-    later ones reuse.
+    later ones reuse. The work stops if the client goes away.
     """
     services, tenant = call
     if len(request.rows) > (most := services.settings.max_explanation_rows):
@@ -68,7 +72,11 @@ async def explain_rows(
     params = await _with_rule(call, request, model, reference)
     ids = {"model": model.id, "reference": reference["id"]}
     by_id = request.model_copy(update={**ids, "params": params, "decision": None})
-    result = await services.explainers.ask(tenant, needs_of(model), by_id)
+    gone = asyncio.ensure_future(http.receive())
+    try:
+        result = await services.explainers.ask(tenant, needs_of(model), by_id, gone)
+    finally:
+        gone.cancel()
     return Response(result, media_type="application/json")
 
 

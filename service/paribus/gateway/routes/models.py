@@ -69,7 +69,7 @@ async def create_model(
 
     A model may also stay on its own server, at an `endpoint`. Jobs may name it at once.
     """
-    with call.services.blobs.scratch() as folder:
+    with call.services.upload_places.take(call.tenant), call.services.blobs.scratch() as folder:
         file, source, rule = folder / "upload", None, None
         name, labels, uri, options, choice = await uploads.receive(call, request, query, file)
         if choice:

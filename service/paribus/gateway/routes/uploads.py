@@ -24,7 +24,9 @@ from paribus.store.records import KeyedRequest
 CREATE_PROBLEMS = problem_replies(
     _403="The operator does not allow the `uri`, or the endpoint's host.",
     _404="There is nothing at the `uri`.",
+    _408="The body stopped coming.",
     _413="The file is too large, or the tenant's quota is used up.",
+    _429="The tenant has too many uploads in progress.",
     _507="The storage is full.",
 )
 NOT_FOUND = problem_replies(_404="There is none by that id or name.")

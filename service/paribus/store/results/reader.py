@@ -20,6 +20,7 @@ from paribus.store.results.packing import (
     blob_fields,
     new_blob,
 )
+from paribus.store.room import SparingFile, write_sparingly
 from paribus.store.scripts import Scripts, key
 
 
@@ -60,7 +61,7 @@ class ResultReader:
 
     async def keep(self, tenant: str, job: Job, name: str, packed: bytes) -> None:
         with self._blobs.scratch(for_results=True) as folder:
-            await to_thread.run_sync((file := folder / "file").write_bytes, packed)
+            await to_thread.run_sync(write_sparingly, file := folder / "file", packed)
             blob = await to_thread.run_sync(new_blob, tenant, file) | {"id": job.id}
             await self._run("reserve", **blob, hold=RESERVATION_MS)
             await to_thread.run_sync(self._blobs.put, blob["blob"], file)
@@ -71,7 +72,7 @@ class ResultReader:
         return bytes(await self._redis.execute_command(*command, **{NEVER_DECODE: True}))
 
     async def _copy(self, job: Job, path: Path) -> None:
-        with await to_thread.run_sync(path.open, "wb") as file:
+        with await to_thread.run_sync(SparingFile, path) as file:
             while chunk := await self._chunk(job, file.tell()):
                 await to_thread.run_sync(file.write, chunk)
         if not await self._redis.exists(key("result", job.id)):  # so the copy may be cut short

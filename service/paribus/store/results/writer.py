@@ -4,13 +4,14 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from redis import Redis
 
 from interpret_core.errors import InputError
 from paribus.store.blobs import Blobs
 from paribus.store.results.packing import RESERVATION_MS, blob_fields, new_blob
+from paribus.store.room import SparingFile
 from paribus.store.scripts import Scripts, key
 from paribus.store.work.jobs import Assignment
 
@@ -24,11 +25,12 @@ class ResultWriter:
         self._blobs = blobs
 
     @contextmanager
-    def new_file(self, tenant: str, assignment: Assignment, name: str) -> Iterator[Path]:
-        """Yields a path to write to. The job then has the file, unless the assignment is void."""
+    def new_file(self, tenant: str, assignment: Assignment, name: str) -> Iterator[BinaryIO]:
+        """Yields a file to write to. The job then has the file, unless the assignment is void."""
         try:
             with self._blobs.scratch(for_results=True) as folder:
-                yield (file := folder / "file")
+                with SparingFile(file := folder / "file") as opened:
+                    yield opened
                 blob = new_blob(tenant, file) | {"id": assignment.id}
                 self._run("reserve", **blob, hold=RESERVATION_MS)
                 self._blobs.put(blob["blob"], file)

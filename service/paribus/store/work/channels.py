@@ -8,11 +8,15 @@ from typing import Any
 from pydantic import BaseModel
 
 from paribus.schemas.explanations import ExplanationRequest
+from paribus.schemas.problems import Unavailable
 from paribus.store.scripts import key
 
 ANNOUNCE_SECONDS = 0.5
 # A subscription that has been silent for this long may have lost its server.
 SILENT_SECONDS = 5.0
+# How long a question may wait for an explainer to start on it.
+BUSY_SECONDS = 10.0
+WITHDRAWN = "withdrawn "
 
 
 class Announcement(BaseModel):
@@ -28,7 +32,20 @@ class Question(BaseModel):
 
     id: str
     gateway: str
+    tenant: str
     request: ExplanationRequest
+
+
+def withdrawal(question: Question) -> str:
+    """Spell the message that a question's client has gone. The question still gets an answer."""
+    return f"{WITHDRAWN}{question.id}"
+
+
+def all_busy() -> Unavailable:
+    return Unavailable(
+        f"Every explainer that you may use was busy for {BUSY_SECONDS:g} seconds. Try again "
+        "shortly, or ask the operator to raise PARIBUS_EXPLAINERS."
+    )
 
 
 def answer_message(question: Question, is_problem: bool, body: str) -> str:

@@ -14,6 +14,7 @@ from redis import Redis
 from paribus.config.settings import Settings
 from paribus.schemas.problems import Problem
 from paribus.schemas.records import Fields
+from paribus.store.room import redis_has_disk
 from paribus.store.scripts import Scripts, as_fields, key
 from paribus.store.statistics import JOB_BUCKETS_MS
 from paribus.store.work.pools import Pool, joined
@@ -23,6 +24,7 @@ from paribus.store.work.queues import POOL_PREFIX, QUEUES, Queue, broker_queue
 _LAPSES_PER_ATTEMPT = 3
 # Only processes of the release that claimed a job compute its units.
 _RELEASE = version("paribus")
+_SIZE_OF_A_FILES_ENTRY, _MOST_IN_REDIS = 1024, 128 * 1024
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,18 @@ class JobStore:
 
     def fields(self, record_id: str) -> Fields:
         return dict(self._redis.hgetall(key("item", record_id)))
+
+    def keeps_in_redis(self, tenant: str, size: int) -> bool:
+        """Say whether a result or some outcomes of this size go into Redis, and not into a file.
+
+        They stop at half of the tenant's share, which leaves the rest to its records.
+        """
+        if size <= _SIZE_OF_A_FILES_ENTRY:
+            return True
+        if size > _MOST_IN_REDIS or not redis_has_disk(self._settings.data_dir):
+            return False
+        used = int(self._redis.hget(key("counters", tenant), "redis_bytes") or 0)
+        return used + size <= self._settings.max_tenant_redis_bytes // 2
 
     def claim(self, prefer: Queue) -> tuple[Assignment, Fields] | None:
         """End this process's turn, and start its next if there is anything that it can do."""

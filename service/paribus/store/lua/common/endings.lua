@@ -27,6 +27,8 @@ local function finish(id, status)
   withdraw(id)
   redis.call('DEL', key('units', id), key('notes', id))
   drop_files(id, status == 'succeeded' and 'unit ' or '')
+  unset(id, 'unit_bytes')
+  weigh(id)
   if get(id, 'kind') == 'job' then
     for _, used in ipairs(cjson.decode(get(id, 'uses'))) do
       redis.call('SREM', key('users', used), id)

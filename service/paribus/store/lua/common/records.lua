@@ -12,16 +12,30 @@ local function unset(id, ...)
   redis.call('HDEL', key('item', id), ...)
 end
 
+-- Counts what a record takes up in Redis against its tenant. Call it whenever a record has grown.
+local function weigh(id)
+  local OVERHEAD, EACH_FIELD, EACH_FILE = 1024, 64, 768
+  local item = key('item', id)
+  local size = OVERHEAD + redis.call('STRLEN', key('result', id)) + (get(id, 'unit_bytes') or 0)
+  size = size + EACH_FILE * redis.call('HLEN', key('files', id))
+  for _, field in ipairs(redis.call('HKEYS', item)) do
+    size = size + EACH_FIELD + redis.call('HSTRLEN', item, field)
+  end
+  redis.call('HINCRBY', key('counters', get(id, 'tenant')), 'redis_bytes', whole(size - (get(id, 'weight') or 0)))
+  set(id, 'weight', whole(size))
+end
+
 local function create(id, kind, record)
   redis.call('SETNX', key('format'), args.format)
   set(id, 'id', id, 'kind', kind, 'tenant', args.tenant, 'record', record, 'created', whole(now))
   local order = redis.call('HINCRBY', key('counters', args.tenant), 'order', 1)
   redis.call('ZADD', key('list', args.tenant, kind), order, id)
+  weigh(id)
 end
 
 local function has_room(bytes)
-  local used = redis.call('HGET', key('counters', args.tenant), 'bytes') or 0
-  return used + bytes <= args.max_bytes
+  local used = redis.call('HMGET', key('counters', args.tenant), 'bytes', 'redis_bytes')
+  return (used[1] or 0) + bytes <= args.max_bytes and (used[2] or 0) + #(args.record or '') <= args.max_redis_bytes
 end
 
 local function charge(id, bytes)

@@ -17,6 +17,10 @@ local function remove(id, how)
   end
   drop_files(id, '')
   charge(id, -(get(id, 'bytes') or 0))
+  redis.call('HINCRBY', key('counters', tenant), 'redis_bytes', whole(0 - (get(id, 'weight') or 0)))
+  if get(id, 'request') then
+    redis.call('DEL', get(id, 'request'))
+  end
   if name then
     redis.call('ZREM', key('name', tenant, kind, name), id)
   end

@@ -22,4 +22,5 @@ end
 redis.call('HSET', key('files', id), args.name, entry)
 redis.call('ZADD', key('holders', args.blob), '+inf', id)
 charge(id, args.bytes)
+weigh(id)
 return 1

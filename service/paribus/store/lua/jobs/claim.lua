@@ -23,7 +23,7 @@ local function own(id)
   if get(id, 'release') ~= args.release then
     redis.call('DEL', key('units', id), key('notes', id))
     drop_files(id, '')
-    unset(id, 'pace', 'ends', 'done', 'total')
+    unset(id, 'pace', 'ends', 'done', 'total', 'unit_bytes')
     set(id, 'release', args.release)
   end
   redis.call('HINCRBY', key('item', id), 'attempt', 1)

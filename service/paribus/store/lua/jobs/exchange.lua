@@ -3,6 +3,8 @@
 -- Returns nil if this process's turn is over.
 
 local PACE_WINDOW = 60000
+-- The bytes that Redis needs for a unit, besides its name and outcome.
+local EACH_UNIT = 64
 -- A job that has this long to go gives way to its own tenant's other work, after a turn of this length.
 local LONG_REMAINDER, OWN_TURN = 60000, 10000
 
@@ -55,14 +57,16 @@ local function gives_way(state)
   return true
 end
 
-local has_advanced = false
+local added = 0
 for i = 2, #ARGV, 2 do
-  has_advanced = redis.call('HSETNX', units, ARGV[i], ARGV[i + 1]) == 1 or has_advanced
+  added = added + redis.call('HSETNX', units, ARGV[i], ARGV[i + 1]) * (EACH_UNIT + #ARGV[i] + #ARGV[i + 1])
 end
 local done = redis.call('HLEN', units)
 local total = math.max(done, args.total)
 set(id, 'done', done, 'total', total)
-if has_advanced then
+if added > 0 then
+  redis.call('HINCRBY', key('item', id), 'unit_bytes', whole(added))
+  weigh(id)
   set(id, 'deaths', 0, 'lapses', 0)  -- Work that advances is not what keeps killing workers.
   unset(id, 'stalled')
   forecast(done, total)

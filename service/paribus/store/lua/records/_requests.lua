@@ -14,5 +14,6 @@ local function remember_request(id)
   if args.request then
     redis.call('HSET', args.request.key, 'id', id, 'fingerprint', args.request.fingerprint)
     redis.call('PEXPIRE', args.request.key, whole(args.request.ttl))
+    set(id, 'request', args.request.key)
   end
 end

@@ -6,4 +6,5 @@ if get(args.id, 'record') == args.record then
   for field, value in pairs(args.first or {}) do
     redis.call('HSETNX', key('item', args.id), field, value)
   end
+  weigh(args.id)
 end

@@ -1,6 +1,7 @@
 -- Goes through part of a list, newest first. Returns where it stopped, or '' at the end, and the place
 -- and fields of each record that may match. Only those need to travel and be parsed.
-local MOST_LOOKED_AT = 1000
+-- Redis does nothing else meanwhile, so one call looks at only so many records and bytes.
+local MOST_LOOKED_AT, MOST_BYTES = 1000, 2^20
 
 local function has_any(text, pieces)
   for _, piece in ipairs(pieces) do
@@ -34,12 +35,15 @@ end
 
 local list, below = key('list', args.tenant, args.kind), args.cursor and '(' .. args.cursor or '+inf'
 local ids = redis.call('ZRANGE', list, below, '-inf', 'BYSCORE', 'REV', 'LIMIT', 0, MOST_LOOKED_AT)
-local found = {}
+local found, bytes = {}, 0
 for looked_at, id in ipairs(ids) do
   if may_match(id) then
     table.insert(found, {redis.call('ZSCORE', list, id), describe(id)})
   end
-  if #found == args.most or looked_at == MOST_LOOKED_AT then
+  for _, field in ipairs({'record', 'info'}) do
+    bytes = bytes + redis.call('HSTRLEN', key('item', id), field)
+  end
+  if #found == args.most or looked_at == MOST_LOOKED_AT or bytes >= MOST_BYTES then
     return {redis.call('ZSCORE', list, id), found}
   end
 end

@@ -46,6 +46,9 @@ local rule = get(args.subscription, 'record')
 if not rule or rule ~= (args.rule or rule) then
   return {}
 end
+if cause == 'request' and not has_room(0) then
+  return redis.error_reply('REFUSED quota_exceeded')
+end
 local id
 for _, one in ipairs(args.versions) do
   local field = 'version:' .. whole(one.version) .. ':' .. one.name

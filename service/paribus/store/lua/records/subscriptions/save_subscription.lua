@@ -52,6 +52,7 @@ for _, used in ipairs(args.uses) do
   stop_expiry(used, 'keep', 'temporary', 'jobs')
 end
 charge(id, growth)
+weigh(id)
 set(id, 'watches', args.watches)
 redis.call('SADD', key('watchers', args.watches), id)
 redis.call('SADD', key('watched'), args.watches)

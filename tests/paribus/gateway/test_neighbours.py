@@ -1,0 +1,177 @@
+"""One tenant is careless within its quotas, and another still gets its job and explanation."""
+
+import io
+import json
+import socket
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from sklearn.linear_model import LinearRegression
+
+from support.samples import uniform
+from support.stack import assert_problem, eventually, serve
+from tests.helpers.scripted import TRUSTED, Script
+
+SHARE = 12 * 2**20
+SETTINGS = {
+    "api_keys": "hog:secret-of-hog,bob:secret-of-bob",
+    "trusted_types": TRUSTED,
+    "max_tenant_redis_bytes": SHARE,
+    "max_tenant_uploads": 4,
+    "max_idle_seconds": 3,
+}
+X = uniform(400)
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    with serve(tmp_path_factory.mktemp("neighbours") / "data", **SETTINGS) as stack:
+        yield stack
+
+
+def tenant(stack, name):
+    api = stack.with_key(f"secret-of-{name}")
+    api.headers["Connection"] = "close"
+    api.line = api.add_model(LinearRegression().fit(X, X.a)), api.add_parquet(X)
+    assert api.inspected(api.line[0])["status"] == "ready"
+    return api
+
+
+@pytest.fixture(scope="module")
+def hog(shared):
+    yield (api := tenant(shared, "hog"))
+    api.close()
+
+
+@pytest.fixture(scope="module")
+def bob_is_served(shared):
+    bob = tenant(shared, "bob")
+
+    def check():
+        assert bob.explain(*bob.line, "ale")["effects"]
+        reply = bob.post("/v1/explanations", json=small(bob))
+        assert reply.status_code == 200, reply.text
+
+    yield check
+    bob.close()
+
+
+def send(api, path, body, length=None):
+    """Start a request, and leave its connection to the test."""
+    connection = socket.create_connection(("127.0.0.1", api.base_url.port), timeout=30)
+    head = f"POST {path} HTTP/1.1\r\nHost: x\r\nAuthorization: {api.headers['Authorization']}\r\n"
+    connection.sendall(f"{head}Content-Length: {length or len(body)}\r\n\r\n{body}".encode())
+    return connection
+
+
+def until_closed(connection):
+    with connection, connection.makefile("rb") as file:
+        return file.read()
+
+
+def in_redis(api):
+    return api.get("/v1/usage").json()["redis_bytes"]
+
+
+def test_a_tenant_whose_model_hangs_leaves_an_explainer_to_others(hog, bob_is_served, tmp_path):
+    script = Script(hog, tmp_path)
+    (tmp_path / "hold-a").touch()
+    rows = [dict.fromkeys("abcdef", 0.5)]
+    body = json.dumps({"model": script.model, "reference": script.dataset, "rows": rows})
+    eventually(lambda: hog.post("/v1/explanations", json=small(hog)).is_success)
+    with send(hog, "/v1/explanations", body), send(hog, "/v1/explanations", body):
+        eventually(lambda: script.calls("a"))
+        bob_is_served()
+        assert len(set(script.calls("a"))) == 1
+    script.release()
+
+
+def test_an_explanation_stops_when_its_client_goes(hog, tmp_path):
+    script, key = Script(hog, tmp_path), ("POST", "/v1/explanations", "400")
+    (tmp_path / "hold-a").touch()
+    # So many rows and background rows take the model dozens of calls.
+    reference = hog.add_parquet(pd.DataFrame({name: np.arange(500.0) for name in "abcdef"}))
+    rows = [dict.fromkeys("abcdef", 0.5)] * 100
+    body = json.dumps({"model": script.model, "reference": reference, "rows": rows})
+
+    def n_left():
+        return hog.metrics().get(("paribus_request_seconds_count", *key), 0)
+
+    eventually(lambda: hog.post("/v1/explanations", json=small(hog)).is_success)
+    before = n_left()
+    with send(hog, "/v1/explanations", body):
+        eventually(lambda: script.calls("a"))
+    for _ in range(3):  # The gateway meanwhile notices, and passes it on.
+        n_left()
+    script.release()
+    eventually(lambda: n_left() > before)
+    assert len(script.calls("a")) <= 2
+
+
+def small(api):
+    return {"model": api.line[0], "reference": api.line[1], "rows": [X.iloc[0].to_dict()]}
+
+
+def test_long_names_are_refused(hog):
+    name = "n" * 4097
+    grouped = hog.submit(*hog.line, "permutation_importance", "a", groups={name: ["b"]})
+    assert_problem(grouped, 422, "limit_exceeded", "4,097 characters")
+    uploaded = hog.post("/v1/datasets", content=f"{name},b\n1,2\n")
+    assert_problem(uploaded, 422, "limit_exceeded", "column name")
+    pd.DataFrame({f"{n}{name[:4000]}": [1] for n in range(1100)}).to_parquet(file := io.BytesIO())
+    assert_problem(
+        hog.post("/v1/datasets", content=file.getvalue()), 422, "limit_exceeded", "record"
+    )
+
+
+def test_a_tenant_fills_only_its_share_of_redis_and_pages_stay_small(hog, bob_is_served):
+    before, ids = in_redis(hog), []
+    table = pd.DataFrame({f"{n}{'n' * 4000}": [1] for n in range(250)}).to_parquet()
+    while (reply := hog.post("/v1/datasets", content=table)).is_success:
+        ids.append(reply.json()["id"])
+        assert len(ids) < 20
+    assert_problem(reply, 413, "quota_exceeded", "PARIBUS_MAX_TENANT_REDIS_BYTES")
+    assert SHARE - 2**20 < in_redis(hog) <= SHARE
+    bob_is_served()
+
+    # Past half of the share, outcomes and results go to files.
+    full, job = in_redis(hog), hog.start(*hog.line, "shapley")
+    values = np.array(hog.result(job)["attributions"][0]["values"])
+    assert values[:, 0] == pytest.approx(X.a - X.a.mean())
+    assert in_redis(hog) - full < 8000
+
+    listed, query = [], {"limit": 1000}
+    while query.get("cursor", "") is not None:
+        page = hog.get("/v1/datasets", params=query)
+        assert len(page.content) < 6 * 2**20
+        listed += [one["id"] for one in page.json()["items"]]
+        query["cursor"] = page.json()["next_cursor"]
+    assert listed[: len(ids)] == ids[::-1]
+    for path in (f"jobs/{job}", *(f"datasets/{one}" for one in ids)):
+        assert hog.delete(f"/v1/{path}").status_code == 204
+    assert in_redis(hog) == before
+
+
+def test_rows_of_long_text_are_cut_short(hog, bob_is_served):
+    text = pa.DictionaryArray.from_arrays(np.zeros(200, np.int8), ["x" * 300_000])
+    pq.write_table(pa.table({"text": text}), file := io.BytesIO(), compression="zstd")
+    dataset = hog.created("/v1/datasets", file.getvalue())["id"]
+    found = hog.get(f"/v1/datasets/{dataset}/rows?limit=1000").json()
+    assert (len(found["rows"]), found["truncated"]) == (4 * 2**20 // 300_000, True)
+    assert not hog.get(f"/v1/datasets/{hog.line[1]}/rows?limit=1000").json()["truncated"]
+    bob_is_served()
+
+
+def test_stalled_uploads_are_capped_and_then_closed(hog, bob_is_served):
+    paths = ["/v1/datasets", "/v1/models", "/v1/jobs"] * 10
+    stalled = [send(hog, path, "a,b", length=10**6) for path in paths]
+    silent = socket.create_connection(("127.0.0.1", hog.base_url.port), timeout=30)
+    silent.sendall(b"POST /v1/datasets HT")
+    bob_is_served()
+    replies = list(map(until_closed, stalled))
+    assert sorted(int(reply.split()[1]) for reply in replies) == [408] * 4 + [429] * 26
+    assert until_closed(silent) == b""
+    assert hog.add_table(X)
