@@ -18,6 +18,8 @@ router = APIRouter(include_in_schema=False)
 _PAGES = (
     "/",
     "/new",
+    "/audit",
+    "/signed-in",
     *(f"/{k}{id}" for k in ("jobs", "models", "datasets") for id in ("", "/{id}")),
 )
 _HEADERS = {
@@ -35,7 +37,8 @@ _FILES = {"page.css": STYLE, "tooltips.js": SCRIPT} | {
 
 
 async def page(request: Request) -> HTMLResponse:
-    return HTMLResponse(_shell(depth=len(request.path_params)), headers=_HEADERS)
+    has_sign_on = bool(request.app.state.services.settings.oidc_issuer)
+    return HTMLResponse(_shell(len(request.path_params), has_sign_on), headers=_HEADERS)
 
 
 for _path in _PAGES:
@@ -50,7 +53,7 @@ async def static_file(name: str) -> Response:
 
 
 @cache
-def _shell(depth: int) -> str:
+def _shell(depth: int, has_sign_on: bool) -> str:
     """Its addresses are relative, so that a proxy may put the service under any path."""
     methods = {
         name: {
@@ -66,5 +69,7 @@ def _shell(depth: int) -> str:
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     templates.policies["json.dumps_kwargs"] = {}  # the methods keep their order
     return templates.get_template("console.html").render(
-        root="../" * depth or "./", words={"methods": methods, "metrics": metrics}
+        root="../" * depth or "./",
+        has_sign_on=has_sign_on,
+        words={"methods": methods, "metrics": metrics},
     )

@@ -1,5 +1,5 @@
-// Calls of the public API. The key stays in this browser, and travels only in a header.
-const KEY = "paribus-key";
+// Calls of the public API. The key or token stays in this browser, and travels only in a header.
+const KEY = "paribus-key", TENANT = "paribus-tenant";
 const POLL_MS = 1500, HIDDEN_POLL_MS = 15000;
 
 export const storedKey = () => sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY);
@@ -8,6 +8,11 @@ export function keepKey(key, forGood) {
   for (const storage of [sessionStorage, localStorage]) storage.removeItem(KEY);
   if (key) (forGood ? localStorage : sessionStorage).setItem(KEY, key);
 }
+
+// A person who has signed in may have several tenants.
+export const storedTenant = () => sessionStorage.getItem(TENANT);
+
+export const chooseTenant = (tenant) => sessionStorage.setItem(TENANT, tenant ?? "");
 
 export class Problem extends Error {
   constructor({ type = "", status = 0, detail, errors = [], columns = [], option = null }) {
@@ -24,6 +29,7 @@ export function address(path, query = {}) {
 export async function call(path, { wait, ...options } = {}) {
   const headers = {};
   if (storedKey()) headers.Authorization = `Bearer ${storedKey()}`;
+  if (storedTenant()) headers["Paribus-Tenant"] = storedTenant();
   if (wait) headers.Prefer = `wait=${wait}`;
   const reply = await fetch(`v1/${path}`, { ...options, headers, cache: "no-store" }).catch(() => {
     throw new Problem({ detail: "The service does not answer." });
