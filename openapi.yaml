@@ -462,6 +462,128 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
       x-role: writer
+  /v1/models/{id}/decision:
+    put:
+      tags:
+      - Models
+      summary: Set Decision
+      description: 'State the model''s decision rule, which its jobs and explanations then follow.
+
+
+        It replaces the whole of an earlier rule. Jobs that were submitted before keep theirs.'
+      operationId: set_decision
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: An id, `name` for its latest version, or `name:version`.
+          title: Id
+        description: An id, `name` for its latest version, or `name:version`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DecisionRule'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The caller lacks the role that `x-role` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is none by that id or name.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is too large, or the tenant's quota is used up.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-role: admin
+    delete:
+      tags:
+      - Models
+      summary: Delete Decision
+      description: Remove the rule that was set on this model. Any rule from the registry counts again.
+      operationId: delete_decision
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: An id, `name` for its latest version, or `name:version`.
+          title: Id
+        description: An id, `name` for its latest version, or `name:version`.
+      responses:
+        '204':
+          description: Successful Response
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The caller lacks the role that `x-role` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is none by that id or name.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-role: admin
   /v1/datasets:
     post:
       tags:
@@ -1978,7 +2100,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: The caller lacks the role that `x-role` names.
+          description: The operator does not allow the model.
           content:
             application/problem+json:
               schema:
@@ -2723,6 +2845,238 @@ paths:
                 $ref: '#/components/schemas/Problem'
       security:
       - MlflowSignature: []
+  /v1/audit:
+    get:
+      tags:
+      - Audit
+      summary: List Audit Entries
+      description: Every change, decision, refusal of a role and reading of rows, newest first.
+      operationId: list_audit_entries
+      security:
+      - ApiKey: []
+      parameters:
+      - name: actor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Actor
+      - name: action
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Action
+      - name: subject
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Subject
+      - name: since
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: At this time or later. A date means its start, and a time without a zone is UTC.
+          examples:
+          - '2026-03-01T00:00:00Z'
+          title: Since
+        description: At this time or later. A date means its start, and a time without a zone is UTC.
+      - name: before
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: Before this time.
+          title: Before
+        description: Before this time.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 50
+          title: Limit
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,18}$
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_AuditEntry_'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The caller lacks the role that `x-role` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: A file of old entries is damaged or missing.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-role: reader
+  /v1/audit/export:
+    get:
+      tags:
+      - Audit
+      summary: Export Audit Log
+      description: The log as one file, oldest first. `paribus audit verify` checks the chain of a `jsonl`.
+      operationId: export_audit_log
+      security:
+      - ApiKey: []
+      parameters:
+      - name: actor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Actor
+      - name: action
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Action
+      - name: subject
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Subject
+      - name: since
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: At this time or later. A date means its start, and a time without a zone is UTC.
+          examples:
+          - '2026-03-01T00:00:00Z'
+          title: Since
+        description: At this time or later. A date means its start, and a time without a zone is UTC.
+      - name: before
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: Before this time.
+          title: Before
+        description: Before this time.
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - jsonl
+          - csv
+          type: string
+          default: jsonl
+          title: Format
+      - name: after
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+          exclusiveMaximum: 1000000000000000
+          description: The `id` of the last entry that you already have.
+          default: 0
+          title: After
+        description: The `id` of the last entry that you already have.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/jsonl: {}
+            text/csv: {}
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The caller lacks the role that `x-role` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: A file of old entries is damaged or missing.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-role: reader
   /v1/usage:
     get:
       tags:
@@ -3021,6 +3375,11 @@ components:
           default: []
         params:
           $ref: '#/components/schemas/AleParams'
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: A decision rule to follow in place of the model's. `{}` follows none.
         labels:
           patternProperties:
             ^[A-Za-z0-9_./-]{1,63}$:
@@ -3213,7 +3572,10 @@ components:
             type: array
           - type: 'null'
           title: Predicted Classes
-          description: The class that the model predicts for each row; null for a regressor.
+          description: 'Each row''s decision: its class at `threshold`, or else by the model''s own labels.
+            A
+
+            regressor has `high` or `low` with a `threshold`, and otherwise null.'
         probabilities:
           anyOf:
           - items:
@@ -3254,11 +3616,12 @@ components:
           enum:
           - predicted_class
           - output
+          - unfavourable
           title: Reasons For
-          description: 'What the reasons explain. For a classifier it is each row''s own predicted class,
-            unless the
+          description: 'What the reasons explain. With `favourable`, they speak against that outcome.
+            Otherwise a
 
-            request names a class in `positive_class` or `outputs`.'
+            classifier''s explain each row''s own class, unless `positive_class` or `outputs` names one.'
           default: output
       type: object
       required:
@@ -3273,6 +3636,73 @@ components:
       - reasons
       - reasons_for
       title: Attribution
+    AuditEntry:
+      properties:
+        id:
+          type: integer
+          title: Id
+          description: The entry's number in its tenant's log, from 1 and without gaps.
+        at:
+          type: string
+          format: date-time
+          title: At
+        tenant:
+          type: string
+          title: Tenant
+        actor:
+          type: string
+          title: Actor
+          description: The name of the key or the person, or what the service acted for.
+        actor_type:
+          type: string
+          enum:
+          - key
+          - sign_on
+          - anonymous
+          - service
+          title: Actor Type
+        actor_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Actor Id
+          description: The provider's lasting id (`sub`) of a person or program that signed on.
+        action:
+          type: string
+          title: Action
+          description: What was done. Later releases may add more actions.
+          examples:
+          - job.created
+        subject:
+          type: string
+          title: Subject
+          description: What it was done to, which is usually a record's id.
+        details:
+          additionalProperties: true
+          type: object
+          title: Details
+        previous_hash:
+          type: string
+          title: Previous Hash
+          description: The `hash` of the entry before, or 64 zeros for the first.
+        hash:
+          type: string
+          title: Hash
+          description: The SHA-256 hash of all other fields, as compact ASCII JSON with sorted keys.
+      type: object
+      required:
+      - id
+      - at
+      - tenant
+      - actor
+      - actor_type
+      - actor_id
+      - action
+      - subject
+      - details
+      - previous_hash
+      - hash
+      title: AuditEntry
     Band:
       properties:
         low:
@@ -3321,6 +3751,30 @@ components:
       - dataset
       - reference
       title: BinShares
+    Bounds:
+      properties:
+        low:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Low
+          description: The least value. Without it there is no lower end.
+        high:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: High
+          description: The greatest value. Without it there is no upper end.
+      additionalProperties: false
+      type: object
+      title: Bounds
+      description: A range of values, which includes both of its ends.
     Calibration:
       properties:
         output:
@@ -3510,7 +3964,7 @@ components:
       required:
       - method
       title: CompareJob
-      description: 'How a model differs from another: in score, decisions, importances and curves.'
+      description: 'How a model differs from another: in score, decisions, fairness, importances and curves.'
     CompareParams:
       properties:
         categorical:
@@ -3617,9 +4071,34 @@ components:
           - type: number
           - type: 'null'
           title: Threshold
-          description: 'Both models select a row if its probability of `positive_class`, or a regressor''s
-
-            prediction, is at least this. Without it, each classifier''s own labels count.'
+          description: A row gets `positive_class` if its probability is at least this. For a regressor,
+            a prediction from here up is `high`. Without it, a classifier's own labels count.
+        favourable:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Favourable
+          description: The class that a person wants to get. For a regressor with a `threshold`, it is
+            `high` or `low`.
+        protected:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+            - items:
+                anyOf:
+                - type: string
+                - type: integer
+              type: array
+              minItems: 1
+          type: array
+          title: Protected
+          description: The columns whose groups must be treated fairly. They need not be features. An
+            entry may be a list of columns, whose combinations are the groups.
+          default: []
       additionalProperties: false
       type: object
       title: CompareParams
@@ -3692,6 +4171,11 @@ components:
           default: []
         params:
           $ref: '#/components/schemas/CompareParams'
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: A decision rule to follow in place of the model's. `{}` follows none.
         labels:
           patternProperties:
             ^[A-Za-z0-9_./-]{1,63}$:
@@ -3726,7 +4210,7 @@ components:
       - method
       - against
       title: CompareRequest
-      description: 'How a model differs from another: in score, decisions, importances and curves.'
+      description: 'How a model differs from another: in score, decisions, fairness, importances and curves.'
     CompareResult:
       properties:
         method:
@@ -3813,6 +4297,12 @@ components:
           - $ref: '#/components/schemas/Flips'
           - type: 'null'
           description: Where the two models decide differently. It is null for regressors without a `threshold`.
+        fairness:
+          items:
+            $ref: '#/components/schemas/FairnessChange'
+          type: array
+          title: Fairness
+          description: Each measure of fairness under both models, for each entry of `protected`.
         added:
           items:
             type: string
@@ -3863,6 +4353,7 @@ components:
       - against_sha256
       - scores
       - flipped
+      - fairness
       - added
       - removed
       - importances
@@ -4099,6 +4590,11 @@ components:
           default: []
         params:
           $ref: '#/components/schemas/ConditionalDependenceParams'
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: A decision rule to follow in place of the model's. `{}` follows none.
         labels:
           patternProperties:
             ^[A-Za-z0-9_./-]{1,63}$:
@@ -4335,10 +4831,109 @@ components:
         uri:
           type: string
           title: Uri
+        columns:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Columns
+        where:
+          anyOf:
+          - additionalProperties:
+              items:
+                anyOf:
+                - type: string
+                - type: boolean
+                - type: integer
+                - type: number
+                - type: 'null'
+              type: array
+            type: object
+          - type: 'null'
+          title: Where
       type: object
       required:
       - uri
       title: DatasetSource
+    DecisionRule:
+      properties:
+        positive_class:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Positive Class
+          description: The class whose probability `threshold` cuts. Of two classes, by default the second.
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: A row gets `positive_class` if its probability is at least this. For a regressor,
+            a prediction from here up is `high`. Without it, a classifier's own labels count.
+        favourable:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Favourable
+          description: The class that a person wants to get. For a regressor with a `threshold`, it is
+            `high` or `low`.
+        protected:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+            - items:
+                anyOf:
+                - type: string
+                - type: integer
+              type: array
+              minItems: 1
+          type: array
+          title: Protected
+          description: The columns whose groups must be treated fairly. They need not be features. An
+            entry may be a list of columns, whose combinations are the groups.
+          default: []
+        reason_codes:
+          items:
+            $ref: '#/components/schemas/ReasonCode'
+          type: array
+          title: Reason Codes
+          description: The owner's codes and texts for reasons, each with its features.
+          default: []
+        mutable:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - type: string
+                enum:
+                - any
+                - increase
+                - decrease
+              - $ref: '#/components/schemas/Bounds'
+              - items:
+                  anyOf:
+                  - type: boolean
+                  - type: integer
+                  - type: number
+                  - type: string
+                type: array
+            type: object
+          - type: 'null'
+          title: Mutable
+          description: 'How a person can change each feature: `any`, `increase`, `decrease`, `{low, high}`
+            or a list of levels. A feature that is not named may not change. Without it, all may change
+            but the protected ones.'
+      additionalProperties: false
+      type: object
+      title: DecisionRule
+      description: How a model's predictions become decisions. Every part is optional.
     Delivery:
       properties:
         status:
@@ -4430,7 +5025,7 @@ components:
       required:
       - method
       title: DriftJob
-      description: How the rows, the predictions and the scores differ from those on `reference`.
+      description: How the rows, the predictions and the scores differ from `reference`, also by period.
     DriftParams:
       properties:
         categorical:
@@ -4492,10 +5087,8 @@ components:
           - type: number
           - type: 'null'
           title: Threshold
-          description: 'Metrics of predicted classes give a row `positive_class` if its probability is
-            at least
-
-            this. Without it, the model''s own labels count.'
+          description: A row gets `positive_class` if its probability is at least this. For a regressor,
+            a prediction from here up is `high`. Without it, a classifier's own labels count.
         response:
           type: string
           enum:
@@ -4521,6 +5114,31 @@ components:
             the
 
             positive class, or else the output that moves most.'
+        by:
+          anyOf:
+          - type: string
+          - type: integer
+          - type: 'null'
+          title: By
+          description: 'A column of dates, or of names of periods. Each period is then held against the
+            reference.
+
+            Without a `reference`, the first period is the reference.'
+        every:
+          anyOf:
+          - type: string
+            enum:
+            - day
+            - week
+            - month
+            - quarter
+            - year
+          - type: 'null'
+          title: Every
+          description: 'How long a period is, if `by` holds dates. By default it is a month, or a week
+            or a day if
+
+            that would give fewer than three periods.'
       additionalProperties: false
       type: object
       title: DriftParams
@@ -4593,6 +5211,11 @@ components:
           default: []
         params:
           $ref: '#/components/schemas/DriftParams'
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: A decision rule to follow in place of the model's. `{}` follows none.
         labels:
           patternProperties:
             ^[A-Za-z0-9_./-]{1,63}$:
@@ -4628,7 +5251,7 @@ components:
       - model
       - method
       title: DriftRequest
-      description: How the rows, the predictions and the scores differ from those on `reference`.
+      description: How the rows, the predictions and the scores differ from `reference`, also by period.
     DriftResult:
       properties:
         method:
@@ -4758,6 +5381,24 @@ components:
             $ref: '#/components/schemas/FeatureDrift'
           type: array
           title: Features
+        periods:
+          items:
+            $ref: '#/components/schemas/Period'
+          type: array
+          title: Periods
+          description: With `by`, each period that has rows, from the earliest on.
+        reference_period:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Reference Period
+          description: 'The first period, if it stands in for a reference. The other fields, except `periods`,
+            then
+
+            hold all the other rows against it.'
       type: object
       required:
       - method
@@ -4781,6 +5422,8 @@ components:
       - means
       - other_means
       - features
+      - periods
+      - reference_period
       title: DriftResult
     DropImportanceJob:
       properties:
@@ -4865,6 +5508,11 @@ components:
           default: []
         params:
           $ref: '#/components/schemas/DropParams'
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: A decision rule to follow in place of the model's. `{}` follows none.
         labels:
           patternProperties:
             ^[A-Za-z0-9_./-]{1,63}$:
@@ -4997,6 +5645,13 @@ components:
           - type: 'null'
           title: Groups
           description: 'Columns to treat as one, as `{name: [columns]}`. `auto` groups associated columns.'
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: A row gets `positive_class` if its probability is at least this. For a regressor,
+            a prediction from here up is `high`. Without it, a classifier's own labels count.
       additionalProperties: false
       type: object
       title: DropParams
@@ -5281,6 +5936,15 @@ components:
           title: Types
           description: The types in which to send features, where the dataset's own would be wrong.
           default: {}
+        max_batch_rows:
+          anyOf:
+          - type: integer
+            maximum: 10000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Max Batch Rows
+          description: The most rows to send in one request. By default a job finds how many the server
+            takes.
       additionalProperties: false
       type: object
       required:
@@ -5294,7 +5958,10 @@ components:
           type: string
           maxLength: 250
           title: Model
-          description: An id, `name` for its latest version, or `name:version`.
+          description: 'An id, `name` for its latest version, or `name:version`. For a model that one
+            of your
+
+            subscriptions watches, it may be `models:/NAME@ALIAS` or `models:/NAME/VERSION`.'
         reference:
           type: string
           maxLength: 250
@@ -5319,6 +5986,24 @@ components:
             columns are ignored.'
         params:
           $ref: '#/components/schemas/ShapleyParams'
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: A decision rule to follow in place of the model's. `{}` follows none.
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+          description: 'The key under which each row holds your own prediction, which the model must reproduce.
+            For
+
+            two classes that is the probability of `positive_class`. For more, give a key for each class.'
         target:
           anyOf:
           - type: string
@@ -5348,6 +6033,8 @@ components:
         column:
           type: string
           title: Column
+          description: The protected column. The columns of a combination are joined by a multiplication
+            sign.
         measure:
           type: string
           title: Measure
@@ -5431,7 +6118,23 @@ components:
           anyOf:
           - $ref: '#/components/schemas/GroupRates'
           - type: 'null'
-          description: For `selection_ratio`, the same measure for the rows that are not selected.
+          description: For `selection_ratio` without `favourable`, the same measure for all other outcomes.
+        gap:
+          anyOf:
+          - $ref: '#/components/schemas/Gap'
+          - type: 'null'
+          description: What `contributions` share out.
+        contributions:
+          anyOf:
+          - additionalProperties:
+              type: number
+            type: object
+          - type: 'null'
+          title: Contributions
+          description: 'Each feature''s part of `gap`, the largest first. Only a column''s first measure
+            has them,
+
+            and only if the model gives numbers and two groups can be compared.'
       type: object
       required:
       - column
@@ -5444,8 +6147,93 @@ components:
       - rows
       - surest
       - opposite
+      - gap
+      - contributions
       title: Fairness
       description: A measure of how the model treats the groups of a protected column.
+    FairnessChange:
+      properties:
+        column:
+          type: string
+          title: Column
+        measure:
+          type: string
+          title: Measure
+          description: One of the measures of `performance`. A higher ratio is fairer, as is a lower difference.
+        outcome:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Outcome
+          description: 'The outcome whose rates these are. It is null for mean predictions, and for all
+            of several
+
+            classes but the positive one.'
+        model:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Model
+        against:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Against
+        change:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Change
+        ci:
+          anyOf:
+          - prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Ci
+          description: A 95% interval for `change`, paired by row.
+        p_value:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: P Value
+          description: The one-sided p-value of the claim that `model` is the less fair by this measure.
+        groups:
+          additionalProperties:
+            prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          type: object
+          title: Groups
+          description: Each group's rate under `model` and under `against`.
+        opposite:
+          anyOf:
+          - $ref: '#/components/schemas/GapChange'
+          - type: 'null'
+          description: For `selection_ratio` without `favourable`, the same measure for all other outcomes.
+      type: object
+      required:
+      - column
+      - measure
+      - outcome
+      - model
+      - against
+      - change
+      - ci
+      - p_value
+      - groups
+      - opposite
+      title: FairnessChange
+      description: How a measure of fairness differs between the two models.
     FeatureDrift:
       properties:
         feature:
@@ -5499,6 +6287,7 @@ components:
       - error
       - bins
       title: FeatureDrift
+      description: A feature's shift, and its part in the change of the mean prediction.
     FeatureSelectionJob:
       properties:
         method:
@@ -5582,6 +6371,11 @@ components:
           default: []
         params:
           $ref: '#/components/schemas/SelectionParams'
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: A decision rule to follow in place of the model's. `{}` follows none.
         labels:
           patternProperties:
             ^[A-Za-z0-9_./-]{1,63}$:
@@ -5672,6 +6466,22 @@ components:
           - $ref: '#/components/schemas/Cutoff'
           - type: 'null'
           description: How `against` decided.
+        outcome:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Outcome
+          description: 'The outcome that `groups` gain or lose: the favourable one, or else the positive
+            one.'
+        groups:
+          items:
+            $ref: '#/components/schemas/GroupFlips'
+          type: array
+          title: Groups
+          description: The flips in each group of each entry of `protected`.
       type: object
       required:
       - rows
@@ -5680,8 +6490,128 @@ components:
       - ci
       - cutoff
       - against_cutoff
+      - outcome
+      - groups
       title: Flips
       description: The rows that the two models decide differently.
+    Gap:
+      properties:
+        highest:
+          type: string
+          title: Highest
+        lowest:
+          type: string
+          title: Lowest
+        scale:
+          type: string
+          enum:
+          - prediction
+          - probability
+          - raw
+          title: Scale
+        output:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Output
+          description: The class whose prediction it is. It is null for a regressor.
+        value:
+          type: number
+          title: Value
+        exact:
+          type: boolean
+          title: Exact
+          description: False if the contributions were sampled. They add up to `value` all the same.
+      type: object
+      required:
+      - highest
+      - lowest
+      - scale
+      - output
+      - value
+      - exact
+      title: Gap
+      description: The mean prediction of the group with the highest rate, minus that of the lowest.
+    GapChange:
+      properties:
+        column:
+          type: string
+          title: Column
+        measure:
+          type: string
+          title: Measure
+          description: One of the measures of `performance`. A higher ratio is fairer, as is a lower difference.
+        outcome:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Outcome
+          description: 'The outcome whose rates these are. It is null for mean predictions, and for all
+            of several
+
+            classes but the positive one.'
+        model:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Model
+        against:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Against
+        change:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Change
+        ci:
+          anyOf:
+          - prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Ci
+          description: A 95% interval for `change`, paired by row.
+        p_value:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: P Value
+          description: The one-sided p-value of the claim that `model` is the less fair by this measure.
+        groups:
+          additionalProperties:
+            prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          type: object
+          title: Groups
+          description: Each group's rate under `model` and under `against`.
+      type: object
+      required:
+      - column
+      - measure
+      - outcome
+      - model
+      - against
+      - change
+      - ci
+      - p_value
+      - groups
+      title: GapChange
+      description: One measure of fairness under both models. It is null unless two groups can be compared.
     GateCheck:
       properties:
         subscription:
@@ -5786,11 +6716,51 @@ components:
       required:
       - uri
       title: GateRequest
+    GroupFlips:
+      properties:
+        column:
+          type: string
+          title: Column
+        level:
+          type: string
+          title: Level
+        n_rows:
+          type: integer
+          title: N Rows
+        rows:
+          type: integer
+          title: Rows
+          description: How many of the group's rows are decided differently.
+        share:
+          type: number
+          title: Share
+          description: The share of the group's rows, or of their weight, that is decided differently.
+        gained:
+          type: integer
+          title: Gained
+          description: How many rows get the `outcome` of `flipped` from `model`, and not from `against`.
+        lost:
+          type: integer
+          title: Lost
+          description: How many rows get that outcome from `against`, and not from `model`.
+      type: object
+      required:
+      - column
+      - level
+      - n_rows
+      - rows
+      - share
+      - gained
+      - lost
+      title: GroupFlips
+      description: The rows of one protected group that the two models decide differently.
     GroupRates:
       properties:
         column:
           type: string
           title: Column
+          description: The protected column. The columns of a combination are joined by a multiplication
+            sign.
         measure:
           type: string
           title: Measure
@@ -6268,6 +7238,11 @@ components:
           default: []
         params:
           $ref: '#/components/schemas/InteractionParams'
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: A decision rule to follow in place of the model's. `{}` follows none.
         labels:
           patternProperties:
             ^[A-Za-z0-9_./-]{1,63}$:
@@ -6399,6 +7374,14 @@ components:
           additionalProperties: true
           type: object
           title: Params
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: 'The decision rule as it stood when the job was submitted. `params` override its
+            parts, and
+
+            the result''s `params` show what was used.'
         callback_url:
           anyOf:
           - type: string
@@ -6612,6 +7595,14 @@ components:
           $ref: '#/components/schemas/ModelOptions'
           description: What the upload said of the model, besides its file.
           default: {}
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: 'The decision rule that its jobs and explanations follow. It is the one that was
+            set on this
+
+            record, or else that of its subscription and its version''s tag `paribus.decision`.'
         execution:
           type: string
           enum:
@@ -6978,6 +7969,23 @@ components:
       - features
       title: Notice
       description: A reason to read a result with care.
+    Page_AuditEntry_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/AuditEntry'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+      type: object
+      required:
+      - items
+      - next_cursor
+      title: Page[AuditEntry]
     Page_Dataset_:
       properties:
         items:
@@ -7276,6 +8284,11 @@ components:
           default: []
         params:
           $ref: '#/components/schemas/PartialDependenceParams'
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: A decision rule to follow in place of the model's. `{}` follows none.
         labels:
           patternProperties:
             ^[A-Za-z0-9_./-]{1,63}$:
@@ -7398,7 +8411,7 @@ components:
       required:
       - method
       title: PerformanceJob
-      description: Scores, calibration, segments, weak spots and fairness, with findings in plain words.
+      description: Scores, cut-offs, calibration, segments, weak spots and fairness, with findings.
     PerformanceParams:
       properties:
         categorical:
@@ -7474,24 +8487,49 @@ components:
           - type: 'null'
           title: By
           description: The columns to cut into segments. They need not be features. By default the features.
-        protected:
-          items:
-            anyOf:
-            - type: string
-            - type: integer
-          type: array
-          title: Protected
-          description: The columns whose groups to compare for fairness. They need not be features.
-          default: []
         threshold:
           anyOf:
           - type: number
           - type: 'null'
           title: Threshold
-          description: 'A row is selected if its probability of `positive_class`, or a regressor''s prediction,
-            is at
+          description: A row gets `positive_class` if its probability is at least this. For a regressor,
+            a prediction from here up is `high`. Without it, a classifier's own labels count.
+        favourable:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Favourable
+          description: The class that a person wants to get. For a regressor with a `threshold`, it is
+            `high` or `low`.
+        protected:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+            - items:
+                anyOf:
+                - type: string
+                - type: integer
+              type: array
+              minItems: 1
+          type: array
+          title: Protected
+          description: The columns whose groups must be treated fairly. They need not be features. An
+            entry may be a list of columns, whose combinations are the groups.
+          default: []
+        contribution_rows:
+          anyOf:
+          - type: integer
+            minimum: 2.0
+          - type: 'null'
+          title: Contribution Rows
+          description: 'The most rows of each protected group from which to compute `contributions`. By
+            default
 
-            least this. Without it, a classifier''s own labels count.'
+            they are all rows for trees and linear models, and 500 for other models.'
         min_rows:
           type: integer
           minimum: 2.0
@@ -7570,6 +8608,11 @@ components:
           default: []
         params:
           $ref: '#/components/schemas/PerformanceParams'
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: A decision rule to follow in place of the model's. `{}` follows none.
         labels:
           patternProperties:
             ^[A-Za-z0-9_./-]{1,63}$:
@@ -7597,7 +8640,7 @@ components:
       - model
       - method
       title: PerformanceRequest
-      description: Scores, calibration, segments, weak spots and fairness, with findings in plain words.
+      description: Scores, cut-offs, calibration, segments, weak spots and fairness, with findings.
     PerformanceResult:
       properties:
         method:
@@ -7703,6 +8746,23 @@ components:
 
             asked for no metric of predicted classes.'
           default: false
+        ranking:
+          anyOf:
+          - $ref: '#/components/schemas/Ranking'
+          - type: 'null'
+          description: 'How well the rows are sorted. It is null without a positive class, without a probability
+            or
+
+            score, or if the rows do not have both that class and another.'
+        thresholds:
+          items:
+            $ref: '#/components/schemas/ThresholdRates'
+          type: array
+          title: Thresholds
+          description: 'The rates at up to about 140 cut-offs, from the lowest up, including the one in
+            `cutoff`.
+
+            They are the points of the ROC, precision-recall and lift curves.'
         classes:
           items:
             $ref: '#/components/schemas/ClassScore'
@@ -7773,6 +8833,8 @@ components:
       - calibration
       - cutoff
       - cutoff_assumed
+      - ranking
+      - thresholds
       - classes
       - compared
       - segments
@@ -7781,6 +8843,84 @@ components:
       - fairness
       - proxies
       title: PerformanceResult
+    Period:
+      properties:
+        period:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          title: Period
+          description: 'Its name, such as `2025-03-31`, `2025-W14`, `2025-03`, `2025-Q1` or `2025`. If
+            `by` holds no
+
+            dates, it is the column''s value.'
+        start:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Start
+          description: Its first day, if `by` holds dates.
+        rows:
+          type: integer
+          title: Rows
+        labelled_rows:
+          type: integer
+          title: Labelled Rows
+          description: How many of its rows have a target.
+        mean:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Mean
+          description: The mean prediction or probability of `output`. It is null for a model of labels
+            alone.
+        mean_ci:
+          anyOf:
+          - prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          - type: 'null'
+          title: Mean Ci
+          description: A 95% interval for `mean` minus the reference's mean.
+        scores:
+          items:
+            $ref: '#/components/schemas/ScoreDrift'
+          type: array
+          title: Scores
+          description: 'Each metric, with the period as `dataset`. That is null if the period has no targets
+            yet,
+
+            or if the metric is not defined on them.'
+        features:
+          items:
+            $ref: '#/components/schemas/Shift'
+          type: array
+          title: Features
+          description: Every feature's shift. The findings name the features whose shift is large and
+            clear.
+        findings:
+          items:
+            $ref: '#/components/schemas/Finding'
+          type: array
+          title: Findings
+      type: object
+      required:
+      - period
+      - start
+      - rows
+      - labelled_rows
+      - mean
+      - mean_ci
+      - scores
+      - features
+      - findings
+      title: Period
+      description: The rows of one period, held against the reference.
     PermutationImportanceJob:
       properties:
         method:
@@ -7864,6 +9004,11 @@ components:
           default: []
         params:
           $ref: '#/components/schemas/PermutationParams'
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: A decision rule to follow in place of the model's. `{}` follows none.
         labels:
           patternProperties:
             ^[A-Za-z0-9_./-]{1,63}$:
@@ -7983,6 +9128,13 @@ components:
           title: Conditional
           description: Whether to shuffle a feature only among rows that are alike in the other features.
           default: false
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: A row gets `positive_class` if its probability is at least this. For a regressor,
+            a prediction from here up is `high`. Without it, a classifier's own labels count.
       additionalProperties: false
       type: object
       title: PermutationParams
@@ -8299,6 +9451,57 @@ components:
       - feature
       - strength
       title: Proxy
+    Ranking:
+      properties:
+        scale:
+          type: string
+          enum:
+          - prediction
+          - probability
+          - raw
+          title: Scale
+          description: 'What the rows are sorted by: `probability`, or `raw` for a model that has only
+            a score.'
+        roc_auc:
+          type: number
+          title: Roc Auc
+        gini:
+          type: number
+          title: Gini
+          description: Twice `roc_auc`, less one.
+        ks:
+          type: number
+          title: Ks
+          description: The largest gap between the true and the false positive rate, at any cut-off.
+        average_precision:
+          type: number
+          title: Average Precision
+        base_rate:
+          type: number
+          title: Base Rate
+          description: The share of the positive class among the rows that have a target.
+        intervals:
+          additionalProperties:
+            prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          type: object
+          title: Intervals
+          description: A 95% interval for each of `roc_auc`, `gini`, `ks` and `average_precision`.
+      type: object
+      required:
+      - scale
+      - roc_auc
+      - gini
+      - ks
+      - average_precision
+      - base_rate
+      - intervals
+      title: Ranking
+      description: How well the model puts the rows of the positive class before the others.
     Reading:
       properties:
         format:
@@ -8424,12 +9627,105 @@ components:
           type: number
           title: Contribution
           description: How far the feature pushes the row towards what the reasons explain. It is positive.
+        code:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Code
+          description: The code that `reason_codes` gives the feature, or null if it gives none.
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Text
+          description: The text that goes with `code`.
+        protected:
+          type: boolean
+          title: Protected
+          description: Whether the reason rests on a protected column.
+          default: false
       type: object
       required:
       - feature
       - value
       - contribution
+      - code
+      - text
+      - protected
       title: Reason
+    ReasonCode:
+      properties:
+        code:
+          type: string
+          maxLength: 100
+          minLength: 1
+          title: Code
+          description: The code by which the owner's systems know the reason.
+        text:
+          type: string
+          maxLength: 1000
+          minLength: 1
+          title: Text
+          description: The reason in the words of a letter.
+        features:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+          type: array
+          minItems: 1
+          title: Features
+          description: The features that it stands for. Together they get one Shapley value.
+      additionalProperties: false
+      type: object
+      required:
+      - code
+      - text
+      - features
+      title: ReasonCode
+      description: The owner's code and words for a reason.
+    ReasonCount:
+      properties:
+        feature:
+          type: string
+          title: Feature
+        code:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Code
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Text
+        protected:
+          type: boolean
+          title: Protected
+          description: Whether the reason rests on a protected column.
+        rows:
+          type: integer
+          title: Rows
+          description: How many rows have it among their reasons.
+        first:
+          type: integer
+          title: First
+          description: How many rows have it as their first reason.
+        share:
+          type: number
+          title: Share
+          description: '`rows` as a share of `counted_rows`. Weights do not count.'
+      type: object
+      required:
+      - feature
+      - code
+      - text
+      - protected
+      - rows
+      - first
+      - share
+      title: ReasonCount
+      description: How often one reason is given, among the rows that `counted_rows` counts.
     ReportJob:
       properties:
         method:
@@ -8580,21 +9876,39 @@ components:
           title: Include
           description: Methods that fit the model again, which run only if they are named here.
           default: []
-        protected:
-          items:
-            anyOf:
-            - type: string
-            - type: integer
-          type: array
-          title: Protected
-          description: Columns whose groups to compare for fairness. They need not be features.
-          default: []
         threshold:
           anyOf:
           - type: number
           - type: 'null'
           title: Threshold
-          description: The probability, or the prediction, from which a row counts as selected.
+          description: A row gets `positive_class` if its probability is at least this. For a regressor,
+            a prediction from here up is `high`. Without it, a classifier's own labels count.
+        favourable:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Favourable
+          description: The class that a person wants to get. For a regressor with a `threshold`, it is
+            `high` or `low`.
+        protected:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+            - items:
+                anyOf:
+                - type: string
+                - type: integer
+              type: array
+              minItems: 1
+          type: array
+          title: Protected
+          description: The columns whose groups must be treated fairly. They need not be features. An
+            entry may be a list of columns, whose combinations are the groups.
+          default: []
         expect:
           anyOf:
           - additionalProperties:
@@ -8689,6 +10003,11 @@ components:
           default: []
         params:
           $ref: '#/components/schemas/ReportParams'
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: A decision rule to follow in place of the model's. `{}` follows none.
         labels:
           patternProperties:
             ^[A-Za-z0-9_./-]{1,63}$:
@@ -9250,6 +10569,13 @@ components:
           title: Cv Order
           description: A column of numbers or dates. Each fold is then scored by a fit on the rows before
             it.
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: A row gets `positive_class` if its probability is at least this. For a regressor,
+            a prediction from here up is `high`. Without it, a classifier's own labels count.
         direction:
           type: string
           enum:
@@ -9523,10 +10849,10 @@ components:
           type: integer
           minimum: 0.0
           title: Reasons
-          description: 'The most reasons to give for each row. They explain the row''s own predicted class,
-            unless
+          description: 'The most reasons to give for each row. With `favourable`, they speak against that
+            outcome.
 
-            `positive_class` or `outputs` names a class.'
+            Otherwise they explain the row''s own class, unless `positive_class` or `outputs` names one.'
           default: 4
         tolerance:
           type: number
@@ -9537,6 +10863,46 @@ components:
 
             of the background''s predictions.'
           default: 0.01
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: A row gets `positive_class` if its probability is at least this. For a regressor,
+            a prediction from here up is `high`. Without it, a classifier's own labels count.
+        favourable:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Favourable
+          description: The class that a person wants to get. For a regressor with a `threshold`, it is
+            `high` or `low`.
+        protected:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+            - items:
+                anyOf:
+                - type: string
+                - type: integer
+              type: array
+              minItems: 1
+          type: array
+          title: Protected
+          description: The columns whose groups must be treated fairly. They need not be features. An
+            entry may be a list of columns, whose combinations are the groups.
+          default: []
+        reason_codes:
+          items:
+            $ref: '#/components/schemas/ReasonCode'
+          type: array
+          title: Reason Codes
+          description: The owner's codes and texts for reasons, each with its features.
+          default: []
       additionalProperties: false
       type: object
       title: ShapleyParams
@@ -9609,6 +10975,11 @@ components:
           default: []
         params:
           $ref: '#/components/schemas/ShapleyParams'
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: A decision rule to follow in place of the model's. `{}` follows none.
         labels:
           patternProperties:
             ^[A-Za-z0-9_./-]{1,63}$:
@@ -9789,6 +11160,24 @@ components:
           - type: 'null'
           description: The rows that pictures draw, if the attributions hold only some rows; otherwise
             null.
+        reason_counts:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/ReasonCount'
+            type: array
+          - type: 'null'
+          title: Reason Counts
+          description: How often each reason is given, the commonest first. It is null without a decision
+            rule.
+        counted_rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Counted Rows
+          description: 'How many rows `reason_counts` is about. With `favourable` they are all the rows
+            that lack
+
+            that outcome, and otherwise all rows.'
       type: object
       required:
       - method
@@ -9812,7 +11201,39 @@ components:
       - attributions
       - data
       - sample
+      - reason_counts
+      - counted_rows
       title: ShapleyResult
+    Shift:
+      properties:
+        feature:
+          type: string
+          title: Feature
+        psi:
+          type: number
+          title: Psi
+          description: The population stability index, on the reference's deciles or levels, and the gaps.
+        p_value:
+          type: number
+          title: P Value
+          description: How often chance alone gives as large a difference between the tables' bins.
+        outside_range:
+          type: number
+          title: Outside Range
+          description: The share of the dataset beyond the reference's range, or on levels that it lacks.
+        outside_p_value:
+          type: number
+          title: Outside P Value
+          description: How often chance alone leaves as many rows beyond the reference's range or levels.
+      type: object
+      required:
+      - feature
+      - psi
+      - p_value
+      - outside_range
+      - outside_p_value
+      title: Shift
+      description: How far the values of a feature are from those in the reference.
     SignatureColumn:
       properties:
         name:
@@ -9928,6 +11349,12 @@ components:
             type: array
           - type: 'null'
           title: Predictions
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: The decision rule for every version. A version's tag `paribus.decision` overrides
+            it.
         jobs:
           items:
             $ref: '#/components/schemas/PlannedJob'
@@ -10046,6 +11473,10 @@ components:
             minItems: 1
           - type: 'null'
           title: Predictions
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
         jobs:
           anyOf:
           - items:
@@ -10188,6 +11619,14 @@ components:
           - type: 'null'
           title: Predictions
           description: A column of your own predictions in the dataset, which every version must reproduce.
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: 'The decision rule for every version. A version''s tag `paribus.decision` overrides
+            its
+
+            parts.'
         jobs:
           anyOf:
           - items:
@@ -10265,6 +11704,65 @@ components:
       required:
       - registered_model
       title: SubscriptionRequest
+    ThresholdRates:
+      properties:
+        threshold:
+          type: number
+          title: Threshold
+        selected:
+          type: number
+          title: Selected
+          description: The share of all rows that get the positive class, including rows that have no
+            target.
+        precision:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Precision
+          description: The share of the selected rows that have the class. It is null if none has a target.
+        recall:
+          type: number
+          title: Recall
+          description: The share of the class's rows that are selected, which is the true positive rate.
+        false_positive_rate:
+          type: number
+          title: False Positive Rate
+        lift:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Lift
+          description: '`precision` divided by the base rate.'
+        selection_ratio:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Selection Ratio
+          description: 'The lowest selection ratio of any entry of `protected`, for the favourable outcome,
+            or else
+
+            for the positive class. It is null if no groups can be compared.'
+        opposite_selection_ratio:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Opposite Selection Ratio
+          description: 'The lowest selection ratio for the rows that do not get the positive class. It
+            is null if
+
+            `favourable` is stated, or if no groups can be compared.'
+      type: object
+      required:
+      - threshold
+      - selected
+      - precision
+      - recall
+      - false_positive_rate
+      - lift
+      - selection_ratio
+      - opposite_selection_ratio
+      title: ThresholdRates
+      description: What happens if the rows from this threshold up get the positive class.
     TreeImportanceJob:
       properties:
         method:
@@ -10406,6 +11904,11 @@ components:
           default: []
         params:
           $ref: '#/components/schemas/TreeImportanceParams'
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: A decision rule to follow in place of the model's. `{}` follows none.
         labels:
           patternProperties:
             ^[A-Za-z0-9_./-]{1,63}$:
@@ -10807,7 +12310,7 @@ components:
       title: WeakSpot
     ImportRequest:
       additionalProperties: false
-      description: 'A file for the service to fetch.
+      description: 'A file, or a folder of Parquet files, for the service to fetch.
 
 
         `features`, `classes` and `missing_value` are for a model, and take the place of the query''s.'
@@ -10876,6 +12379,40 @@ components:
               type: string
           title: Labels
           type: object
+        columns:
+          anyOf:
+          - items:
+              maxLength: 1000
+              type: string
+            maxItems: 20000
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: For a dataset in Parquet, the columns to read, in this order.
+          title: Columns
+        where:
+          anyOf:
+          - additionalProperties:
+              items:
+                anyOf:
+                - type: string
+                - type: boolean
+                - type: integer
+                - type: number
+                - type: 'null'
+              maxItems: 1000
+              minItems: 1
+              type: array
+            maxProperties: 100
+            propertyNames:
+              maxLength: 1000
+            type: object
+          - type: 'null'
+          default: null
+          description: For a dataset in Parquet, the values that a row must have in some columns. Null
+            is a gap.
+          title: Where
       required:
       - uri
       title: ImportRequest
@@ -10951,7 +12488,7 @@ components:
   securitySchemes:
     ApiKey:
       type: http
-      description: Needed once PARIBUS_API_KEYS is set.
+      description: An API key or a sign-on token, if the service has either.
       scheme: bearer
     MlflowSignature:
       type: apiKey
@@ -10969,6 +12506,8 @@ tags:
   description: Explain a few rows at once, without a job.
 - name: Subscriptions
   description: Have every version in a registry explained.
+- name: Audit
+  description: Who did what, and when.
 - name: Usage
   description: What your tenant has used.
 - name: Health

@@ -15,6 +15,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from support.audit import breaks_in, entries_of
 from support.replicated import ReplicatedCluster, ip
 from support.samples import customers, encoded
 from support.stack import eventually
@@ -29,7 +30,16 @@ METHODS = [
     ("feature_selection", {"cv": 2, "shuffle": True, "n_features": 2}),
 ]
 _REFITS = ("drop_importance", "feature_selection")
-MUST_BE_ZERO = ("lost", "committed_twice", "never_committed", "differing", "unasked")
+MUST_BE_ZERO = (
+    "lost",
+    "committed_twice",
+    "never_committed",
+    "differing",
+    "unasked",
+    "not_logged_once",
+    "logged_but_not_made",
+    "breaks_in_chain",
+)
 
 
 def _order(fault):
@@ -59,29 +69,39 @@ class Run:
         self.undisturbed = [self.submit(f"calm-{n}", n) for n in range(n_requests)]
         self.expected = [self.api.result(job) for job in self.undisturbed]
         self.accepted = {}
+        self.changes = {("model.created", model) for model in models}
+        self.changes.add(("dataset.created", fields["dataset"]))
 
-    def submit(self, key, request):
-        """As a careful client would: the same key to either gateway, until one says 202."""
+    def _insist(self, method, path, statuses, **options):
+        """As a careful client would: the same request to either gateway, until one takes it."""
 
         def attempt():
             for gateway in random.sample(self.cluster.gateways, len(self.cluster.gateways)):
                 with suppress(httpx.TransportError):
-                    reply = gateway.api.post(
-                        "/v1/jobs",
-                        json=self.requests[request],
-                        headers={"Idempotency-Key": key},
-                        timeout=5,
-                    )
-                    assert reply.status_code in (202, 503), reply.text
-                    if reply.status_code == 202:
-                        return reply.json()["id"]
+                    reply = gateway.api.request(method, path, timeout=5, **options)
+                    assert reply.status_code in (*statuses, 503), reply.text
+                    if reply.status_code in statuses:
+                        return reply
 
         return eventually(attempt, 300)
+
+    def submit(self, key, request):
+        options = {"json": self.requests[request], "headers": {"Idempotency-Key": key}}
+        return self._insist("POST", "/v1/jobs", [202], **options).json()["id"]
+
+    def upload_and_delete(self, key):
+        """Make two further kinds of change for the audit log. A repeated deletion gets 404."""
+        options = {"content": f"a,b\n1,{key}\n", "headers": {"Idempotency-Key": key}}
+        dataset = self._insist("POST", "/v1/datasets", [201], **options).json()["id"]
+        self._insist("DELETE", f"/v1/datasets/{dataset}", [204, 404])
+        self.changes |= {("dataset.created", dataset), ("dataset.deleted", dataset)}
 
     def submit_all(self, numbers, pause=0):
         for number in numbers:
             request = number % len(self.requests)
             self.accepted[self.submit(f"job-{number}", request)] = request
+            if pause:
+                self.upload_and_delete(f"table-{number}")
             time.sleep(pause)
 
     def disturb(self, faults, numbers):
@@ -178,6 +198,20 @@ class Run:
             ),
             "unasked": len(self._listed() - {*self.accepted, *self.undisturbed}),
             "retries": retries,
+        } | self._audit()
+
+    def _audit(self):
+        """Hold the log against the changes that the service acknowledged."""
+        entries = entries_of(self.api)
+        logged = Counter((one["action"], one["subject"]) for one in entries)
+        made = self.changes | {("job.created", job) for job in (*self.accepted, *self.undisturbed)}
+        return {
+            "changes": len(made),
+            "not_logged_once": sum(logged[change] != 1 for change in made),
+            "logged_but_not_made": sum(
+                c not in made and c[0] != "dataset.rows_read" for c in logged
+            ),
+            "breaks_in_chain": breaks_in(entries),
         }
 
     def _listed(self, status=None):

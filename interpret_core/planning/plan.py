@@ -51,6 +51,8 @@ class Plan(ABC, Generic[P, R]):
     fewest_rows: ClassVar[int] = 2
     # Whether it has `row_batches`.
     has_row_values: ClassVar[bool] = False
+    # Whether its result holds whole rows of the dataset, so that a reading of it is audited.
+    quotes_rows: ClassVar[bool] = False
     # A fit cannot be interrupted, which matters to whoever schedules the units.
     refits: ClassVar[bool] = False
     # The codes that its findings may have.

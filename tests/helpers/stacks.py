@@ -1,5 +1,7 @@
 """Running services that many tests share, and what is uploaded to them."""
 
+import hashlib
+import json
 import sys
 from contextlib import ExitStack
 
@@ -14,6 +16,12 @@ from tests.helpers.scripted import TRUSTED, Script
 
 KEY = "a-key-that-only-these-tests-use"
 TENANTS = ("ann", "bob", "busy", "hoarder", "default")
+# Ann has a key for each role, such as `named-writer`, whose name is "the writer".
+NAMED_KEYS = [
+    {"tenant": "ann", "name": f"the {role}", "role": role}
+    | {"sha256": hashlib.sha256(f"named-{role}".encode()).hexdigest()}
+    for role in ("explainer", "reader", "writer", "admin")
+]
 SETTINGS = {
     "api_keys": ",".join(f"{tenant}:secret-of-{tenant}" for tenant in TENANTS) + ",ann:secret:2",
     "read_only_keys": "ann:reader-of-ann",
@@ -90,13 +98,16 @@ class Service(ExitStack):
 
     def __init__(self, folder):
         super().__init__()
-        self.log = folder / "log"
+        self.log, self.keys_file = folder / "log", folder / "keys.json"
+        self.keys_file.write_text(json.dumps({"keys": NAMED_KEYS}))
         self.start(folder / "data")
 
     def start(self, data_dir):
         self.close()
         log = self.enter_context(self.log.open("a"))
-        self.api = self.enter_context(serve(data_dir, log=log, **SETTINGS))
+        self.api = self.enter_context(
+            serve(data_dir, log=log, keys_file=self.keys_file, **SETTINGS)
+        )
         if sys.platform == "linux":  # which ends the parts with it, sooner than they would stop
             self.callback(self.api.process.kill)
         self.data_dir, self.socket = data_dir, str((data_dir / "redis/socket").resolve())

@@ -32,7 +32,7 @@ class Report(Plan[ReportParams, ReportResult]):
     """A verdict on a model, with its scores, importances, effects and findings in plain words."""
 
     datasets = ("dataset", "reference")
-    takes_target = True
+    takes_target = quotes_rows = True
     finding_codes = RULES.codes
     example: ClassVar = {"top": 4}
 

@@ -42,7 +42,7 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
 
     datasets = ("dataset", "reference")
     fewest_rows = 1
-    has_row_values = True
+    has_row_values = quotes_rows = True
     example: ClassVar = {"rows": 20, "reasons": 3}
 
     def __init__(self, study: Study, params: ShapleyParams, prepared: Prepared | None = None):

@@ -59,9 +59,12 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
         listing.add_argument(f"--{role}", metavar="NAME", help="or NAME:VERSION, or an id")
     for bound, meaning in (("since", "then or later"), ("before", "before then")):
         listing.add_argument(
-            f"--{bound}", type=_time, metavar="TIME", help=f"created {meaning}; UTC unless it says"
+            f"--{bound}",
+            type=iso_time,
+            metavar="TIME",
+            help=f"created {meaning}; UTC unless it says",
         )
-    listing.add_argument("--limit", type=_count, default=20, help="default: %(default)s")
+    listing.add_argument("--limit", type=whole_number, default=20, help="default: %(default)s")
     show = _command(actions, "show", "show a job, and its result if it has one")
     show.add_argument(
         "--out", type=Path, metavar="FILE", help="also write .html, .svg, .png or .csv"
@@ -185,14 +188,14 @@ def _read_option(text: str) -> tuple[str, Any]:
     return _param(text) if name == "types" else (name, value)
 
 
-def _time(text: str) -> datetime:
+def iso_time(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text)
     except ValueError:
         raise argparse.ArgumentTypeError("write it as 2026-03-01 or 2026-03-01T09:30") from None
 
 
-def _count(text: str) -> int:
+def whole_number(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError("must be a whole number")
     return int(text)

@@ -17,6 +17,7 @@ from tqdm import tqdm
 from interpret_core import Result
 from interpret_core.display.sections import Table
 from interpret_core.display.text import printable, shorten
+from paribus.schemas.audit import AuditEntry
 from paribus.schemas.gate import GateDecision
 from paribus.schemas.records import Job, Model, Subscription, Trigger
 from paribus.schemas.usage import Usage
@@ -173,6 +174,15 @@ def show_decision(decision: GateDecision, as_json: bool) -> None:
             _paragraph("  ", check.detail)
     advice = " Run this again, or raise --timeout." if decision.status == "pending" else ""
     _say(f"{printable(decision.uri)}: {decision.status}.{advice}")
+
+
+def show_entries(entries: list[AuditEntry], as_json: bool) -> None:
+    if as_json:
+        return _json(entries)
+    for one in entries:
+        _say(printable(f"{one.id}  {one.at:%F %T}  {one.actor}  {one.action}  {one.subject}"))
+        if one.details:
+            _paragraph("  ", json.dumps(one.details, ensure_ascii=False))
 
 
 def _json(shown: object) -> None:

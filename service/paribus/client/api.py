@@ -27,6 +27,7 @@ from paribus.client.connection import Connection, ServiceError, idempotency_key
 from paribus.client.files import json_rows, model_file, rows_format, table_file
 from paribus.client.sampling import sample_predictions
 from paribus.client.subscriptions import SubscriptionMethods
+from paribus.schemas.audit import AuditEntry
 from paribus.schemas.endpoints import Endpoint, FeatureType, Protocol
 from paribus.schemas.records import (
     Dataset,
@@ -52,16 +53,25 @@ _WAIT_SECONDS, _PROGRESS_SECONDS = 30, 0.25
 class Client(SubscriptionMethods):
     """A Paribus service. `url` and `api_key` default to PARIBUS_URL and PARIBUS_API_KEY.
 
+    `api_key` may also be a sign-on token. If its holder has several tenants, `tenant` or
+    PARIBUS_TENANT chooses one.
+
     A model is an estimator or booster, a file's `Path`, or the id or name of an uploaded one.
     A dataset is a DataFrame, a `Path`, or an id or name.
     """
 
     def __init__(
-        self, url: str | None = None, api_key: str | None = None, *, retries: int = 4
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        retries: int = 4,
+        tenant: str | None = None,
     ) -> None:
         url = url or os.environ.get("PARIBUS_URL") or _DEFAULT_URL
         api_key = api_key or os.environ.get("PARIBUS_API_KEY", "")
-        self._connection = Connection(url, api_key.strip(), retries)
+        tenant = tenant or os.environ.get("PARIBUS_TENANT")
+        self._connection = Connection(url, api_key.strip(), retries, tenant)
 
     def __enter__(self) -> Self:
         return self
@@ -328,6 +338,16 @@ class Client(SubscriptionMethods):
         """What your tenant stores and has computed, beside its limits."""
         return self._ask(Usage, "GET", "/v1/usage")
 
+    def audit(self, **filters: date | str | None) -> Iterator[AuditEntry]:
+        """The audit log, newest first, by `actor`, `action`, `subject`, `since` and `before`."""
+        return self._all(Page[AuditEntry], "/v1/audit", _given(filters))
+
+    def save_audit(self, path: str | os.PathLike[str], **filters: date | str | int | None) -> None:
+        """Export the log as JSON lines, or to a `.csv`. `after` is the last id that you have."""
+        format = "csv" if Path(path).suffix.lower() == ".csv" else "jsonl"
+        query = _given(filters) | {"format": format}
+        self._connection.download("/v1/audit/export", query, Path(path))
+
     def cancel(self, job: Job | str) -> Job:
         return self._ask(Job, "POST", f"{_path(job)}/cancel")
 
@@ -399,6 +419,10 @@ class Client(SubscriptionMethods):
 def _query(labels: Labels, **others: str | bool | None) -> dict[str, Any]:
     pairs = [f"{key}={value}" for key, value in (labels or {}).items()]
     return {"label": pairs} | {name: value for name, value in others.items() if value is not None}
+
+
+def _given(filters: Mapping[str, object]) -> dict[str, str]:
+    return {name: str(value) for name, value in filters.items() if value is not None}
 
 
 def _model_options(**given: Any) -> dict[str, Any]:

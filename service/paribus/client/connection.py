@@ -52,15 +52,16 @@ class _Passing(Exception):
 
 
 class Connection:
-    def __init__(self, url: str, api_key: str | None, retries: int) -> None:
+    def __init__(self, url: str, api_key: str | None, retries: int, tenant: str | None) -> None:
         address = _address(url)
         if api_key and not (api_key.isascii() and api_key.isprintable()):
             raise ServiceError("unauthorized", "The API key has characters that no key has.")
         self._shown_url = str(address.copy_with(userinfo=b""))
         self._retries = retries
+        headers = {"Authorization": api_key and f"Bearer {api_key}", "Paribus-Tenant": tenant}
         self._http = httpx.Client(
             base_url=address,
-            headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
+            headers={name: value.encode() for name, value in headers.items() if value},
             timeout=httpx.Timeout(300, connect=5),
             # A proxy has a loopback of its own.
             trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),

@@ -12,10 +12,9 @@ from interpret_core.planning.functions import parse_params
 from interpret_core.planning.rule import DecisionRule
 from paribus.client.connection import Connection
 from paribus.schemas.gate import GateDecision
-from paribus.schemas.records import Page, Record, Subscription, Trigger
+from paribus.schemas.records import Page, Subscription, Trigger
 
 M = TypeVar("M", bound=BaseModel)
-R = TypeVar("R", bound=Record)
 
 _GATE_PAUSE_SECONDS = 1
 
@@ -84,7 +83,7 @@ class SubscriptionMethods(ABC):
     def _ask(self, kind: type[M], method: str, path: str, **options: Any) -> M:
         return self._connection.read(kind, self._connection.request(method, path, **options))
 
-    def _all(self, kind: type[Page[R]], path: str, query: dict[str, Any]) -> Iterator[R]:
+    def _all(self, kind: type[Page[M]], path: str, query: dict[str, Any]) -> Iterator[M]:
         while True:
             page = self._ask(kind, "GET", path, params=query)
             yield from page.items

@@ -10,12 +10,14 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from paribus.config.grants import Grants, each
 from paribus.config.redis_url import RedisUrl
+from paribus.config.roles import ROLES, AccessRole
 
 # Workers load strangers' models, so they are not given the variables that start like these.
 GATEWAY_VARIABLES = (
     "PARIBUS_API_KEYS",
     "PARIBUS_READ_ONLY_KEYS",
     "PARIBUS_KEYS_FILE",
+    "PARIBUS_OIDC_",
     "PARIBUS_CALLBACK_",
     "PARIBUS_MLFLOW_",
     "MLFLOW_",
@@ -48,6 +50,8 @@ _CREDENTIALS = each(
 )
 MODEL_KINDS = ("files", "sandboxes", "endpoints")
 _RUNTIME_ENTRY = re.compile(r"([A-Za-z0-9_.-]{1,64}):(/.+)")
+_GROUP_ENTRY = re.compile(rf"(.+):([A-Za-z0-9_.-]{{1,64}}):({'|'.join(ROLES)})")
+_ISSUER = rf"(https://{_HOST}|http://(localhost|127\.0\.0\.1|\[::1\])(:[0-9]+)?)(/[\w.~%/-]*)?"
 _KEY_ENTRY = re.compile(r"([A-Za-z0-9_.-]{1,64}):([!-~]+)")
 
 
@@ -60,6 +64,12 @@ class LaunchSettings(BaseSettings):
     data_dir: Path = Path(".paribus")
     blob_url: str | None = None
     keys_file: Path | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: str | None = Field(default=None, repr=False)
+    oidc_audiences: Annotated[tuple[str, ...], NoDecode] = ()
+    oidc_groups: Annotated[tuple[tuple[str, str, AccessRole], ...], NoDecode] = ()
+    oidc_groups_claim: str = "groups"
+    oidc_issuer: str | None = None
     # From each key to its tenant.
     api_keys: Annotated[dict[str, str], NoDecode] = Field(default={}, repr=False)
     read_only_keys: Annotated[dict[str, str], NoDecode] = Field(default={}, repr=False)
@@ -85,7 +95,7 @@ class LaunchSettings(BaseSettings):
 
     @property
     def identifies_callers(self) -> bool:
-        return bool(self.api_keys or self.keys_file)
+        return bool(self.api_keys or self.keys_file or self.oidc_issuer)
 
     def allows_pickles(self, tenant: str) -> bool:
         return tenant in self.pickle_tenants or "*" in self.pickle_tenants
@@ -142,11 +152,48 @@ class LaunchSettings(BaseSettings):
     @classmethod
     def _differ_from_api_keys(cls, keys: dict[str, str], info: ValidationInfo) -> dict[str, str]:
         others = info.data.get("api_keys")  # None if they have a fault of their own
-        if keys and others == {} and not info.data.get("keys_file"):
+        has_named = info.data.get("keys_file") or info.data.get("oidc_issuer")
+        if keys and others == {} and not has_named:
             raise ValueError("needs PARIBUS_API_KEYS too, or nobody could write")
         if keys.keys() & (others or {}).keys():
             raise ValueError("has a key that is in PARIBUS_API_KEYS too; give each its own")
         return keys
+
+    @field_validator("oidc_audiences", mode="before")
+    @classmethod
+    def _split_audiences(cls, value: Any) -> Any:
+        return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("oidc_groups", mode="before")
+    @classmethod
+    def _are_groups(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        entries = [_GROUP_ENTRY.fullmatch(entry.strip()) for entry in value.split(",")]
+        if None in entries:
+            raise ValueError(
+                f"entry {entries.index(None) + 1} must be group:tenant:role, and the roles are "
+                + ", ".join(ROLES)
+            )
+        return [entry.groups() for entry in entries if entry]
+
+    @field_validator("oidc_issuer")
+    @classmethod
+    def _is_issuer(cls, url: str | None, info: ValidationInfo) -> str | None:
+        # A setting that has a fault of its own is absent, and is not blamed again.
+        others = [
+            info.data[name] for name in ("oidc_client_id", "oidc_groups") if name in info.data
+        ]
+        if url is None and any(others):
+            raise ValueError("is needed with the other PARIBUS_OIDC_ settings")
+        if url is None:
+            return None
+        if not re.fullmatch(_ISSUER, url):
+            raise ValueError("must be the provider's https:// URL, or an http:// one on loopback")
+        if not all(others):
+            raise ValueError("needs PARIBUS_OIDC_CLIENT_ID and PARIBUS_OIDC_GROUPS too")
+        _require_extra("oidc", "joserfc")
+        return url
 
     @field_validator("redis_url")
     @classmethod

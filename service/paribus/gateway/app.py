@@ -31,6 +31,7 @@ from paribus.gateway.routes.uploads import ImportRequest
 from paribus.gateway.waiting import Endings
 from paribus.gateway.web.rendering import Renderer
 from paribus.schemas.requests import EndpointRequest
+from paribus.store.audit.log import AuditLog
 from paribus.store.blobs import open_blobs
 from paribus.store.connection import open_async_redis
 from paribus.store.outbox import Outbox
@@ -53,6 +54,7 @@ _TAGS = {
     "Jobs": "Submit a job, poll it, and fetch its result.",
     "Explanations": "Explain a few rows at once, without a job.",
     "Subscriptions": "Have every version in a registry explained.",
+    "Audit": "Who did what, and when.",
     "Usage": "What your tenant has used.",
     "Health": "For the operator.",
 }
@@ -109,6 +111,7 @@ async def _connect(settings: Settings) -> AsyncIterator[Services]:
             upload_places=UploadPlaces(settings.max_tenant_uploads),
             limiters=Limiters(),
             access=Access(settings, records),
+            audit=AuditLog(redis, records, blobs),
             renderer=Renderer(results),
             mlflow=MlflowConnection(settings),
             subscriptions=SubscriptionStore(redis, records, settings),
@@ -128,6 +131,9 @@ def _background_tasks(services: Services, outbox: Outbox) -> Iterator[Coroutine[
     yield services.endings.listen()
     yield services.explainers.listen()
     yield services.uploads.collect_blobs()
+    yield services.audit.tend()
+    if services.settings.keys_file:
+        yield services.access.keys.log_changes(services.audit)
     if services.settings.callback_hosts:
         yield send_callbacks(outbox, services.settings)
     if services.settings.mlflow_url:

@@ -23,6 +23,7 @@ from paribus.schemas.audit import Actor
 from paribus.schemas.records import Model, Page, Record
 from paribus.schemas.requests import PageQuery
 from paribus.store.actors import acting
+from paribus.store.audit.log import AuditLog
 from paribus.store.blobs import Blobs
 from paribus.store.records import RecordStore
 from paribus.store.results.reader import ResultReader
@@ -46,6 +47,7 @@ class Services:
     upload_places: UploadPlaces
     limiters: Limiters
     access: Access
+    audit: AuditLog
     renderer: Renderer
     mlflow: MlflowConnection
     subscriptions: SubscriptionStore
@@ -97,5 +99,7 @@ class _KeyCheck(HTTPBearer):
         return Caller(services, await services.access.admit(request.scope))
 
 
-_SCHEME = _KeyCheck(scheme_name="ApiKey", description="Needed once PARIBUS_API_KEYS is set.")
+_SCHEME = _KeyCheck(
+    scheme_name="ApiKey", description="An API key or a sign-on token, if the service has either."
+)
 Call = Annotated[Caller, Depends(_SCHEME)]

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import httpx
 
+from paribus.config.keys_file import KeysFileError, read_keys
 from paribus.config.launch_settings import (
     BUCKET_VARIABLES,
     GATEWAY_VARIABLES,
@@ -43,6 +44,12 @@ def listen(host: str, port: int, settings: LaunchSettings) -> socket.socket:
 
 
 def require_guard(address: str, settings: LaunchSettings) -> None:
+    if settings.keys_file:
+        try:
+            read_keys(settings.keys_file)
+        except KeysFileError as error:
+            advice = "`paribus keys add` makes such a file."
+            raise StartError(f"PARIBUS_KEYS_FILE: {error}. {advice}") from None
     if not (
         settings.identifies_callers
         or settings.allow_anonymous

@@ -65,7 +65,7 @@ class Record(BaseModel):
         return {}
 
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=BaseModel)
 
 
 class Page(BaseModel, Generic[R]):

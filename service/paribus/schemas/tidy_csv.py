@@ -35,11 +35,15 @@ def with_safe_text(frame: pd.DataFrame) -> pd.DataFrame:
 
 def csv_chunks(names: Sequence[str], batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
     """Ten times as fast as pandas, and mostly without the interpreter's lock."""
-    yield (",".join(map(_field, names)) + "\r\n").encode()
+    yield csv_line(names).encode()
     for batch in batches:
         lines = pc.binary_join_element_wise(*map(_fields, batch.columns), ",")
         as_one = pa.ListArray.from_arrays([0, len(lines)], lines)
         yield pc.binary_join(as_one, "\r\n")[0].as_buffer().to_pybytes() + b"\r\n"
+
+
+def csv_line(cells: Iterable[str]) -> str:
+    return ",".join(map(_field, cells)) + "\r\n"
 
 
 def _as_text(cell: Any) -> str | None:

@@ -55,6 +55,11 @@ class Blobs(ABC):
     @abstractmethod
     def delete(self, blob: str) -> None: ...
 
+    def read(self, blob: str) -> bytes:
+        """Return a small blob, unchecked, or raise FileNotFoundError."""
+        with self._local(blob) as file:
+            return file.read_bytes()
+
     @contextmanager
     def checked(self, upload: Fields) -> Iterator[Path]:
         """Provide the file of a model, dataset or job, after checking it against its hash."""

@@ -4,7 +4,7 @@ import base64
 import hmac
 import logging
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from redis import RedisError
 from starlette.types import Scope
@@ -17,6 +17,9 @@ from paribus.schemas.audit import Actor
 from paribus.schemas.problems import Problem, Unavailable
 from paribus.store.actors import acting
 from paribus.store.records import RecordStore
+
+if TYPE_CHECKING:
+    from paribus.gateway.http.sign_on import SignOn
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +45,7 @@ def role_needed(method: str, declared: dict[str, Any] | None) -> AccessRole:
 class Access:
     def __init__(self, settings: LaunchSettings, records: RecordStore) -> None:
         self.keys = Keys(settings)
+        self.sign_on = _open_sign_on(settings) if settings.oidc_issuer else None
         self._records, self._is_open = records, not settings.identifies_callers
 
     async def admit(self, scope: Scope) -> str:
@@ -76,19 +80,37 @@ class Access:
         )
 
     async def _identify(self, scope: Scope) -> tuple[str, Actor]:
-        if self._is_open:
-            return DEFAULT_TENANT, _ANONYMOUS
-        scheme, _, given = (header(scope, b"authorization") or b"").partition(b" ")
-        secret = given.strip() if scheme.lower() == b"bearer" else b""
-        key = self.keys.find(secret) if secret else None
-        if key is None:
+        actors = await self._actors(header(scope, b"authorization") or b"")
+        tenant = (header(scope, b"paribus-tenant") or b"").decode("latin-1") or next(iter(actors))
+        if tenant not in actors:
             raise InputError(
-                "unauthorized",
-                "The API key is missing or wrong. Send yours as 'Authorization: Bearer KEY'.",
+                "forbidden",
+                f"The header Paribus-Tenant must name one of your tenants: {', '.join(actors)}.",
             )
-        if key.has_expired:
-            raise InputError("unauthorized", "The API key has expired. Ask for a new one.")
-        return key.tenant, Actor(key.name, "key", key.role)
+        return tenant, actors[tenant]
+
+    async def _actors(self, authorization: bytes) -> dict[str, Actor]:
+        """Return who the caller is in each tenant of theirs. A key has just one."""
+        if self._is_open:
+            return {DEFAULT_TENANT: _ANONYMOUS}
+        scheme, _, given = authorization.partition(b" ")
+        secret = given.strip() if scheme.lower() == b"bearer" else b""
+        if key := self.keys.find(secret) if secret else None:
+            if key.has_expired:
+                raise InputError("unauthorized", "The API key has expired. Ask for a new one.")
+            return {key.tenant: Actor(key.name, "key", key.role)}
+        if self.sign_on and secret.count(b".") == 2:
+            return await self.sign_on.actors(secret)
+        raise InputError(
+            "unauthorized",
+            "The API key is missing or wrong. Send yours as 'Authorization: Bearer KEY'.",
+        )
+
+
+def _open_sign_on(settings: LaunchSettings) -> "SignOn":
+    from paribus.gateway.http.sign_on import SignOn  # It needs an extra.
+
+    return SignOn(settings)
 
 
 def foreign_request(scope: Scope, any_host: bool) -> Problem | None:

@@ -1,16 +1,24 @@
 """API keys: those in the environment, and those of a file that may change at any time."""
 
+import asyncio
 import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from redis import RedisError
+
 from paribus.config.keys_file import KeysFileError, NamedKey, hash_key, read_keys
 from paribus.config.launch_settings import LaunchSettings
 from paribus.config.roles import AccessRole
+from paribus.schemas.problems import Unavailable
+from paribus.store.actors import acting, service_actor
+from paribus.store.audit.log import AuditLog
 
 log = logging.getLogger(__name__)
+
+_LOOK_SECONDS = 1
 
 
 class Keys:
@@ -38,6 +46,17 @@ class Keys:
             except KeysFileError as error:
                 log.error("PARIBUS_KEYS_FILE: %s. The last good keys stay in force.", str(error))
         return self._in_file
+
+    async def log_changes(self, audit: AuditLog) -> None:
+        """Keep telling the audit log of the keys that come and go."""
+        acting.set(service_actor("PARIBUS_KEYS_FILE"))
+        noted = None
+        while True:
+            if (keys := self.in_file()) is not None and keys != noted:
+                with suppress(RedisError, Unavailable):  # Requests and probes report these.
+                    await audit.note_keys(keys.values())
+                    noted = keys
+            await asyncio.sleep(_LOOK_SECONDS)
 
 
 def _numbered(variable: str, tenants: dict[str, str], role: AccessRole) -> Iterator[NamedKey]:

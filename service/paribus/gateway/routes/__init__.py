@@ -1,12 +1,14 @@
 """One module of routes per resource."""
 
 from paribus.gateway.routes import (
+    audit,
     datasets,
     explanations,
     gate,
     jobs,
     models,
     results,
+    sign_in,
     subscriptions,
     usage,
     webhooks,
@@ -23,7 +25,9 @@ _MODULES = (
     subscriptions,
     gate,
     usage,
+    audit,
     webhooks,
+    sign_in,
     console,
 )
 API_ROUTERS = [one.router for one in _MODULES]

@@ -62,7 +62,7 @@ async def get_result(
     query: Annotated[ResultQuery, Query()],
     prefer: Prefer = None,
 ) -> Response:
-    job = await call.get(Job, id, prefer)
+    job = await _open(call, id, prefer)
     if query.format == "csv":
         return _stream(call, await _table(call, request, job), "csv", _attachment(job.id, "csv"))
     async with call.services.results.packed(call.tenant, job) as packed:
@@ -76,7 +76,7 @@ async def get_row_values(
     call: Call, id: str, query: Annotated[RowValuesQuery, Query()], prefer: Prefer = None
 ) -> Response:
     """The Shapley values of all the dataset's rows, with one line for each row and output."""
-    job = await call.get(Job, id, prefer)
+    job = await _open(call, id, prefer)
     if not METHODS[job.method].has_row_values:
         having = " or ".join(name for name, plan in METHODS.items() if plan.has_row_values)
         message = f"{job.method} gives no values for each row. Submit a job of {having}."
@@ -98,7 +98,7 @@ async def get_row_values(
 @router.get("/report", response_class=Response, responses=_replies("html"))
 async def get_report(call: Call, request: Request, id: str, prefer: Prefer = None) -> Response:
     """The result of any method as one page, which needs no other file and no network."""
-    return await _drawn(call, request, await call.get(Job, id, prefer), "html")
+    return await _drawn(call, request, await _open(call, id, prefer), "html")
 
 
 @router.get("/plot", response_class=Response, responses=_replies("svg", "png"))
@@ -110,7 +110,14 @@ async def get_plot(
     prefer: Prefer = None,
 ) -> Response:
     """The charts of the result as one picture."""
-    return await _drawn(call, request, await call.get(Job, id, prefer), query.format)
+    return await _drawn(call, request, await _open(call, id, prefer), query.format)
+
+
+async def _open(call: Call, id: str, prefer: str | None) -> Job:
+    job = await call.get(Job, id, prefer)
+    if job.status == "succeeded" and job.dataset and METHODS[job.method].quotes_rows:
+        await call.services.records.audit(call.tenant, "dataset.rows_read", job.dataset, job=job.id)
+    return job
 
 
 async def _table(call: Call, request: Request, job: Job) -> Iterator[bytes]:

@@ -12,5 +12,5 @@ router = APIRouter(prefix="/v1/usage", tags=["Usage"])
 async def get_usage(call: Call) -> Usage:
     """What your tenant stores and has computed, beside its limits."""
     used = await call.services.records.usage(call.tenant)
-    name, _, role = call.actor
+    name, role = call.actor.name, call.actor.role
     return Usage(tenant=call.tenant, actor=name, role=role, read_only=role == "reader", **used)
