@@ -57,7 +57,7 @@ class Blobs(ABC):
 
     def read(self, blob: str) -> bytes:
         """Return a small blob, unchecked, or raise FileNotFoundError."""
-        with self._local(blob) as file:
+        with self.local(blob) as file:
             return file.read_bytes()
 
     @contextmanager
