@@ -10,7 +10,6 @@ import pandas as pd
 from interpret_core.display.charts.bars import Bar, bar_chart
 from interpret_core.display.numbers import number
 from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
-from interpret_core.errors import counted
 from interpret_core.methods.shapley.attribution import Attribution, Reason, ReasonCount
 from interpret_core.methods.shapley.pictures import FEW_ROWS, cell_text, scale_words
 from interpret_core.planning.results import Scale
@@ -100,9 +99,9 @@ class Letters:
             return Section(
                 heading, f"{note}Compared with the background, nothing speaks {against}."
             )
-        note += f"{counted(len(reasons), 'reason', 'speak')} {against}, the strongest first."
-        rows = [[_label(r), cell_text(r.value), number(r.contribution)] for r in reasons]
-        header = ["Reason", "The row's value", f"Effect on the {scale_words(self.scale, None)}"]
+        note += f"This is what speaks {against}, the strongest reason first."
+        rows = [[_label(r), _values(r), number(r.contribution)] for r in reasons]
+        header = ["Reason", "The row's values", f"Effect on the {scale_words(self.scale, None)}"]
         return Section(heading, note, table=Table(header, rows))
 
     def _speaking(self, position: int) -> Attribution:
@@ -110,6 +109,12 @@ class Letters:
         decisions = self.attributions[0].predicted_classes
         own = (a for a in self.attributions if decisions and a.output == decisions[position])
         return next(own, self.attributions[0])
+
+
+def _values(reason: Reason) -> str:
+    """A code's text does not name its columns, so their values do."""
+    cells = reason.value if isinstance(reason.value, dict) else {reason.feature: reason.value}
+    return ", ".join(f"{name} = {cell_text(cell)}" for name, cell in cells.items())
 
 
 def _label(reason: Reason | ReasonCount) -> str:
