@@ -58,7 +58,7 @@ def _change(
             changes = np.subtract(*_gap(drawn, is_ratio))
         low, high = np.quantile(changes, [0.025, 0.975])
         ci = (min(low, change), max(high, change))
-        p_value = np.mean(changes >= 0 if is_ratio else changes <= 0)
+        p_value = float(np.mean(changes >= 0 if is_ratio else changes <= 0))
     names = [name for name, is_kept in zip(groups.names, kept, strict=True) if is_kept]
     return GapChange(
         column=groups.column,

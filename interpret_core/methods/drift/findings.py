@@ -65,15 +65,14 @@ def drift_findings(result: DriftResult) -> list[Finding]:
         if not own:
             continue
         whole = [one for one in found if one.code == kind.code]
-        (first, _), (last, latest) = own[0], own[-1]
-        message = f"In the period {named([str(last)])}, and in no other:"
-        if len(own) > 1:
-            message = (
-                f"In {len(own):,} of {len(result.periods):,} periods, first in "
-                f"{named([str(first)])} and last in {named([str(last)])}. In that last one:"
-            )
-        message += f" {latest.message[0].lower()}{latest.message[1:]}"
-        names = [name for one in (*(one for _, one in own[::-1]), *whole) for name in one.features]
+        first, last = (named([str(period)]) for period, _ in (own[0], own[-1]))
+        where = f"in {len(own):,} of {len(result.periods):,} periods"
+        where += f", first in {first} and last in {last}" if len(own) > 1 else f", which is {last}"
+        if whole:
+            message = f"{whole[0].message} This is also found {where}."
+        else:
+            message = f"Found {where}. {own[-1][1].message}"
+        names = [name for one in (*whole, *(one for _, one in own[::-1])) for name in one.features]
         found = [one for one in found if one not in whole] + [kind(message, dict.fromkeys(names))]
     return found
 

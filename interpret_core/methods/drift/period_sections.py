@@ -128,7 +128,10 @@ def _shift_charts(periods: Sequence[Period]) -> Iterator[Spec]:
             Reading(str(one.period), one.start, own[name], None, LARGE_PSI, name in names)
             for one, own, names in zip(periods, psi, shifted, strict=True)
         ]
-        notes = [f"Dashed: {LARGE_PSI:g}, below which a shift is small"]
+        notes = [
+            f"Dashed: {LARGE_PSI:g}, below which a shift is small",
+            "Few rows raise it by chance",
+        ]
         if n_named > _MOST_FEATURES:
             notes.append(
                 f"One of {n_named:,} shifted features, of which {_MOST_FEATURES} are drawn"

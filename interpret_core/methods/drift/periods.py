@@ -110,7 +110,7 @@ def _default_length(dates: "pd.Series[Any]", is_monthly: bool) -> Every:
 def _dates(values: "pd.Series[Any]", is_demanded: bool) -> "pd.Series[Any] | None":
     """Read dates as a file's are read, by their own clock. Numbers are dates only on demand."""
     if values.dtype.kind == "M" and not isinstance(values.dtype, pd.ArrowDtype):
-        return values.dt.tz_localize(None)
+        return pd.Series(values.dt.tz_localize(None))
     if values.isna().all() or (values.dtype.kind in "iufb" and not is_demanded):
         return None
     text = values.astype(object).convert_dtypes().astype("string")
@@ -119,8 +119,7 @@ def _dates(values: "pd.Series[Any]", is_demanded: bool) -> "pd.Series[Any] | Non
         pa.chunked_array([pa.array(text.astype(object), pa.string(), from_pandas=True)]),
     )
     if (found := _read(cells, is_demanded)) is not None:
-        stamps: pd.Series[Any] = cells.expand(found).to_pandas()
-        return stamps.dt.tz_localize(None)
+        return pd.Series(cells.expand(found).to_pandas().dt.tz_localize(None))
     strange = cells.not_dates()
     if not is_demanded and 2 * strange.true_count >= len(cells.values.drop_null()):
         return None

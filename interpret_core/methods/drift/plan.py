@@ -206,7 +206,7 @@ class Drift(Plan[DriftParams, DriftResult]):
             period=span.name,
             start=span.start,
             rows=len(span.rows),
-            labelled_rows=0 if y is None else np.count_nonzero(has_target(y)),
+            labelled_rows=0 if y is None else int(has_target(y).sum()),
             mean=means[0].dataset if means else None,
             mean_ci=means[0].ci if means else None,
             scores=scores,

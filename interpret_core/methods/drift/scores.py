@@ -103,8 +103,9 @@ def period_scores(
         except InputError as error:
             if error.code != "undefined_metric":
                 raise
-            nothing = dict.fromkeys(["dataset", "reference", "change", "ci", "constant"])
-            yield ScoreDrift(metric=metric, **nothing)
+            yield ScoreDrift(
+                metric=metric, dataset=None, reference=None, change=None, ci=None, constant=None
+            )
 
 
 def _like_for_like(*studies: Study) -> list[Floats] | None:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from math import floor, log10
-from typing import Any
+from math import floor, isnan, log10
 
 import numpy as np
 
@@ -121,9 +120,12 @@ def threshold_table(
                 with np.errstate(invalid="ignore"):
                     np.fmin(least, rates.min(axis=0) / rates.max(axis=0), out=least)
     columns |= {"selection_ratio": ratios[0], "opposite_selection_ratio": ratios[1]}
-    cells: Any = np.column_stack(list(columns.values()))
-    rows = np.where(np.isnan(cells), None, cells).tolist()  # type: ignore[call-overload]
-    return [ThresholdRates(**dict(zip(columns, row, strict=True))) for row in rows]
+    return [
+        ThresholdRates.model_validate(
+            {k: None if isnan(x) else x for k, x in zip(columns, row, strict=True)}
+        )
+        for row in np.column_stack(list(columns.values())).tolist()
+    ]
 
 
 def _split(codes: Indices, passed: Indices, shares: Floats, size: int) -> tuple[Floats, Floats]:

@@ -54,6 +54,28 @@ def test_a_service_gives_what_the_process_gives(run, keyed, line):
     assert "job_" in Path("report.html").read_text("utf-8")
 
 
+def test_months_and_groups_of_a_file_in_the_process_and_in_a_service(run, keyed, rivals):
+    table = rivals[2].assign(month=rivals[2].index % 3 + 1, vip=rivals[2].age > 40)
+    table["day"] = [f"28.{month:02}.2025" for month in table.month]
+    table["age"] += 40 * (table.month == 3)
+    table["spend"] = table.spend.mask(table.month == 3)
+    table.to_csv("months.csv", sep=";", decimal=",", index=False)
+    by_month = "explain new.skops months.csv --method drift --param by=day --fail-on drift"
+    by_group = 'compare new.skops old.skops months.csv --param protected=[["vip","month"]]'
+    results = []
+    for line, code in ((by_month, 3), (by_group, 0)):
+        local = run(f"{line} --target spend --json --out a.csv")
+        remote = run(f"{line} --target spend --json --url {keyed.url}")
+        assert (local[0], remote[0]) == (code, code), (local[2], remote[2])
+        results.append(json.loads(remote[1]))
+        assert json.loads(local[1]) == results[-1]
+    periods = [
+        (p["period"], p["labelled_rows"], bool(p["findings"])) for p in results[0]["periods"]
+    ]
+    assert periods == [("2025-01", 100, False), ("2025-02", 100, False), ("2025-03", 0, True)]
+    assert len(results[1]["fairness"][0]["groups"]) == 6
+
+
 @pytest.mark.parametrize("is_remote", [False, True])
 def test_own_predictions(run, keyed, rivals, is_remote):
     rivals[2].assign(own=rivals[0].predict(rivals[2]).round(4)).to_csv("own.csv", index=False)

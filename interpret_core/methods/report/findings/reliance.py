@@ -163,6 +163,8 @@ def _protected(performance: PerformanceResult, names: list[str]) -> Iterator[str
         if rates.surest:
             is_rate = rates.measure == "selection_ratio"
             what, text = ("share selected", percent) if is_rate else ("mean prediction", number)
+            if performance.params.favourable is not None:
+                what = f"share that gets {rates.outcome!r}"
             low, high = (f"{text(rates.groups[k] or 0)} for {named([k])}" for k in rates.surest)
             yield f"By {named([column])}, the {what} is {low} and {high}."
         if proxies := [one.feature for one in performance.proxies if one.column == column]:
