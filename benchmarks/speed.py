@@ -43,7 +43,7 @@ def ale(work):
 
 
 def selection(work):
-    return core.feature_selection(*work, direction="backward", n_features=10)
+    return core.feature_selection(*work, direction="backward", n_features=10, nested=False)
 
 
 class Case(NamedTuple):

@@ -1,13 +1,15 @@
 """What a result has to show. A page, a picture and a terminal are all drawn from its sections."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from math import isfinite
 from typing import Any
 
 import pandas as pd
 
-from interpret_core.display.chart import Chart, Spec
+from interpret_core.display.chart import Chart, Spec, require_count
 from interpret_core.display.charts.bars import Bar, bar_chart
 from interpret_core.display.charts.style import CONFIG
 from interpret_core.display.numbers import column_text, interval_text, number
@@ -16,6 +18,8 @@ MOST_BARS, MOST_PANELS = 15, 24
 _MOST_ROWS = 100
 _SCHEMA = "https://vega.github.io/schema/vega-lite/v6.json"
 _CHANNELS = ("color", "fill", "stroke", "strokeDash", "shape")
+_MOST_TOP = 500
+_top = ContextVar[int | None]("top", default=None)
 
 
 @dataclass
@@ -44,6 +48,23 @@ class Opening:
     warnings: list[str]
 
 
+def most_features(default: int) -> int:
+    """Says how many features a chart shows, which is `default` unless the caller chose."""
+    return _top.get() or default
+
+
+@contextmanager
+def showing(top: int | None) -> Iterator[None]:
+    """Has every chart that is made inside show this many features, however deep it lies."""
+    if top is not None:
+        require_count("top", top, _MOST_TOP)
+    token = _top.set(top)
+    try:
+        yield
+    finally:
+        _top.reset(token)
+
+
 def left_out(n_shown: int, n_all: int, what: str) -> str:
     if n_shown >= n_all:
         return ""
@@ -67,9 +88,9 @@ def frame_section(heading: str, frame: pd.DataFrame) -> Section:
     shown, charts = frame.head(_MOST_ROWS), []
     cells = [[_cell(value) for value in row] for row in shown.itertuples(index=False)]
     if len(floats := shown.select_dtypes(float).columns) and len(shown):
-        values = shown[floats[0]].head(MOST_BARS)
+        values = shown[floats[0]].head(most := most_features(MOST_BARS))
         bars = [Bar(row[0], x) for row, x in zip(cells, values, strict=False) if isfinite(x)]
-        title = f"The first {MOST_BARS} rows" if len(shown) > MOST_BARS else heading
+        title = f"The first {most} rows" if len(shown) > most else heading
         charts.append(bar_chart(title, str(floats[0]), bars))
     note = left_out(len(shown), len(frame), "first rows").strip()
     return Section(heading, note, charts, Table(list(map(str, frame.columns)), cells))

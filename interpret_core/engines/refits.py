@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from interpret_core.data.rows import Data
 from interpret_core.engines.base import Checkpoint
@@ -35,23 +36,28 @@ class Refitter:
 
     def predict(self, fold: int, subsets: Sequence[Sequence[int]]) -> Predictions:
         """Fit on each subset of columns, and predict the test rows as (subsets, rows, outputs)."""
-        answers = [self._refit(self.splits[fold], sorted(columns)) for columns in subsets]
+        train, test = self.splits[fold]
+        answers = [self.answer(self.fit(train, columns), test) for columns in subsets]
         return {name: np.stack([answer[name] for answer in answers]) for name in self.responses}
 
-    def _refit(self, split: Split, columns: list[int]) -> Predictions:
+    def fit(self, rows: Indices, columns: Sequence[int]) -> Refit:
         self.checkpoint()
-        data, (train, test) = self.data, split
+        data = self.data
         assert data.y is not None
-        refit = Refit(
+        return Refit(
             self.model,
             np.isin(np.arange(data.frame.shape[1]), columns),
-            data.frame.take(train),
-            data.y[train],
-            _take(data.weights, train),
-            _take(data.offset, train),
+            data.frame.take(rows),
+            data.y[rows],
+            _take(data.weights, rows),
+            _take(data.offset, rows),
             data.seed,
         )
-        return refit.respond(data.frame.take(test), self.responses, _take(data.offset, test))
+
+    def answer(self, refit: Refit, rows: Indices, frame: pd.DataFrame | None = None) -> Predictions:
+        """Predict these rows, or `frame`, which is a changed copy of them."""
+        frame = self.data.frame.take(rows) if frame is None else frame
+        return refit.respond(frame, self.responses, _take(self.data.offset, rows))
 
 
 def _take(values: Floats | None, rows: Indices) -> Floats | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from interpret_core.engines import choose_refitter
 from interpret_core.engines.refits import Split
+from interpret_core.errors import listing
 from interpret_core.models.info import ModelInfo
 from interpret_core.models.refit import refit_notices
 from interpret_core.notices import Notice
@@ -17,7 +18,7 @@ from interpret_core.planning.params import FoldParams
 from interpret_core.planning.plan import R
 from interpret_core.planning.scope import Scope
 from interpret_core.planning.scoring import ScorePlan, Scoring
-from interpret_core.types import Floats, Indices
+from interpret_core.types import Floats, Indices, Predictions
 
 F = TypeVar("F", bound=FoldParams)
 
@@ -67,6 +68,13 @@ def _no_refit(method: str, info: ModelInfo) -> str:
     if info.classes is None or {"probability", "raw"} & set(info.abilities):
         others += ["shapley", "partial_dependence", "conditional_dependence", "ale"]
         others += ["interaction_strength"]
+    if info.dropped_steps:
+        return (
+            f"{method} fits the model again, but its safe copy lacks "
+            f"{listing(info.dropped_steps)}, and a fit without that would be another model. Call "
+            f"interpret_core.{method} on the pipeline itself, which runs every step. "
+            f"These need no refit: {', '.join(others)}."
+        )
     of_boosters = (
         "A booster of a classifier or regressor can be fitted again if it comes as its "
         "scikit-learn wrapper, in a skops file. "
@@ -87,16 +95,19 @@ class CrossValidation:
             study.wanted_engine, study.model, study.data, splits, responses, study.checkpoint
         )
 
-    def scores(self, subsets: Sequence[Sequence[int]]) -> Floats:
-        """The scores of fits on each set of columns, as (subsets, metrics, folds)."""
+    def scores(self, subsets: Sequence[Sequence[int]], folds: Sequence[int] = ()) -> Floats:
+        """The scores of fits on each set of columns, as (subsets, metrics, folds).
+
+        By default all the folds are scored.
+        """
         size = self._engine.copies_per_block(max(len(truth.y) for truth in self._truths))
+        folds = folds or range(len(self._truths))
+        blocks = (subsets[i : i + size] for i in range(0, len(subsets), size))
         return np.concatenate(
-            [self._scores(subsets[i : i + size]) for i in range(0, len(subsets), size)]
+            [np.dstack([self.judge(f, self.refitter.predict(f, b)) for f in folds]) for b in blocks]
         )
 
-    def _scores(self, subsets: Sequence[Sequence[int]]) -> Floats:
-        by_fold = []
-        for fold, truth in enumerate(self._truths):
-            answers = self._scoring.at_threshold(self.refitter.predict(fold, subsets))
-            by_fold.append([scores.values for scores in self._scoring.scorer(truth, answers)])
-        return np.array(by_fold).transpose(2, 1, 0)
+    def judge(self, fold: int, answers: Predictions) -> Floats:
+        """Score sets of answers for a fold's rows, as (sets, metrics)."""
+        scores = self._scoring.scorer(self._truths[fold], self._scoring.at_threshold(answers))
+        return np.column_stack([one.values for one in scores])

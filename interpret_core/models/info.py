@@ -37,6 +37,9 @@ class ModelInfo(BaseModel):
     """The quantile or expectile that each output predicts, or null for any other model."""
     tweedie_power: float | None = None
     """The power of the Tweedie deviance that the model was trained on, or null."""
+    dropped_steps: list[str] = []
+    """Steps that acted only in training, such as a sampler, and that the converted copy of a
+    pickle lacks. Such a model cannot be fitted again."""
 
     @property
     def n_targets(self) -> int:

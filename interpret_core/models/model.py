@@ -53,8 +53,6 @@ class Model:
         features, n_features = _columns_taken(transformers, self.final, sample)
         self._takes_names = features is not None
         self._takes_sparse = False
-        # Steps that acted only in training, such as a sampler, and that this copy of it lacks.
-        self.dropped_steps: list[str] = []
         # What engines have read from it that depends on no rows. `for_table` shares it.
         self.kept: dict[str, Any] = {}
         self.steps = Steps(transformers, n_features, self.final.n_features)
@@ -98,6 +96,13 @@ class Model:
         """The transformers, followed by those that a tree model keeps inside itself."""
         transformers = [*self.steps.transformers, *self.final.inner_steps]
         return replace(self.steps, transformers=transformers)
+
+    def lacking(self, steps: Sequence[str]) -> Self:
+        """Record that this copy lacks steps of its training, so that no refit would be true."""
+        if steps:
+            able = [one for one in self.info.abilities if one not in ("refit", "weighted_refit")]
+            self.info = self.info.model_copy(update={"abilities": able, "dropped_steps": [*steps]})
+        return self
 
     def for_table(
         self,

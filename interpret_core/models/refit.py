@@ -51,7 +51,7 @@ class Refit:
                 if estimator is None:
                     estimator = _constant(model, seed, has_offset=offset is not None)
                 self._fit(estimator, self._inputs(frame), y, weights, offset)
-                self._chain = Chain.of(estimator, ModelOptions())
+                self._estimator, self._chain = estimator, Chain.of(estimator, ModelOptions())
         except (InputError, MemoryError):
             raise
         except Exception as error:
@@ -62,6 +62,14 @@ class Refit:
                 f"{type(error).__name__}: {str(error)[:300].rstrip('. ')}. "
                 "permutation_importance needs no refit.",
             ) from error
+
+    def as_model(self, frame: pd.DataFrame) -> Model | None:
+        """Return the clone as a model of the kept columns, which `frame` holds, unless constant."""
+        if self._is_constant:
+            return None
+        options = ModelOptions(missing_value=self._model.options.missing_value)
+        model = Model(self._estimator, options, sample=frame)
+        return model.for_table(frame, has_offset=self._model.final.has_offset)
 
     def _inputs(self, frame: pd.DataFrame) -> Any:
         if self._is_constant:
@@ -169,7 +177,7 @@ def refit_notices(model: Model, has_weights: bool) -> Iterator[Notice]:
     if contains_search(model.estimator):
         message = "Refits keep the hyperparameters that the search chose; it is not run again."
         yield Notice(code="search_not_repeated", message=message, features=[])
-    if lost := dict.fromkeys([*model.final.lost_in_refits(has_weights), *model.dropped_steps]):
+    if lost := dict.fromkeys(model.final.lost_in_refits(has_weights)):
         advice = " Name the weights in 'weight'." if "weights" in lost else ""
         message = f"The model was fitted with {' and '.join(lost)}, which the refits lack.{advice}"
         yield Notice(code="refit_differs", message=message, features=[])

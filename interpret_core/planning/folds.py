@@ -1,6 +1,7 @@
 """Which rows a refit is fitted on, and which it is scored on."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
 from math import ceil
@@ -47,8 +48,8 @@ class Folds:
         self._study, self._params, self._y = study, params, study.data.y
         self._classes = study.model.info.classes
 
-    def split(self, rows: Indices) -> list[Split]:
-        n_folds, shuffle, y = self._params.cv, self._params.shuffle, self._y[rows]
+    def split(self, rows: Indices, n_folds: int | None = None) -> list[Split]:
+        n_folds, shuffle, y = n_folds or self._params.cv, self._params.shuffle, self._y[rows]
         _require_folds(n_folds, len(rows), "rows")
         if self._params.cv_order is not None:
             size = len(rows) // (n_folds + 1)
@@ -70,6 +71,20 @@ class Folds:
             message = "The groups in 'cv_group' leave a fold empty. Lower 'cv'."
             raise InputError("too_few_rows", message)
         return splits
+
+    def split_again(self, rows: Indices, most: int) -> list[Split]:
+        """Split a fold's training rows into as many folds as they allow, up to `most`."""
+        for n_folds in range(most, 2, -1):
+            with suppress(InputError):
+                return self.split(rows, n_folds)
+        try:
+            return self.split(rows, 2)
+        except InputError as error:
+            raise error.reworded(
+                f"The {len(rows):,} rows that a fold is fitted on are too few to be split again, "
+                "as the search inside each fold needs. Give more rows, or set search='greedy' "
+                "and nested=false."
+            ) from error
 
     def hold_out(self, share: float) -> Split:
         """Hold out a share of the rows: the latest with `cv_order`, and else random ones."""

@@ -11,7 +11,8 @@ from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from interpret_core.display.chart import Chart
 from interpret_core.display.page import page
-from interpret_core.display.sections import Opening, Section, frame_section, picture
+from interpret_core.display.plain import plain_text
+from interpret_core.display.sections import Opening, Section, frame_section, picture, showing
 from interpret_core.display.text import shorten
 from interpret_core.errors import counted
 from interpret_core.notices import Notice
@@ -84,9 +85,20 @@ class Result(Schema):
         warnings = [one.message for one in self.warnings if one.message not in said]
         return Opening([], [(one.severity, one.message) for one in findings], warnings)
 
-    def plot(self) -> Chart:
-        """Draws all the charts as one picture."""
-        return picture(self.sections())
+    def plot(
+        self,
+        *,
+        top: int | None = None,
+        width: int | None = None,
+        height: int | None = None,
+        title: str | None = None,
+    ) -> Chart:
+        """Draws all the charts as one picture.
+
+        `top` is how many features to show. `width` and `height` are each chart's, in pixels.
+        """
+        with showing(top):
+            return picture(self.sections()).styled(width=width, height=height, title=title)
 
     def to_html(self, origin: Mapping[str, str] | None = None) -> str:
         """Writes a page that needs no other file and no network.
@@ -133,6 +145,13 @@ class Result(Schema):
             "Versions": ", ".join(f"{name} {number}" for name, number in self.versions.items()),
             "Parameters": json.dumps(params, ensure_ascii=False),
         }
+
+    def __repr__(self) -> str:
+        title = f"{type(self).__name__}: {' · '.join(self._subject())}"
+        return plain_text(title, self.opening(), self.sections())
+
+    def __str__(self) -> str:
+        return repr(self)
 
     def _repr_html_(self) -> str:
         # In a frame, so that the page's style and the notebook's leave each other alone.

@@ -39,7 +39,7 @@ def waterfall_chart(
     y = {"field": "row", "type": "ordinal", "axis": None}
     text = {"type": "text", "dy": -7, "color": style.INK, "fontSize": 12}
     dot = {"type": "point", "filled": True, "opacity": 1, "size": 60, "yOffset": 7}
-    right = {"value": style.WIDTH}
+    right = {"value": "width"}
     layers = [
         layer([rows[0], rows[-1]], dot | {"color": style.INK}, x=x, y=y),
         layer(rows, text | {"align": "left"}, x={"value": 0}, y=y, text={"field": "label"}),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Protocol, cast
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -28,7 +28,7 @@ from interpret_core.notices import Notice
 from interpret_core.planning.cutoffs import check_threshold
 from interpret_core.planning.decider import Decider
 from interpret_core.planning.diagnostics import fit_notices
-from interpret_core.planning.functions import Arguments, Method, as_function
+from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import score_interval
 from interpret_core.planning.labelled import every_row, labelling_notices
 from interpret_core.planning.plan import Done, Outcome, Plan
@@ -37,7 +37,6 @@ from interpret_core.planning.rule import DecisionRule
 from interpret_core.planning.scope import ABOUT, Scope, about
 from interpret_core.planning.scoring import Scoring, metric_names
 from interpret_core.planning.study import Study
-from interpret_core.types import Estimator
 
 
 class Compare(Plan[CompareParams, CompareResult]):
@@ -295,26 +294,7 @@ def _shared_metrics(
     return wanted or shared or fallback
 
 
-class _Comparison(Protocol[Arguments]):
-    def __call__(
-        self,
-        model: Estimator,
-        against: Estimator,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        offset: Any = None,
-        *args: Arguments.args,
-        **params: Arguments.kwargs,
-    ) -> CompareResult: ...
-
-
-def _with_two_models(function: Method[Arguments, CompareResult]) -> _Comparison[Arguments]:
-    """Tell type checkers of the second model, since they cannot read `Compare.models`."""
-    return cast(_Comparison[Arguments], function)
-
-
-compare = _with_two_models(as_function(Compare, CompareParams))
+compare = as_function(Compare, CompareParams)
 
 __all__ = ["CompareResult", "compare"]
 

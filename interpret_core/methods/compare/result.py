@@ -11,7 +11,14 @@ from pydantic import Field
 from interpret_core.display.charts.bars import Bar, bar_chart
 from interpret_core.display.charts.lines import Curves, Line
 from interpret_core.display.numbers import column_text, interval_text, percent
-from interpret_core.display.sections import MOST_BARS, Opening, Section, Table, left_out
+from interpret_core.display.sections import (
+    MOST_BARS,
+    Opening,
+    Section,
+    Table,
+    left_out,
+    most_features,
+)
 from interpret_core.display.text import told_apart
 from interpret_core.methods.compare.fairness_sections import fairness_section, group_section
 from interpret_core.methods.compare.schemas import (
@@ -172,7 +179,7 @@ def _importance_section(
     importances: list[ImportanceChange], metric: str, header: list[str]
 ) -> Section:
     own = [one for one in importances if one.metric == metric]
-    shown = sorted(own, key=lambda one: -abs(one.change))[:MOST_BARS]
+    shown = sorted(own, key=lambda one: -abs(one.change))[: most_features(MOST_BARS)]
     bars = [Bar(one.feature, one.change, one.ci) for one in shown]
     among = [value for one in shown for value in (one.model, one.against)]
     rows = [_row(one.feature, [one.model, one.against, one.change], one.ci, among) for one in shown]

@@ -8,7 +8,7 @@ from interpret_core.display.charts.bars import Bar, bar_chart
 from interpret_core.display.charts.style import category, key, layer, quantity
 from interpret_core.display.charts.waterfall import waterfall_chart
 from interpret_core.display.numbers import digits_for, interval_text, number, percent
-from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
+from interpret_core.display.sections import MOST_BARS, Section, Table, left_out, most_features
 from interpret_core.methods.drift.schemas import FeatureDrift, MeanDrift, ScoreDrift
 from interpret_core.methods.shapley.pictures import RAW_NOTE, scale_words
 from interpret_core.metrics.words import as_read, interval_as_read, is_loss, metric_words
@@ -91,7 +91,7 @@ def change_section(
 
 
 def shift_sections(features: Sequence[FeatureDrift]) -> Iterator[Section]:
-    shown = sorted(features, key=lambda one: -one.psi)[:MOST_BARS]
+    shown = sorted(features, key=lambda one: -one.psi)[: most_features(MOST_BARS)]
     note = (
         "The population stability index (PSI) says how far a feature's distribution has moved. "
         "Under 0.1 is small and over 0.25 is large, but few rows or many levels raise it by "
@@ -114,7 +114,7 @@ def shift_sections(features: Sequence[FeatureDrift]) -> Iterator[Section]:
         [bar_chart("Shift in the features", "Population stability index", bars)],
         Table(["Feature", "PSI", "p-value", "Outside the reference's range"], rows),
     )
-    if panels := [one for one in shown[:_MOST_PANELS] if one.psi]:
+    if panels := [one for one in shown[: most_features(_MOST_PANELS)] if one.psi]:
         note = "The share of each table's rows in the reference's deciles, or on each level."
         note += left_out(len(panels), len(features), "features that moved most")
         yield Section("Distributions", note, [_distributions(one) for one in panels])

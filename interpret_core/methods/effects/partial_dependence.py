@@ -20,6 +20,7 @@ from interpret_core.methods.effects.dependence_grid import (
     custom_axis,
     default_axis,
 )
+from interpret_core.methods.effects.one_row import one_row_axis
 from interpret_core.methods.effects.result import EffectResult
 from interpret_core.methods.effects.training_background import TrainingBackground
 from interpret_core.notices import Notice
@@ -74,6 +75,7 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
     )
     leaves_data = True
     needs_dataset = False
+    fewest_rows = 1
 
     @classmethod
     def resolve(cls, params: PartialDependenceParams, scope: Scope) -> dict[str, Any]:
@@ -136,7 +138,7 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
             self._add_ice(curve, change.part(slice(prod(shape))), shape)
         if self.study.has_data:
             curve.counts, empty_cells = count_cells(axes)
-            curve.notices += empty_cells
+            curve.notices += [] if self._is_one_row else empty_cells
             curve.feature = axes[0].feature if len(axes) == 1 else None
             gaps = reduce(np.logical_or, [axis.feature.gaps for axis in axes if axis.feature])
             curve.n_gaps = int(np.count_nonzero(gaps))
@@ -144,10 +146,11 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
 
     def _average(self, curve: Curve, sums: Floats, shape: list[int]) -> None:
         sums = sums - sums[0] if self.params.centered else sums
-        values, half_width = mean_of_parts(sums, self.study.data.part_shares)
-        n_points = prod(shape)
+        values, n_points = sums[:, 0], prod(shape)
+        if not self._is_one_row:
+            values, half_width = mean_of_parts(sums, self.study.data.part_shares)
+            curve.half_width = half_width[:n_points].reshape(*shape, -1)
         curve.values = values[:n_points].reshape(*shape, -1)
-        curve.half_width = half_width[:n_points].reshape(*shape, -1)
         curve.gap_value = values[-1] if len(values) > n_points else None
 
     def _part_sums(self, changes: list[Change]) -> list[Floats]:
@@ -165,6 +168,8 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
         if not self.study.has_data:
             assert self._training
             return self._training.axis(column, given, self.params.grid_size)
+        if self._is_one_row:
+            return one_row_axis(self.study, column, given, self.params.grid_size)
         if given is None:
             return default_axis(self.feature(column), self.params.grid_size, is_alone)
         known = self.study.model.columns.levels.get(column)
@@ -177,7 +182,7 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
         return "trees" if self._training else super().prepare()
 
     def notices(self) -> Iterator[Notice]:
-        if self.study.has_data:
+        if self.study.has_data and not self._is_one_row:
             yield from super().notices()
         if self._training and self._training.has_link:
             message = "Training shares average the trees' sum, so the values are on the link scale."
@@ -187,6 +192,10 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
     def outputs(self) -> Outputs:
         raw = self.params.response == "raw" or bool(self._training and self._training.has_link)
         return Outputs.choose(self.scope, raw, self.params.outputs, self.params.positive_class)
+
+    @property
+    def _is_one_row(self) -> bool:
+        return len(self.study.data) == 1
 
     @cached_property
     def _training(self) -> TrainingBackground | None:

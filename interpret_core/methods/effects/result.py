@@ -11,7 +11,7 @@ from interpret_core.display.chart import Spec
 from interpret_core.display.charts.axes import axis_text
 from interpret_core.display.charts.style import COLOURS
 from interpret_core.display.numbers import column_text, digits_for, grid_text
-from interpret_core.display.sections import MOST_PANELS, Section, Table, left_out
+from interpret_core.display.sections import MOST_PANELS, Section, Table, left_out, most_features
 from interpret_core.display.text import shorten
 from interpret_core.methods.effects.effect import (
     Effect,
@@ -52,7 +52,8 @@ class EffectResult(Result):
 
     def sections(self) -> Iterator[Section]:
         subjects = by_subject(self.effects)
-        shown = sorted(subjects, key=lambda own: -max(map(reach, own)))[:MOST_PANELS]
+        widest = sorted(subjects, key=lambda own: -max(map(reach, own)))
+        shown = widest[: most_features(MOST_PANELS)]
         singles = [one for own in shown for one in own if len(one.features) == 1]
         note = self._sentences() + CURVES_LEGEND * bool(singles)
         note += _ICE_LEGEND * any(one.ice for one in singles)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from interpret_core.display.charts.bars import Bar, bar_chart
 from interpret_core.display.numbers import number
-from interpret_core.display.sections import MOST_BARS, Section, bar_table, left_out
+from interpret_core.display.sections import MOST_BARS, Section, bar_table, left_out, most_features
 from interpret_core.metrics.words import as_read, metric_words, worsening
 from interpret_core.planning.results import Importance, Result
 
@@ -29,7 +29,7 @@ class ImportanceResult(Result):
         metrics = list(dict.fromkeys(one.metric for one in self.importances))
         for metric in metrics:
             own, words = ranked(self, metric), metric_words(metric)
-            bars = [Bar(one.feature, one.mean, one.ci) for one in own[:MOST_BARS]]
+            bars = [Bar(one.feature, one.mean, one.ci) for one in own[: most_features(MOST_BARS)]]
             axis = "Share of gain" if metric == "impurity" else worsening(metric)
             note = self._sentences()
             if (baseline := getattr(self, "baseline", {}).get(metric)) is not None:

@@ -74,9 +74,9 @@ class Report(Plan[ReportParams, ReportResult]):
         return known + sum(stage.expected_units(self.params) for stage in waiting)
 
     def alike(self, unit: str, done: Done) -> tuple[str, int]:
-        run = Run.of_unit(unit, _STAGES)[0]
-        own = _by_run(done).get(run, {})
-        return run.stage.name, self._context.plan(run).total(own) - len(own)
+        run, own = Run.of_unit(unit, _STAGES)
+        kind, n_left = self._context.plan(run).alike(own, _by_run(done).get(run, {}))
+        return run.stage.name + kind, n_left
 
     def compute(self, unit: str) -> Outcome:
         return self.compute_all([unit])[unit]

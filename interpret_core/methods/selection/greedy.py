@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator
 from typing import TypeAlias, TypeVar
 
+# The numbers of players. A player is a column, or a group of columns that go together.
 Subset: TypeAlias = frozenset[int]
 T = TypeVar("T")
 # Yields the sets that it wants scored, and is sent their scores.
@@ -24,6 +25,10 @@ class Search:
     @property
     def path(self) -> list[Subset]:
         return [self._best[size][1] for size in sorted(self._best, reverse=not self._forward)]
+
+    @property
+    def n_sizes(self) -> int:
+        return abs(self._size - len(self._start)) + bool(self._start)
 
     @property
     def plain_length(self) -> int:
@@ -65,8 +70,8 @@ class Search:
         return current
 
     def _move(self, current: Subset, add: bool, barred: Subset) -> Walk[tuple[float, Subset]]:
-        """The best set that differs by one column; ties go to the first column."""
+        """The best set that differs by one player; ties go to the first."""
         movable = (self._candidates - current if add else current - self._keep) - barred
-        subsets = [current ^ {column} for column in sorted(movable)]
+        subsets = [current ^ {player} for player in sorted(movable)]
         scores = yield subsets
         return max(zip(scores, subsets, strict=True), key=lambda scored: scored[0])

@@ -15,7 +15,14 @@ from interpret_core.display.charts.bars import Bar, bar_chart
 from interpret_core.display.charts.dots import Swarm, scatter_chart, swarm_chart
 from interpret_core.display.charts.waterfall import waterfall_chart
 from interpret_core.display.numbers import digits_for, number, point_text
-from interpret_core.display.sections import MOST_BARS, Section, Table, bar_table, left_out
+from interpret_core.display.sections import (
+    MOST_BARS,
+    Section,
+    Table,
+    bar_table,
+    left_out,
+    most_features,
+)
 from interpret_core.errors import counted
 from interpret_core.methods.shapley.attribution import (
     Attribution,
@@ -85,7 +92,7 @@ class Pictures:
         one, values = self.attributions[output], np.asarray(self._dots.values[output])
         swarms = [
             Swarm(self.features[column], values[:, column], self._ranks(column))
-            for column in self._leading(output)[:_MOST_SWARMS]
+            for column in self._leading(output)[: most_features(_MOST_SWARMS)]
         ]
         notes = [self._which_rows, self._which_output(one.output), choice]
         notes += _which_features(len(swarms), len(self.features))
@@ -120,7 +127,7 @@ class Pictures:
         return waterfall_chart(f"Row {first.rows[position]}", axis, start, steps, end, notes)
 
     def _importance_section(self) -> Section:
-        shown = sorted(self.importances, key=lambda one: -one.mean)[:MOST_BARS]
+        shown = sorted(self.importances, key=lambda one: -one.mean)[: most_features(MOST_BARS)]
         bars = [Bar(one.feature, one.mean, one.ci) for one in shown]
         axis, first = "Mean absolute Shapley value", self.attributions[0]
         what = scale_words(self.scale, first.output)
@@ -152,7 +159,8 @@ class Pictures:
             + left_out(len(swarms), len(self.attributions), "leading outputs")
         )
         yield Section("Shapley values of the rows", note, swarms)
-        columns = [c for c in self._leading(None)[:_MOST_PANELS] if self.importances[c].mean]
+        leading = self._leading(None)[: min(most_features(_MOST_PANELS), _MOST_PANELS)]
+        columns = [c for c in leading if self.importances[c].mean]
         note = (
             f"What a feature adds, against its own value. {dots} Where rows with one value get "
             "different amounts, the feature acts together with others"
@@ -191,7 +199,7 @@ class Pictures:
         """Gives labels, amounts and errors, from the largest down. The smallest are added up."""
         values, cells = one.values, self.data[position]
         order = np.argsort(-np.abs(values), kind="stable")
-        n_shown = min(max(int(np.count_nonzero(values)), 1), _MOST_STEPS)
+        n_shown = min(max(int(np.count_nonzero(values)), 1), most_features(_MOST_STEPS))
         n_shown += len(order) == n_shown + 1
         steps = [
             (

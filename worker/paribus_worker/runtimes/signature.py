@@ -19,5 +19,4 @@ def with_signed_names(model: Model, signature: Iterable[SignatureColumn]) -> Mod
             f"{len(set(names))}. Log it with the signature of its own inputs.",
         )
     named = Model(model.estimator, model.options.model_copy(update={"features": names}))
-    named.dropped_steps = model.dropped_steps
-    return named
+    return named.lacking(model.info.dropped_steps)

@@ -34,5 +34,11 @@ class _Included(Stage):
         return islice(part.sections(), 1)
 
 
+class _Selection(_Included):
+    def params(self, params: ReportParams, **own: Any) -> Any:
+        # The report's groups keep twins together, whereas a selection should keep only one.
+        return super().params(params, **own, groups=None)
+
+
 DROP_IMPORTANCE = _Included("drop_importance", DropImportance, place=80)
-FEATURE_SELECTION = _Included("feature_selection", FeatureSelection, place=90)
+FEATURE_SELECTION = _Selection("feature_selection", FeatureSelection, place=90)

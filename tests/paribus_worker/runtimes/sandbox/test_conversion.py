@@ -19,9 +19,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 
+from interpret_core.data.source import Source
 from interpret_core.errors import InputError
+from interpret_core.methods import METHODS
 from interpret_core.models.model import Model
-from interpret_core.models.refit import refit_notices
+from interpret_core.planning.scope import WorkLimits
 from paribus_worker.runtimes.sandbox.child.pipelines import mended
 from paribus_worker.runtimes.sandbox.conversion import reproduces
 from support.pickles import by_value, opened, predictions, worker_settings
@@ -49,10 +51,18 @@ def test_an_index_and_a_sampler_are_mended_and_the_copy_is_kept(tmp_path, monkey
     monkeypatch.setenv("PATH", str(tmp_path))  # so no second child could start
     for model, execution, _ in (first, opened(file.getvalue(), worker_settings(tmp_path))):
         assert execution == "converted"
-        assert {"trees", "refit"} <= set(model.info.abilities)
+        assert "trees" in model.info.abilities
         assert np.array_equal(predictions(model, X, "probability"), own.predict_proba(X))
-        (notice,) = refit_notices(model, has_weights=False)
-        assert notice.message == "The model was fitted with SMOTE, which the refits lack."
+        # The gateway judges a request by these facts, and so does the worker.
+        facts = {"model": model.info}, {"dataset": Source.of_arrays(X, LABELS, None, None).header}
+        for name in ("drop_importance", "feature_selection", "report"):
+            plan, asked = (
+                METHODS[name],
+                {"include": ["drop_importance"]} if name == "report" else {},
+            )
+            with pytest.raises(InputError, match="lacks 'SMOTE'") as refusal:
+                plan.check(plan.params_type(**asked), *facts, WorkLimits())
+            assert refusal.value.code == "unsupported_method"
 
 
 def test_the_same_is_mended_inside_a_wrapper():

@@ -95,8 +95,8 @@ class Sandbox:
     def _open_copy(self, entry: Path) -> tuple[Model, int]:
         types, limits = self.settings.trusted_types, self.settings.file_limits
         model = open_model(entry / "model", self.options, trusted_types=types, limits=limits)
-        model.dropped_steps = json.loads((entry / "samplers").read_text())
-        return model, (entry / "model").stat().st_size
+        samplers = json.loads((entry / "samplers").read_text())
+        return model.lacking(samplers), (entry / "model").stat().st_size
 
     @property
     def _cache(self) -> DiskCache:
