@@ -22,12 +22,14 @@ from interpret_core.models.function import from_function as from_function
 from interpret_core.planning.results import Finding as Finding
 from interpret_core.planning.results import Importance as Importance
 from interpret_core.planning.results import Result as Result
+from interpret_core.planning.rule import DecisionRule as DecisionRule
 
 __all__ = [
     'AleResult',
     'Chart',
     'CompareResult',
     'ConditionalDependenceResult',
+    'DecisionRule',
     'DriftResult',
     'DropResult',
     'Effect',
@@ -66,6 +68,7 @@ def permutation_importance(
     sample_weight: Any = None,
     *,
     offset: Any = None,
+    decision: Any = None,
     categorical: Iterable[str | int] | str | int = (),
     seed: int = 0,
     max_rows: int | None = None,
@@ -76,6 +79,7 @@ def permutation_importance(
     groups: Mapping[str, Iterable[str | int]] | Literal['auto'] | None = None,
     n_repeats: int = 10,
     conditional: bool = False,
+    threshold: float | None = None,
     progress: bool | None = None,
 ) -> PermutationResult:
     """Measure how far the model's score falls when a feature is shuffled.
@@ -90,6 +94,7 @@ def permutation_importance(
     groups: Columns to treat as one, as `{name: [columns]}`. `auto` groups associated columns.
     n_repeats: How many times to shuffle each feature.
     conditional: Whether to shuffle a feature only among rows that are alike in the other features.
+    threshold: A row gets `positive_class` if its probability is at least this. For a regressor, a prediction from here up is `high`. Without it, a classifier's own labels count.
     progress: Whether long work shows a bar. By default it does in a terminal or a notebook.
     """
 
@@ -100,6 +105,7 @@ def drop_importance(
     sample_weight: Any = None,
     *,
     offset: Any = None,
+    decision: Any = None,
     categorical: Iterable[str | int] | str | int = (),
     seed: int = 0,
     max_rows: int | None = None,
@@ -112,6 +118,7 @@ def drop_importance(
     cv_group: str | None = None,
     cv_order: str | None = None,
     groups: Mapping[str, Iterable[str | int]] | Literal['auto'] | None = None,
+    threshold: float | None = None,
     progress: bool | None = None,
     n_jobs: int | None = None,
 ) -> DropResult:
@@ -129,6 +136,7 @@ def drop_importance(
     cv_group: A column whose equal values stay in one fold.
     cv_order: A column of numbers or dates. Each fold is then scored by a fit on the rows before it.
     groups: Columns to treat as one, as `{name: [columns]}`. `auto` groups associated columns.
+    threshold: A row gets `positive_class` if its probability is at least this. For a regressor, a prediction from here up is `high`. Without it, a classifier's own labels count.
     progress: Whether long work shows a bar. By default it does in a terminal or a notebook.
     n_jobs: How many processes share the refits, or -1 for one on each core. By default one.
     """
@@ -140,6 +148,7 @@ def tree_importance(
     sample_weight: Any = None,
     *,
     offset: Any = None,
+    decision: Any = None,
     categorical: Iterable[str | int] | str | int = (),
     seed: int = 0,
     max_rows: int | None = None,
@@ -166,6 +175,7 @@ def partial_dependence(
     sample_weight: Any = None,
     *,
     offset: Any = None,
+    decision: Any = None,
     categorical: Iterable[str | int] | str | int = (),
     seed: int = 0,
     max_rows: int | None = None,
@@ -206,6 +216,7 @@ def conditional_dependence(
     sample_weight: Any = None,
     *,
     offset: Any = None,
+    decision: Any = None,
     categorical: Iterable[str | int] | str | int = (),
     seed: int = 0,
     max_rows: int | None = None,
@@ -240,6 +251,7 @@ def ale(
     sample_weight: Any = None,
     *,
     offset: Any = None,
+    decision: Any = None,
     categorical: Iterable[str | int] | str | int = (),
     seed: int = 0,
     max_rows: int | None = None,
@@ -277,6 +289,7 @@ def interaction_strength(
     sample_weight: Any = None,
     *,
     offset: Any = None,
+    decision: Any = None,
     categorical: Iterable[str | int] | str | int = (),
     seed: int = 0,
     max_rows: int | None = 500,
@@ -305,6 +318,7 @@ def feature_selection(
     sample_weight: Any = None,
     *,
     offset: Any = None,
+    decision: Any = None,
     categorical: Iterable[str | int] | str | int = (),
     seed: int = 0,
     max_rows: int | None = None,
@@ -324,6 +338,7 @@ def feature_selection(
     keep: Iterable[str | int] | str | int = (),
     nested: bool | None = None,
     holdout: float | None = None,
+    threshold: float | None = None,
     progress: bool | None = None,
     n_jobs: int | None = None,
 ) -> SelectionResult:
@@ -352,6 +367,7 @@ def feature_selection(
     nested: Whether a greedy search is repeated inside each fold, which gives `nested_score` and
     `stability`. By default it is where that is cheap. Elimination always is.
     holdout: The share of rows to keep out of the search, to score the selected features without bias.
+    threshold: A row gets `positive_class` if its probability is at least this. For a regressor, a prediction from here up is `high`. Without it, a classifier's own labels count.
     progress: Whether long work shows a bar. By default it does in a terminal or a notebook.
     n_jobs: How many processes share the refits, or -1 for one on each core. By default one.
     """
@@ -367,6 +383,7 @@ def shapley(
     reference_y: Any = None,
     reference_weight: Any = None,
     reference_offset: Any = None,
+    decision: Any = None,
     categorical: Iterable[str | int] | str | int = (),
     seed: int = 0,
     max_rows: int | None = None,
@@ -379,6 +396,10 @@ def shapley(
     outputs: Iterable[bool | int | float | str] | None | str | int | float | bool = None,
     reasons: int = 4,
     tolerance: float = 0.01,
+    threshold: float | None = None,
+    favourable: bool | int | float | str | None = None,
+    protected: Iterable[str | int | Iterable[str | int]] | str | int = (),
+    reason_codes: Iterable[Mapping[str, Any]] = (),
     progress: bool | None = None,
 ) -> ShapleyResult:
     """What each feature adds to each row's prediction, against the rows of `reference` or X.
@@ -396,10 +417,14 @@ def shapley(
     response: `auto` is the scale on which the model is a sum: `raw`, such as log-odds, for boosting and
     linear models with a link, and otherwise the probability or prediction.
     outputs: The classes, or the positions of the targets, to explain. By default all that differ.
-    reasons: The most reasons to give for each row. They explain the row's own predicted class, unless
-    `positive_class` or `outputs` names a class.
+    reasons: The most reasons to give for each row. With `favourable`, they speak against that outcome.
+    Otherwise they explain the row's own class, unless `positive_class` or `outputs` names one.
     tolerance: Sampling stops once a row's standard errors are under this share of the standard deviation
     of the background's predictions.
+    threshold: A row gets `positive_class` if its probability is at least this. For a regressor, a prediction from here up is `high`. Without it, a classifier's own labels count.
+    favourable: The class that a person wants to get. For a regressor with a `threshold`, it is `high` or `low`.
+    protected: The columns whose groups must be treated fairly. They need not be features. An entry may be a list of columns, whose combinations are the groups.
+    reason_codes: The owner's codes and texts for reasons, each with its features.
     progress: Whether long work shows a bar. By default it does in a terminal or a notebook.
     """
 
@@ -410,6 +435,7 @@ def performance(
     sample_weight: Any = None,
     *,
     offset: Any = None,
+    decision: Any = None,
     categorical: Iterable[str | int] | str | int = (),
     seed: int = 0,
     max_rows: int | None = None,
@@ -455,6 +481,7 @@ def drift(
     reference_y: Any = None,
     reference_weight: Any = None,
     reference_offset: Any = None,
+    decision: Any = None,
     categorical: Iterable[str | int] | str | int = (),
     seed: int = 0,
     max_rows: int | None = None,
@@ -494,6 +521,7 @@ def report(
     reference_y: Any = None,
     reference_weight: Any = None,
     reference_offset: Any = None,
+    decision: Any = None,
     categorical: Iterable[str | int] | str | int = (),
     seed: int = 0,
     max_rows: int | None = None,
@@ -551,6 +579,7 @@ def compare(
     sample_weight: Any = None,
     *,
     offset: Any = None,
+    decision: Any = None,
     categorical: Iterable[str | int] | str | int = (),
     seed: int = 0,
     max_rows: int | None = None,

@@ -53,6 +53,7 @@ def test_picks_what_scikit_learn_picks(classify, direction, engine):
         cv=3,
         metrics=[metric],
         engine=engine,
+        nested=False,
     )
     assert result.selected == list(peer.get_feature_names_out())
     assert [len(step.features) for step in result.path] == (
@@ -85,6 +86,7 @@ def test_floating_picks_what_mlxtend_picks(direction, size, keep):
             fixed_features=keep or None,
         ).fit(X, y)
         options = {"n_features": size, "direction": direction, "cv": 3, "keep": keep}
+        options["nested"] = False
         result = feature_selection(model, X, y, floating=True, **options)
         assert result.selected == list(peer.k_feature_names_)
         found = {len(step.features): tuple(step.features) for step in result.path}
@@ -153,7 +155,8 @@ def test_a_pipeline_that_names_its_columns():
     X = public_table("german_credit.csv")
     y = X.pop("credit_risk")
     model = encoded(X, LogisticRegression()).fit(X, y)
-    result = feature_selection(model, X, y, n_features=2, cv=3, shuffle=False, metrics=["roc_auc"])
+    options = {"cv": 3, "shuffle": False, "metrics": ["roc_auc"], "nested": False}
+    result = feature_selection(model, X, y, n_features=2, **options)
 
     def score(names):
         return cross_val_score(
@@ -174,9 +177,13 @@ def test_the_tables_show_every_selected_feature_and_both_scores():
     result = feature_selection(model, X, y, n_features=9, holdout=0.25, metrics=[metric])
     choice, chosen, _ = (section.table for section in result.sections())
     assert sorted(row[0] for row in chosen.rows) == list("abcdefghi")
-    assert choice.header[2:] == ["Cross-validated mean squared error", "On held-out rows"]
+    assert choice.header[2:] == [
+        "Nested mean squared error",
+        "Cross-validated mean squared error",
+        "On held-out rows",
+    ]
     assert [row[:2] for row in choice.rows] == [["Selected", "9"], ["All features", "10"]]
     shown = [float(cell) for row in choice.rows for cell in row[2:]]
-    scores = [result.path[-1].score, result.holdout_score]
-    scores += [result.all_features.score, result.holdout_score_of_all]
+    scores = [result.nested_score, result.path[-1].score, result.holdout_score]
+    scores += [result.all_features.score, result.all_features.score, result.holdout_score_of_all]
     assert shown == pytest.approx(-np.array(scores), rel=1e-3)
