@@ -177,8 +177,20 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '408':
+          description: The body stopped coming.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '413':
           description: The file is too large, or the tenant's quota is used up.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '429':
+          description: The tenant has too many uploads in progress.
           content:
             application/problem+json:
               schema:
@@ -783,8 +795,20 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '408':
+          description: The body stopped coming.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '413':
           description: The file is too large, or the tenant's quota is used up.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '429':
+          description: The tenant has too many uploads in progress.
           content:
             application/problem+json:
               schema:
@@ -1576,6 +1600,71 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
       x-role: reader
+    patch:
+      tags:
+      - Jobs
+      summary: Update Job
+      description: Keep a job and its result for good, or let them expire again. Releasing needs an admin.
+      operationId: update_job
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/JobChange'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The caller lacks the role that `x-role` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such job, or it has expired.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is too large.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-role: writer
     delete:
       tags:
       - Jobs
@@ -1583,7 +1672,9 @@ paths:
       description: 'Delete the job and its result, and stop it if it runs.
 
 
-        A temporary model or dataset is deleted too, if this was its last job.'
+        A temporary model or dataset is deleted too, if this was its last job. Only an admin may delete
+
+        a job that is kept.'
       operationId: delete_job
       security:
       - ApiKey: []
@@ -2062,7 +2153,7 @@ paths:
 
         It does not wait behind jobs. The first call for a model, reference and `params` prepares what
 
-        later ones reuse.'
+        later ones reuse. The work stops if the client goes away.'
       operationId: explain_rows
       requestBody:
         content:
@@ -2690,74 +2781,6 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
       x-role: reader
-  /v1/gate:
-    post:
-      tags:
-      - Subscriptions
-      summary: Ask Gate
-      description: 'Judge a version by the findings of its subscribed jobs. Ask again while it is `pending`.
-
-
-        Jobs that are missing or out of date are started, once.'
-      operationId: ask_gate
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/GateRequest'
-        required: true
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/GateDecision'
-        '401':
-          description: The API key is missing or wrong.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The operator does not allow the registered model.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: The request cannot be met.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: Redis, a bucket or MLflow does not answer.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: MLflow has no such version.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is too large.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '507':
-          description: The storage is full.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - ApiKey: []
-      x-role: writer
   /v1/webhooks/mlflow:
     post:
       tags:
@@ -2845,6 +2868,326 @@ paths:
                 $ref: '#/components/schemas/Problem'
       security:
       - MlflowSignature: []
+  /v1/gate:
+    post:
+      tags:
+      - Gate
+      summary: Ask Gate
+      description: 'Judge a model by the findings of its jobs. Ask again while the status is `pending`.
+
+
+        A version''s subscribed jobs are started if they are missing or out of date. Every other answer
+
+        is stored, and what it rests on is kept. An unchanged case gives the stored decision again.'
+      operationId: ask_gate
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/GateRequest'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/GateDecision'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Only an admin may waive a finding, or the operator does not allow the registered
+            model.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such job or model, or MLflow has no such version.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: A job was deleted while it was judged.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is too large, or the tenant's quota is used up.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '507':
+          description: The storage is full.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-role: writer
+  /v1/gate/decisions:
+    get:
+      tags:
+      - Gate
+      summary: List Decisions
+      description: List the gate's decisions, newest first.
+      operationId: list_decisions
+      security:
+      - ApiKey: []
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 50
+          title: Limit
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,18}$
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: label
+        in: query
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+            pattern: ^[A-Za-z0-9_./-]{1,63}=[^\x00-\x1f]{0,256}$
+          maxItems: 32
+          description: A label to filter by, as `key=value`. If it is repeated, a record must have them
+            all.
+          examples:
+          - - team=risk
+          default: []
+          title: Label
+        description: A label to filter by, as `key=value`. If it is repeated, a record must have them
+          all.
+      - name: status
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - rejected
+            - undecided
+            - passed
+            type: string
+          - type: 'null'
+          title: Status
+      - name: uri
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: A registered version, as `models:/NAME/VERSION`.
+          title: Uri
+        description: A registered version, as `models:/NAME/VERSION`.
+      - name: model
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: An id, `name` for all its versions, or `name:version`. The model may have been
+            deleted.
+          title: Model
+        description: An id, `name` for all its versions, or `name:version`. The model may have been deleted.
+      - name: sha256
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The SHA-256 hash of the model's file.
+          title: Sha256
+        description: The SHA-256 hash of the model's file.
+      - name: job
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: The id of a job that the decision rests on.
+          title: Job
+        description: The id of a job that the decision rests on.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_StoredDecision_'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The caller lacks the role that `x-role` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-role: reader
+  /v1/gate/decisions/{id}:
+    get:
+      tags:
+      - Gate
+      summary: Get Decision
+      operationId: get_decision
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StoredDecision'
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The caller lacks the role that `x-role` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such decision.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-role: reader
+  /v1/gate/decisions/{id}/evidence:
+    get:
+      tags:
+      - Gate
+      summary: Get Evidence
+      description: The decision, its reports, a model card and a manifest, which `paribus verify` checks.
+      operationId: get_evidence
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/zip: {}
+        '401':
+          description: The API key is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The caller lacks the role that `x-role` names.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request cannot be met.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Redis, a bucket or MLflow does not answer.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: There is no such decision.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: A stored result is damaged or missing, or cannot be drawn.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-role: reader
   /v1/audit:
     get:
       tags:
@@ -4783,6 +5126,11 @@ components:
             or a temporary
 
             upload that has no job yet, has such a time.'
+        kept:
+          type: boolean
+          title: Kept
+          description: Whether a decision of the gate rests on it. Only an admin may then delete it.
+          default: false
         n_rows:
           type: integer
           title: N Rows
@@ -5735,6 +6083,23 @@ components:
       - params
       - baseline
       title: DropResult
+    EarlierDecision:
+      properties:
+        id:
+          type: string
+          title: Id
+        status:
+          type: string
+          enum:
+          - rejected
+          - undecided
+          - passed
+          title: Status
+      type: object
+      required:
+      - id
+      - status
+      title: EarlierDecision
     Effect:
       properties:
         features:
@@ -6615,7 +6980,9 @@ components:
     GateCheck:
       properties:
         subscription:
-          type: string
+          anyOf:
+          - type: string
+          - type: 'null'
           title: Subscription
         method:
           type: string
@@ -6640,7 +7007,14 @@ components:
             $ref: '#/components/schemas/Finding'
           type: array
           title: Findings
-          description: The findings that reject the version.
+          description: The findings that reject the model.
+          default: []
+        notes:
+          items:
+            $ref: '#/components/schemas/Finding'
+          type: array
+          title: Notes
+          description: The findings that neither reject the model nor needed a waiver.
           default: []
         detail:
           anyOf:
@@ -6648,19 +7022,59 @@ components:
           - type: 'null'
           title: Detail
           description: Why there is no result.
+        inputs:
+          additionalProperties:
+            $ref: '#/components/schemas/JudgedFile'
+          type: object
+          title: Inputs
+          description: 'The job''s files by role: `model`, `against`, `dataset` and `reference`.'
+          default: {}
+        target:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Target
+        n_rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: N Rows
+          description: How many of the dataset's rows the job used.
+        rule:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: The decision rule that the job used.
+        result_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Result Sha256
+          description: The SHA-256 hash of the job's result as JSON.
       type: object
       required:
-      - subscription
       - method
       - status
       title: GateCheck
-      description: What one method of one subscription says.
+      description: What one job says.
     GateDecision:
       properties:
+        id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Id
+          description: The stored decision's id. It is null while the status is `pending`.
         uri:
-          type: string
+          anyOf:
+          - type: string
+          - type: 'null'
           title: Uri
-          description: The version's URI, with its number in place of any alias.
+          description: The version's URI, with its number in place of any alias. It is null for plain
+            jobs.
         status:
           type: string
           enum:
@@ -6670,14 +7084,90 @@ components:
           - passed
           title: Status
           description: '`pending` if any check is pending. Otherwise `rejected` if any check rejects the
-            version,
+            model,
 
             `undecided` if any is undecided, and else `passed`. Promote only on `passed`.'
+        actor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Actor
+          description: The name of the key or the person that first asked about this case.
+        decided_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Decided At
+        model:
+          anyOf:
+          - $ref: '#/components/schemas/JudgedFile'
+          - type: 'null'
+          description: The model that was judged. It is null if no job could be started.
         checks:
           items:
             $ref: '#/components/schemas/GateCheck'
           type: array
           title: Checks
+        waived:
+          items:
+            $ref: '#/components/schemas/Waiver'
+          type: array
+          title: Waived
+          description: The findings that would have rejected the model, and were let through.
+          default: []
+        not_checked:
+          items:
+            type: string
+          type: array
+          title: Not Checked
+          description: The codes of the warnings that none of the jobs looked for.
+          default: []
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+          description: The request's `reason`.
+        fail_on:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Fail On
+          description: The request's `fail_on`.
+        allow:
+          items:
+            type: string
+          type: array
+          title: Allow
+          description: The request's `allow`.
+          default: []
+        rule:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: The decision rule that was stated for the model at the time.
+        subscriptions:
+          additionalProperties:
+            additionalProperties: true
+            type: object
+          type: object
+          title: Subscriptions
+          description: The fields of each judging subscription at the time, by its id.
+          default: {}
+        previous:
+          anyOf:
+          - $ref: '#/components/schemas/EarlierDecision'
+          - type: 'null'
+          description: The last decision before this one on a model with the same hash.
+        sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sha256
+          description: The SHA-256 hash of `decision.json` in the evidence. The audit log holds it too.
       type: object
       required:
       - uri
@@ -6687,35 +7177,58 @@ components:
     GateRequest:
       properties:
         uri:
-          type: string
-          maxLength: 2000
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
           title: Uri
-          description: '`models:/NAME/VERSION` or `models:/NAME@ALIAS`.'
-          examples:
-          - models:/diabetes/3
+          description: A registered version, as `models:/NAME/VERSION` or `models:/NAME@ALIAS`.
+        jobs:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 250
+            type: array
+            maxItems: 20
+            minItems: 1
+          - type: 'null'
+          title: Jobs
+          description: The ids of jobs on one model, in place of `uri`.
         fail_on:
-          items:
-            type: string
-          type: array
-          maxItems: 200
-          minItems: 1
+          anyOf:
+          - items:
+              type: string
+            type: array
+            maxItems: 200
+            minItems: 1
+          - type: 'null'
           title: Fail On
-          description: The codes of the findings that reject the version. `warning` stands for every warning.
-          default:
-          - warning
+          description: 'The codes of the findings that reject the model. `warning` stands for every warning.
+            The
+
+            default is the subscription''s `fail_on`, or else `warning`. Only an admin may leave out a
+
+            warning that was found.'
         allow:
           items:
             type: string
           type: array
           maxItems: 200
           title: Allow
-          description: The codes of findings that never reject the version.
+          description: The codes of findings that never reject the model. Only an admin may waive a finding.
           default: []
+        reason:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Reason
+          description: Why findings are waived, or any other note. It is stored with the decision.
       additionalProperties: false
       type: object
-      required:
-      - uri
       title: GateRequest
+      examples:
+      - uri: models:/diabetes/3
     GroupFlips:
       properties:
         column:
@@ -7415,13 +7928,29 @@ components:
           - type: 'null'
           title: Finished At
         expires_at:
-          type: string
-          format: date-time
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
           title: Expires At
           description: 'When the job and its result are deleted, unless a delivery is pending. The time
             starts again
 
-            when the job ends.'
+            when the job ends. It is null while the job is kept.'
+        kept_for:
+          items:
+            type: string
+            enum:
+            - request
+            - decision
+            - version
+          type: array
+          title: Kept For
+          description: 'Why the job is kept: for a `request` to keep it, for a `decision` of the gate
+            that rests on
+
+            it, or for a model `version` whose newest report it is. Only an admin may delete a kept job.'
+          default: []
       type: object
       required:
       - id
@@ -7465,6 +7994,45 @@ components:
         started_at: '2026-01-15T09:30:00Z'
         finished_at: null
         expires_at: '2026-02-14T09:30:00Z'
+    JobChange:
+      properties:
+        keep:
+          type: boolean
+          title: Keep
+          description: Whether to keep the job. With `false` it stays kept if its `kept_for` has another
+            reason.
+      additionalProperties: false
+      type: object
+      required:
+      - keep
+      title: JobChange
+    JudgedFile:
+      properties:
+        id:
+          type: string
+          title: Id
+        name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Name
+        version:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Version
+        sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sha256
+          description: The SHA-256 hash of the file as it was uploaded.
+      type: object
+      required:
+      - id
+      - sha256
+      title: JudgedFile
+      description: A model or a dataset that a job used. It may have been deleted since.
     MeanDrift:
       properties:
         scale:
@@ -7579,6 +8147,11 @@ components:
             or a temporary
 
             upload that has no job yet, has such a time.'
+        kept:
+          type: boolean
+          title: Kept
+          description: Whether a decision of the gate rests on it. Only an admin may then delete it.
+          default: false
         format:
           type: string
           title: Format
@@ -7981,6 +8554,7 @@ components:
           - type: string
           - type: 'null'
           title: Next Cursor
+          description: Null on the last page. A page of large records may have fewer than `limit`.
       type: object
       required:
       - items
@@ -7998,6 +8572,7 @@ components:
           - type: string
           - type: 'null'
           title: Next Cursor
+          description: Null on the last page. A page of large records may have fewer than `limit`.
       type: object
       required:
       - items
@@ -8015,6 +8590,7 @@ components:
           - type: string
           - type: 'null'
           title: Next Cursor
+          description: Null on the last page. A page of large records may have fewer than `limit`.
       type: object
       required:
       - items
@@ -8032,11 +8608,30 @@ components:
           - type: string
           - type: 'null'
           title: Next Cursor
+          description: Null on the last page. A page of large records may have fewer than `limit`.
       type: object
       required:
       - items
       - next_cursor
       title: Page[Model]
+    Page_StoredDecision_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/StoredDecision'
+          type: array
+          title: Items
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+          description: Null on the last page. A page of large records may have fewer than `limit`.
+      type: object
+      required:
+      - items
+      - next_cursor
+      title: Page[StoredDecision]
     Page_Subscription_:
       properties:
         items:
@@ -8049,6 +8644,7 @@ components:
           - type: string
           - type: 'null'
           title: Next Cursor
+          description: Null on the last page. A page of large records may have fewer than `limit`.
       type: object
       required:
       - items
@@ -8066,6 +8662,7 @@ components:
           - type: string
           - type: 'null'
           title: Next Cursor
+          description: Null on the last page. A page of large records may have fewer than `limit`.
       type: object
       required:
       - items
@@ -10289,6 +10886,11 @@ components:
             type: object
           type: array
           title: Rows
+        truncated:
+          type: boolean
+          title: Truncated
+          description: Whether rows were left out to keep the reply within 4 MiB.
+          default: false
       type: object
       required:
       - rows
@@ -11275,6 +11877,129 @@ components:
       - std
       - scores
       title: Step
+    StoredDecision:
+      properties:
+        id:
+          type: string
+          title: Id
+        uri:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Uri
+          description: The version's URI, with its number in place of any alias. It is null for plain
+            jobs.
+        status:
+          type: string
+          enum:
+          - rejected
+          - undecided
+          - passed
+          title: Status
+        actor:
+          type: string
+          title: Actor
+          description: The name of the key or the person that first asked about this case.
+        decided_at:
+          type: string
+          format: date-time
+          title: Decided At
+        model:
+          anyOf:
+          - $ref: '#/components/schemas/JudgedFile'
+          - type: 'null'
+          description: The model that was judged. It is null if no job could be started.
+        checks:
+          items:
+            $ref: '#/components/schemas/GateCheck'
+          type: array
+          title: Checks
+        waived:
+          items:
+            $ref: '#/components/schemas/Waiver'
+          type: array
+          title: Waived
+          description: The findings that would have rejected the model, and were let through.
+          default: []
+        not_checked:
+          items:
+            type: string
+          type: array
+          title: Not Checked
+          description: The codes of the warnings that none of the jobs looked for.
+          default: []
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+          description: The request's `reason`.
+        fail_on:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Fail On
+          description: The request's `fail_on`.
+        allow:
+          items:
+            type: string
+          type: array
+          title: Allow
+          description: The request's `allow`.
+          default: []
+        rule:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: The decision rule that was stated for the model at the time.
+        subscriptions:
+          additionalProperties:
+            additionalProperties: true
+            type: object
+          type: object
+          title: Subscriptions
+          description: The fields of each judging subscription at the time, by its id.
+          default: {}
+        previous:
+          anyOf:
+          - $ref: '#/components/schemas/EarlierDecision'
+          - type: 'null'
+          description: The last decision before this one on a model with the same hash.
+        sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sha256
+          description: The SHA-256 hash of `decision.json` in the evidence. The audit log holds it too.
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+          title: Labels
+          description: Your own ids and notes, by which lists can be filtered.
+          default: {}
+        write_back:
+          anyOf:
+          - $ref: '#/components/schemas/Delivery'
+          - type: 'null'
+          description: The state of writing the decision into the version's tags.
+      type: object
+      required:
+      - id
+      - uri
+      - status
+      - actor
+      - decided_at
+      - checks
+      - created_at
+      title: StoredDecision
+      description: A decision of the gate. It never changes, never expires, and cannot be deleted.
     Subscription:
       properties:
         id:
@@ -11365,6 +12090,28 @@ components:
           - type: string
           - type: 'null'
           title: Against
+        fail_on:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Fail On
+          description: The codes of the findings that reject a version at the gate. By default all warnings
+            do.
+        allow:
+          items:
+            type: string
+          type: array
+          title: Allow
+          description: The codes of the findings that the gate waives for every version.
+          default: []
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+          description: Why `fail_on` and `allow` let findings through.
         callback_url:
           anyOf:
           - type: string
@@ -11520,6 +12267,29 @@ components:
             pattern: ^[A-Za-z0-9_-]+$
           - type: 'null'
           title: Against
+        fail_on:
+          anyOf:
+          - items:
+              type: string
+            type: array
+            maxItems: 200
+            minItems: 1
+          - type: 'null'
+          title: Fail On
+        allow:
+          anyOf:
+          - items:
+              type: string
+            type: array
+            maxItems: 200
+          - type: 'null'
+          title: Allow
+        reason:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Reason
         callback_url:
           anyOf:
           - type: string
@@ -11678,6 +12448,35 @@ components:
             The
 
             comparison''s `params` may be given in `jobs`.'
+        fail_on:
+          anyOf:
+          - items:
+              type: string
+            type: array
+            maxItems: 200
+            minItems: 1
+          - type: 'null'
+          title: Fail On
+          description: 'The codes of the findings that reject a version at the gate. By default every
+            warning does.
+
+            A warning that is left out is waived.'
+        allow:
+          items:
+            type: string
+          type: array
+          maxItems: 200
+          title: Allow
+          description: The codes of the findings that the gate waives for every version.
+          default: []
+        reason:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Reason
+          description: Why `fail_on` and `allow` let findings through. Each such waiver is stored with
+            it.
         callback_url:
           anyOf:
           - type: string
@@ -12152,6 +12951,13 @@ components:
         max_bytes:
           type: integer
           title: Max Bytes
+        redis_bytes:
+          type: integer
+          title: Redis Bytes
+          description: The bytes that your records and small results take up in Redis.
+        max_redis_bytes:
+          type: integer
+          title: Max Redis Bytes
         worker_seconds:
           additionalProperties:
             type: number
@@ -12175,6 +12981,8 @@ components:
       - max_unfinished_jobs
       - bytes
       - max_bytes
+      - redis_bytes
+      - max_redis_bytes
       - worker_seconds
       title: Usage
     Violation:
@@ -12226,6 +13034,50 @@ components:
       - reason
       - detail
       title: Waiting
+    Waiver:
+      properties:
+        code:
+          type: string
+          title: Code
+          description: A stable code. Later releases may add more.
+        severity:
+          type: string
+          enum:
+          - info
+          - warning
+          title: Severity
+        message:
+          type: string
+          title: Message
+        features:
+          items:
+            type: string
+          type: array
+          title: Features
+        job:
+          type: string
+          title: Job
+        by:
+          type: string
+          title: By
+          description: '`request`, or the id of the subscription whose `fail_on` or `allow` waived it.'
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+          description: The `reason` of that request or subscription.
+      type: object
+      required:
+      - code
+      - severity
+      - message
+      - features
+      - job
+      - by
+      - reason
+      title: Waiver
+      description: A finding that was let through.
     WeakSpot:
       properties:
         conditions:
@@ -12506,6 +13358,8 @@ tags:
   description: Explain a few rows at once, without a job.
 - name: Subscriptions
   description: Have every version in a registry explained.
+- name: Gate
+  description: Decide whether a model may be promoted, and keep the evidence.
 - name: Audit
   description: Who did what, and when.
 - name: Usage

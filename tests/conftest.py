@@ -17,6 +17,7 @@ _GROUPS = {
     "keyed": "keyed",
     "service": "service",
     "shared": "neighbours",
+    "lenders": "lenders",
     "world": "registries",
 }
 

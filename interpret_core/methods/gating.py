@@ -80,6 +80,16 @@ class FailOn:
         return Judgement(rejecting)
 
 
+def is_sought(code: str, jobs: Sequence[GatedJob]) -> bool:
+    return _why_not_sought(code, jobs, "", "") is None
+
+
+def unsought_warnings(jobs: Sequence[GatedJob]) -> list[str]:
+    """List the warnings that none of the jobs looks for, from the gravest down."""
+    kinds = sorted(KINDS.values(), key=lambda kind: (kind.rank, kind.code))
+    return [k.code for k in kinds if k.severity == "warning" and not is_sought(k.code, jobs)]
+
+
 def _why_not_sought(
     code: str, jobs: Sequence[GatedJob], job_name: str, reference_advice: str
 ) -> str | None:

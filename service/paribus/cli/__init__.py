@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from paribus.cli import arguments as explaining
-from paribus.cli import audit, keys, registry_arguments, servers
+from paribus.cli import audit, gate_arguments, keys, registry_arguments, servers
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -14,6 +14,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"paribus {version('paribus')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     explaining.add_commands(commands)
+    gate_arguments.add_commands(commands)
     registry_arguments.add_commands(commands)
     audit.add_commands(commands)
     keys.add_commands(commands)

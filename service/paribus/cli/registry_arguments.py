@@ -1,4 +1,4 @@
-"""The arguments of `gate` and `subscriptions`."""
+"""The arguments of `subscriptions`."""
 
 import argparse
 import json
@@ -10,22 +10,8 @@ from paribus.cli.arguments import DECISION_HELP, decision_rule
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
-_GATE_EXIT_CODES = (
-    "exit codes: 0 passed; 1 no decision, for a failed job, bad input or lack of time; 2 wrong "
-    "usage; 3 rejected; 4 the service cannot be reached or refuses the key"
-)
-
 
 def add_commands(commands: Commands) -> None:
-    gate = _command(commands, "gate", "decide whether a registered version may be promoted")
-    gate.epilog = _GATE_EXIT_CODES
-    add = gate.add_argument
-    add("uri", metavar="URI", help="models:/NAME/VERSION or models:/NAME@ALIAS")
-    codes = partial(add, action="append", default=[], metavar="CODE")
-    codes("--fail-on", help="reject only on this finding (default: any `warning`); repeat it")
-    codes("--allow", help="never reject on this finding; repeat it")
-    add("--timeout", type=_seconds, default=3600, metavar="SECONDS", help="default: %(default)s")
-
     purpose = "explain a registry's versions as they come"
     subscriptions = commands.add_parser("subscriptions", help=purpose, description=purpose)
     actions = subscriptions.add_subparsers(required=True, metavar="ACTION")
@@ -42,6 +28,14 @@ def add_commands(commands: Commands) -> None:
     change.add_argument("--registered-model", metavar="MODEL", default=argparse.SUPPRESS)
     _add_rule(change)
     trigger.add_argument("uri", metavar="URI", help="models:/NAME/VERSION")
+
+
+def add_gate_codes(command: argparse.ArgumentParser, default: object) -> None:
+    add = partial(command.add_argument, default=default)
+    codes = partial(add, action="append", metavar="CODE")
+    codes("--fail-on", help="reject only on this finding (default: any `warning`); repeat it")
+    codes("--allow", help="waive this finding; repeat it")
+    add("--reason", metavar="TEXT", help="why findings are waived; it is stored")
 
 
 def _command(
@@ -76,6 +70,7 @@ def _add_rule(command: argparse.ArgumentParser) -> None:
     add("--backfill", choices=("none", "latest", "all"), help="which existing versions count")
     add("--callback-url", metavar="URL", help="is told when each job ends")
     add("--write-back", action=argparse.BooleanOptionalAction, help="put results into MLflow")
+    add_gate_codes(command, default=argparse.SUPPRESS)
 
 
 def _job(text: str) -> dict[str, Any]:
@@ -84,12 +79,6 @@ def _job(text: str) -> dict[str, Any]:
         return {"method": method, "params": json.loads(params or "{}")}
     except ValueError:
         raise argparse.ArgumentTypeError("write the parameters as a JSON object") from None
-
-
-def _seconds(text: str) -> float:
-    if not text.replace(".", "", 1).isdecimal():
-        raise argparse.ArgumentTypeError("must be a number of seconds")
-    return float(text)
 
 
 def _run(name: str, options: argparse.Namespace) -> None:

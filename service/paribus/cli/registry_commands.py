@@ -1,4 +1,4 @@
-"""What `gate` and `subscriptions` do. Each gives its exit code."""
+"""What the actions of `subscriptions` do. Each gives its exit code."""
 
 import re
 from argparse import Namespace
@@ -8,20 +8,6 @@ from interpret_core import InputError
 from paribus.cli import terminal
 from paribus.client import Client
 from paribus.schemas.records import Subscription
-
-_EXIT_CODES = {"passed": 0, "undecided": 1, "pending": 1, "rejected": 3}
-
-
-def gate(options: Namespace) -> int:
-    with Client(options.url) as client:
-        decision = client.gate(
-            options.uri,
-            fail_on=options.fail_on or ["warning"],
-            allow=options.allow,
-            timeout=options.timeout,
-        )
-    terminal.show_decision(decision, options.json)
-    return _EXIT_CODES[decision.status]
 
 
 def add(options: Namespace) -> int:
@@ -68,4 +54,4 @@ def _rule(options: Namespace) -> dict[str, Any]:
     given = {k: v for k, v in vars(options).items() if k in Subscription.model_fields and k != "id"}
     for role in {"target", "predictions"} & given.keys():
         given[role] = given[role][0] if len(given[role]) == 1 else given[role]
-    return {name: None if value == "" else value for name, value in given.items()}
+    return {name: None if value in ("", [""]) else value for name, value in given.items()}

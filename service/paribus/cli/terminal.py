@@ -17,8 +17,10 @@ from tqdm import tqdm
 from interpret_core import Result
 from interpret_core.display.sections import Table
 from interpret_core.display.text import printable, shorten
+from interpret_core.errors import counted
+from paribus.client.verifying import Verified
 from paribus.schemas.audit import AuditEntry
-from paribus.schemas.gate import GateDecision
+from paribus.schemas.gate import GateDecision, StoredDecision
 from paribus.schemas.records import Job, Model, Subscription, Trigger
 from paribus.schemas.usage import Usage
 
@@ -167,13 +169,58 @@ def show_decision(decision: GateDecision, as_json: bool) -> None:
     if as_json:
         return _json(decision)
     for check in decision.checks:
-        _say(f"{check.method}: {check.status}" + (f" ({check.job})" if check.job else ""))
+        job = f" ({check.job})" if check.job else ""
+        _say(printable(f"{check.method}: {check.status}{job}"))
         for one in check.findings:
             _paragraph("  ", f"{one.code}: {one.message}")
         if check.detail:
             _paragraph("  ", check.detail)
+    for one in decision.waived:
+        who = decision.actor if one.by == "request" else one.by
+        why = f"Reason: {one.reason}" if one.reason else "No reason was given."
+        _paragraph("", f"Waived by {who}: {one.code}. {why}")
+        _paragraph("  ", one.message)
+    if decision.id and decision.decided_at:
+        when = f"{decision.decided_at:%F %R} UTC"
+        _say(printable(f"Decision {decision.id}, asked by {decision.actor} at {when}."))
+    subject = decision.uri or decision.model or "The jobs"
     advice = " Run this again, or raise --timeout." if decision.status == "pending" else ""
-    _say(f"{printable(decision.uri)}: {decision.status}.{advice}")
+    _say(f"{printable(subject)}: {_outcome(decision)}.{advice}")
+
+
+def _outcome(decision: GateDecision) -> str:
+    waived = f", with {counted(len(decision.waived), 'waived finding')}"
+    return decision.status + waived * bool(decision.waived)
+
+
+def show_decisions(decisions: Sequence[StoredDecision], as_json: bool) -> None:
+    if as_json:
+        return _json(decisions)
+    rows = [
+        [one.id, str(one.model or one.uri), _outcome(one), one.actor, f"{one.decided_at:%F %R}"]
+        for one in decisions
+    ]
+    _table(Table(["Decision", "Model", "Outcome", "Asked by", "Time (UTC)"], rows), n_text=5)
+
+
+def show_verified(verified: Verified, is_anchored: bool, as_json: bool) -> None:
+    if as_json:
+        return _json(verified._asdict())
+    show_decision(verified.decision, as_json=False)
+    _say("")
+    _paragraph("", f"All {verified.n_files} files match the manifest and the decision.")
+    for file, role in verified.roles.items():
+        _paragraph("", f"{file} is the decision's {role}.")
+    for job in verified.deleted:
+        _paragraph("Incomplete: ", f"{job} had been deleted, so only its hashes are here.")
+    _say(f"The decision's SHA-256 is {verified.decision.sha256}.")
+    proof = (
+        "That is the hash you gave, so the decision and the JSON results are the originals."
+        if is_anchored
+        else "Anyone can make a zip that agrees with itself. To prove that this is the original, "
+        "pass the hash from the audit log as --sha256."
+    )
+    _paragraph("", proof)
 
 
 def show_entries(entries: list[AuditEntry], as_json: bool) -> None:

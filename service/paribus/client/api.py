@@ -25,8 +25,8 @@ from interpret_core.tables import ReadOptions
 from interpret_core.types import Label
 from paribus.client.connection import Connection, ServiceError, idempotency_key
 from paribus.client.files import json_rows, model_file, rows_format, table_file
+from paribus.client.gate import GateMethods
 from paribus.client.sampling import sample_predictions
-from paribus.client.subscriptions import SubscriptionMethods
 from paribus.schemas.audit import AuditEntry
 from paribus.schemas.endpoints import Endpoint, FeatureType, Protocol
 from paribus.schemas.records import (
@@ -50,7 +50,7 @@ _DEFAULT_URL = "http://127.0.0.1:8000"
 _WAIT_SECONDS, _PROGRESS_SECONDS = 30, 0.25
 
 
-class Client(SubscriptionMethods):
+class Client(GateMethods):
     """A Paribus service. `url` and `api_key` default to PARIBUS_URL and PARIBUS_API_KEY.
 
     `api_key` may also be a sign-on token. If its holder has several tenants, `tenant` or

@@ -1,8 +1,7 @@
-"""The routes of subscriptions and of the gate, as methods of `Client`."""
+"""The routes of subscriptions, as methods of `Client`."""
 
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -11,12 +10,9 @@ from pydantic import BaseModel
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.rule import DecisionRule
 from paribus.client.connection import Connection
-from paribus.schemas.gate import GateDecision
 from paribus.schemas.records import Page, Subscription, Trigger
 
 M = TypeVar("M", bound=BaseModel)
-
-_GATE_PAUSE_SECONDS = 1
 
 
 class SubscriptionMethods(ABC):
@@ -55,24 +51,6 @@ class SubscriptionMethods(ABC):
     def triggers(self, subscription: Subscription | str) -> Iterator[Trigger]:
         """Newest first."""
         return self._all(Page[Trigger], f"{_path(subscription)}/triggers", {})
-
-    def gate(
-        self,
-        uri: str,
-        *,
-        fail_on: Sequence[str] = ("warning",),
-        allow: Sequence[str] = (),
-        timeout: float | None = None,
-    ) -> GateDecision:
-        """Wait for the decision on a version. It is still `pending` if the time runs out."""
-        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-        while True:
-            body = {"uri": uri, "fail_on": fail_on, "allow": allow}
-            decision = self._ask(GateDecision, "POST", "/v1/gate", json=body)
-            if decision.status != "pending" or (left := deadline - time.monotonic()) <= 0:
-                return decision
-            uri = decision.uri  # an alias may move meanwhile
-            time.sleep(min(_GATE_PAUSE_SECONDS, left))
 
     def _uploaded(self, rule: dict[str, Any]) -> dict[str, Any]:
         if rule.get("decision") is not None:

@@ -34,6 +34,7 @@ from paribus.schemas.requests import EndpointRequest
 from paribus.store.audit.log import AuditLog
 from paribus.store.blobs import open_blobs
 from paribus.store.connection import open_async_redis
+from paribus.store.gate import DecisionStore
 from paribus.store.outbox import Outbox
 from paribus.store.records import RecordStore
 from paribus.store.results.reader import ResultReader
@@ -54,6 +55,7 @@ _TAGS = {
     "Jobs": "Submit a job, poll it, and fetch its result.",
     "Explanations": "Explain a few rows at once, without a job.",
     "Subscriptions": "Have every version in a registry explained.",
+    "Gate": "Decide whether a model may be promoted, and keep the evidence.",
     "Audit": "Who did what, and when.",
     "Usage": "What your tenant has used.",
     "Health": "For the operator.",
@@ -114,6 +116,7 @@ async def _connect(settings: Settings) -> AsyncIterator[Services]:
             audit=AuditLog(redis, records, blobs),
             renderer=Renderer(results),
             mlflow=MlflowConnection(settings),
+            decisions=DecisionStore(redis, records),
             subscriptions=SubscriptionStore(redis, records, settings),
         )
         tasks = list(map(asyncio.create_task, _background_tasks(services, Outbox(redis, settings))))

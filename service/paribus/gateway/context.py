@@ -10,6 +10,7 @@ from fastapi import Depends, Request, Response
 from fastapi.security import HTTPBearer
 from redis import RedisError
 
+from interpret_core.errors import InputError
 from paribus.config.roles import AccessRole
 from paribus.config.settings import Settings
 from paribus.gateway.explainers import Explainers
@@ -25,6 +26,7 @@ from paribus.schemas.requests import PageQuery
 from paribus.store.actors import acting
 from paribus.store.audit.log import AuditLog
 from paribus.store.blobs import Blobs
+from paribus.store.gate import DecisionStore
 from paribus.store.records import RecordStore
 from paribus.store.results.reader import ResultReader
 from paribus.store.subscriptions import SubscriptionStore
@@ -50,6 +52,7 @@ class Services:
     audit: AuditLog
     renderer: Renderer
     mlflow: MlflowConnection
+    decisions: DecisionStore
     subscriptions: SubscriptionStore
     # The versions that this gateway has imported for explanations.
     imports: dict[tuple[str, str, int], asyncio.Task[Model]] = field(default_factory=dict)
@@ -82,13 +85,20 @@ class Caller(NamedTuple):
         )
 
     async def delete(self, kind: type[Record], reference: str) -> None:
-        await self.services.records.delete(self.tenant, kind, reference)
+        try:
+            await self.services.records.delete(self.tenant, kind, reference)
+        except InputError as error:
+            if error.code == "forbidden":
+                record = await self.get(kind, reference)
+                why = "is kept or has a decision rule" if kind.kind == "model" else "is kept"
+                await self.require("admin", f"Deleting a {kind.kind} that {why}", record.id)
+            raise
 
     async def created(self, record: Record, status: int, prefer: str | None = None) -> Response:
         if prefer is not None:
             with suppress(RedisError):  # The record is stored, whatever happens during the wait.
                 record = await self.get(type(record), record.id, prefer)
-        return json_reply(record, status, f"/v1/{record.kind}s/{record.id}")
+        return json_reply(record, status, f"{record.route()}/{record.id}")
 
 
 class _KeyCheck(HTTPBearer):

@@ -1,13 +1,16 @@
 """Reading a job's findings without its whole result, which may be very large."""
 
+import hashlib
 from contextlib import suppress
+from typing import Any
 
 from anyio import to_thread
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from redis import RedisError
 
 from interpret_core.errors import InputError
 from interpret_core.planning.results import Finding
+from interpret_core.planning.rule import DecisionRule
 from paribus.gateway.context import Caller
 from paribus.gateway.processes import call_in_process
 from paribus.schemas.records import Job
@@ -25,6 +28,18 @@ class JobFindings(BaseModel):
 
     findings: list[Finding]
     scores: list[_Score] = []
+    params: dict[str, Any]
+    n_rows: int | None
+    model_sha256: str | None = None
+    against_sha256: str | None = None
+    dataset_sha256: str | None = None
+    reference_sha256: str | None = None
+    result_sha256: str = ""
+
+    @property
+    def rule(self) -> DecisionRule:
+        parts = self.params.keys() & DecisionRule.model_fields.keys()
+        return DecisionRule.model_validate({name: self.params[name] for name in parts})
 
     @property
     def has_change(self) -> bool:
@@ -34,7 +49,7 @@ class JobFindings(BaseModel):
 async def read_findings(call: Caller, job: Job) -> JobFindings:
     """If the worker's file is lost, or a job of store format 1 or 2 has none, it is made again."""
     services, tenant = call
-    with suppress(InputError):
+    with suppress(InputError, ValidationError):
         async with services.results.file(tenant, job, FINDINGS) as file:
             if file is not None:
                 return JobFindings.model_validate_json(await to_thread.run_sync(unpack, file))
@@ -47,4 +62,6 @@ async def read_findings(call: Caller, job: Job) -> JobFindings:
 
 
 def _extract(result: Packed) -> bytes:
-    return JobFindings.model_validate_json(unpack(result)).model_dump_json().encode()
+    found = JobFindings.model_validate_json(text := unpack(result))
+    found.result_sha256 = hashlib.sha256(text).hexdigest()
+    return found.model_dump_json().encode()

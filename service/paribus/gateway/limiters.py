@@ -63,5 +63,6 @@ class Limiters:
     previews: Limiter = field(default_factory=partial(Limiter, 2))
     small_results: Limiter = field(default_factory=partial(Limiter, 1))
     old_results: Limiter = field(default_factory=partial(Limiter, 1))
+    evidence: Limiter = field(default_factory=partial(Limiter, 1))
     # A download is admitted for one chunk at a time.
     downloads: Limiter = field(default_factory=partial(Limiter, 2))

@@ -7,7 +7,7 @@ import hashlib
 import json
 import secrets
 from datetime import UTC, datetime
-from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -22,6 +22,7 @@ Fields: TypeAlias = dict[str, str]
 JobStatus: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ModelStatus: TypeAlias = Literal["inspecting", "ready", "failed"]
 Execution: TypeAlias = Literal["native", "converted", "sandbox", "endpoint"]
+KeptFor: TypeAlias = Literal["request", "decision", "version"]
 Backfill: TypeAlias = Literal["none", "latest", "all"]
 
 # What gateways do in the background: two things for a job that has ended, and one for a trigger.
@@ -45,6 +46,10 @@ class Record(BaseModel):
     def is_pending(self) -> bool:
         """Whether a worker has yet to finish with it."""
         return False
+
+    @classmethod
+    def route(cls) -> str:
+        return f"/v1/{cls.kind}s"
 
     @classmethod
     def new_id(cls) -> str:
@@ -112,6 +117,8 @@ class Upload(Record):
     expires_at: datetime | None = None
     """When it is deleted unless a job uses it first. Only a subscription's import, or a temporary
     upload that has no job yet, has such a time."""
+    kept: bool = False
+    """Whether a decision of the gate rests on it. Only an admin may then delete it."""
 
     @classmethod
     def _state(cls, fields: Fields) -> dict[str, Any]:
@@ -120,6 +127,7 @@ class Upload(Record):
             "version": fields.get("version"),
             "temporary": "temporary" in fields,
             "expires_at": _time(fields.get("kept_until")),
+            "kept": "kept_for_decision" in fields,
         }
 
 
@@ -278,9 +286,12 @@ class Job(Record):
     expected_finish_at: datetime | None = None
     """When it should end at its recent pace, once some units are done."""
     finished_at: datetime | None
-    expires_at: datetime
+    expires_at: datetime | None
     """When the job and its result are deleted, unless a delivery is pending. The time starts again
-    when the job ends."""
+    when the job ends. It is null while the job is kept."""
+    kept_for: list[KeptFor] = []
+    """Why the job is kept: for a `request` to keep it, for a `decision` of the gate that rests on
+    it, or for a model `version` whose newest report it is. Only an admin may delete a kept job."""
 
     @property
     def is_pending(self) -> bool:
@@ -288,7 +299,8 @@ class Job(Record):
 
     @classmethod
     def _state(cls, fields: Fields) -> dict[str, Any]:
-        since = int(fields.get("finished", fields["created"]))
+        since = int(fields.get("released") or fields.get("finished") or fields["created"])
+        kept_for = [one for one in get_args(KeptFor) if f"kept_for_{one}" in fields]
         ends = None if "finished" in fields else _time(fields.get("ends"))
         return {
             "status": fields["status"],
@@ -300,7 +312,8 @@ class Job(Record):
             "write_back": Delivery.of(fields, "write_back"),
             "started_at": _time(fields.get("started")),
             "finished_at": _time(fields.get("finished")),
-            "expires_at": _time(since + int(fields["ttl"])),
+            "expires_at": None if kept_for else _time(since + int(fields["ttl"])),
+            "kept_for": kept_for,
         }
 
 
@@ -330,6 +343,12 @@ class Subscription(Record):
     """The decision rule for every version. A version's tag `paribus.decision` overrides it."""
     jobs: list[PlannedJob]
     against: str | None
+    fail_on: list[str] | None = None
+    """The codes of the findings that reject a version at the gate. By default all warnings do."""
+    allow: list[str] = []
+    """The codes of the findings that the gate waives for every version."""
+    reason: str | None = None
+    """Why `fail_on` and `allow` let findings through."""
     callback_url: str | None
     write_back: bool
     poll_error: Problem | None = None

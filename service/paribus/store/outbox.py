@@ -29,6 +29,7 @@ class Outbox:
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._run = Scripts(redis, "outbox")
         self.lease_seconds = settings.lease_seconds
+        self.job_ttl_ms = settings.result_ttl_seconds * 1000
         self._grace = min(_GRACE_SECONDS, settings.result_ttl_seconds) * 1000
 
     async def claim(self, kind: DeliveryKind) -> Attempt | None:

@@ -53,6 +53,7 @@ _REFUSALS = {
     "idempotency_key_reused": "This Idempotency-Key came with a different request before. Use a "
     "new key for a new request.",
     "duplicate_subscription": "Another subscription of yours has this rule. Delete one of them.",
+    "forbidden": "Only an admin may delete what is kept.",
     "changed_meanwhile": "The subscription has just been changed or deleted. Try again.",
     "limit_exceeded": "You have as many subscriptions as a tenant may. Delete some.",
     "quota_exceeded": "Your models, datasets and results may take {0.max_tenant_bytes:,} bytes in "
@@ -111,10 +112,11 @@ class RecordStore:
         fields: Fields = await self._redis.hgetall(key("item", found)) if found else {}
         if fields.get("tenant") != tenant or fields["kind"] != kind.kind:
             gone = "have expired or been deleted" if kind is Job else "have been deleted"
+            gone = "be another tenant's" if kind.kind == "decision" else gone
             raise InputError(
                 "not_found",
                 f"There is no {kind.kind} {reference[:200]!r}. It may {gone}; "
-                f"GET /v1/{kind.kind}s lists those there are.",
+                f"GET {kind.route()} lists those there are.",
             )
         return fields
 
@@ -222,6 +224,10 @@ class RecordStore:
 
     async def cancel(self, tenant: str, job_id: str) -> Job:
         await self.change("cancel", id=(await self.fields(tenant, Job, job_id))["id"])
+        return await self.get(tenant, Job, job_id)
+
+    async def keep(self, tenant: str, job_id: str, is_kept: bool) -> Job:
+        await self.change("keep", id=(await self.fields(tenant, Job, job_id))["id"], keep=is_kept)
         return await self.get(tenant, Job, job_id)
 
     async def delete(self, tenant: str, kind: type[Record], reference: str) -> None:

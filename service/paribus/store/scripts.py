@@ -10,7 +10,7 @@ from redis import ResponseError
 
 _LUA = Path(__file__).with_name("lua")
 # Each script is run with these before it, in this order, and each may use those before it.
-_COMMON = ("context", "audit", "records", "lanes", "endings", "removal")
+_COMMON = ("context", "audit", "records", "keeping", "lanes", "endings", "removal")
 
 # Raise it when another release would misread what this one stores, and add to `upgrades.py`.
 FORMAT_VERSION = 3

@@ -16,7 +16,7 @@ from paribus.store.records import KeyedRequest, RecordStore
 from paribus.store.scripts import as_fields, key
 
 _MOST_PER_TENANT = 1000
-_BATCH = 200
+_BATCH, _CONFIRMED = 200, 20
 # A trigger is what makes a repeated delivery harmless, so it must outlive the signature.
 _SHORTEST_TTL_SECONDS = 3600
 
@@ -38,7 +38,7 @@ class Sighting(NamedTuple):
 class SubscriptionStore:
     def __init__(self, redis: Redis, records: RecordStore, settings: Settings) -> None:
         self._redis: Any = redis
-        self._records = records
+        self._records, self._settings = records, settings
         self._ttl = max(settings.result_ttl_seconds, _SHORTEST_TTL_SECONDS) * 1000
 
     async def save(
@@ -114,6 +114,16 @@ class SubscriptionStore:
                 **conditions,
             )
         return Trigger.from_fields(as_fields(reply)) if reply else None
+
+    async def versions_to_confirm(self, now: int) -> list[list[str]]:
+        """Give the tenant and URI of some versions whose reports are kept past their time."""
+        due = await self._redis.zrangebyscore(key("version_reports"), "-inf", now, 0, _CONFIRMED)
+        return [one.split(" ", 1) for one in due]
+
+    async def settle_version(self, tenant: str, uri: str, is_deleted: bool) -> None:
+        delay = self._settings.result_ttl_seconds * 1000
+        which = {"tenant": tenant, "version": uri}
+        await self._records.change("settle_version", **which, is_deleted=is_deleted, delay=delay)
 
     async def latest_trigger(
         self, subscription_id: str, name: str, version: int

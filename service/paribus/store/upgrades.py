@@ -33,6 +33,8 @@ class Upgrade:
     store: Callable[[Any], Iterable[Command]] = lambda _: ()
     # These run once for each record of a kind. They are also given its fields before the upgrade.
     records: Mapping[str, Sequence[RecordStep]] = field(default_factory=dict)
+    # This runs last, and once.
+    after: Callable[[Any], Iterable[Command]] = lambda _: ()
 
 
 def _forget_processes(redis: Any) -> Iterator[Command]:
@@ -74,6 +76,30 @@ def _name_uploads(redis: Any, job: dict[str, str]) -> Iterator[Command]:
     yield "HSET", key("item", job["id"]), "record", json.dumps(record | {"names": names})
 
 
+def _list_report(redis: Any, job: dict[str, str]) -> Iterator[Command]:
+    """List each report under its model, or under the version in MLflow that it was made of."""
+    record = json.loads(job["record"])
+    if record["method"] != "report" or job["status"] != "succeeded":
+        return
+    version, named = record["model"], record.get("names", {}).get("model", {})
+    if named.get("from_registry"):
+        version = f"models:/{named['name']}/{named['version']}"
+        due = int(job["finished"]) + int(job["ttl"])
+        yield "ZADD", key("version_reports"), str(due), f"{job['tenant']} {version}"
+    elif not redis.exists(key("item", version)):
+        return
+    yield "HSET", key("item", job["id"]), "report_of", version
+    yield "ZADD", key("reports", job["tenant"], version), job["created"], job["id"]
+
+
+def _keep_newest_reports(redis: Any) -> Iterator[Command]:
+    for reports in redis.scan_iter(key("reports", "*"), count=5000):
+        for newest in redis.zrange(reports, -1, -1):
+            yield "HSET", key("item", newest), "kept_for_version", "1"
+            yield "HDEL", key("item", newest), "expired"
+            yield "ZREM", key("expiry"), newest
+
+
 def _start_polling(redis: Any, subscription: dict[str, str]) -> Iterator[Command]:
     """Format 1 had only webhooks. They told of the versions so far, so polls count from now."""
     seconds, microseconds = redis.time()
@@ -89,9 +115,10 @@ _UPGRADES = {
         _forget_processes,
         {
             "model": [_queue_in_lane],
-            "job": [_queue_in_lane, _disown_units, _name_uploads],
+            "job": [_queue_in_lane, _disown_units, _name_uploads, _list_report],
             "subscription": [_start_polling],
         },
+        _keep_newest_reports,
     ),
 }
 
@@ -135,4 +162,4 @@ def _next_batch(redis: Any, done: _Progress, lists: list[str]) -> tuple[list[Com
             records = filter(None, reads.execute())
             commands = [one for fields in records for step in steps for one in step(redis, fields)]
             return commands, _Progress(done.format, name, batch[-1][1])
-    return [], _Progress(done.format + 1)
+    return list(upgrade.after(redis)), _Progress(done.format + 1)

@@ -1,5 +1,6 @@
 """Where a job's outcomes and result go: ordinary ones to Redis, and large ones to files."""
 
+import hashlib
 import json
 import secrets
 from collections.abc import Callable, Iterable, Iterator
@@ -21,6 +22,8 @@ from paribus_worker.heartbeat import Heartbeat
 _UNIT = "unit "
 # Redis has `{_IN_FILE: name}` in place of an outcome that is in a file.
 _IN_FILE = "$file"
+_HASHES = {f"{role}_sha256" for role in ("model", "against", "dataset", "reference")}
+_JUDGED = {"findings", "scores", "params", "n_rows", *_HASHES}
 
 
 class JobOutput:
@@ -77,7 +80,9 @@ class JobOutput:
             self._add_table(TABLE, map(with_safe_text, result.frame_chunks()))
         if hasattr(result, "findings"):
             # The gate reads these in place of the whole result.
-            findings = pack(result.model_dump_json(include={"findings", "scores"}).encode())
+            judged = result.model_dump(mode="json", include=_JUDGED)
+            judged["result_sha256"] = hashlib.sha256(text).hexdigest()
+            findings = pack(json.dumps(judged).encode())
             self._add(FINDINGS, lambda file: file.write(findings))
         packed = pack(text)
         # Reports add up, since a registry asks for one of every version.

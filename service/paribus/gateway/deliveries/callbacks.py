@@ -4,11 +4,9 @@ import asyncio
 import base64
 import json
 import time
-from datetime import UTC, datetime, timedelta
 
 import httpx
 
-from interpret_core.errors import InputError
 from paribus.config import hosts
 from paribus.config.settings import Settings
 from paribus.gateway.deliveries.sender import PermanentFailure, send_deliveries
@@ -19,7 +17,6 @@ from paribus.store.outbox import Outbox
 
 _AT_ONCE = 32
 _TIMEOUT_SECONDS = 15
-_PATIENCE = timedelta(days=3)
 
 
 async def send_callbacks(outbox: Outbox, settings: Settings) -> None:
@@ -28,13 +25,9 @@ async def send_callbacks(outbox: Outbox, settings: Settings) -> None:
     ) as client:
 
         async def send(fields: Fields) -> None:
-            job = Job.from_fields(fields)
-            try:
-                await _send(client, settings, fields["tenant"], job)
-            except (InputError, Unavailable) as error:
-                if job.finished_at and datetime.now(UTC) > job.finished_at + _PATIENCE:
-                    raise PermanentFailure(error.code, error.message) from None
-                raise
+            # Keeping comes and goes, and a repeated event must have the same body.
+            lasting = {k: v for k, v in fields.items() if not k.startswith(("kept_", "released"))}
+            await _send(client, settings, fields["tenant"], Job.from_fields(lasting))
 
         await send_deliveries(outbox, "callback", send, _AT_ONCE)
 

@@ -73,6 +73,7 @@ async def poll_registry(services: Services) -> None:
         try:
             if now := await store.claim_poll(services.settings.mlflow_poll_seconds):
                 await _poll(services, now)
+                await _release_deleted(services, now)
         except (RedisError, OSError, InputError, Unavailable):
             pass  # Requests and probes report a store that fails.
         except Exception:
@@ -105,6 +106,19 @@ async def _poll(services: Services, now: int) -> None:
             watch.fields, "poll", sightings, rule=rule, read_at=now, backfills=watch.backfills
         )
         await store.annotate(watch.fields, polled=str(now), poll_error="null")
+
+
+async def _release_deleted(services: Services, now: int) -> None:
+    """A version's newest report is kept only for as long as MLflow has the version."""
+    store = services.subscriptions
+    for tenant, uri in await store.versions_to_confirm(now):
+        name, _, number = uri.removeprefix("models:/").rpartition("/")
+        is_deleted = False
+        try:
+            await services.mlflow.describe_version(name, int(number))
+        except InputError as error:
+            is_deleted = error.code == "not_found"
+        await store.settle_version(tenant, uri, is_deleted)
 
 
 async def _note_failure(services: Services, watch: _Watch, error: InputError | Unavailable) -> None:

@@ -1,8 +1,9 @@
-"""Sending the outbox's deliveries, each until it succeeds. Any gateway may take any."""
+"""Sending the outbox's deliveries, each until it succeeds or is too old. Any gateway may."""
 
 import asyncio
 import logging
 import random
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeAlias
@@ -21,6 +22,7 @@ Action: TypeAlias = Callable[[Fields], Awaitable[None]]
 
 _LOOK_AGAIN_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 300
+_PATIENCE_MS = 3 * 24 * 3600 * 1000
 
 
 class PermanentFailure(InputError):
@@ -70,6 +72,14 @@ async def _failure_of(action: Action, attempt: Attempt) -> InputError | Unavaila
     return None
 
 
+def _is_overdue(attempt: Attempt, outbox: Outbox) -> bool:
+    """A pending delivery keeps its record from expiring, so none may be tried for ever."""
+    since = int(attempt.fields.get("finished", attempt.fields["created"]))
+    # What goes to MLflow is of use for as long as a job is.
+    patience = max(_PATIENCE_MS, 0 if attempt.kind == "callback" else outbox.job_ttl_ms)
+    return time.time() * 1000 > since + patience
+
+
 async def _settle(outbox: Outbox, attempt: Attempt, error: InputError | Unavailable | None) -> None:
     problem = None if error is None else Problem.of(error.code, error.message)
     fields = attempt.fields
@@ -80,7 +90,7 @@ async def _settle(outbox: Outbox, attempt: Attempt, error: InputError | Unavaila
         attempt=attempt.number,
         code=problem and problem.code,
     )
-    if problem is None or isinstance(error, PermanentFailure):
+    if problem is None or isinstance(error, PermanentFailure) or _is_overdue(attempt, outbox):
         await outbox.end(attempt, problem)
         log.log(logging.WARNING if problem else logging.INFO, "Delivery ended", extra=facts)
     else:

@@ -1,6 +1,7 @@
 """Acting on a trigger: import the version and submit its jobs. Every step can be repeated."""
 
 import json
+import re
 import time
 from typing import Any
 
@@ -10,6 +11,7 @@ from interpret_core.errors import InputError, describe_violations
 from interpret_core.methods import METHODS
 from interpret_core.tables import ReadOptions
 from paribus.gateway.context import Caller, Services
+from paribus.gateway.deliveries.gate_tags import GATE_PREFIX, set_gate_tags
 from paribus.gateway.deliveries.sender import PermanentFailure
 from paribus.gateway.deliveries.tags import error_tag, prefix_of, set_tags
 from paribus.gateway.deliveries.versions import DATASET_TAG, TARGET_TAG, Version
@@ -54,6 +56,10 @@ async def start_jobs(services: Services, fields: Fields) -> None:
 def job_key(trigger_id: str, method: str) -> str:
     """The idempotency key of a trigger's job."""
     return f"{trigger_id}/{method}"
+
+
+def is_job_key(key: str) -> bool:
+    return bool(re.match(f"{Trigger.prefix}[0-9a-f]{{24}}/", key))
 
 
 def _is_temporary(error: InputError) -> bool:
@@ -198,13 +204,16 @@ class _Start:
         return version_labels(self._rule, self._version.name, version)
 
     async def _clear_stale_tags(self) -> None:
-        """Delete the tags of earlier jobs, and those that were copied from another version."""
+        """Delete the tags of earlier jobs and decisions, and any copied from another version."""
         tags, uri = self._version.tags, self._version.uri
         planned = {job.method for job in self._rule.jobs}
         for method in METHODS:
             is_copied = tags.get(f"{prefix_of(method)}model", uri) != uri
             if is_copied or (method in planned and f"{prefix_of(method)}status" in tags):
                 await self._tag(method, {})
+        if self._rule.write_back and f"{GATE_PREFIX}status" in tags:
+            version = (self._version.name, self._version.number)
+            await set_gate_tags(self._call.services, *version, self._trigger.created_at, {})
 
     async def _note(self, method: str, status: str, reason: InputError) -> None:
         """Record why a method has no job, for the gate and in the version's tags."""

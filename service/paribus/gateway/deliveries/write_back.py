@@ -7,10 +7,12 @@ from interpret_core.errors import InputError
 from paribus.gateway.context import Services
 from paribus.gateway.deliveries.digest import Digest
 from paribus.gateway.deliveries.digest_page import digest_page
+from paribus.gateway.deliveries.gate_tags import tag_decision
 from paribus.gateway.deliveries.sender import PermanentFailure
 from paribus.gateway.deliveries.tags import error_tag, prefix_of, result_tags, scores, set_tags
 from paribus.gateway.mlflow.addresses import require_access
 from paribus.gateway.processes import call_in_process
+from paribus.schemas.gate import StoredDecision
 from paribus.schemas.records import Fields, Job
 from paribus.store.results.packing import Packed, unpack
 
@@ -19,6 +21,8 @@ _DRAWING_SECONDS = 120
 
 
 async def write_back(services: Services, fields: Fields) -> None:
+    if fields["kind"] == StoredDecision.kind:
+        return await tag_decision(services, fields)
     job, to = Job.from_fields(fields), json.loads(fields["record"])["destination"]
     name, run_id = to["registered_model"], to["run_id"]
     require_access(services.settings, fields["tenant"], name)

@@ -3,8 +3,11 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Response
+from pydantic import StrictBool
 
+from interpret_core.errors import InputError
 from paribus.gateway.context import Call
+from paribus.gateway.deliveries.triggers import is_job_key
 from paribus.gateway.http.bodies import JsonRoute, json_reply
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.http.examples import JOB_REQUESTS
@@ -13,7 +16,7 @@ from paribus.gateway.job_lists import JobPageQuery, find_jobs
 from paribus.gateway.submission import submit
 from paribus.gateway.waiting import Prefer
 from paribus.schemas.records import Job, Page
-from paribus.schemas.requests import AnyJobRequest
+from paribus.schemas.requests import AnyJobRequest, Strict
 
 router = APIRouter(prefix="/v1/jobs", tags=["Jobs"], route_class=JsonRoute)
 
@@ -27,6 +30,11 @@ _SUBMIT_PROBLEMS = problem_replies(
 )
 
 
+class JobChange(Strict):
+    keep: StrictBool
+    """Whether to keep the job. With `false` it stays kept if its `kept_for` has another reason."""
+
+
 @router.post("", status_code=202, response_model=Job, responses=_SUBMIT_PROBLEMS)
 async def create_job(
     call: Call,
@@ -35,6 +43,10 @@ async def create_job(
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Queue an explanation. `Location` is where to poll."""
+    if idempotency_key and is_job_key(idempotency_key):
+        # The gate finds a subscription's jobs by their keys, and would judge this one instead.
+        message = "That Idempotency-Key is reserved for a subscription's job. Use another."
+        raise InputError("invalid_request", message)
     return await call.created(await submit(call, request, idempotency_key), 202, prefer)
 
 
@@ -49,6 +61,14 @@ async def get_job(call: Call, id: str, prefer: Prefer = None) -> Response:
     return json_reply(await call.get(Job, id, prefer))
 
 
+@router.patch("/{id}", responses=_NOT_FOUND | problem_replies(_413="The body is too large."))
+async def update_job(call: Call, id: str, change: JobChange) -> Job:
+    """Keep a job and its result for good, or let them expire again. Releasing needs an admin."""
+    if not change.keep:
+        await call.require("admin", "Releasing a job", (await call.get(Job, id)).id)
+    return await call.services.records.keep(call.tenant, id, change.keep)
+
+
 @router.post("/{id}/cancel", responses=_NOT_FOUND)
 async def cancel_job(call: Call, id: str) -> Job:
     """Stop a job. If it has already ended, it stays as it is."""
@@ -59,6 +79,7 @@ async def cancel_job(call: Call, id: str) -> Job:
 async def delete_job(call: Call, id: str) -> None:
     """Delete the job and its result, and stop it if it runs.
 
-    A temporary model or dataset is deleted too, if this was its last job.
+    A temporary model or dataset is deleted too, if this was its last job. Only an admin may delete
+    a job that is kept.
     """
     await call.delete(Job, id)

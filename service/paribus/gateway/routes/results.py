@@ -34,6 +34,7 @@ _MEDIA_TYPES = {
     "html": "text/html",
     "svg": "image/svg+xml",
     "png": "image/png",
+    "zip": "application/zip",
 }
 _CSV_REPLY = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 
@@ -64,11 +65,11 @@ async def get_result(
 ) -> Response:
     job = await _open(call, id, prefer)
     if query.format == "csv":
-        return _stream(call, await _table(call, request, job), "csv", _attachment(job.id, "csv"))
+        return stream(call, await _table(call, request, job), "csv", attachment(job.id, "csv"))
     async with call.services.results.packed(call.tenant, job) as packed:
         if isinstance(packed, bytes) and (small := unpack_small(packed)):
             return Response(small, media_type="application/json")
-        return _stream(call, unpacked_chunks(packed), "json", {})
+        return stream(call, unpacked_chunks(packed), "json", {})
 
 
 @router.get("/rows", response_class=Response, responses=_replies("parquet", "csv"))
@@ -81,7 +82,7 @@ async def get_row_values(
         having = " or ".join(name for name, plan in METHODS.items() if plan.has_row_values)
         message = f"{job.method} gives no values for each row. Submit a job of {having}."
         raise InputError("no_result", message)
-    headers = _attachment(f"{job.id}-rows", query.format)
+    headers = attachment(f"{job.id}-rows", query.format)
     async with call.services.results.file(call.tenant, job, ROWS) as file:
         if file is None:
             raise InputError(
@@ -92,7 +93,7 @@ async def get_row_values(
             chunks = csv_chunks(*await to_thread.run_sync(read_batches, file))
         else:
             chunks = unpacked_chunks(file)
-        return _stream(call, chunks, query.format, headers)
+        return stream(call, chunks, query.format, headers)
 
 
 @router.get("/report", response_class=Response, responses=_replies("html"))
@@ -144,14 +145,14 @@ async def _drawn(call: Call, request: Request, job: Job, format: Format) -> Resp
         "X-Content-Type-Options": "nosniff",
     }
     chunks = await call.services.renderer.chunks(call.tenant, job, format, request.is_disconnected)
-    return _stream(call, chunks, format, headers)
+    return stream(call, chunks, format, headers)
 
 
-def _attachment(stem: str, format: str) -> dict[str, str]:
+def attachment(stem: str, format: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{stem}.{format}"'}
 
 
-def _stream(call: Call, chunks: Iterator[bytes], format: str, headers: dict[str, str]) -> Response:
+def stream(call: Call, chunks: Iterator[bytes], format: str, headers: dict[str, str]) -> Response:
     """A chunk is made only once the client has taken the one before."""
 
     async def limited() -> AsyncIterator[bytes]:

@@ -16,6 +16,7 @@ from interpret_core.planning.rule import DecisionRule, columns_of
 from interpret_core.planning.rule_checks import check_rule
 from paribus.config import hosts
 from paribus.gateway.context import Call
+from paribus.gateway.gate.policy import check_codes, planned_job
 from paribus.gateway.http.access import needs
 from paribus.gateway.http.bodies import JsonRoute
 from paribus.gateway.http.errors import problem_replies
@@ -28,6 +29,7 @@ from paribus.gateway.mlflow.addresses import (
     require_access,
     require_some_access,
 )
+from paribus.schemas.gate import AllowedCodes, FailOnCodes, Reason
 from paribus.schemas.labels import Labels
 from paribus.schemas.records import Backfill, Dataset, Page, Subscription, Trigger
 from paribus.schemas.requests import NO_SOURCE, CallbackUrl, PageQuery, Strict, Target, for_method
@@ -36,7 +38,7 @@ from paribus.store.subscriptions import Sighting
 router = APIRouter(prefix="/v1/subscriptions", tags=["Subscriptions"], route_class=JsonRoute)
 
 _DEFAULT_METHOD, _DEFAULT_COMPARISON = "report", "compare"
-_LATER_FIELDS = {"offset", "predictions", "backfill", "reference"}
+_LATER_FIELDS = {"offset", "predictions", "backfill", "reference", "fail_on", "allow", "reason"}
 _NOT_FOUND = problem_replies(_404="There is no such subscription.")
 _NO_ROOM = problem_replies(
     _403="The operator does not allow the registered model or the callback's host.",
@@ -82,6 +84,13 @@ class SubscriptionRequest(Strict):
     against: Alias | None = None
     """An alias, such as `champion`, whose version each new version is compared with. The
     comparison's `params` may be given in `jobs`."""
+    fail_on: FailOnCodes | None = None
+    """The codes of the findings that reject a version at the gate. By default every warning does.
+    A warning that is left out is waived."""
+    allow: AllowedCodes = Field(default=[])
+    """The codes of the findings that the gate waives for every version."""
+    reason: Reason | None = None
+    """Why `fail_on` and `allow` let findings through. Each such waiver is stored with it."""
     callback_url: CallbackUrl | None = None
     """A URL that gets a signed event when each of the subscription's jobs ends."""
     write_back: bool = True
@@ -251,6 +260,11 @@ async def _checked_datasets(call: Call, request: SubscriptionRequest) -> list[st
     if request.callback_url is not None:
         hosts.callback_url(settings, call.tenant, request.callback_url)
     check_rule(decision := request.decision or DecisionRule(), None)
+    jobs = [
+        planned_job(job["method"], job["params"], request.decision, bool(request.reference))
+        for job in request.planned_jobs()
+    ]
+    check_codes(request.fail_on, request.allow, jobs)
     named = [one for one in (request.dataset, request.reference) if one is not None]
     datasets = [await call.get(Dataset, one) for one in named]
     if request.dataset is not None:

@@ -20,7 +20,7 @@ _PAGES = (
     "/new",
     "/audit",
     "/signed-in",
-    *(f"/{k}{id}" for k in ("jobs", "models", "datasets") for id in ("", "/{id}")),
+    *(f"/{k}{id}" for k in ("jobs", "models", "datasets", "decisions") for id in ("", "/{id}")),
 )
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "

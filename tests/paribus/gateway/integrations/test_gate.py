@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ from sklearn.linear_model import LinearRegression
 
 from paribus.cli import main
 from support.samples import uniform
-from tests.helpers.steps import listed
+from support.stack import eventually
+from tests.helpers import gating
+from tests.helpers.steps import imported, listed
 from tests.helpers.subscribing import started, triggers
 
 _NOISE = np.random.default_rng(1).normal(size=(2, 400))
@@ -104,7 +107,9 @@ def test_the_tags_of_a_copy_or_an_earlier_job_decide_nothing(run, world, ann, re
     assert rule in run("subscriptions list")[1]
     # It is older than the subscription, so the gate itself starts its report.
     assert run("gate models:/copied/1")[0] == 0
-    assert registry.tags("copied", 1, "report")["model"] == "models:/copied/1"
+    for part in ("report", "gate"):
+        status = "passed" if part == "gate" else "succeeded"
+        assert registry.tags("copied", 1, part, status)["model"] == "models:/copied/1"
 
     with world.workers_frozen():
         assert "report.status" in str(
@@ -138,3 +143,63 @@ def test_a_score_that_was_not_measured_has_not_held(run, ann, registry, table):
     assert (code, "needs scores" in out) == (1, True), out
     assert ann.patch(f"/v1/subscriptions/{reply.json()['id']}", json={"target": "y"}).is_success
     assert run("gate models:/unscored/1 --fail-on score_dropped")[0] == 0
+
+
+def test_an_admin_waives_ahead_and_the_decision_reaches_the_tags(run, world, ann, registry):
+    registry.log(gating.lender(), "waived")
+    rule = {"registered_model": "waived", "dataset": ann.add_table(gating.LOANS), "target": "y"}
+    rule |= {"decision": gating.RULE, "jobs": [{"method": "performance"}]}
+    rule = ann.post("/v1/subscriptions", json=rule).json()["id"]
+
+    def gate(status, *options):
+        code, out = run(f"gate models:/waived/1 --json {' '.join(options)}")
+        assert json.loads(out)["status"] == status, (code, out)
+        return json.loads(out)
+
+    def tags(decision):
+        found = partial(registry.tags, "waived", 1, "gate", decision["status"])
+        return eventually(lambda: (own := found())["decision"] == decision["id"] and own)
+
+    rejected = gate("rejected")
+    assert tags(rejected)["rejecting"] == "unequal_selection"
+    assert "no finding" in run(f"subscriptions change {rule} --allow unequal")[1]
+    assert run(f"subscriptions change {rule} --allow unequal_selection --reason zq-memo")[0] == 0
+    passed = gate("passed")
+    assert gating.waived(passed) == {"unequal_selection": (rule, "zq-memo")}
+    assert passed["subscriptions"][rule]["allow"] == ["unequal_selection"]
+    assert passed["checks"][0]["job"] == rejected["checks"][0]["job"]
+    assert gate("passed") == passed
+    assert (tags(passed)["waived"], tags(passed)["sha256"]) == (
+        "unequal_selection",
+        passed["sha256"],
+    )
+    # The finding's sentence names the groups, whose names start like the reason.
+    assert "zq-" in str(passed["waived"][0]["message"])
+    assert "zq-" not in str(registry.client.get_model_version("waived", 1).tags)
+    gate("rejected", "--fail-on unequal_selection")
+
+    # The rule is as it first was, but it has changed in between.
+    assert run(f"subscriptions change {rule} --allow '' --reason ''")[0] == 0
+    again = gate("rejected")
+    assert (again["id"] != rejected["id"], "waived" in tags(again)) == (True, False)
+    # A tag may override the rule, but not so that a protected column is quietly dropped.
+    tag = json.dumps({"protected": ["coin"]})
+    registry.client.set_model_version_tag("waived", 1, "paribus.decision", tag)
+    assert gating.rejecting(gate("rejected")) == {"rule_not_followed"}
+
+
+def test_a_versions_newest_report_is_kept_until_mlflow_deletes_it(world, ann, registry, table):
+    registry.log(fitted_on(*"ab"), "outlived")
+    model = imported(ann, "models:/outlived/1")["id"]
+    job = gating.finished(ann, model, table, "report", **gating.QUICK_REPORT)
+    assert ann.delete(f"/v1/models/{model}").status_code == 204
+
+    def is_kept_once_confirmed():
+        entry = ("paribus:version_reports", "ann models:/outlived/1")
+        assert world.redis.zadd(entry[0], {entry[1]: 0}, xx=True, ch=True)
+        eventually(lambda: world.redis.zscore(*entry) != 0)
+        return ann.job(job)["expires_at"] is None
+
+    assert is_kept_once_confirmed()
+    registry.client.delete_model_version("outlived", 1)
+    assert not is_kept_once_confirmed()

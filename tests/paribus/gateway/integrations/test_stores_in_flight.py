@@ -8,9 +8,11 @@ import pytest
 from sklearn.linear_model import LinearRegression
 from standardwebhooks import Webhook
 
+from paribus.client.verifying import verify
 from support.cluster import Cluster, up
 from support.samples import uniform
 from support.stack import eventually
+from tests.helpers.gating import decided
 from tests.helpers.saved_stores import RELEASED_FORMATS, restore, saved_store
 from tests.helpers.servers import Receiver, listening
 from tests.helpers.steps import SECRETS, delivery, listed
@@ -50,7 +52,7 @@ def opened(request, world, logged, tmp_path_factory):
                 store.hset(units, mapping=dict.fromkeys(store.hkeys(units), '"of another release"'))
             api.saved_ids = [key.split(":")[2] for key in store.keys("paribus:item:*")]
             api.saved_results = json.loads((saved / "results.json").read_text())
-            api.receiver, api.name = receiver, name
+            api.receiver, api.name, api.store = receiver, name, store
             with up([cluster.gateways[0], cluster.workers[0]]):
                 yield api
 
@@ -114,3 +116,22 @@ def test_a_subscription_acts_on_its_waiting_trigger_and_on_a_new_version(opened,
     assert registry.register(opened.name, logged) == 3
     eventually(lambda: 3 in [one["version"] for one in triggers(opened, subscription)])
     assert registry.tags(opened.name, 3, "permutation_importance")
+
+
+def test_the_gate_judges_a_saved_job_and_its_evidence_verifies(opened, tmp_path):
+    """These stores have no file of findings, so the gate makes one from each result."""
+    saved = jobs(opened, "finished")
+    for method in saved.keys() & {"report", "compare", "performance", "drift"}:
+        job, result = saved[method], opened.saved_results[saved[method]]
+        assert not opened.store.hexists(f"paribus:files:{job}", "findings")
+        decision = decided(opened, job)
+        assert opened.store.hexists(f"paribus:files:{job}", "findings")
+        assert decided(opened, job) == decision
+        (check,) = decision["checks"]
+        own = [one for one in check["findings"] if one["code"] != "narrowed_job"]
+        assert own == [one for one in result["findings"] if one["severity"] == "warning"]
+        assert len(own + check["notes"]) == len(result["findings"])
+        assert decision["model"]["sha256"] == result["model_sha256"]
+        reply = opened.get(f"/v1/gate/decisions/{decision['id']}/evidence")
+        (path := tmp_path / "evidence.zip").write_bytes(reply.content)
+        assert verify(path, decision["sha256"]).deleted == []

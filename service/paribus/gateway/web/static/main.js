@@ -2,6 +2,7 @@
 import { Problem, notify } from "./api.js";
 import { auditPage } from "./audit.js";
 import { datasetPage } from "./dataset.js";
+import { decisionPage, decisionsPage } from "./decisions.js";
 import { actions, button, h, show } from "./elements.js";
 import { jobPage } from "./job.js";
 import { datasetsPage, jobsPage, modelsPage } from "./lists.js";
@@ -9,8 +10,8 @@ import { modelPage } from "./model.js";
 import { askWho, showWho, signedInPage } from "./sign-in.js";
 import { startPage } from "./start.js";
 
-const LISTS = { jobs: jobsPage, models: modelsPage, datasets: datasetsPage, new: startPage, audit: auditPage };
-const RECORDS = { jobs: jobPage, models: modelPage, datasets: datasetPage };
+const LISTS = { jobs: jobsPage, models: modelsPage, datasets: datasetsPage, decisions: decisionsPage, new: startPage, audit: auditPage };
+const RECORDS = { jobs: jobPage, models: modelPage, datasets: datasetPage, decisions: decisionPage };
 const [first, id] = location.pathname.slice(new URL(document.baseURI).pathname.length).split("/");
 const section = first || "jobs";
 

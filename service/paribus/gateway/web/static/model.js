@@ -1,5 +1,6 @@
 // A model's page: what it is, and its versions with their scores and warnings.
 import { address, get, poll } from "./api.js";
+import { decisionsOf } from "./decisions.js";
 import { actions, button, facts, h, own, put, show, svg, table } from "./elements.js";
 import { whatIf } from "./what-if.js";
 import * as words from "./words.js";
@@ -101,7 +102,7 @@ export async function modelPage(id) {
       return model.status !== "inspecting";
     });
   }
-  const { info } = model, versions = h("div"), row = h("div");
+  const { info } = model, versions = h("div"), decisions = h("div"), row = h("div");
   show(
     own(words.uploadName(model)),
     model.error && h("p", { class: "problem" }, model.error.detail),
@@ -122,7 +123,9 @@ export async function modelPage(id) {
     }),
     h("h2", {}, "Versions"),
     versions,
+    h("h2", {}, "Decisions of the gate"),
+    decisions,
     info && [h("h2", {}, "Why this row?"), row],
   );
-  await Promise.all([history(model, versions), info && whatIf(model, row)]);
+  await Promise.all([history(model, versions), decisionsOf(model, decisions), info && whatIf(model, row)]);
 }

@@ -34,7 +34,10 @@ local function finish(id, status)
       redis.call('SREM', key('users', used), id)
       keep_longer(used)
     end
-    redis.call('ZADD', key('expiry'), whole(now + get(id, 'ttl')), id)
+    schedule_expiry(id)
+    if status == 'succeeded' and get(id, 'method') == 'report' then
+      add_report(id)
+    end
     redis.call('SREM', key('unfinished', get(id, 'tenant')), id)
     count(1, 'ended', get(id, 'method'), status)
     for _, delivery in ipairs(pending_deliveries(id)) do

@@ -33,7 +33,11 @@ local function remove(id, how)
   if get(id, 'origin') and redis.call('HGET', key('imports', tenant), get(id, 'origin')) == id then
     redis.call('HDEL', key('imports', tenant), get(id, 'origin'))
   end
-  if kind == 'subscription' then
+  if kind == 'model' then
+    release_reports(tenant, id)
+  elseif get(id, 'report_of') then
+    remove_report(id)
+  elseif kind == 'subscription' then
     unwatch(id)
     redis.call('UNLINK', key('seen', id))
   end

@@ -15,6 +15,10 @@ local function is_named_by(reference)
   return tonumber(version) == tonumber(get(id, 'version'))
 end
 
+-- Deleting a model would also remove the rule that an admin has stated for it.
+if (is_kept(id) or get(id, 'decision')) and args.actor[3] ~= 'admin' then
+  return redis.error_reply('REFUSED forbidden')
+end
 local users = redis.call('SRANDMEMBER', key('users', id), 5)
 if #users == 0 and get(id, 'kind') == 'dataset' then
   for _, other in ipairs(redis.call('ZRANGE', key('list', get(id, 'tenant'), 'subscription'), 0, -1)) do
