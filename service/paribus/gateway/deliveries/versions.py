@@ -8,13 +8,12 @@ from typing import Any, Self
 
 from interpret_core.data.levels import Levels
 from interpret_core.errors import InputError
-from interpret_core.methods import METHODS
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.rule import DecisionRule
 from interpret_core.planning.rule_checks import check_rule
 from paribus.gateway.context import Services
 from paribus.gateway.mlflow.interface import DescribedVersion
-from paribus.schemas.records import PlannedJob, Subscription
+from paribus.schemas.records import Subscription
 
 DATASET_TAG, TARGET_TAG, DECISION_TAG = "paribus.dataset", "paribus.target", "paribus.decision"
 # Aliases that are this similar differ by about one slip of the finger.
@@ -50,15 +49,6 @@ class Version(DescribedVersion):
             opening = f"The tag {DECISION_TAG} of {self.uri} is no valid decision rule. "
             raise error.reworded(opening + error.message) from None
         return rule
-
-    def params(self, rule: Subscription, job: PlannedJob) -> dict[str, Any]:
-        """Give the parameters that a job names, with those that the decision rule adds."""
-        decision = self.decision(rule.decision)
-        # Without a target, no finding rests on the rule.
-        stated = decision.as_json() if decision and self.rows(rule).get("target") else {}
-        taken = stated.keys() & METHODS[job.method].params_type.model_fields
-        added = {name: stated[name] for name in taken if job.params.get(name) is None}
-        return job.params | added
 
     def rival(self, rule: Subscription) -> int | None:
         """Find the version to compare with. A first version and the champion have none."""

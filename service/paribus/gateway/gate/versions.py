@@ -17,6 +17,7 @@ from paribus.gateway.gate.checks import Case
 from paribus.gateway.gate.policy import Policy, check_codes, planned_job
 from paribus.gateway.job_findings import JobFindings
 from paribus.gateway.mlflow.addresses import matches, parse_uri, require_access
+from paribus.gateway.subscribed import has_outdated_rule
 from paribus.schemas.gate import GateCheck, GateRequest
 from paribus.schemas.records import Fields, Job, Subscription, Trigger
 from paribus.store.subscriptions import Sighting
@@ -117,10 +118,11 @@ async def _judge_subscribed(
 async def _job(
     call: Caller, subscription: Subscription, trigger: Fields, method: str
 ) -> Job | GateCheck | None:
-    """Give the job, or why it was not started, or None if it has expired or been deleted."""
+    """Give the job, or why it was not started, or None if it is gone or its rule has changed."""
     if job_id := await call.services.records.job_for(call.tenant, job_key(trigger["id"], method)):
         with suppress(InputError):
-            return await call.get(Job, job_id)
+            job = await call.get(Job, job_id)
+            return None if await has_outdated_rule(call, job) else job
     if (note := trigger.get(f"no_job:{method}")) is None:
         return None
     code, detail = json.loads(note)
