@@ -1,9 +1,17 @@
 """Compiling the kernels ahead of their first use: python -m interpret_core.warm_up"""
 
 import numpy as np
+import pandas as pd
 from sklearn.dummy import DummyRegressor
 
 import interpret_core
+from interpret_core.data.rows import Feature
+from interpret_core.engines.counterfactuals.conditions import read_conditions
+from interpret_core.engines.counterfactuals.leaves import start_row
+from interpret_core.engines.counterfactuals.linear import Terms, fill_heaps, search_terms
+from interpret_core.engines.counterfactuals.players import Column, Player, Values
+from interpret_core.engines.counterfactuals.sets import Sets
+from interpret_core.engines.counterfactuals.trees import Work, search_trees
 from interpret_core.engines.network import add_and_rectify
 from interpret_core.engines.shapley.mixers import mix_terms
 from interpret_core.engines.shapley.pairs import Pairs
@@ -52,6 +60,7 @@ def _run_tree_kernels(sizes: Indices) -> None:
     forest, features = Forest(nodes, np.zeros(1), Link("identity"), np.float64), np.arange(2)
     bins, values = Bins(forest, len(features)), np.zeros((2, 2))
     training_means(forest, bins, values, np.ones(2, bool))
+    _run_counterfactual_kernels(bins.splits, nodes.depth)
     for dtype in (np.int16, np.int32):
         table = bins.of(values, features).astype(dtype)
         sums = TreeSums(forest, bins, table, lambda: None)
@@ -59,6 +68,18 @@ def _run_tree_kernels(sizes: Indices) -> None:
         sums.by_row(replaced, 1, None, shifts=True)
         sums.grid_shifts((replaced, 1), None)
         _run_shapley_kernels(bins.splits, table)
+
+
+def _run_counterfactual_kernels(splits: Splits, depth: int) -> None:
+    shares, own, picks = np.ones(1), np.zeros(1, int), np.full(1, -1)
+    column = Column(Values(Feature(0, pd.Series([0.0]), False), shares), shares > 0)
+    players, value = [Player("", [column], shares)], splits.value[:, 0].copy()
+    conditions, _ = read_conditions(splits, value, players, [own], [own[None]])
+    work, terms = Work.empty(splits, conditions, depth, 1), Terms.of([shares], 1)
+    start_row(splits, conditions, work.row)
+    search_trees(splits, conditions, work, Sets.empty(1, 1, True), 1.0, 1.0, 2.0, picks)
+    fill_heaps(terms)
+    search_terms(terms, Sets.empty(1, 1, False), 1.0, 1.0, 2.0, picks)
 
 
 def _run_shapley_kernels(splits: Splits, table: Indices) -> None:

@@ -47,8 +47,11 @@ class PipelineEngine(BatchedEngine):
 
     def respond_to(self, table: Floats, response: Response) -> Floats:
         """Predict rows that are encoded as `encoding.table` is, as (rows, outputs)."""
+        return self.respond_all(table, [response])[response]
+
+    def respond_all(self, table: Floats, responses: Collection[Response]) -> Predictions:
         inputs = self._in_form(np.ascontiguousarray(table.T))
-        return self.model.respond(inputs, [response], self._n_done)[response]
+        return self.model.respond(inputs, responses, self._n_done)
 
     def _responder(self, pools: list[Pool], responses: Collection[Response]) -> Respond:
         encoding = self.encoding

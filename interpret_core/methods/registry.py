@@ -13,6 +13,7 @@ from interpret_core.methods.effects.ale import *
 from interpret_core.methods.effects.interaction import *
 from interpret_core.methods.selection.plan import *
 from interpret_core.methods.shapley.plan import *
+from interpret_core.methods.counterfactuals.plan import *
 from interpret_core.methods.performance.plan import *
 from interpret_core.methods.drift.plan import *
 from interpret_core.methods.report.plan import *

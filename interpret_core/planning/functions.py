@@ -76,7 +76,8 @@ def _start(
 ) -> Plan[P, R]:
     sources = _sources(given)
     models = {
-        role: _model(given[role], sources.get("dataset"), given.get("X")) for role in plan.models
+        role: _model(given[role], sources.get("dataset"), given.get("X"))
+        for role in plan.given_models(given.get)
     }
     rule = parse_params(DecisionRule, given.get("decision") or {})
     header = sources["dataset"].header if "dataset" in sources else None
@@ -108,6 +109,7 @@ def _option_arguments(plan: type[Plan[Any, Any]]) -> list[Parameter]:
 def _input_arguments(plan: type[Plan[Any, Any]]) -> list[Parameter]:
     by_place, by_name = Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY
     keywords = ["offset", *(["reference", *_OF_REFERENCE] if "reference" in plan.datasets else [])]
+    keywords += plan.optional_models
     return [
         *(Parameter(role, by_place) for role in plan.models),
         *(Parameter(name, by_place, default=None) for name in ("X", "y", "sample_weight")),

@@ -41,8 +41,9 @@ class Plan(ABC, Generic[P, R]):
     method: ClassVar[str]
     params_type: type[P]
     result_type: type[R]
-    # What a request names. Every model is required, and every further dataset optional.
+    # What a request names. Each of `models` is required, and every further dataset optional.
     models: ClassVar[tuple[Role, ...]] = ("model",)
+    optional_models: ClassVar[tuple[Role, ...]] = ()
     datasets: ClassVar[tuple[DatasetRole, ...]] = ("dataset",)
     needs_dataset: ClassVar[bool] = True
     needs_target: ClassVar[bool] = False
@@ -163,9 +164,15 @@ class Plan(ABC, Generic[P, R]):
     ) -> dict[str, tuple[M, D | None]]:
         """A further model meets the first dataset, and a further dataset the first model."""
         pairs: dict[str, tuple[M, D | None]]
-        pairs = {role: (models[role], datasets.get("dataset")) for role in cls.models[1:]}
+        further = cls.given_models(models.get)[1:]
+        pairs = {role: (models[role], datasets.get("dataset")) for role in further}
         given = [role for role in cls.datasets[1:] if role in datasets]
         return pairs | {role: (models["model"], datasets[role]) for role in given}
+
+    @classmethod
+    def given_models(cls, look_up: Callable[[Role], object]) -> list[Role]:
+        """The required roles, and the optional ones for which `look_up` does not give None."""
+        return [*cls.models, *(role for role in cls.optional_models if look_up(role) is not None)]
 
     @classmethod
     def check_models(cls, infos: Mapping[Role, ModelInfo]) -> None:

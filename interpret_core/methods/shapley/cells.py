@@ -38,6 +38,11 @@ class Cells(LazyList[list[Cell]]):
         return list(map(list, zip(*map(of_player, self._players), strict=True)))
 
 
+def cells_of(study: Study, position: int, rows: Indices) -> list[Label | None]:
+    """Gives one feature's values in some rows of the caller's table."""
+    return _labels(_column(study, position, rows))
+
+
 def _column(study: Study, position: int, rows: Indices) -> Array:
     name, known = study.scope.columns[position], study.model.columns
     cells = _taken(study.source.frame[name], rows)

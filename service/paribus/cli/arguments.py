@@ -29,9 +29,12 @@ def add_commands(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     explain.add_argument(
         "--reference",
         metavar="DATA",
-        help="a second table: the background of Shapley values, or the earlier rows",
+        help="a second table: the background, the source of new values, or the earlier rows",
     )
-    explain.set_defaults(against=None, run=partial(_run, "explain"))
+    explain.add_argument(
+        "--against", metavar="MODEL", help="for counterfactuals: the model of earlier advice"
+    )
+    explain.set_defaults(run=partial(_run, "explain"))
 
     compare = _command(commands, "compare", "compare a model with another on the same rows")
     compare.add_argument(

@@ -145,6 +145,8 @@ def _checked_request(options: Namespace) -> Params:
         )
     check_served(options)
     _check_out(options.out)
+    if options.against and "against" not in METHODS[method].given_models(vars(options).get):
+        raise InputError("invalid_params", f"{method} takes no second model. Leave --against out.")
     if options.reference and "reference" not in METHODS[method].datasets:
         raise InputError(
             "invalid_params", f"{method} takes no second table. Leave --reference out."

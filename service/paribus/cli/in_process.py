@@ -45,7 +45,7 @@ def compute(
             "dataset_required",
             "--target, --weight, --offset and --predictions name columns. Give a table.",
         )
-    models = {role: Path(getattr(options, role)) for role in method.models}
+    models = {role: Path(getattr(options, role)) for role in method.given_models(vars(options).get)}
     tables = {role: Path(name) for role in method.datasets if (name := getattr(options, role))}
     inputs = read_inputs(models, tables, roles, told, reading, settings, is_trusted=options.trust)
     source, info = inputs.sources.get("dataset"), inputs.models["model"].info

@@ -16,7 +16,6 @@ import pandas as pd
 import interpret_core as core
 from interpret_core.errors import InputError, suggestion
 from interpret_core.methods import METHODS
-from interpret_core.methods.shapley.result import ShapleyParams
 from interpret_core.models.info import ModelOptions
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.results import Role
@@ -46,6 +45,7 @@ Labels: TypeAlias = Mapping[str, str] | None
 Decision: TypeAlias = DecisionRule | Mapping[str, Any] | None
 Progress: TypeAlias = Callable[[int, int], None]
 
+_ROW_METHODS = ("shapley", "counterfactuals")
 _DEFAULT_URL = "http://127.0.0.1:8000"
 _WAIT_SECONDS, _PROGRESS_SECONDS = 30, 0.25
 
@@ -120,25 +120,40 @@ class Client(GateMethods):
         params |= {"against": against, "target": target, "weight": weight}
         return cast(core.CompareResult, self.explain(model, dataset, method="compare", **params))
 
+    @overload
     def explain_rows(
+        self, model: Any, rows: Any, *, method: Literal["shapley"] = ..., **params: Any
+    ) -> core.ShapleyResult: ...
+
+    @overload
+    def explain_rows(
+        self, model: Any, rows: Any, *, method: Literal["counterfactuals"], **params: Any
+    ) -> core.CounterfactualsResult: ...
+
+    def explain_rows(  # type: ignore[misc]
         self,
         model: Any,
         rows: Any,
         *,
         reference: Any,
+        method: str = "shapley",
         target: Target = None,
         weight: str | None = None,
         predictions: Target = None,
         decision: Decision = None,
         **params: Any,
-    ) -> core.ShapleyResult:
-        """The Shapley values of a few rows, at once and without a job.
+    ) -> core.Result:
+        """The Shapley values or the counterfactuals of a few rows, at once and without a job.
 
         `rows` is a DataFrame, one row as a mapping or Series, or a list of mappings. For speed,
         upload the model and the reference once, and pass their records, ids or names.
         """
-        parsed = parse_params(ShapleyParams, params)
+        if method not in _ROW_METHODS:
+            advice = suggestion(method, _ROW_METHODS)
+            raise InputError("invalid_params", f"explain_rows has no method {method!r}. {advice}")
+        parsed = parse_params(METHODS[method].params_type, params)
         request = {
+            "method": method,
             "rows": json_rows(rows),
             "model": self._model_reference(model),
             "reference": self._dataset_reference(reference),
@@ -148,7 +163,8 @@ class Client(GateMethods):
             "decision": _rule_json(decision),
             "params": parsed.model_dump(mode="json", exclude_unset=True),
         }
-        return self._ask(core.ShapleyResult, "POST", "/v1/explanations", json=request)
+        result: type[core.Result] = METHODS[method].result_type
+        return self._ask(result, "POST", "/v1/explanations", json=request)
 
     def submit(
         self,

@@ -56,7 +56,7 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
     header = _header(request, dataset)
     _check_samples(request, header)
     models: dict[Role, Model] = {"model": model}
-    for role in METHODS[request.method].models[1:]:
+    for role in METHODS[request.method].given_models(vars(request).get)[1:]:
         models[role] = await call.get(Model, getattr(request, role))
     headers: dict[DatasetRole, Header] = {"dataset": header} if header else {}
     name: str | None = getattr(request, "reference", None)
@@ -166,8 +166,8 @@ def _check_samples(request: JobRequest, header: Header | None) -> None:
     for sample in request.prediction_samples:
         if header is None or max(sample.rows) >= header.n_rows:
             cause = "has rows that the dataset lacks"
-        elif sample.model not in METHODS[request.method].models:
-            cause = "is of 'against', which only a comparison has"
+        elif sample.model not in METHODS[request.method].given_models(vars(request).get):
+            cause = "is of 'against', and the job names no such model"
         elif sample.with_offset and request.offset is None:
             cause = "includes an offset, and the job names none"
         else:

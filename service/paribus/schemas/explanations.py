@@ -1,22 +1,37 @@
 """A request to explain a few rows at once."""
 
 import math
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, field_validator
+from pydantic import (
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StrictStr,
+    ValidationInfo,
+    field_validator,
+)
 
 from interpret_core.errors import InputError
-from interpret_core.methods.shapley.result import ShapleyParams
+from interpret_core.methods import METHODS
+from interpret_core.methods.counterfactuals.result import CounterfactualsResult
+from interpret_core.methods.counterfactuals.schemas import CounterfactualsParams
+from interpret_core.methods.shapley.result import ShapleyParams, ShapleyResult
 from interpret_core.planning.rule import DecisionRule
 from paribus.schemas.requests import Strict, Target
 
 USE_A_JOB = (
-    "Upload the rows as a dataset, and submit the method 'shapley' to POST /v1/jobs with the same "
+    "Upload the rows as a dataset, and submit them to POST /v1/jobs with the same 'method' and "
     "'reference'."
 )
 
+Explanation = Annotated[ShapleyResult | CounterfactualsResult, Field(discriminator="method")]
+
 
 class ExplanationRequest(Strict):
+    method: Literal["shapley", "counterfactuals"] = "shapley"
+    """`shapley` says why each row got its decision, and `counterfactuals` what would change it."""
     model: str = Field(max_length=250)
     """An id, `name` for its latest version, or `name:version`. For a model that one of your
     subscriptions watches, it may be `models:/NAME@ALIAS` or `models:/NAME/VERSION`."""
@@ -27,7 +42,11 @@ class ExplanationRequest(Strict):
     )
     """The rows to explain. Each has a value for every feature, or null for a missing value. Other
     columns are ignored."""
-    params: ShapleyParams = Field(default_factory=ShapleyParams)
+    params: ShapleyParams | CounterfactualsParams = Field(
+        default_factory=dict,
+        validate_default=True,  # type: ignore[arg-type]
+    )
+    """The parameters of `method`."""
     decision: DecisionRule | None = None
     """A decision rule to follow in place of the model's. `{}` follows none."""
     predictions: Target | None = None
@@ -37,6 +56,11 @@ class ExplanationRequest(Strict):
     """A column of the reference that is no feature. Only a model without names needs it."""
     weight: str | None = None
     """The column of the reference's weights."""
+
+    @field_validator("params", mode="before")
+    @classmethod
+    def _of_method(cls, params: Any, info: ValidationInfo) -> Any:
+        return METHODS[info.data.get("method", "shapley")].params_type.model_validate(params)
 
     @field_validator("rows")
     @classmethod
@@ -53,7 +77,8 @@ def took_too_long(seconds: float) -> InputError:
     return InputError(
         "time_limit",
         f"The explanation took more than {seconds:g} seconds (PARIBUS_MAX_EXPLANATION_SECONDS). "
-        f"Send fewer rows, or lower 'background_rows'. A job has more time. {USE_A_JOB}",
+        f"Send fewer rows, or lower 'background_rows' or 'max_steps'. "
+        f"A job has more time. {USE_A_JOB}",
     )
 
 

@@ -135,11 +135,16 @@ _ROLE_FIELDS: dict[str, Any] = {
         Annotated[str, Field(max_length=250)] | None,
         Field(
             default=None,
-            description="A second dataset: the background of Shapley values, or the earlier rows. "
+            description="A second dataset: the background of Shapley values, the source of the new "
+            "values in counterfactuals, or the earlier rows. "
             "The job's `target`, `weight` and `offset` count in it too, if it has those columns.",
         ),
     ),
 }
+_EARLIER_MODEL = (
+    Annotated[str, Field(max_length=250)] | None,
+    Field(default=None, description="An earlier model, whose advice is tried under `model`."),
+)
 
 
 def for_method(method: str, suffix: str, base: type[M], **fields: Any) -> type[M]:
@@ -160,6 +165,8 @@ def for_method(method: str, suffix: str, base: type[M], **fields: Any) -> type[M
 def _request_type(method: str) -> type[JobRequest]:
     roles = (*METHODS[method].models, *METHODS[method].datasets)
     fields = {role: field for role, field in _ROLE_FIELDS.items() if role in roles}
+    if "against" in METHODS[method].optional_models:
+        fields["against"] = _EARLIER_MODEL
     return for_method(method, "Request", JobRequest, **fields)
 
 

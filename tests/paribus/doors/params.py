@@ -30,6 +30,8 @@ def _meaningful(random, case):
         "output": output if case.classes else None,
         "outputs": [output] if case.classes else None,
         "threshold": 0.4,
+        "to": output if case.classes else {"low": 1},
+        "mutable": {"income": pick(random, ["any", "increase"]), text: [case.X[text][0]]},
         "max_rows": 30,
         "budget": 20_000,
         "cv_order": "income",

@@ -24,6 +24,8 @@ from tests.paribus.doors.params import draw_params
 DRAWS = int(os.environ.get("DOOR_DRAWS", 2 * len(METHODS)))
 # A model that lacks trees, say, is rightly refused, and then another is drawn.
 _MOST_TRIES = 20
+# The field that holds the rows' answers, for the methods that /v1/explanations serves.
+_LIVE_FIELDS = {"shapley": "attributions", "counterfactuals": "counterfactuals"}
 _THREADS = ThreadpoolController()
 
 
@@ -43,12 +45,13 @@ def draw_request(random, method, has_params):
     case = cases.draw_case(random, is_narrow=plan.refits)
     family = cases.draw_family(random, case)
     some = case.rows(random.permutation(len(case.X))[: len(case.X) * 3 // 4])
+    roles = plan.given_models(lambda role: cases.pick(random, [role, None]))
     models = {
         role: cases.fit_and_save(random, family, rows, Path(role))
-        for role, rows in zip(plan.models, (case, some), strict=False)
+        for role, rows in zip(roles, (case, some), strict=False)
     }
     tables = {"dataset": case}
-    if "reference" in plan.datasets and (plan.has_row_values or random.random() < 0.7):
+    if "reference" in plan.datasets and (method in _LIVE_FIELDS or random.random() < 0.7):
         tables["reference"] = some
     for role, rows in tables.items():
         cases.save_table(random, rows, Path(role))
@@ -67,15 +70,17 @@ def from_library(request):
         further = dict(
             zip(("reference", "reference_y", "reference_weight"), columns(reference), strict=True)
         )
-    given = (*request.models.values(), *columns(request.tables["dataset"]))
-    result = getattr(core, request.method)(*given, **further, **request.params)
+    given = dict(zip(("X", "y", "sample_weight"), columns(request.tables["dataset"]), strict=True))
+    result = getattr(core, request.method)(**request.models, **given, **further, **request.params)
     return json.loads(result.model_dump_json())
 
 
 def from_command_line(request, capsys):
     words = ["explain", "model", "dataset", "--method", request.method]
-    if "against" in request.models:
+    if "against" in METHODS[request.method].models:
         words = [request.method, "model", "against", "dataset"]
+    elif "against" in request.models:
+        words.append("--against=against")
     options = {"target": request.target, "weight": request.weight, "out": "result.csv"}
     options["reference"] = "reference" if "reference" in request.tables else None
     words += [f"--{name}={value}" for name, value in options.items() if value]
@@ -95,6 +100,7 @@ def submit(client, request):
 
 def from_live_route(api, job, request, rows):
     body = {"model": job.model, "reference": job.reference, "weight": request.weight}
+    body["method"] = request.method
     reply = api.post("/v1/explanations", json=body | {"rows": rows, "params": request.params})
     assert reply.status_code == 200, reply.text
     return reply.json()
@@ -164,9 +170,9 @@ def test_every_door_gives_the_same_answer(
     printed, stored = from_command_line(request, capsys), api.result(job.id)
     assert_same("the command line", printed, stored)
     assert_same("the job", without_files(stored), without_files(expected))
-    if METHODS[method].has_row_values:
+    if field := _LIVE_FIELDS.get(method):
         # The rows as the console gets them, and as a program that holds the frame sends them.
         shown = api.get(f"/v1/datasets/{job.dataset}/rows", params={"limit": 100}).json()["rows"]
         for rows in (shown, json_rows(request.tables["dataset"].X)):
             live = from_live_route(api, job, request, rows)
-            assert_same("the live route", live["attributions"], stored["attributions"])
+            assert_same("the live route", live[field], stored[field])

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from interpret_core.engines.base import Checkpoint
 from interpret_core.errors import InputError
+from interpret_core.methods.counterfactuals.few_rows import RowAdviser
+from interpret_core.methods.counterfactuals.schemas import CounterfactualsParams
 from interpret_core.methods.shapley.few_rows import RowExplainer
 from interpret_core.methods.shapley.result import ShapleyResult
 from paribus.schemas.explanations import ExplanationRequest, too_many_bytes
@@ -25,7 +27,7 @@ _FEW_OUTPUTS = 4
 
 
 class _Warm(NamedTuple):
-    explainer: RowExplainer
+    explainer: RowExplainer | RowAdviser
     reader: RowReader
     text_columns: set[str]
     hashes: dict[str, str]
@@ -47,7 +49,7 @@ def answer(context: Context, request: ExplanationRequest, checkpoint: Checkpoint
             warnings = [*result.warnings, *servers.notices()]
     except Outage as outage:
         raise Unavailable(f"{outage.reason} Try again when it runs.") from None
-    if _fewest_bytes(result) > _MOST_BYTES:
+    if isinstance(result, ShapleyResult) and _fewest_bytes(result) > _MOST_BYTES:
         raise too_many_bytes(_MOST_BYTES)
     added = {**warm.hashes, "warnings": warnings, "prediction_checks": checks}
     text = result.model_copy(update=added).model_dump_json()
@@ -85,7 +87,11 @@ def _prepare(
     )
     reference, limits = inputs.sources["reference"], context.settings.work_limits
     model = servers.connect(opened.model, record, reference)
-    explainer = RowExplainer(model, reference, request.params, limits, checkpoint)
+    explainer: RowExplainer | RowAdviser
+    if isinstance(request.params, CounterfactualsParams):
+        explainer = RowAdviser(model, reference, request.params, limits, checkpoint)
+    else:
+        explainer = RowExplainer(model, reference, request.params, limits, checkpoint)
     reader = RowReader(given.table, explainer.columns)
     warm = _Warm(explainer, reader, inputs.text_columns, inputs.hashes)
     # It holds the model for as long as it is kept itself.

@@ -34,7 +34,8 @@ class LoadedJob:
 
         job = Job.from_fields(fields)
         self._method = METHODS[job.method]
-        stored = {role: record(getattr(job, role)) for role in self._method.models}
+        roles = self._method.given_models(vars(job).get)
+        stored = {role: record(getattr(job, role)) for role in roles}
         models = {role: context.loader.model(one) for role, one in stored.items()}
         ids = {role: getattr(job, role) for role in self._method.datasets}
         tables = {role: context.loader.table(record(one)) for role, one in ids.items() if one}

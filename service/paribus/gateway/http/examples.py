@@ -23,7 +23,16 @@ JOB_REQUESTS = {
 _ROW = {"age": 59, "sex": 2, "bmi": 32.1, "bp": 101}
 _ROW |= {"s1": 157, "s2": 93.2, "s3": 38, "s4": 4, "s5": 4.86, "s6": 87}
 EXPLANATION_REQUESTS = {
-    "one row": Example(value={"model": "diabetes", "reference": "patients", "rows": [_ROW]})
+    "one row": Example(value={"model": "diabetes", "reference": "patients", "rows": [_ROW]}),
+    "what would have to change": Example(
+        value={
+            "method": "counterfactuals",
+            "model": "diabetes",
+            "reference": "patients",
+            "rows": [_ROW],
+            "params": {"to": {"high": 150}, "mutable": {"bmi": "decrease", "bp": "decrease"}},
+        }
+    ),
 }
 
 ENDPOINT_REQUEST = {

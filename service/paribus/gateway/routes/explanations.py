@@ -5,7 +5,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Request, Response
 
-from interpret_core import ShapleyResult
 from interpret_core.errors import InputError
 from interpret_core.methods import METHODS
 from interpret_core.planning.params import Params
@@ -22,7 +21,7 @@ from paribus.gateway.submission import (
 )
 from paribus.gateway.subscribed import subscribed_model
 from paribus.schemas.decisions import following
-from paribus.schemas.explanations import USE_A_JOB, ExplanationRequest
+from paribus.schemas.explanations import USE_A_JOB, Explanation, ExplanationRequest
 from paribus.schemas.records import Dataset, Fields, Model
 from paribus.store.work.pools import needs_of
 
@@ -42,18 +41,16 @@ _PROBLEMS = problem_replies(
 )
 
 
-@router.post(
-    "", response_model=ShapleyResult, responses=_PROBLEMS, openapi_extra=needs("explainer")
-)
+@router.post("", response_model=Explanation, responses=_PROBLEMS, openapi_extra=needs("explainer"))
 async def explain_rows(
     call: Call,
     http: Request,
     request: Annotated[ExplanationRequest, Body(openapi_examples=EXPLANATION_REQUESTS)],
 ) -> Response:
-    """The Shapley values and reasons of a few rows, at once. Nothing is stored.
+    """The Shapley values and reasons of a few rows, or their counterfactuals, at once.
 
-    It does not wait behind jobs. The first call for a model, reference and `params` prepares what
-    later ones reuse. The work stops if the client goes away.
+    Nothing is stored. It does not wait behind jobs. The first call for a model, reference and
+    `params` prepares what later ones reuse. The work stops if the client goes away.
     """
     services, tenant = call
     if len(request.rows) > (most := services.settings.max_explanation_rows):
@@ -90,5 +87,5 @@ async def _with_rule(
     # Only a model without names takes the names of its features from the table.
     table = None if info.features else Dataset.from_fields(reference)
     header = reference_header(table, (None, None, None, None)) if table else None
-    params: Params = follows.apply(METHODS["shapley"], request.params, info, header)[0]
+    params: Params = follows.apply(METHODS[request.method], request.params, info, header)[0]
     return params
