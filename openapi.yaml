@@ -1181,6 +1181,7 @@ paths:
               - $ref: '#/components/schemas/InteractionStrengthRequest'
               - $ref: '#/components/schemas/FeatureSelectionRequest'
               - $ref: '#/components/schemas/ShapleyRequest'
+              - $ref: '#/components/schemas/CounterfactualsRequest'
               - $ref: '#/components/schemas/PerformanceRequest'
               - $ref: '#/components/schemas/DriftRequest'
               - $ref: '#/components/schemas/ReportRequest'
@@ -1197,6 +1198,7 @@ paths:
                   interaction_strength: '#/components/schemas/InteractionStrengthRequest'
                   feature_selection: '#/components/schemas/FeatureSelectionRequest'
                   shapley: '#/components/schemas/ShapleyRequest'
+                  counterfactuals: '#/components/schemas/CounterfactualsRequest'
                   performance: '#/components/schemas/PerformanceRequest'
                   drift: '#/components/schemas/DriftRequest'
                   report: '#/components/schemas/ReportRequest'
@@ -1276,7 +1278,6 @@ paths:
                   target: progression
                   method: feature_selection
                   params:
-                    direction: backward
                     n_features: 4
               shapley:
                 value:
@@ -1288,6 +1289,21 @@ paths:
                   params:
                     rows: 20
                     reasons: 3
+              counterfactuals:
+                value:
+                  model: diabetes
+                  dataset: patients
+                  target: progression
+                  reference: patients:1
+                  method: counterfactuals
+                  params:
+                    to:
+                      high: 150
+                    mutable:
+                      bmi: decrease
+                      bp: decrease
+                      s5: any
+                    rows: 20
               performance:
                 value:
                   model: diabetes
@@ -1826,6 +1842,7 @@ paths:
                 - $ref: '#/components/schemas/InteractionResult'
                 - $ref: '#/components/schemas/SelectionResult'
                 - $ref: '#/components/schemas/ShapleyResult'
+                - $ref: '#/components/schemas/CounterfactualsResult'
                 - $ref: '#/components/schemas/PerformanceResult'
                 - $ref: '#/components/schemas/DriftResult'
                 - $ref: '#/components/schemas/ReportResult'
@@ -1842,6 +1859,7 @@ paths:
                     interaction_strength: '#/components/schemas/InteractionResult'
                     feature_selection: '#/components/schemas/SelectionResult'
                     shapley: '#/components/schemas/ShapleyResult'
+                    counterfactuals: '#/components/schemas/CounterfactualsResult'
                     performance: '#/components/schemas/PerformanceResult'
                     drift: '#/components/schemas/DriftResult'
                     report: '#/components/schemas/ReportResult'
@@ -2148,12 +2166,12 @@ paths:
       tags:
       - Explanations
       summary: Explain Rows
-      description: 'The Shapley values and reasons of a few rows, at once. Nothing is stored.
+      description: 'The Shapley values and reasons of a few rows, or their counterfactuals, at once.
 
 
-        It does not wait behind jobs. The first call for a model, reference and `params` prepares what
+        Nothing is stored. It does not wait behind jobs. The first call for a model, reference and
 
-        later ones reuse. The work stops if the client goes away.'
+        `params` prepares what later ones reuse. The work stops if the client goes away.'
       operationId: explain_rows
       requestBody:
         content:
@@ -2176,6 +2194,28 @@ paths:
                     s4: 4
                     s5: 4.86
                     s6: 87
+              what would have to change:
+                value:
+                  method: counterfactuals
+                  model: diabetes
+                  reference: patients
+                  rows:
+                  - age: 59
+                    sex: 2
+                    bmi: 32.1
+                    bp: 101
+                    s1: 157
+                    s2: 93.2
+                    s3: 38
+                    s4: 4
+                    s5: 4.86
+                    s6: 87
+                  params:
+                    to:
+                      high: 150
+                    mutable:
+                      bmi: decrease
+                      bp: decrease
         required: true
       responses:
         '200':
@@ -2183,7 +2223,15 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/ShapleyResult'
+                oneOf:
+                - $ref: '#/components/schemas/ShapleyResult'
+                - $ref: '#/components/schemas/CounterfactualsResult'
+                title: Response Explain Rows
+                discriminator:
+                  propertyName: method
+                  mapping:
+                    shapley: '#/components/schemas/ShapleyResult'
+                    counterfactuals: '#/components/schemas/CounterfactualsResult'
         '401':
           description: The API key is missing or wrong.
           content:
@@ -3520,6 +3568,41 @@ paths:
       x-role: reader
 components:
   schemas:
+    Advice:
+      properties:
+        feature:
+          type: string
+          title: Feature
+        change:
+          type: string
+          enum:
+          - increase
+          - decrease
+          - fill
+          - level
+          title: Change
+          description: How the value changes. `fill` gives a gap a number.
+        level:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Level
+          description: The new level, if `change` is `level`.
+        share:
+          type: number
+          title: Share
+          description: The share that gets this advice, of the rows for which an option was found.
+      type: object
+      required:
+      - feature
+      - change
+      - level
+      - share
+      title: Advice
+      description: A change that is part of many rows' cheapest option.
     AleJob:
       properties:
         method:
@@ -4077,6 +4160,21 @@ components:
       title: Band
       description: A pointwise 95% interval, from the sampling of rows. A probability's stays within 0
         to 1.
+    Best:
+      properties:
+        size:
+          type: integer
+          title: Size
+          description: The size with the best score on the path.
+        standard_error:
+          type: number
+          title: Standard Error
+          description: The standard error of that score over the folds.
+      type: object
+      required:
+      - size
+      - standard_error
+      title: Best
     BinShares:
       properties:
         label:
@@ -5047,6 +5145,480 @@ components:
       - effects
       - params
       title: ConditionalDependenceResult
+    Counterfactual:
+      properties:
+        row:
+          type: integer
+          title: Row
+          description: The row's position in the dataset, counted from 0.
+        prediction:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Prediction
+          description: 'The probability of the result''s `output`, or a regressor''s prediction. It is
+            null for a
+
+            classifier without probabilities.'
+        to:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: To
+          description: The outcome that the options lead to. It is null if that is a range of predictions.
+        status:
+          type: string
+          enum:
+          - already
+          - found
+          - impossible
+          - not_found
+          title: Status
+          description: '`already` if the row has the outcome. `impossible` is proved, and `not_found`
+            is not.'
+        exact:
+          type: boolean
+          title: Exact
+          description: Whether it is proved that these options are the cheapest, and that none is missing.
+        options:
+          items:
+            $ref: '#/components/schemas/Option'
+          type: array
+          title: Options
+          description: They are sorted by cost. None changes all the columns or groups of an earlier one.
+      type: object
+      required:
+      - row
+      - prediction
+      - to
+      - status
+      - exact
+      - options
+      title: Counterfactual
+      description: What would have to change in one row.
+    CounterfactualsJob:
+      properties:
+        method:
+          type: string
+          const: counterfactuals
+          title: Method
+        params:
+          $ref: '#/components/schemas/CounterfactualsParams'
+      additionalProperties: false
+      type: object
+      required:
+      - method
+      title: CounterfactualsJob
+      description: The cheapest changes to each row after which the model decides otherwise.
+    CounterfactualsParams:
+      properties:
+        categorical:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+          type: array
+          title: Categorical
+          description: Numeric columns to treat as categories, besides those that the model encodes.
+          default: []
+        seed:
+          type: integer
+          exclusiveMaximum: 4294967296.0
+          minimum: 0.0
+          title: Seed
+          description: Decides every random draw.
+          default: 0
+        max_rows:
+          anyOf:
+          - type: integer
+            minimum: 2.0
+          - type: 'null'
+          title: Max Rows
+          description: Use a random sample of at most this many rows.
+        positive_class:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Positive Class
+          description: The class that metrics such as `f1` and effects refer to. Of two, by default the
+            second.
+        engine:
+          type: string
+          enum:
+          - auto
+          - batched
+          title: Engine
+          description: '`batched` calls the model''s own `predict`; `auto` takes a faster engine if one
+            is exact.'
+          default: auto
+        to:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - $ref: '#/components/schemas/Bounds'
+          - type: 'null'
+          title: To
+          description: 'The outcome to reach: a class, `high` or `low` for a regressor with a `threshold`,
+            or
+
+            `{low, high}` for the prediction. By default it is `favourable`. Without that, each row is
+            to
+
+            get the other of two outcomes.'
+        max_changes:
+          type: integer
+          maximum: 20.0
+          minimum: 1.0
+          title: Max Changes
+          description: The most columns or groups that one option changes.
+          default: 3
+        options:
+          type: integer
+          maximum: 20.0
+          minimum: 1.0
+          title: Options
+          description: The most options to give for each row.
+          default: 3
+        groups:
+          anyOf:
+          - additionalProperties:
+              items:
+                anyOf:
+                - type: string
+                - type: integer
+              type: array
+              minItems: 1
+            type: object
+          - type: string
+            const: auto
+          - type: 'null'
+          title: Groups
+          description: 'Columns that take their new values together from one row of the reference, as
+
+            `{name: [columns]}`. `auto` groups associated columns.'
+        rows:
+          type: integer
+          minimum: 0.0
+          title: Rows
+          description: How many of the first rows the result holds. `recourse` always stands for all rows.
+          default: 1000
+        max_steps:
+          type: integer
+          maximum: 1000000000.0
+          minimum: 1.0
+          title: Max Steps
+          description: 'The most steps that an exact search takes for one option. A row that needs more
+            gets the
+
+            best options found, and is not `exact`.'
+          default: 100000000
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: A row gets `positive_class` if its probability is at least this. For a regressor,
+            a prediction from here up is `high`. Without it, a classifier's own labels count.
+        favourable:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Favourable
+          description: The class that a person wants to get. For a regressor with a `threshold`, it is
+            `high` or `low`.
+        protected:
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+            - items:
+                anyOf:
+                - type: string
+                - type: integer
+              type: array
+              minItems: 1
+          type: array
+          title: Protected
+          description: The columns whose groups must be treated fairly. They need not be features. An
+            entry may be a list of columns, whose combinations are the groups.
+          default: []
+        mutable:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - type: string
+                enum:
+                - any
+                - increase
+                - decrease
+              - $ref: '#/components/schemas/Bounds'
+              - items:
+                  anyOf:
+                  - type: boolean
+                  - type: integer
+                  - type: number
+                  - type: string
+                type: array
+            type: object
+          - type: 'null'
+          title: Mutable
+          description: 'How a person can change each feature: `any`, `increase`, `decrease`, `{low, high}`
+            or a list of levels. A feature that is not named may not change. Without it, all may change
+            but the protected ones.'
+      additionalProperties: false
+      type: object
+      title: CounterfactualsParams
+    CounterfactualsRequest:
+      properties:
+        model:
+          type: string
+          maxLength: 250
+          title: Model
+          description: An id, `name` for its latest version, or `name:version`.
+        dataset:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          title: Dataset
+          description: 'An id, `name` for its latest version, or `name:version`. Leave it out for a method
+            that
+
+            needs no dataset.'
+        method:
+          type: string
+          const: counterfactuals
+          title: Method
+        target:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Target
+          description: The column of true values; a list for a model with several targets.
+        weight:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight
+          description: The column of the rows' weights.
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+          description: A column that is added on the link scale, as `base_margin` or `init_score` was.
+        predictions:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+            minItems: 1
+          - type: 'null'
+          title: Predictions
+          description: 'The column of your own predictions, which `model` must reproduce: for two classes
+            the
+
+            positive one''s probability, and else a list with one column for each class or target.'
+        prediction_samples:
+          items:
+            $ref: '#/components/schemas/PredictionSample'
+          type: array
+          maxItems: 2
+          title: Prediction Samples
+          description: 'Your own predictions for a few rows, which the models must reproduce. They need
+            no column in
+
+            the dataset. The Python client sends them by itself.'
+          default: []
+        params:
+          $ref: '#/components/schemas/CounterfactualsParams'
+        decision:
+          anyOf:
+          - $ref: '#/components/schemas/DecisionRule'
+          - type: 'null'
+          description: A decision rule to follow in place of the model's. `{}` follows none.
+        labels:
+          patternProperties:
+            ^[A-Za-z0-9_./-]{1,63}$:
+              type: string
+              pattern: ^[^\x00-\x1f]{0,256}$
+          type: object
+          maxProperties: 32
+          title: Labels
+          default: {}
+        callback_url:
+          anyOf:
+          - type: string
+            maxLength: 2000
+          - type: 'null'
+          title: Callback Url
+          description: Gets a signed Standard Webhooks event when the job ends.
+        write_back:
+          type: boolean
+          title: Write Back
+          description: Put the result into MLflow, for a model that came from there.
+          default: false
+        reference:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          title: Reference
+          description: 'A second dataset: the background of Shapley values, the source of the new values
+            in counterfactuals, or the earlier rows. The job''s `target`, `weight` and `offset` count
+            in it too, if it has those columns.'
+        against:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          title: Against
+          description: An earlier model, whose advice is tried under `model`.
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - method
+      title: CounterfactualsRequest
+      description: The cheapest changes to each row after which the model decides otherwise.
+    CounterfactualsResult:
+      properties:
+        method:
+          type: string
+          const: counterfactuals
+          title: Method
+          default: counterfactuals
+        engine:
+          type: string
+          title: Engine
+          description: The algorithm that computed the numbers. Later releases may add engines.
+        engine_fallback:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Engine Fallback
+          description: Why `auto` did not take a faster engine.
+        n_rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: N Rows
+          description: The rows used, or null if there was no dataset.
+        model_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Model Sha256
+        dataset_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Dataset Sha256
+        prediction_checks:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/PredictionCheck'
+            type: array
+          - type: 'null'
+          title: Prediction Checks
+          description: The checks of the models against their owners' own predictions; null if there were
+            none.
+        versions:
+          additionalProperties:
+            type: string
+          type: object
+          title: Versions
+        warnings:
+          items:
+            $ref: '#/components/schemas/Notice'
+          type: array
+          title: Warnings
+        params:
+          $ref: '#/components/schemas/CounterfactualsParams'
+        against_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Against Sha256
+        reference_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reference Sha256
+        output:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Output
+          description: The class whose probability each `prediction` is. It is null for a regressor.
+        exact:
+          type: boolean
+          title: Exact
+          description: Whether the answer for every row is proved, including the rows that are not held.
+        counterfactuals:
+          items:
+            $ref: '#/components/schemas/Counterfactual'
+          type: array
+          title: Counterfactuals
+          description: There is one for each of the first `rows` rows.
+        recourse:
+          items:
+            $ref: '#/components/schemas/Recourse'
+          type: array
+          title: Recourse
+          description: The first entry covers all rows that lack the outcome. Then each protected group
+            has one.
+        earlier_advice:
+          anyOf:
+          - $ref: '#/components/schemas/EarlierAdvice'
+          - type: 'null'
+          description: How the advice given under the model in `against` fares. It is null without that
+            model.
+        findings:
+          items:
+            $ref: '#/components/schemas/Finding'
+          type: array
+          title: Findings
+      type: object
+      required:
+      - method
+      - engine
+      - engine_fallback
+      - n_rows
+      - model_sha256
+      - dataset_sha256
+      - prediction_checks
+      - versions
+      - warnings
+      - params
+      - against_sha256
+      - reference_sha256
+      - output
+      - exact
+      - counterfactuals
+      - recourse
+      - earlier_advice
+      - findings
+      title: CounterfactualsResult
     Cutoff:
       properties:
         basis:
@@ -5591,8 +6163,9 @@ components:
             maxLength: 250
           - type: 'null'
           title: Reference
-          description: 'A second dataset: the background of Shapley values, or the earlier rows. The job''s
-            `target`, `weight` and `offset` count in it too, if it has those columns.'
+          description: 'A second dataset: the background of Shapley values, the source of the new values
+            in counterfactuals, or the earlier rows. The job''s `target`, `weight` and `offset` count
+            in it too, if it has those columns.'
       additionalProperties: false
       type: object
       required:
@@ -6083,6 +6656,29 @@ components:
       - params
       - baseline
       title: DropResult
+    EarlierAdvice:
+      properties:
+        rows:
+          type: integer
+          title: Rows
+          description: How many rows got advice under that model.
+        rows_valid:
+          type: integer
+          title: Rows Valid
+          description: For how many of them the cheapest option also gives the outcome under this model.
+        share_valid:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Share Valid
+          description: The same as a share, by the rows' weights. It is null if no row got advice.
+      type: object
+      required:
+      - rows
+      - rows_valid
+      - share_valid
+      title: EarlierAdvice
+      description: How the advice given under the model in `against` fares under this model.
     EarlierDecision:
       properties:
         id:
@@ -6319,6 +6915,15 @@ components:
       description: Where a model server answers, and how to ask it.
     ExplanationRequest:
       properties:
+        method:
+          type: string
+          enum:
+          - shapley
+          - counterfactuals
+          title: Method
+          description: '`shapley` says why each row got its decision, and `counterfactuals` what would
+            change it.'
+          default: shapley
         model:
           type: string
           maxLength: 250
@@ -6350,7 +6955,11 @@ components:
 
             columns are ignored.'
         params:
-          $ref: '#/components/schemas/ShapleyParams'
+          anyOf:
+          - $ref: '#/components/schemas/ShapleyParams'
+          - $ref: '#/components/schemas/CounterfactualsParams'
+          title: Params
+          description: The parameters of `method`.
         decision:
           anyOf:
           - $ref: '#/components/schemas/DecisionRule'
@@ -6599,6 +7208,34 @@ components:
       - opposite
       title: FairnessChange
       description: How a measure of fairness differs between the two models.
+    FeatureChange:
+      properties:
+        feature:
+          type: string
+          title: Feature
+        old:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Old
+          description: The row's own value, or null for a gap.
+        new:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          title: New
+          description: A value that the reference has.
+      type: object
+      required:
+      - feature
+      - old
+      - new
+      title: FeatureChange
     FeatureDrift:
       properties:
         feature:
@@ -6666,7 +7303,7 @@ components:
       required:
       - method
       title: FeatureSelectionJob
-      description: Select features by a greedy search for the best cross-validated score.
+      description: Select the features that the model needs, with a score that the search did not flatter.
     FeatureSelectionRequest:
       properties:
         model:
@@ -6768,7 +7405,7 @@ components:
       - model
       - method
       title: FeatureSelectionRequest
-      description: Select features by a greedy search for the best cross-validated score.
+      description: Select the features that the model needs, with a score that the search did not flatter.
     Finding:
       properties:
         code:
@@ -8327,6 +8964,16 @@ components:
           - type: 'null'
           title: Tweedie Power
           description: The power of the Tweedie deviance that the model was trained on, or null.
+        dropped_steps:
+          items:
+            type: string
+          type: array
+          title: Dropped Steps
+          description: 'Steps that acted only in training, such as a sampler, and that the converted copy
+            of a
+
+            pickle lacks. Such a model cannot be fitted again.'
+          default: []
       type: object
       required:
       - estimator
@@ -8542,6 +9189,38 @@ components:
       - features
       title: Notice
       description: A reason to read a result with care.
+    Option:
+      properties:
+        cost:
+          type: number
+          title: Cost
+          description: 'It is 0.1 for each changed column or group, plus its shift in rank. A changed
+            level, a
+
+            filled gap and a group each have a shift of 0.5.'
+        prediction:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Prediction
+          description: The prediction for the changed row. It is null for a classifier without probabilities.
+        changes:
+          items:
+            $ref: '#/components/schemas/FeatureChange'
+          type: array
+          title: Changes
+        extrapolation:
+          type: boolean
+          title: Extrapolation
+          description: Whether the changed row has a pair of values that the reference all but rules out.
+      type: object
+      required:
+      - cost
+      - prediction
+      - changes
+      - extrapolation
+      title: Option
+      description: Changes that together give a row the outcome. The model itself has confirmed them.
     Page_AuditEntry_:
       properties:
         items:
@@ -10323,6 +11002,59 @@ components:
       - share
       title: ReasonCount
       description: How often one reason is given, among the rows that `counted_rows` counts.
+    Recourse:
+      properties:
+        column:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Column
+          description: The entry of `protected`. It is null for all rows.
+        level:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Level
+          description: The group's name. It is null for all rows.
+        rows:
+          type: integer
+          title: Rows
+          description: How many of the rows lack the outcome.
+        share_found:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Share Found
+          description: The share of those for which an option was found. It is null if there are none.
+        share_impossible:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Share Impossible
+          description: The share of those for which it is proved that no option exists.
+        median_cost:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Median Cost
+          description: The median cost of the cheapest option, among the rows that have one.
+        advice:
+          items:
+            $ref: '#/components/schemas/Advice'
+          type: array
+          title: Advice
+          description: The commonest changes in the cheapest options, up to ten.
+      type: object
+      required:
+      - column
+      - level
+      - rows
+      - share_found
+      - share_impossible
+      - median_cost
+      - advice
+      title: Recourse
+      description: How the rows that lack the outcome can get it, in all or in one protected group.
     ReportJob:
       properties:
         method:
@@ -10632,8 +11364,9 @@ components:
             maxLength: 250
           - type: 'null'
           title: Reference
-          description: 'A second dataset: the background of Shapley values, or the earlier rows. The job''s
-            `target`, `weight` and `offset` count in it too, if it has those columns.'
+          description: 'A second dataset: the background of Shapley values, the source of the new values
+            in counterfactuals, or the earlier rows. The job''s `target`, `weight` and `offset` count
+            in it too, if it has those columns.'
       additionalProperties: false
       type: object
       required:
@@ -11171,22 +11904,45 @@ components:
           title: Cv Order
           description: A column of numbers or dates. Each fold is then scored by a fit on the rows before
             it.
-        threshold:
+        groups:
           anyOf:
-          - type: number
+          - additionalProperties:
+              items:
+                anyOf:
+                - type: string
+                - type: integer
+              type: array
+              minItems: 1
+            type: object
+          - type: string
+            const: auto
           - type: 'null'
-          title: Threshold
-          description: A row gets `positive_class` if its probability is at least this. For a regressor,
-            a prediction from here up is `high`. Without it, a classifier's own labels count.
-        direction:
+          title: Groups
+          description: 'Columns to treat as one, as `{name: [columns]}`. `auto` groups associated columns.'
+        search:
           type: string
           enum:
-          - forward
-          - backward
+          - auto
+          - greedy
+          - elimination
+          title: Search
+          description: '`greedy` tries every feature at every step. `elimination` ranks the features and
+            drops the
+
+            weakest, which needs far fewer fits. `auto` is greedy where that is cheap, or if `direction`
+            or
+
+            `floating` is given.'
+          default: auto
+        direction:
+          anyOf:
+          - type: string
+            enum:
+            - forward
+            - backward
+          - type: 'null'
           title: Direction
-          description: '`forward` adds features one by one. `backward` starts from all of them and removes
-            them.'
-          default: forward
+          description: Whether a greedy search adds features one by one, as by default, or removes them.
         n_features:
           anyOf:
           - type: integer
@@ -11194,17 +11950,18 @@ components:
           - type: string
             const: auto
           title: N Features
-          description: 'How many features to select. `auto` takes the smallest set whose score is within
-            one
+          description: 'How many features to select, with a group counted as one. `auto` takes the smallest
+            set
 
-            standard error of the best.'
+            whose score is within one standard error of the best.'
           default: auto
         floating:
-          type: boolean
+          anyOf:
+          - type: boolean
+          - type: 'null'
           title: Floating
-          description: Whether the search may undo an earlier step, when that gives the best set yet of
-            its size.
-          default: false
+          description: Whether a greedy search may undo a step, when that gives the best set yet of its
+            size.
         keep:
           items:
             anyOf:
@@ -11212,8 +11969,17 @@ components:
             - type: integer
           type: array
           title: Keep
-          description: Features that every set includes.
+          description: Features or groups that every set includes.
           default: []
+        nested:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: Nested
+          description: 'Whether a greedy search is repeated inside each fold, which gives `nested_score`
+            and
+
+            `stability`. By default it is where that is cheap. Elimination always is.'
         holdout:
           anyOf:
           - type: number
@@ -11223,6 +11989,13 @@ components:
           title: Holdout
           description: The share of rows to keep out of the search, to score the selected features without
             bias.
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: A row gets `positive_class` if its probability is at least this. For a regressor,
+            a prediction from here up is `high`. Without it, a classifier's own labels count.
       additionalProperties: false
       type: object
       title: SelectionParams
@@ -11292,6 +12065,47 @@ components:
           type: array
           title: Path
           description: The best set of each size, in the order in which the search went through the sizes.
+        best:
+          anyOf:
+          - $ref: '#/components/schemas/Best'
+          - type: 'null'
+          description: The best point of the path, by which an automatic size is chosen.
+        nested_score:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Nested Score
+          description: 'The first metric when each fold is scored with the features, and their number,
+            that were
+
+            chosen without it. It is not optimistic. It is null if the search was not nested.'
+        nested_standard_error:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Nested Standard Error
+          description: The standard error of `nested_score` over the folds.
+        stability:
+          anyOf:
+          - additionalProperties:
+              type: number
+            type: object
+          - type: 'null'
+          title: Stability
+          description: 'For each candidate, the share of the searches inside the folds that kept it at
+            the chosen
+
+            size. It is null if the search was not nested.'
+        stand_ins:
+          anyOf:
+          - additionalProperties:
+              items:
+                type: string
+              type: array
+            type: object
+          - type: 'null'
+          title: Stand Ins
+          description: For each selected feature that has any, the candidates that could take its place.
         holdout_score:
           anyOf:
           - type: number
@@ -11323,6 +12137,11 @@ components:
       - params
       - selected
       - path
+      - best
+      - nested_score
+      - nested_standard_error
+      - stability
+      - stand_ins
       - holdout_score
       - all_features
       - holdout_score_of_all
@@ -11609,8 +12428,9 @@ components:
             maxLength: 250
           - type: 'null'
           title: Reference
-          description: 'A second dataset: the background of Shapley values, or the earlier rows. The job''s
-            `target`, `weight` and `offset` count in it too, if it has those columns.'
+          description: 'A second dataset: the background of Shapley values, the source of the new values
+            in counterfactuals, or the earlier rows. The job''s `target`, `weight` and `offset` count
+            in it too, if it has those columns.'
       additionalProperties: false
       type: object
       required:
@@ -11856,10 +12676,16 @@ components:
             type: string
           type: array
           title: Features
+        size:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Size
+          description: How many features it has, with a group counted as one.
         score:
           type: number
           title: Score
-          description: The mean of the first metric over the folds.
+          description: The mean of the first metric over the folds. After elimination it is `nested_score`.
         std:
           type: number
           title: Std
@@ -11870,12 +12696,23 @@ components:
           type: object
           title: Scores
           description: The mean of each metric over the folds.
+        nested_score:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Nested Score
+          description: 'The mean of the first metric over the folds, each with the set of this size that
+            a search
+
+            chose without it. It is null if the search was not nested.'
       type: object
       required:
       - features
+      - size
       - score
       - std
       - scores
+      - nested_score
       title: Step
     StoredDecision:
       properties:
@@ -12237,6 +13074,7 @@ components:
               - $ref: '#/components/schemas/InteractionStrengthJob'
               - $ref: '#/components/schemas/FeatureSelectionJob'
               - $ref: '#/components/schemas/ShapleyJob'
+              - $ref: '#/components/schemas/CounterfactualsJob'
               - $ref: '#/components/schemas/PerformanceJob'
               - $ref: '#/components/schemas/DriftJob'
               - $ref: '#/components/schemas/ReportJob'
@@ -12247,6 +13085,7 @@ components:
                   ale: '#/components/schemas/AleJob'
                   compare: '#/components/schemas/CompareJob'
                   conditional_dependence: '#/components/schemas/ConditionalDependenceJob'
+                  counterfactuals: '#/components/schemas/CounterfactualsJob'
                   drift: '#/components/schemas/DriftJob'
                   drop_importance: '#/components/schemas/DropImportanceJob'
                   feature_selection: '#/components/schemas/FeatureSelectionJob'
@@ -12410,6 +13249,7 @@ components:
               - $ref: '#/components/schemas/InteractionStrengthJob'
               - $ref: '#/components/schemas/FeatureSelectionJob'
               - $ref: '#/components/schemas/ShapleyJob'
+              - $ref: '#/components/schemas/CounterfactualsJob'
               - $ref: '#/components/schemas/PerformanceJob'
               - $ref: '#/components/schemas/DriftJob'
               - $ref: '#/components/schemas/ReportJob'
@@ -12420,6 +13260,7 @@ components:
                   ale: '#/components/schemas/AleJob'
                   compare: '#/components/schemas/CompareJob'
                   conditional_dependence: '#/components/schemas/ConditionalDependenceJob'
+                  counterfactuals: '#/components/schemas/CounterfactualsJob'
                   drift: '#/components/schemas/DriftJob'
                   drop_importance: '#/components/schemas/DropImportanceJob'
                   feature_selection: '#/components/schemas/FeatureSelectionJob'

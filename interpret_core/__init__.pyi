@@ -5,6 +5,7 @@ from typing import Any, Literal
 from interpret_core.display.chart import Chart as Chart
 from interpret_core.errors import InputError as InputError
 from interpret_core.methods.compare.result import CompareResult as CompareResult
+from interpret_core.methods.counterfactuals.result import CounterfactualsResult as CounterfactualsResult
 from interpret_core.methods.drift.result import DriftResult as DriftResult
 from interpret_core.methods.effects.ale import AleResult as AleResult
 from interpret_core.methods.effects.conditional_dependence import ConditionalDependenceResult as ConditionalDependenceResult
@@ -29,6 +30,7 @@ __all__ = [
     'Chart',
     'CompareResult',
     'ConditionalDependenceResult',
+    'CounterfactualsResult',
     'DecisionRule',
     'DriftResult',
     'DropResult',
@@ -48,6 +50,7 @@ __all__ = [
     'ale',
     'compare',
     'conditional_dependence',
+    'counterfactuals',
     'drift',
     'drop_importance',
     'feature_selection',
@@ -428,6 +431,60 @@ def shapley(
     progress: Whether long work shows a bar. By default it does in a terminal or a notebook.
     """
 
+def counterfactuals(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    offset: Any = None,
+    reference: Any = None,
+    reference_y: Any = None,
+    reference_weight: Any = None,
+    reference_offset: Any = None,
+    against: Any = None,
+    decision: Any = None,
+    categorical: Iterable[str | int] | str | int = (),
+    seed: int = 0,
+    max_rows: int | None = None,
+    positive_class: bool | int | float | str | None = None,
+    engine: Literal['auto', 'batched'] = 'auto',
+    to: bool | int | float | str | Mapping[str, Any] | None = None,
+    max_changes: int = 3,
+    options: int = 3,
+    groups: Mapping[str, Iterable[str | int]] | Literal['auto'] | None = None,
+    rows: int = 1000,
+    max_steps: int = 100000000,
+    threshold: float | None = None,
+    favourable: bool | int | float | str | None = None,
+    protected: Iterable[str | int | Iterable[str | int]] | str | int = (),
+    mutable: Mapping[str, Literal['any', 'increase', 'decrease'] | Mapping[str, Any] | Iterable[bool | int | float | str]] | None = None,
+    progress: bool | None = None,
+) -> CounterfactualsResult:
+    """The cheapest changes to each row after which the model decides otherwise.
+
+    categorical: Numeric columns to treat as categories, besides those that the model encodes.
+    seed: Decides every random draw.
+    max_rows: Use a random sample of at most this many rows.
+    positive_class: The class that metrics such as `f1` and effects refer to. Of two, by default the second.
+    engine: `batched` calls the model's own `predict`; `auto` takes a faster engine if one is exact.
+    to: The outcome to reach: a class, `high` or `low` for a regressor with a `threshold`, or
+    `{low, high}` for the prediction. By default it is `favourable`. Without that, each row is to
+    get the other of two outcomes.
+    max_changes: The most columns or groups that one option changes.
+    options: The most options to give for each row.
+    groups: Columns that take their new values together from one row of the reference, as
+    `{name: [columns]}`. `auto` groups associated columns.
+    rows: How many of the first rows the result holds. `recourse` always stands for all rows.
+    max_steps: The most steps that an exact search takes for one option. A row that needs more gets the
+    best options found, and is not `exact`.
+    threshold: A row gets `positive_class` if its probability is at least this. For a regressor, a prediction from here up is `high`. Without it, a classifier's own labels count.
+    favourable: The class that a person wants to get. For a regressor with a `threshold`, it is `high` or `low`.
+    protected: The columns whose groups must be treated fairly. They need not be features. An entry may be a list of columns, whose combinations are the groups.
+    mutable: How a person can change each feature: `any`, `increase`, `decrease`, `{low, high}` or a list of levels. A feature that is not named may not change. Without it, all may change but the protected ones.
+    progress: Whether long work shows a bar. By default it does in a terminal or a notebook.
+    """
+
 def performance(
     model: Any,
     X: Any = None,
@@ -491,9 +548,11 @@ def drift(
     threshold: float | None = None,
     response: Literal['auto', 'raw', 'probability', 'prediction'] = 'auto',
     output: bool | int | float | str | None = None,
+    by: str | int | None = None,
+    every: Literal['day', 'week', 'month', 'quarter', 'year'] | None = None,
     progress: bool | None = None,
 ) -> DriftResult:
-    """How the rows, the predictions and the scores differ from those on `reference`.
+    """How the rows, the predictions and the scores differ from `reference`, also by period.
 
     categorical: Numeric columns to treat as categories, besides those that the model encodes.
     seed: Decides every random draw.
@@ -507,6 +566,10 @@ def drift(
     sum, such as log-odds.
     output: The class, or the position of the target, whose change is shared out. By default the
     positive class, or else the output that moves most.
+    by: A column of dates, or of names of periods. Each period is then held against the reference.
+    Without a `reference`, the first period is the reference.
+    every: How long a period is, if `by` holds dates. By default it is a month, or a week or a day if
+    that would give fewer than three periods.
     progress: Whether long work shows a bar. By default it does in a terminal or a notebook.
     """
 
@@ -592,9 +655,11 @@ def compare(
     outputs: Iterable[bool | int | float | str] | None | str | int | float | bool = None,
     grid_size: int = 20,
     threshold: float | None = None,
+    favourable: bool | int | float | str | None = None,
+    protected: Iterable[str | int | Iterable[str | int]] | str | int = (),
     progress: bool | None = None,
 ) -> CompareResult:
-    """How a model differs from another: in score, decisions, importances and curves.
+    """How a model differs from another: in score, decisions, fairness, importances and curves.
 
     categorical: Numeric columns to treat as categories, besides those that the model encodes.
     seed: Decides every random draw.
@@ -608,7 +673,8 @@ def compare(
     outputs: The classes, or the positions of the targets, to draw. By default they are the positive
     class if there is one, and otherwise all.
     grid_size: The most points for the curve of a numeric feature.
-    threshold: Both models select a row if its probability of `positive_class`, or a regressor's
-    prediction, is at least this. Without it, each classifier's own labels count.
+    threshold: A row gets `positive_class` if its probability is at least this. For a regressor, a prediction from here up is `high`. Without it, a classifier's own labels count.
+    favourable: The class that a person wants to get. For a regressor with a `threshold`, it is `high` or `low`.
+    protected: The columns whose groups must be treated fairly. They need not be features. An entry may be a list of columns, whose combinations are the groups.
     progress: Whether long work shows a bar. By default it does in a terminal or a notebook.
     """
