@@ -123,7 +123,7 @@ class _RowSearch:
 
     def rounds(self) -> Rounds:
         singles = yield from self._try(self._singles())
-        own, singles = singles.closeness[0], singles.where(np.s_[1:])  # type: ignore[arg-type]
+        own, singles = singles.closeness[0], singles.where(singles.cost > 0)
         for number in range(self._n_options if len(singles.cost) else 0):
             self._earlier = self._chosen()[:number] >= 0
             moves = singles.where(self._is_new(singles.picks))
@@ -195,13 +195,14 @@ class _RowSearch:
 
     def _is_new(self, picks: Indices) -> Mask:
         """Mark the points that do not change all the players of an earlier option."""
-        return ~((picks[:, None] >= 0) | ~self._earlier).all(axis=2).any(axis=1)
+        repeats = np.asarray(((picks[:, None] >= 0) | ~self._earlier).all(axis=2))
+        return np.asarray(~repeats.any(axis=1))
 
     def _bound(self) -> float:
         return float(self._met.cost[self._is_new(self._met.picks)].min(initial=np.inf))
 
     def _chosen(self) -> Indices:
-        left, chosen = self._met.picks, []
+        left, chosen = self._met.picks, list[Indices]()
         while len(left) and len(chosen) < self._n_options:
             chosen.append(left[0])
             left = left[(left[:, left[0] >= 0] < 0).any(axis=1)]

@@ -47,26 +47,28 @@ def read_conditions(
     is_used = np.bincount(splits.feature + 1, minlength=n_features + 1)[1:] > 0
     by_category = set(splits.feature[splits.category_set >= 0].tolist())
     owners, starts = np.full(n_features + 1, -1, np.int32), np.zeros(n_features, np.intp)
-    kinds, ranks, bins, n_bins = {}, [], [np.zeros(0, np.int32)], 0
+    kinds, ranks, bins, n_bins = {}, list[Floats](), [np.zeros(0, np.int32)], 0
     for number, (player, own, pool) in enumerate(zip(players, features, pools, strict=True)):
         used, pool = own[is_used[own]], pool[is_used[own]].astype(np.int32)
         if player.ranks is None or by_category & set(used.tolist()) or not _is_monotone(pool):
             kinds[number], holders = _kinds(pool)
             pool = pool[:, holders]
-        ranks.append(np.zeros(pool.shape[1]) if number in kinds else player.ranks)
+            ranks.append(np.zeros(len(holders)))
+        else:
+            ranks.append(player.ranks)
         owners[used], starts[used] = number, n_bins + pool.shape[1] * np.arange(len(used))
         bins.append(pool.ravel())
         n_bins += pool.size
-    sizes = np.array([len(own) for own in ranks], np.intp)  # type: ignore[arg-type]
+    sizes = np.array([len(own) for own in ranks], np.intp)
     n_words = np.where([number in kinds for number in range(len(players))], -(-sizes // 64), 0)
-    player = owners[splits.feature]
-    if (n_all := 2 * int(np.append(n_words, 0)[player].sum())) > _MOST_WORDS:
+    splits_on = owners[splits.feature]
+    if (n_all := 2 * int(np.append(n_words, 0)[splits_on].sum())) > _MOST_WORDS:
         raise Unsupported("the trees tell too many levels or groups of values apart")
-    low, high = np.zeros((2, len(player)), np.int32)
-    first, flat = np.cumsum([0, *sizes]), np.concatenate(ranks)  # type: ignore[arg-type]
+    low, high = np.zeros((2, len(splits_on)), np.int32)
+    first, flat = np.cumsum([0, *sizes]), np.concatenate(ranks)
     words = np.zeros(n_all, np.int64)
-    conditions = Conditions(player, low, high, words, n_words, first, flat, value)
-    fill_conditions(splits, conditions, np.concatenate(bins), starts, np.full_like(player, -1))
+    conditions = Conditions(splits_on, low, high, words, n_words, first, flat, value)
+    fill_conditions(splits, conditions, np.concatenate(bins), starts, np.full_like(splits_on, -1))
     return conditions, kinds
 
 

@@ -75,7 +75,7 @@ class Values:
             found = np.array([self._positions.get(cell, -0.5) for cell in cells.tolist()], float)
             return np.where(cells.array.isna(), _GAP, found)
         numbers = self.numbers_of(cells)
-        below, up_to = (np.searchsorted(self.numbers, numbers, side) for side in ("left", "right"))  # type: ignore[call-overload]
+        below, up_to = (np.searchsorted(self.numbers, numbers, side) for side in ("left", "right"))
         return np.where(np.isnan(numbers), _GAP, (below + up_to - 1) / 2)
 
     @cached_property

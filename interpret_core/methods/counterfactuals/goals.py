@@ -45,7 +45,7 @@ class Decision(Goal):
         values = answers[self._scale]
         if self._scale in ("label", "raw"):
             return np.full(len(values), np.nan)
-        return values[:, self._shown if self._scale == "probability" else 0]
+        return np.asarray(values[:, self._shown if self._scale == "probability" else 0])
 
 
 class Range(Goal):
@@ -68,7 +68,7 @@ class Range(Goal):
         return np.minimum(values - self._low, self._high - values)
 
     def prediction(self, answers: Predictions) -> Floats:
-        return answers[self.responses[0]][:, self._shown]
+        return np.asarray(answers[self.responses[0]][:, self._shown])
 
 
 def goals_of(params: CounterfactualsParams, scope: Scope) -> list[Decision | Range]:

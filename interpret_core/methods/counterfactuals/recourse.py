@@ -35,8 +35,8 @@ class Ways(NamedTuple):
 
     def where(self, chosen: Mask) -> "Ways":
         advice = [self.advice[row] for row in np.flatnonzero(chosen).tolist()]
-        arrays = (self.rows, self.shares, self.costs, self.is_impossible)
-        return Ways(*(array[chosen] for array in arrays), advice)  # type: ignore[call-arg]
+        rows, shares, costs = self.rows[chosen], self.shares[chosen], self.costs[chosen]
+        return Ways(rows, shares, costs, self.is_impossible[chosen], advice)
 
     def summary(self, column: str | None = None, level: str | None = None) -> Recourse:
         found, total = self.where(np.isfinite(self.costs)), self.shares.sum()

@@ -104,7 +104,8 @@ def row_section(
     lacking = [one for one in held if one.status != "already"]
     if not (shown := lacking[:_MOST_ROWS]):
         return
-    values = [own.prediction for one in shown for own in (one, *one.options)]
+    values = [one.prediction for one in shown]
+    values += [own.prediction for one in shown for own in one.options]
     digits = digits_for([value for value in values if value is not None] or [0])
 
     def text(prediction: float | None) -> str:

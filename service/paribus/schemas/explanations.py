@@ -44,7 +44,7 @@ class ExplanationRequest(Strict):
     columns are ignored."""
     params: ShapleyParams | CounterfactualsParams = Field(
         default_factory=dict,
-        validate_default=True,  # type: ignore[arg-type]
+        validate_default=True,
     )
     """The parameters of `method`."""
     decision: DecisionRule | None = None

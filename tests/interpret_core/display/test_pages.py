@@ -67,6 +67,8 @@ def test_every_method_draws_offline(visit, method):
     own = {"ale": pairs, "partial_dependence": pairs | {"ice": 3, "grid_size": 6}}.get(method, {})
     own = {"cv": 2} if METHODS[method].refits else own
     own = {"reference": X[::2]} if method == "drift" else own
+    if method == "counterfactuals":
+        own = {"to": {"low": float(y.mean())}, "protected": ["city"]}
     result = getattr(interpret_core, method)(*models[: 1 + (method == "compare")], X, y, **own)
     assert "not causes" in visit(result).inner_text("footer")
 

@@ -20,6 +20,7 @@ def test_a_job_gives_what_the_library_gives(api, shop, method):
     X, y, weights = customers()
     estimator = encoded(X, RandomForestRegressor(3, max_depth=4, random_state=0)).fit(X, y)
     model, params = api.add_model(estimator), {"features": ["income", "city"], "max_rows": 100}
+    params["to"] = {"low": float(y.mean())}
     params = {key: params[key] for key in params.keys() & METHODS[method].params_type.model_fields}
     job = api.start(model, shop[1], method, "spend", "weight", **params)
     expected = getattr(interpret_core, method)(

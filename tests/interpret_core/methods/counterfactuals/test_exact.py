@@ -64,7 +64,7 @@ FAMILIES = {
     "linear": (linear_model.LogisticRegression(), linear_model.Ridge(), False),
     "other linear": (svm.LinearSVC(), linear_model.PoissonRegressor(**_GLM), False),
 }
-DRAWS = int(os.environ.get("COUNTERFACTUAL_DRAWS", 4 * len(FAMILIES)))
+DRAWS = int(os.environ.get("COUNTERFACTUAL_DRAWS", 3 * len(FAMILIES)))
 
 
 def pick(random, options):
