@@ -204,3 +204,34 @@ def assert_problem(problem, status, code, cause):
         problem = problem.json()
     assert (problem["status"], problem["type"]) == (status, f"urn:paribus:problem:{code}"), problem
     assert re.search(cause, problem["detail"]), problem
+
+
+def on_small_disk(data_dir, size):
+    """A `program` for `serve` whose data folder is its own tmpfs, or None if that is refused."""
+    data_dir.mkdir()
+    script = f'mount -t tmpfs -o size={size} tmpfs "$0" && exec "$@"'
+    prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, str(data_dir)]
+    with suppress(OSError, subprocess.CalledProcessError):
+        subprocess.run([*prefix, "true"], check=True, capture_output=True)
+        return [*prefix, *PARIBUS]
+
+
+@contextmanager
+def disk_with_only(api, free):
+    """Fills the small disk of a service. Gives its data folder as this process can reach it."""
+    folder = Path(f"/proc/{api.process.pid}/root{api.data_dir}")
+    assert folder.stat().st_dev != api.data_dir.stat().st_dev, "this is the machine's own disk"
+    try:
+        with (folder / "filler").open("wb") as file:
+            os.posix_fallocate(file.fileno(), 0, shutil.disk_usage(folder).free - free)
+        yield folder
+    finally:
+        (folder / "filler").unlink()
+
+
+def start_request(api, path, body, length=None):
+    """Sends the start of a POST, and gives its connection."""
+    connection = socket.create_connection(("127.0.0.1", api.base_url.port), timeout=60)
+    head = f"POST {path} HTTP/1.1\r\nHost: x\r\nAuthorization: {api.headers['Authorization']}\r\n"
+    connection.sendall(f"{head}Content-Length: {length or len(body)}\r\n\r\n{body}".encode())
+    return connection

@@ -53,7 +53,11 @@ def is_parquet(part: Part) -> bool:
 
 
 def write_lake(
-    parts: Sequence[Part], columns: Sequence[str] | None, where: Where, limits: Limits, to: Path
+    parts: Sequence[Part],
+    columns: Sequence[str] | None,
+    where: Where,
+    limits: Limits,
+    to: Path | BinaryIO,
 ) -> None:
     parts = _data_files(parts)
     partitions = _partition_table(parts)

@@ -1,12 +1,15 @@
 """Interventional Shapley values on the table's own columns, by the quickest exact way there is."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from interpret_core.data.rows import Data
 from interpret_core.engines import choose_engine
+from interpret_core.engines.additive import AdditiveEngine
 from interpret_core.engines.base import Checkpoint, Engine
 from interpret_core.engines.batched import BatchedEngine
 from interpret_core.engines.linear import LinearEngine
@@ -24,6 +27,7 @@ from interpret_core.types import Indices
 # By default: the background of a sampled model, and the predictions for one enumerated row.
 SAMPLED_BACKGROUND = 100
 ENUMERATED_PREDICTIONS = 2**15
+_QUICK_PREDICTIONS, _UNKNOWN_PREDICTIONS, _TREE_STEPS = 2**20, 2**15, 2**28
 _CHECKED_ROWS = 64
 # A tolerance that the first draws all but always meet.
 _ONE_ROUND = 1
@@ -51,7 +55,8 @@ def prepare(
     engine, reason = checked_engine(settings.engine, model, reference, rows)
     try:
         background = background_of(reference, settings.background_rows)
-        if explainer := of_sum(engine, game, background, checkpoint):
+        sample = None if settings.background_rows else partial(background_of, reference)
+        if explainer := of_sum(engine, game, background, checkpoint, sample):
             return explainer, reason
     except Unsupported as cause:
         reason = str(cause)
@@ -73,11 +78,15 @@ def checked_engine(
 
 
 def of_sum(
-    engine: Engine, game: Game, background: Background, checkpoint: Checkpoint
+    engine: Engine,
+    game: Game,
+    background: Background,
+    checkpoint: Checkpoint,
+    sample: Callable[[int], Background] | None = None,
 ) -> Explainer | None:
     """Gives an explainer if the response is a sum of trees or of terms."""
     if isinstance(engine, TreeEngine) and engine.link.is_linear(game.response):
-        return TreeExplainer(engine, game, background, checkpoint)
+        return TreeExplainer(engine, game, background, checkpoint, sample)
     if isinstance(engine, LinearEngine) and engine.link.is_linear(game.response):
         return LinearExplainer(engine, game, background, checkpoint)
     return None
@@ -92,9 +101,21 @@ def _mixing(engine: Engine, game: Game, reference: Data, settings: Settings) -> 
         most = max(most, ENUMERATED_PREDICTIONS >> n_active)
     frame, shares = background_of(reference, settings.background_rows or most)
     mixer = choose_mixer(engine, game, frame)
+    explainer: Explainer
     if is_enumerated:
-        return EnumeratedExplainer(mixer, game, shares)
-    return SampledExplainer(mixer, game, shares, settings.tolerance, reference.seed)
+        explainer = EnumeratedExplainer(mixer, game, shares)
+    else:
+        explainer = SampledExplainer(mixer, game, shares, settings.tolerance, reference.seed)
+    explainer.unit_rows = max(1, int(unit_predictions(engine) / max(explainer.row_cost, 1)))
+    return explainer
+
+
+def unit_predictions(engine: Engine) -> int:
+    """Says how many predictions take a few seconds at most. An unknown model may be slow."""
+    if isinstance(engine, TreeEngine):
+        nodes = engine.forest.nodes
+        return min(_QUICK_PREDICTIONS, _TREE_STEPS // max(len(nodes.roots) * nodes.depth, 1))
+    return _QUICK_PREDICTIONS if isinstance(engine, AdditiveEngine) else _UNKNOWN_PREDICTIONS
 
 
 def background_of(reference: Data, most: int | None = None) -> Background:

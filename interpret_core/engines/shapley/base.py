@@ -62,6 +62,8 @@ class Explainer(ABC):
     batch_rows: int
     # Roughly what one row costs, in predictions of the model. It does not depend on the machine.
     row_cost: float
+    # How many rows take a few seconds at most. This does not depend on the machine either.
+    unit_rows = 2**15
     # Roughly what it keeps, besides the model and the background's table.
     n_bytes = 0
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from interpret_core.data.rows import Data
 from interpret_core.engines.base import Checkpoint, Engine
-from interpret_core.engines.shapley import background_of, of_sum
+from interpret_core.engines.shapley import background_of, of_sum, unit_predictions
 from interpret_core.engines.shapley.base import Explainer, Game, rows_within_memory
 from interpret_core.engines.shapley.enumerated import MOST_PLAYERS, EnumeratedExplainer
 from interpret_core.engines.shapley.mixers import active_players, choose_mixer
@@ -23,7 +23,7 @@ from interpret_core.types import Floats, Indices
 # In predictions: what exact values may cost in any case.
 _AFFORDABLE = 2**21
 _FEWEST_PAIRINGS, _MOST_PAIRINGS, _ENOUGH_PAIRS = 4, 64, 2**13
-_PART_ROWS = 2**15
+_MOST_SLICES = 1000
 
 
 class MeanValues:
@@ -40,8 +40,13 @@ class MeanValues:
         by_pairings = 2 * len(self._active) * n_pairs * n_pairings
         self._exact = self._exact_explainer(max(_AFFORDABLE, by_pairings))
         self.name = self._exact.name if self._exact else "sampled"
-        self._part_rows = min(_PART_ROWS, rows_within_memory(len(game.players)))
-        self.n_parts = -(-len(rows) // self._part_rows) if self._exact else n_pairings
+        # A pairing is cut into slices that take a few seconds.
+        slices = -(-by_pairings // (n_pairings * unit_predictions(engine)))
+        self._n_slices = min(max(slices, 1), _MOST_SLICES)
+        self.n_parts = n_pairings * self._n_slices
+        if self._exact:
+            self._part_rows = min(self._exact.unit_rows, rows_within_memory(len(game.players)))
+            self.n_parts = -(-len(rows) // self._part_rows)
 
     def part(self, number: int) -> Floats:
         """Gives one number for each player."""
@@ -49,8 +54,14 @@ class MeanValues:
             span = slice(number * self._part_rows, (number + 1) * self._part_rows)
             found = self._exact.explain(self._rows.frame.iloc[span], self._checkpoint)
             return np.asarray(self._rows.shares[span] @ found.values[..., 0])
-        random, n_active = np.random.default_rng([self._rows.seed, 7, number]), len(self._active)
-        rows, others, shares = _pairing(self._rows.shares, self._reference.shares, random)
+        (pairing, place), n_active = divmod(number, self._n_slices), len(self._active)
+        random = np.random.default_rng([self._rows.seed, 7, pairing])
+        rows, others, shares = (
+            np.array_split(whole, self._n_slices)[place]
+            for whole in _pairing(self._rows.shares, self._reference.shares, random)
+        )
+        if place:
+            random = np.random.default_rng([self._rows.seed, 7, pairing, place])
         sums, step = np.zeros(len(self._game.players)), rows_within_memory(32 * n_active)
         for start in range(0, len(rows), step):
             some = slice(start, start + step)
@@ -67,7 +78,8 @@ class MeanValues:
         """Gives the means, and their standard errors unless they are exact."""
         if self._exact:
             return np.sum(parts, axis=0), None
-        return np.mean(parts, axis=0), np.std(parts, axis=0, ddof=1) / np.sqrt(len(parts))
+        sums = np.reshape(parts, (-1, self._n_slices, len(self._game.players))).sum(axis=1)
+        return sums.mean(axis=0), sums.std(axis=0, ddof=1) / np.sqrt(len(sums))
 
     def _exact_explainer(self, budget: int) -> Explainer | None:
         background, n_rows, n_active = (
@@ -83,7 +95,9 @@ class MeanValues:
         if n_active and (n_active > MOST_PLAYERS or cost > budget):
             return None
         mixer = choose_mixer(self._engine, self._game, background.frame)
-        return EnumeratedExplainer(mixer, self._game, background.shares)
+        found = EnumeratedExplainer(mixer, self._game, background.shares)
+        found.unit_rows = max(1, int(unit_predictions(self._engine) / found.row_cost))
+        return found
 
 
 def _pairing(

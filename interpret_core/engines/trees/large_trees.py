@@ -31,7 +31,9 @@ def add_large_trees(
     n_copies, n_outputs, n_rows = sums.shape
     slot_of = np.full(len(table) + 1, -1)  # the last is for leaves
     slot_of[swapped] = np.arange(len(swapped))
-    swaps_before = np.concatenate([[0], np.cumsum((slot_of >= 0)[splits.feature])])
+    # This takes a pass over all the nodes, which a few unchanged rows must not pay for.
+    is_swapped = (slot_of >= 0)[splits.feature if only_differences else []]
+    swaps_before = np.concatenate([[0], np.cumsum(is_swapped)])
     by_row = np.zeros((len(new), n_rows, MOST_COPIES), new.dtype)
     by_row[..., :n_copies] = new.swapaxes(1, 2)
     found = np.zeros((n_rows, n_outputs, MOST_COPIES))

@@ -34,7 +34,7 @@ from interpret_core.planning.scope import Scope
 from interpret_core.planning.study import Study
 from interpret_core.types import Array, Indices
 
-_UNIT_PREDICTIONS, _UNIT_ROWS, _MOST_UNITS = 2**20, 2**15, 2000
+_UNIT_ROWS, _MOST_UNITS = 2**15, 10_000
 
 
 class Shapley(Plan[ShapleyParams, ShapleyResult]):
@@ -80,7 +80,7 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
 
     def units(self, done: Done) -> list[str]:
         n_rows, prepared = len(self.study.data), self._prepared
-        size = min(_UNIT_ROWS, int(_UNIT_PREDICTIONS / prepared.explainer.row_cost))
+        size = min(_UNIT_ROWS, prepared.explainer.unit_rows)
         most = rows_within_memory(len(prepared.players) * len(prepared.base))
         size = min(max(size, -(-n_rows // _MOST_UNITS)), most)
         return [f"{start}:{min(start + size, n_rows)}" for start in range(0, n_rows, size)]

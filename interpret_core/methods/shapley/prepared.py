@@ -59,6 +59,7 @@ class Prepared:
         game = Game(
             list(self.players.values()), outputs.scale, [0] if is_shared else outputs.positions
         )
+        self._is_background_free = params.background_rows is None
         settings = Settings(params.engine, params.background_rows, params.tolerance)
         self.explainer, self.fallback = prepare(model, reference, game, settings, checkpoint, rows)
         base = self.explainer.base
@@ -116,8 +117,9 @@ class Prepared:
     def notices(self) -> Iterator[Notice]:
         n_used, n_all = self.explainer.n_background, np.count_nonzero(self.reference.shares)
         if n_used < n_all:
+            cause = ", to bound the cost of this model" if self._is_background_free else ""
             message = (
-                f"The background is a random {n_used:,} of {n_all:,} rows, and the values and "
+                f"The background is a random {n_used:,} of {n_all:,} rows{cause}. The values and "
                 "their errors hold for those. Raise 'background_rows' to use more."
             )
             yield Notice(code="background_sampled", message=message, features=[])

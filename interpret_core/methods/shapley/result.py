@@ -30,8 +30,9 @@ class ShapleyParams(Params):
     """How many of the first rows the result holds. By default the library holds all rows, and a
     job holds 1,000. The importances and the pictures always stand for all rows."""
     background_rows: int | None = Field(default=None, ge=1)
-    """Use a random sample of at most this many rows as the background. By default trees and
-    linear models use all, sampling uses 100, and enumeration at least 100."""
+    """Use a random sample of at most this many rows as the background. By default linear
+    models and small trees use all, large forests what their cost allows, sampling 100, and
+    enumeration at least 100."""
     groups: Mapping[str, Features] | Literal["auto"] | None = None
     """Columns that get one value, as `{name: [columns]}`. `auto` groups associated columns."""
     response: Literal["auto", "raw", "probability", "prediction"] = "auto"

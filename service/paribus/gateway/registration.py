@@ -19,7 +19,8 @@ from paribus.schemas.mlflow.folders import pack
 from paribus.schemas.records import Model, ModelSource
 from paribus.schemas.requests import EndpointRequest
 from paribus.store.records import KeyedRequest
-from paribus.store.room import SparingFile, require_room
+from paribus.store.room import SparingFile, nearly_full, require_room
+from paribus.store.work.queues import QUICK_MODEL_BYTES, Queue
 
 _SMALL_FILE_BYTES, _SMALL_BYTES = 2 * 2**20, 16 * 2**20
 
@@ -46,6 +47,8 @@ async def register_model(
         "source": source and source.model_dump(),
         "options": options.model_dump() if options else {},
     }
+    is_large = (await to_thread.run_sync(file.stat)).st_size > QUICK_MODEL_BYTES
+    queue: Queue = "long" if is_large else "quick"
     model = await call.services.uploads.add(
         call.tenant,
         Model,
@@ -53,13 +56,13 @@ async def register_model(
         file,
         file,
         facts,
-        "quick",
+        queue,
         request=request,
         origin=source and facts | {"source": source.model_dump() | {"uri": source.pinned_uri}},
         keep_seconds=keep_seconds,
         temporary=temporary,
     )
-    await to_thread.run_sync(call.services.queues.wake, "quick")
+    await to_thread.run_sync(call.services.queues.wake, queue)
     return model
 
 
@@ -101,14 +104,20 @@ async def register_endpoint(
 async def fetch_model(call: Caller, uri: str, folder: Path) -> tuple[Path, ModelSource]:
     services, address = call.services, parse_uri(uri)
     require_access(services.settings, call.tenant, address.name)
-    require_room(folder)
-    found = await services.mlflow.download(
-        address,
-        folder,
-        services.settings.max_upload_bytes,
-        may_run=services.settings.allows_pickles(call.tenant),
-        builds=services.settings.build_runtimes,
-    )
+    # A folder is on the disk twice while it is packed.
+    most = min(services.settings.max_upload_bytes, require_room(folder) // 2)
+    try:
+        found = await services.mlflow.download(
+            address,
+            folder,
+            most,
+            may_run=services.settings.allows_pickles(call.tenant),
+            builds=services.settings.build_runtimes,
+        )
+    except InputError as error:
+        if error.code == "too_large" and most < services.settings.max_upload_bytes:
+            raise nearly_full() from None
+        raise
     if await to_thread.run_sync((file := found.file).is_dir):
         await to_thread.run_sync(pack, found.file, file := folder / "artifacts.zip")
     source = vars(found) | {"uri": uri, "registered_model": address.name}

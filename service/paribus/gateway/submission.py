@@ -24,7 +24,7 @@ from paribus.schemas.reference import Roles, reference_roles
 from paribus.schemas.requests import JobRequest
 from paribus.schemas.signature import require_signed_numbers
 from paribus.store.work.pools import needs_of
-from paribus.store.work.queues import Queue
+from paribus.store.work.queues import QUICK_MODEL_BYTES, Queue
 
 _RELEASE = version("paribus")
 # Above these sizes a job is sure to be long. A fit cannot be interrupted, hence the lower one.
@@ -82,8 +82,9 @@ async def submit(call: Caller, request: JobRequest, idempotency_key: str | None)
     if request.write_back:
         record["destination"] = _destination(call, model, against)
     queue, ttl = _queue(request, headers.values()), services.settings.result_ttl_seconds
-    if any(one.endpoint for one in models.values()):
-        queue = "long"  # its pace is another machine's
+    # A server's pace is another machine's, and loading a model cannot be interrupted.
+    if any(one.endpoint or one.size > QUICK_MODEL_BYTES for one in models.values()):
+        queue = "long"
     needs = needs_of(*models.values())
     job = await records.add_job(tenant, record, queue, ttl, idempotency_key, fingerprint, needs)
     await to_thread.run_sync(services.queues.wake, queue)

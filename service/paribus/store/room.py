@@ -15,9 +15,11 @@ _STEP_BYTES = 2**20
 MOST_RECORD_BYTES = 4 * 2**20
 
 
-def require_room(path: Path, size: int = 0) -> None:
-    if shutil.disk_usage(path).free - size < _RESERVE_BYTES:
-        raise _full()
+def require_room(path: Path, size: int = 0) -> int:
+    """Return how many bytes files may still take."""
+    if (room := shutil.disk_usage(path).free - _RESERVE_BYTES) < size:
+        raise nearly_full()
+    return room
 
 
 def redis_has_disk(data_dir: Path) -> bool:
@@ -28,7 +30,7 @@ def redis_has_disk(data_dir: Path) -> bool:
 
 def require_room_for_redis(data_dir: Path) -> None:
     if not redis_has_disk(data_dir):
-        raise _full()
+        raise nearly_full()
 
 
 def require_small_record(text: str) -> None:
@@ -61,5 +63,5 @@ def write_sparingly(path: Path, content: bytes) -> None:
         file.write(content)
 
 
-def _full() -> OSError:
+def nearly_full() -> OSError:
     return OSError(errno.ENOSPC, "The disk is nearly full")

@@ -14,7 +14,9 @@ import pyarrow.parquet as pq
 import pytest
 import skops.io
 
+from interpret_core.errors import InputError
 from interpret_core.limits import Limits
+from interpret_core.tables import read_table
 
 MIB = 1024**2
 FRAME = pd.DataFrame(np.arange(40).reshape(10, 4), columns=list("abcd"))
@@ -153,3 +155,16 @@ def test_bombs_are_refused_under_a_cap_on_memory_and_time(tmp_path):
     assert child.returncode == 0, child.stderr
     refusals = sorted(map(json.loads, child.stdout.splitlines()))
     assert refusals == [[name, "limit_exceeded", True] for name in sorted(BOMBS)]
+
+
+def test_json_counts_its_strings_and_reads_many_alike(tmp_path, monkeypatch):
+    words = {"a": ["ab", None, "é\n"] * 1000, "b": [1, 2.5, 3] * 1000}
+    (file := tmp_path / "table").write_text(json.dumps(words))
+    with pytest.raises(InputError, match="PARIBUS_MAX_UNPACKED_BYTES"):
+        read_table(file, limits=Limits(max_unpacked_bytes=6000 * 40))
+    expected = read_table(file).frame
+    monkeypatch.setattr("interpret_core.tables.json_tables._MOST_WORDS_AT_ONCE", 10)
+    assert read_table(file).frame.equals(expected)
+    file.write_text(json.dumps(["ab"] * 1000)[:-1])  # It is refused before its end is seen.
+    with pytest.raises(InputError, match="Record 1 is not"):
+        read_table(file)

@@ -2,17 +2,29 @@
 
 import io
 import json
+import os
+import shutil
 import socket
 
 import numpy as np
 import pandas as pd
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from redis import Redis
 from sklearn.linear_model import LinearRegression
 
 from support.samples import uniform
-from support.stack import assert_problem, eventually, serve
+from support.stack import (
+    PARIBUS,
+    assert_problem,
+    disk_with_only,
+    eventually,
+    on_small_disk,
+    serve,
+    start_request,
+)
 from tests.helpers.scripted import TRUSTED, Script
 
 SHARE = 12 * 2**20
@@ -28,7 +40,10 @@ X = uniform(400)
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    with serve(tmp_path_factory.mktemp("neighbours") / "data", **SETTINGS) as stack:
+    folder = tmp_path_factory.mktemp("neighbours") / "data"
+    program = on_small_disk(folder, 256 * 2**20)
+    with serve(folder, program=program or PARIBUS, **SETTINGS) as stack:
+        stack.has_small_disk = bool(program)
         yield stack
 
 
@@ -59,14 +74,6 @@ def bob_is_served(shared):
     bob.close()
 
 
-def send(api, path, body, length=None):
-    """Start a request, and leave its connection to the test."""
-    connection = socket.create_connection(("127.0.0.1", api.base_url.port), timeout=30)
-    head = f"POST {path} HTTP/1.1\r\nHost: x\r\nAuthorization: {api.headers['Authorization']}\r\n"
-    connection.sendall(f"{head}Content-Length: {length or len(body)}\r\n\r\n{body}".encode())
-    return connection
-
-
 def until_closed(connection):
     with connection, connection.makefile("rb") as file:
         return file.read()
@@ -82,7 +89,7 @@ def test_a_tenant_whose_model_hangs_leaves_an_explainer_to_others(hog, bob_is_se
     rows = [dict.fromkeys("abcdef", 0.5)]
     body = json.dumps({"model": script.model, "reference": script.dataset, "rows": rows})
     eventually(lambda: hog.post("/v1/explanations", json=small(hog)).is_success)
-    with send(hog, "/v1/explanations", body), send(hog, "/v1/explanations", body):
+    with start_request(hog, "/v1/explanations", body), start_request(hog, "/v1/explanations", body):
         eventually(lambda: script.calls("a"))
         bob_is_served()
         assert len(set(script.calls("a"))) == 1
@@ -102,7 +109,7 @@ def test_an_explanation_stops_when_its_client_goes(hog, tmp_path):
 
     eventually(lambda: hog.post("/v1/explanations", json=small(hog)).is_success)
     before = n_left()
-    with send(hog, "/v1/explanations", body):
+    with start_request(hog, "/v1/explanations", body):
         eventually(lambda: script.calls("a"))
     for _ in range(3):  # The gateway meanwhile notices, and passes it on.
         n_left()
@@ -121,7 +128,7 @@ def test_long_names_are_refused(hog):
     assert_problem(grouped, 422, "limit_exceeded", "4,097 characters")
     uploaded = hog.post("/v1/datasets", content=f"{name},b\n1,2\n")
     assert_problem(uploaded, 422, "limit_exceeded", "column name")
-    pd.DataFrame({f"{n}{name[:4000]}": [1] for n in range(1100)}).to_parquet(file := io.BytesIO())
+    pd.DataFrame({f"{n}{'é' * 4000}": [1] for n in range(200)}).to_parquet(file := io.BytesIO())
     assert_problem(
         hog.post("/v1/datasets", content=file.getvalue()), 422, "limit_exceeded", "record"
     )
@@ -129,7 +136,7 @@ def test_long_names_are_refused(hog):
 
 def test_a_tenant_fills_only_its_share_of_redis_and_pages_stay_small(hog, bob_is_served):
     before, ids = in_redis(hog), []
-    table = pd.DataFrame({f"{n}{'n' * 4000}": [1] for n in range(250)}).to_parquet()
+    table = pd.DataFrame({f"{n}{'é' * 4000}": [1] for n in range(42)}).to_parquet()
     while (reply := hog.post("/v1/datasets", content=table)).is_success:
         ids.append(reply.json()["id"])
         assert len(ids) < 20
@@ -167,7 +174,7 @@ def test_rows_of_long_text_are_cut_short(hog, bob_is_served):
 
 def test_stalled_uploads_are_capped_and_then_closed(hog, bob_is_served):
     paths = ["/v1/datasets", "/v1/models", "/v1/jobs"] * 10
-    stalled = [send(hog, path, "a,b", length=10**6) for path in paths]
+    stalled = [start_request(hog, path, "a,b", length=10**6) for path in paths]
     silent = socket.create_connection(("127.0.0.1", hog.base_url.port), timeout=30)
     silent.sendall(b"POST /v1/datasets HT")
     bob_is_served()
@@ -175,3 +182,42 @@ def test_stalled_uploads_are_capped_and_then_closed(hog, bob_is_served):
     assert sorted(int(reply.split()[1]) for reply in replies) == [408] * 4 + [429] * 26
     assert until_closed(silent) == b""
     assert hog.add_table(X)
+
+
+def test_a_nearly_full_disk_fails_large_jobs_and_spares_redis(shared, hog, bob_is_served):
+    if not shared.has_small_disk:
+        assert not os.environ.get("CI"), "CI must allow user namespaces"
+        pytest.skip("a small disk needs `unshare` and user namespaces")
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 30))).add_prefix("x")
+    ids = hog.add_model(LinearRegression().fit(wide, wide.sum(axis=1))), hog.add_parquet(wide)
+    parts = psutil.Process(shared.process.pid).children()
+    with disk_with_only(shared, 66 * 2**20) as folder:
+        jobs = [hog.start(*ids, "partial_dependence", ice=1000) for _ in range(4)]
+        for job in jobs:
+            assert_problem(hog.ended(job)["error"], 507, "storage_full", "disk is full")
+        assert shutil.disk_usage(folder).free > 62 * 2**20
+        bob_is_served()
+    with disk_with_only(shared, 8 * 2**20):
+        assert_problem(hog.submit(*hog.line, "ale"), 507, "storage_full", "Delete")
+        for how in ({"content": "a\n1\n"}, {"files": {"file": b"a\n1\n"}}):
+            assert_problem(hog.post("/v1/datasets", **how), 507, "storage_full", "Delete")
+        with Redis(unix_socket_path=str((folder / "redis/socket").readlink())) as redis:
+            eventually(lambda: [*redis.config_get("auto-aof-rewrite-percentage").values()] == ["0"])
+        assert {hog.delete(f"/v1/jobs/{job}").status_code for job in jobs} == {204}
+    assert psutil.Process(shared.process.pid).children() == parts
+
+
+def test_outcomes_in_files_are_read_by_the_next_attempt(hog, tmp_path):
+    script = Script(hog, tmp_path)
+    (tmp_path / "hold-f").touch()
+    # Each feature's lines take more than Redis is given.
+    rows = hog.add_parquet(pd.DataFrame(dict.fromkeys("abcdef", np.arange(1000) / 7)))
+    job = hog.start(script.model, rows, "partial_dependence", ice=1000)
+    eventually(lambda: script.calls("f") and hog.job(job)["progress"]["done"])
+    assert in_redis(hog) < 2**17
+    n_first = len(script.calls("a"))
+    psutil.Process(script.calls("f")[-1]).kill()
+    script.release()
+    effects = hog.result(job)["effects"]
+    assert [len(one["ice"]) > 0 for one in effects] == [True] * 6
+    assert len(script.calls("a")) == n_first

@@ -15,7 +15,7 @@ from paribus.config.settings import Settings
 from paribus.gateway.dataset_sources.disk import disk_parts
 from paribus.gateway.http.bodies import too_large
 from paribus.schemas.records import DatasetSource
-from paribus.store.room import require_room
+from paribus.store.room import SparingFile, require_room
 
 _URI = re.compile(r"(s3://[\w.-]+|file://)(/[^/\x00-\x1f]+)+")
 _CHUNK_BYTES = 8 * 1024**2
@@ -32,9 +32,8 @@ def copy_table(settings: Settings, tenant: str, source: DatasetSource, copy: Pat
             (only,) = parts
             if not (partition_values(only.path) and is_parquet(only)):
                 return _copy_file(settings, only, copy)
-        require_room(copy)
-        with _JOINING:
-            write_lake(parts, source.columns, source.where or {}, settings.file_limits, copy)
+        with _JOINING, SparingFile(copy) as file:
+            write_lake(parts, source.columns, source.where or {}, settings.file_limits, file)
     _check_size(settings, copy.stat().st_size)
 
 

@@ -24,6 +24,8 @@ Queue: TypeAlias = Literal["quick", "long"]
 QUEUES: tuple[Queue, ...] = ("quick", "long")
 
 TAKE_WORK = "paribus.take_work"
+# A larger model takes so long to load that it would hold up a worker for quick work.
+QUICK_MODEL_BYTES = 32 * 2**20
 POOL_PREFIX = "paribus.pool."
 # Celery would let these outrank its configuration.
 _OVERRIDES = [f"CELERY_BROKER{use}_URL" for use in ("", "_READ", "_WRITE")]

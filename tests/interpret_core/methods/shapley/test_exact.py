@@ -27,7 +27,7 @@ SIGNAL = WIDE.a * WIDE.b + np.sin(WIDE.c + WIDE.d) + WIDE.e * (WIDE.f > WIDE.g)
 @pytest.mark.parametrize(("kept", "most_passing"), [(2**23, 0), (0, 16), (0, 0), (600, 5)])
 def test_kept_tables_passing_tables_and_pairs_agree(monkeypatch, kept, most_passing):
     monkeypatch.setattr(trees, "KEPT_ENTRIES", kept)
-    monkeypatch.setattr(trees, "_most_passing_slots", lambda *sizes: most_passing)
+    monkeypatch.setattr(trees.Costs, "most_passing_slots", lambda *sizes: most_passing)
     monkeypatch.setattr(pairs, "_BACKGROUND_TILE", 8)
     table = WIDE.mask(normal(400, "abcdefgh", 1) > 1.3)
     model = ensemble.ExtraTreesClassifier(3, random_state=0)

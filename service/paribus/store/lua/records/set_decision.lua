@@ -16,6 +16,7 @@ else
   unset(args.id, args.field)
 end
 charge(args.id, growth)
+weigh(args.id)
 local change = '{"' .. args.field .. '":{"old":' .. (old or 'null') .. ',"new":' .. (args.rule or 'null') .. '}}'
 audit(args.tenant, 'model.decision_changed', args.id, change)
 return describe(args.id)
