@@ -18,6 +18,7 @@ from interpret_core.engines.shapley.pairs import Pairs
 from interpret_core.engines.shapley.paths import find_paths
 from interpret_core.engines.shapley.tables import Tables
 from interpret_core.engines.trees.bins import Bins, Splits
+from interpret_core.engines.trees.interactions import Dependences, TreeTable
 from interpret_core.engines.trees.small_trees import MOST_LEAVES
 from interpret_core.engines.trees.sums import Replacement, TreeSums
 from interpret_core.engines.trees.training_shares import training_means
@@ -68,6 +69,7 @@ def _run_tree_kernels(sizes: Indices) -> None:
         sums.by_row(replaced, 1, None, shifts=True)
         sums.grid_shifts((replaced, 1), None)
         _run_shapley_kernels(bins.splits, table)
+        _run_interaction_kernels(bins.splits, table)
 
 
 def _run_counterfactual_kernels(splits: Splits, depth: int) -> None:
@@ -90,6 +92,16 @@ def _run_shapley_kernels(splits: Splits, table: Indices) -> None:
     tables.finish()
     tables.add(table, places, values, lambda: None)
     Pairs(splits, paths, leaves).add(table, table, shares, places, values, lambda: None)
+
+
+def _run_interaction_kernels(splits: Splits, table: Indices) -> None:
+    # Every other node splits the second column, so that there is a pair.
+    feature = splits.feature.copy()
+    feature[::2][feature[::2] == 0] = 1
+    rows = TreeTable(splits._replace(feature=feature), np.arange(2), table, None, lambda: None)
+    dependences = Dependences(rows, 0, 1)
+    dependences.unexplained(np.ones(table.shape[1]))
+    list(dependences.pairs({0, 1}))
 
 
 if __name__ == "__main__":

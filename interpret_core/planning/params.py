@@ -75,6 +75,12 @@ class EffectParams(Params):
     """The classes, or the positions of the targets, to explain. By default all that differ."""
 
 
+class SegmentParams(EffectParams):
+    by: FeatureRef | Mapping[str, FeatureRef] | None = None
+    """A column whose levels or intervals each get a curve of their own, or `auto` to find where
+    the effect differs. `{feature: column}` gives each feature its own."""
+
+
 class IntervalParams(EffectParams):
     bins: int | None = Field(default=None, ge=1)
     """The most intervals to cut a numeric column into. By default 40."""

@@ -125,7 +125,7 @@ def _read_columns(model: Model, source: Source, params: Params, limits: WorkLimi
             "Every row has a gap in 'predictions', so none can be checked. "
             "Fill in some rows, or leave 'predictions' out.",
         )
-    if params.max_rows is not None and params.max_rows < len(rows):
+    if isinstance(params.max_rows, int) and params.max_rows < len(rows):
         rows = np.sort(np.random.default_rng(params.seed).choice(rows, params.max_rows, False))
     positive = Scope(info, None, limits).positive(params.positive_class)
     has_offset = source.offset is not None

@@ -8,23 +8,25 @@ import numpy as np
 from pydantic import Field
 from scipy.spatial import KDTree
 
+from interpret_core.data.grids import nearest
 from interpret_core.data.rows import Feature
 from interpret_core.engines.base import Change, Swap, add_by_part
 from interpret_core.errors import InputError
 from interpret_core.methods.effects.ale_axis import Axis, lay_axis
 from interpret_core.methods.effects.ale_band import curve_variance
-from interpret_core.methods.effects.base import Curve, EffectPlan, sparse_notices, weighted_means
+from interpret_core.methods.effects.base import Curve, Segment, sparse_notices, weighted_means
 from interpret_core.methods.effects.result import EffectResult
+from interpret_core.methods.effects.segmented import SegmentedPlan
 from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import critical_value
-from interpret_core.planning.params import IntervalParams
+from interpret_core.planning.params import IntervalParams, SegmentParams
 from interpret_core.planning.scope import Scope
 from interpret_core.types import Floats, Indices, Mask
 
-_ROWS_PER_CELL = 10
+_ROWS_PER_CELL, _MOST_DONORS = 10, 50
 
 
-class AleParams(IntervalParams):
+class AleParams(SegmentParams, IntervalParams):
     pair_bins: int | None = Field(default=None, ge=1)
     """The most intervals for each feature of a pair: by default `bins` if that is given, or else
     as many as leave about ten rows in a cell."""
@@ -43,7 +45,7 @@ class AleResult(EffectResult):
     params: AleParams
 
 
-class Ale(EffectPlan[AleParams, AleResult]):
+class Ale(SegmentedPlan[AleParams, AleResult]):
     """A feature's effect, summed from small changes to the rows that really lie at each value."""
 
     example: ClassVar = {"features": ["bmi", "sex"], "bins": 20}
@@ -62,6 +64,8 @@ class Ale(EffectPlan[AleParams, AleResult]):
                 "distribution": None,
                 "ice": None,
                 "missing": None,
+                "segment": None,
+                "segment_rows": None,
             }
         ],
     }
@@ -83,6 +87,19 @@ class Ale(EffectPlan[AleParams, AleResult]):
         return True
 
     def curve(self, columns: list[int]) -> Curve:
+        return self._curve(*self._lay_axes(columns))
+
+    def segment_curves(self, column: int, segments: list[Segment]) -> list[Curve]:
+        (feature,), (axis,), rows = self._lay_axes([column])
+        self.require_room([len(axis.points)], 4 * (len(segments) + 1))
+        curves = [self._curve([feature], [axis], rows)]
+        for segment in segments:
+            if (inside := np.isin(rows, segment.rows, assume_unique=True)).any():
+                own = axis.of_rows(inside, self.shares[rows])
+                curves.append(self._curve([feature], [own], rows[inside], segment))
+        return curves
+
+    def _lay_axes(self, columns: list[int]) -> tuple[list[Feature], list[Axis], Indices]:
         features = [self.feature(column) for column in columns]
         rows = np.flatnonzero(np.logical_and.reduce([feature.present for feature in features]))
         if not len(rows):
@@ -90,6 +107,15 @@ class Ale(EffectPlan[AleParams, AleResult]):
         data, params = self.study.data, self.params
         bins = (len(columns) > 1 and params.pair_bins) or params.n_bins
         axes = [lay_axis(data, feature, rows, bins, params.binning) for feature in features]
+        return features, axes, rows
+
+    def _curve(
+        self,
+        features: list[Feature],
+        axes: list[Axis],
+        rows: Indices,
+        segment: Segment | None = None,
+    ) -> Curve:
         shape, bins_shape = [len(a.points) for a in axes], [a.n_bins for a in axes]
         self.require_room(shape)
         cells = axes[0].bins if len(axes) == 1 else axes[0].bins * bins_shape[1] + axes[1].bins
@@ -99,15 +125,18 @@ class Ale(EffectPlan[AleParams, AleResult]):
         weights = np.bincount(cells, shares, counts.size).reshape(bins_shape)
         flat = np.zeros((*shape, len(self.outputs.labels)))
         curve = Curve([a.points for a in axes], [a.categorical for a in axes], flat, counts=counts)
-        curve.n_gaps = int(np.logical_or.reduce([feature.gaps for feature in features]).sum())
+        has_gap = np.logical_or.reduce([feature.gaps for feature in features])
+        gaps = segment.rows[has_gap[segment.rows]] if segment else np.flatnonzero(has_gap)
+        curve.n_gaps, curve.segment = len(gaps), segment
         if len(axes) == 1:
-            curve.half_width, curve.feature = flat, features[0]
+            curve.half_width = flat
+            curve.feature = segment.of(features[0]) if segment else features[0]
             if axes[0].n_steps:
                 curve.values, curve.half_width = self._single(
                     axes[0], rows, shares, counts, weights
                 )
             if curve.n_gaps:
-                curve.gap_value = self._gap_effect(features[0], axes[0], weights)
+                curve.gap_value = self._gap_effect(gaps, axes[0], weights)
         elif min(shape) > 1:
             curve.values = self._pair(axes, rows, shares, weights)
         what = "cells" if len(axes) > 1 else "levels" if axes[0].categorical else "intervals"
@@ -120,7 +149,8 @@ class Ale(EffectPlan[AleParams, AleResult]):
         swaps = (
             Swap(a.column, s + c, a.points) for a, s, c in zip(axes, steps, corners, strict=True)
         )
-        values = self.predict(Change(tuple(swaps), None if len(rows) == len(self.shares) else rows))
+        is_all = len(rows) == len(self.shares) and (rows[1:] > rows[:-1]).all()
+        values = self.predict(Change(tuple(swaps), None if is_all else rows))
         while len(values) > 1:
             values = values[1::2] - values[::2]
         return np.asarray(values[0])
@@ -131,8 +161,9 @@ class Ale(EffectPlan[AleParams, AleResult]):
         moves = list(axis.moves())
         changes = np.zeros((len(moves), len(self.outputs.labels), len(rows)))
         for out, (taking, steps) in zip(changes, moves, strict=True):
-            some = slice(None) if taking.all() else taking
-            out[:, some] = self._differences([axis], rows[some], [steps[some]]).T
+            if taking.any():
+                some = slice(None) if taking.all() else taking
+                out[:, some] = self._differences([axis], rows[some], [steps[some]]).T
         sums = np.zeros((*changes.shape[:2], axis.n_bins))
         add_by_part(changes, shares, axis.bins, sums)
         if axis.categorical:  # a step has the rows that go up from below and down from above
@@ -140,12 +171,26 @@ class Ale(EffectPlan[AleParams, AleResult]):
             counts, totals = (by_bin[1:] + by_bin[:-1] for by_bin in (counts, weights))
         else:
             totals = weights
+        totals = np.where(counts > 0, totals, 1)
         means = sums[0].T / totals[:, None]
+        if not counts.all():
+            means[counts == 0] = self._borrowed_steps(
+                axis, rows, shares, np.flatnonzero(counts == 0)
+            )
         values = _accumulate(means)
         values -= weights @ axis.at_bins(values)
         sensitivity = np.sqrt(counts / np.maximum(counts - 1, 1)) / totals
         variance = curve_variance(axis, changes, shares, weights, means, sensitivity, values)
         return values, critical_value(len(rows)) * np.sqrt(variance)
+
+    def _borrowed_steps(self, axis: Axis, rows: Indices, shares: Floats, steps: Indices) -> Floats:
+        """Where a segment has no rows, some of those in its nearest bin take the step."""
+        filled, order = np.unique(axis.bins), self.study.data.shuffled.argsort()[rows].argsort()
+        closest = filled[nearest(steps + axis.categorical / 2, filled)]
+        donors = [order[axis.bins[order] == own][:_MOST_DONORS] for own in closest]
+        taking, places = np.concatenate(donors), np.arange(len(steps)).repeat([*map(len, donors)])
+        changes = self._differences([axis], rows[taking], [steps[places]])
+        return weighted_means(places, changes, shares[taking], len(steps))
 
     def _pair(self, axes: list[Axis], rows: Indices, shares: Floats, weights: Floats) -> Floats:
         first, second = axes
@@ -168,9 +213,9 @@ class Ale(EffectPlan[AleParams, AleResult]):
             surface - np.tensordot(weights, second.at_bins(first.at_bins(surface), 1))
         )
 
-    def _gap_effect(self, feature: Feature, axis: Axis, weights: Floats) -> Floats:
+    def _gap_effect(self, rows: Indices, axis: Axis, weights: Floats) -> Floats:
         """Compares the rows with a gap to themselves with the other rows' values filled in."""
-        rows, scale = np.flatnonzero(feature.gaps), self.outputs.scale
+        scale = self.outputs.scale
         swap = Swap(axis.column, np.arange(len(axis.points))[:, None], axis.points)
         blocks = self.engine.blocks(Change((swap,), rows), scale)
         shares = self.shares[rows] / self.shares[rows].sum()

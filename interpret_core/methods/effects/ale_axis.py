@@ -41,6 +41,20 @@ class Axis:
     def n_bins(self) -> int:
         return len(self.points) if self.categorical else max(self.n_steps, 1)
 
+    def of_rows(self, inside: Mask, shares: Floats) -> "Axis":
+        """Gives the same points, for some of the rows that the axis was laid over."""
+        axis = replace(self, bins=self.bins[inside])
+        if self.off_centre is None:
+            return axis
+        places = (self.off_centre + np.asarray(self.centres)[self.bins])[inside]
+        return axis.centred(places, shares[inside])
+
+    def centred(self, places: Floats, shares: Floats) -> "Axis":
+        """`places` says where each row counts, from 0 at its interval's lower edge to 1."""
+        totals = np.bincount(self.bins, shares, self.n_bins)
+        centres = np.bincount(self.bins, places * shares, self.n_bins) / np.where(totals, totals, 1)
+        return replace(self, centres=centres, off_centre=places - centres[self.bins])
+
     def moves(self) -> Iterator[tuple[Mask, Indices]]:
         """Gives the rows that take part in a step, and their steps. A level's rows go both ways."""
         for steps in (self.bins - 1, self.bins) if self.categorical else (self.bins,):
@@ -83,9 +97,7 @@ def lay_axis(data: Data, feature: Feature, rows: Indices, bins: int, binning: st
             return axis
         # Most rows of a rare flag are at 0. Counted halfway to 1, they would shift the whole curve.
         places = np.where(np.isin(values, exact), values == edges[axis.bins + 1], 0.5)
-        shares = np.maximum(data.shares[rows], 1e-40)
-        centres = np.bincount(axis.bins, places * shares) / np.bincount(axis.bins, shares)
-        return replace(axis, centres=centres, off_centre=places - centres[axis.bins])
+        return axis.centred(places, np.maximum(data.shares[rows], 1e-40))
     present, codes = np.unique(feature.codes[rows], return_inverse=True)
     order = _similarity_order(data, feature.position, rows, codes)
     return Axis(

@@ -43,7 +43,7 @@ def curve_variance(
         np.add.at(variance, bounds[n_passed], term)
         np.subtract.at(variance, bounds[n_passed + 1], term)
     if axis.off_centre is not None:  # the centring also varies with which edge the rows lie on
-        variance[0] += np.bincount(axis.bins, (shares * axis.off_centre) ** 2) @ means**2
+        variance[0] += np.bincount(axis.bins, (shares * axis.off_centre) ** 2, n_bins) @ means**2
     return np.asarray(variance.cumsum(axis=0)[:-1].clip(0))
 
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from interpret_core.data.rows import Feature
 from interpret_core.errors import InputError
+from interpret_core.methods.cuts import Condition
 from interpret_core.methods.effects.distribution import distribution_of
 from interpret_core.methods.effects.result import EffectResult
 from interpret_core.notices import Notice
@@ -26,6 +27,15 @@ E = TypeVar("E", bound=EffectParams)
 R = TypeVar("R", bound=EffectResult)
 
 _FEW_ROWS = 5
+
+
+class Segment(NamedTuple):
+    conditions: list[Condition]
+    # These are positions among the study's rows.
+    rows: Indices
+
+    def of(self, feature: Feature) -> Feature:
+        return Feature(feature.position, feature.values.take(self.rows), feature.categorical)
 
 
 @dataclass
@@ -44,6 +54,8 @@ class Curve:
     notices: list[Notice] = field(default_factory=list)
     # The dataset's column, for a single feature.
     feature: Feature | None = None
+    # If there is a segment, `feature` holds only its rows.
+    segment: Segment | None = None
 
     def effects(
         self,
@@ -53,6 +65,11 @@ class Curve:
         bounds: tuple[float, float],
     ) -> Iterator[dict[str, Any]]:
         grid = [as_points(axis) for axis in self.grid]
+        segment = {}
+        if self.segment:
+            conditions, rows = self.segment
+            weights = None if weights is None or not weights[rows].any() else weights[rows]
+            segment = {"segment": [c.model_dump() for c in conditions], "segment_rows": len(rows)}
         distribution = self.feature and distribution_of(self.feature, self.grid[0], weights)
         for i, label in enumerate(labels):
             values = self.values[..., i]
@@ -79,6 +96,7 @@ class Curve:
                 "distribution": distribution,
                 "ice": ice,
                 "missing": missing,
+                **segment,
             }
 
 
@@ -123,6 +141,9 @@ class EffectPlan(OutputPlan[E, R]):
     @abstractmethod
     def curve(self, columns: list[int]) -> Curve: ...
 
+    def curves(self, columns: list[int]) -> list[Curve]:
+        return [self.curve(columns)]
+
     def units(self, done: Done) -> list[str]:
         return [str(number) for number in range(len(self.subjects))]
 
@@ -131,14 +152,15 @@ class EffectPlan(OutputPlan[E, R]):
         columns = self.subjects[int(unit)]
         names = [self.scope.names[column] for column in columns]
         try:
-            curve = self.curve(columns)
+            curves = self.curves(columns)
         except InputError as error:
             message = f"{' and '.join(map(repr, names))} cannot be explained. {error}"
             skipped = {"code": "feature_skipped", "message": message, "features": names}
             return {"effects": [], "warnings": [skipped], "refusal": error.code}
         weights = self.study.data.weights if self.study.has_data else None
-        effects = list(curve.effects(names, self.outputs.labels, weights, self._bounds()))
-        return {"effects": effects, "warnings": [notice.model_dump() for notice in curve.notices]}
+        labels, bounds = self.outputs.labels, self._bounds()
+        effects = [one for curve in curves for one in curve.effects(names, labels, weights, bounds)]
+        return {"effects": effects, "warnings": [one.model_dump() for one in curves[0].notices]}
 
     def combine(self, done: Done) -> R:
         outcomes = [done[unit] for unit in self.units(done)]

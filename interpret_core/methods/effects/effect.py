@@ -10,6 +10,7 @@ from interpret_core.display.charts import curves
 from interpret_core.display.charts.heat import Surface, heat_map
 from interpret_core.display.charts.levels import level_chart
 from interpret_core.display.charts.lines import Curves, Histogram, Line
+from interpret_core.methods.cuts import Condition
 from interpret_core.methods.effects.distribution import Distribution
 from interpret_core.planning.arrays import JsonAs, as_numbers
 from interpret_core.planning.results import Scale, Schema, scale_title
@@ -57,10 +58,14 @@ class Effect(Schema):
     """Where the rows lie; null for a pair, or without a dataset."""
     ice: Ice | None
     missing: Missing | None
+    segment: list[Condition] | None = None
+    """The conditions that the effect's rows all meet, or null for the effect of all rows."""
+    segment_rows: int | None = None
+    """How many rows the segment has, or null for the effect of all rows."""
 
 
 def by_subject(effects: Sequence[Effect]) -> list[list[Effect]]:
-    """Gathers each feature's or pair's effects, one for each output."""
+    """Gathers each feature's or pair's effects, one for each output and segment."""
     found: dict[tuple[str, ...], list[Effect]] = {}
     for effect in effects:
         found.setdefault(tuple(effect.features), []).append(effect)

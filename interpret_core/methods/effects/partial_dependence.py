@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from interpret_core.engines.base import Change, Swap
+from interpret_core.engines.base import Change, Swap, add_by_part
 from interpret_core.errors import InputError
-from interpret_core.methods.effects.base import Curve, EffectPlan
+from interpret_core.methods.effects.base import Curve, Segment
 from interpret_core.methods.effects.dependence_grid import (
     Axis,
     count_cells,
@@ -22,12 +22,13 @@ from interpret_core.methods.effects.dependence_grid import (
 )
 from interpret_core.methods.effects.one_row import one_row_axis
 from interpret_core.methods.effects.result import EffectResult
+from interpret_core.methods.effects.segmented import SegmentedPlan
 from interpret_core.methods.effects.training_background import TrainingBackground
 from interpret_core.notices import Notice
 from interpret_core.planning.functions import as_function
 from interpret_core.planning.intervals import mean_of_parts
 from interpret_core.planning.outputs import Outputs
-from interpret_core.planning.params import EffectParams, Point
+from interpret_core.planning.params import Point, SegmentParams
 from interpret_core.planning.plan import Outcome
 from interpret_core.planning.results import scale_title
 from interpret_core.planning.scope import Scope
@@ -38,7 +39,7 @@ _Grid = tuple[list[Axis], Change]
 _CELLS_AT_ONCE = 2**24
 
 
-class PartialDependenceParams(EffectParams):
+class PartialDependenceParams(SegmentParams):
     grid_size: int = Field(default=50, ge=2)
     """The most points for a numeric feature."""
     grid_values: Mapping[str, Annotated[Sequence[Point], Field(min_length=1)]] | None = None
@@ -65,7 +66,7 @@ class PartialDependenceResult(EffectResult):
         return scale_title(self.scale, output, is_change=self.params.centered)
 
 
-class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceResult]):
+class PartialDependence(SegmentedPlan[PartialDependenceParams, PartialDependenceResult]):
     """The mean prediction when a feature, or a pair, is set to each value of a grid."""
 
     example: ClassVar = {"features": ["bmi", ["bmi", "bp"]], "grid_size": 20}
@@ -101,7 +102,8 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
         size = max(1, _CELLS_AT_ONCE // len(self.study.data)) if not self._training else 1
         for start in range(0, len(units), size):
             batch = units[start : start + size]
-            if len(batch) > 1 and self.engine.shares_grids(self.outputs.scale):
+            is_shared = len(batch) > 1 and self.params.by is None
+            if is_shared and self.engine.shares_grids(self.outputs.scale):
                 with suppress(InputError):  # each then meets its own fault, and is skipped for it
                     self._ask_ahead([self.subjects[int(unit)] for unit in batch])
             outcomes |= super().compute_all(batch)
@@ -125,7 +127,37 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
         return axes, Change(tuple(map(Swap, columns, picks, points)))
 
     def curve(self, columns: list[int]) -> Curve:
-        (axes, change), sums = self._ahead.pop(tuple(columns), None) or (self._grid(columns), None)
+        grid, sums = self._ahead.pop(tuple(columns), None) or (self._grid(columns), None)
+        return self._whole_curve(*grid, sums)
+
+    def segment_curves(self, column: int, segments: list[Segment]) -> list[Curve]:
+        (axis,), change = self._grid([column])
+        assert axis.feature
+        data, shape = self.study.data, [len(axis.points)]
+        self.require_room(shape, 4 * (len(segments) + 1))
+        # One pass serves all the segments, each in its parts. The rows in none come last.
+        places = np.full(len(data), len(segments))
+        for place, segment in enumerate(segments):
+            places[segment.rows] = place
+        cells, n_cells = places * data.n_parts + data.parts, (len(segments) + 1) * data.n_parts
+        sums, start = np.zeros((change.copies, len(self.outputs.labels), n_cells)), 0
+        for block in map(self.outputs.take, self.engine.blocks(change, self.outputs.scale)):
+            by_output = np.require(block.transpose(0, 2, 1), float, ["C", "W"])
+            add_by_part(by_output, self.shares, cells, sums[start : start + len(block)])
+            start += len(block)
+        by_segment = sums.reshape(*sums.shape[:2], -1, data.n_parts).transpose(2, 0, 3, 1)
+        part_shares = np.bincount(cells, self.shares, n_cells).reshape(-1, data.n_parts)
+        curves = [self._whole_curve([axis], change, by_segment.sum(axis=0))]
+        for segment, own, shares in zip(segments, by_segment, part_shares, strict=False):
+            feature = segment.of(axis.feature)
+            curve = Curve([axis.points], [axis.categorical], np.empty(0), segment=segment)
+            self._average(curve, own / shares.sum(), shares / shares.sum(), shape)
+            curve.counts = count_cells([replace(axis, feature=feature)])[0]
+            curve.feature, curve.n_gaps = feature, int(feature.gaps.sum())
+            curves.append(curve)
+        return curves
+
+    def _whole_curve(self, axes: list[Axis], change: Change, sums: Floats | None) -> Curve:
         shape = [len(axis.points) for axis in axes]
         curve = Curve([a.points for a in axes], [a.categorical for a in axes], np.empty(0))
         curve.notices = [notice for axis in axes for notice in axis.notices]
@@ -133,7 +165,8 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
             values = self.outputs.take(self._training.means(change))
             curve.values = (values - values[0] * self.params.centered).reshape(*shape, -1)
         else:
-            self._average(curve, self._part_sums([change])[0] if sums is None else sums, shape)
+            sums = self._part_sums([change])[0] if sums is None else sums
+            self._average(curve, sums, self.study.data.part_shares, shape)
         if self.params.ice:
             self._add_ice(curve, change.part(slice(prod(shape))), shape)
         if self.study.has_data:
@@ -144,11 +177,11 @@ class PartialDependence(EffectPlan[PartialDependenceParams, PartialDependenceRes
             curve.n_gaps = int(np.count_nonzero(gaps))
         return curve
 
-    def _average(self, curve: Curve, sums: Floats, shape: list[int]) -> None:
+    def _average(self, curve: Curve, sums: Floats, part_shares: Floats, shape: list[int]) -> None:
         sums = sums - sums[0] if self.params.centered else sums
         values, n_points = sums[:, 0], prod(shape)
         if not self._is_one_row:
-            values, half_width = mean_of_parts(sums, self.study.data.part_shares)
+            values, half_width = mean_of_parts(sums, part_shares)
             curve.half_width = half_width[:n_points].reshape(*shape, -1)
         curve.values = values[:n_points].reshape(*shape, -1)
         curve.gap_value = values[-1] if len(values) > n_points else None
@@ -216,6 +249,8 @@ def _check_training(params: PartialDependenceParams, scope: Scope) -> None:
     )
     if params.ice:
         raise InputError("invalid_params", "ICE needs rows. Leave 'background' or 'ice' out.")
+    if params.by is not None:
+        raise InputError("invalid_params", "Segments need rows. Leave 'background' or 'by' out.")
 
 
 partial_dependence = as_function(PartialDependence, PartialDependenceParams)

@@ -1,6 +1,6 @@
 """What the results of the effect methods share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from math import prod
 from typing import ClassVar
 
@@ -12,7 +12,8 @@ from interpret_core.display.charts.axes import axis_text
 from interpret_core.display.charts.style import COLOURS
 from interpret_core.display.numbers import column_text, digits_for, grid_text
 from interpret_core.display.sections import MOST_PANELS, Section, Table, left_out, most_features
-from interpret_core.display.text import shorten
+from interpret_core.display.text import named, shorten
+from interpret_core.methods.cuts import where_text
 from interpret_core.methods.effects.effect import (
     Effect,
     by_subject,
@@ -22,6 +23,7 @@ from interpret_core.methods.effects.effect import (
     pair_chart,
     reach,
 )
+from interpret_core.methods.effects.segment_chart import SEGMENTS_LEGEND, segment_chart
 from interpret_core.planning.results import Result, Scale, scale_title, tidy
 from interpret_core.types import Label
 
@@ -47,8 +49,14 @@ class EffectResult(Result):
         return pd.concat(self.frame_chunks(), ignore_index=True)
 
     def frame_chunks(self) -> Iterator[pd.DataFrame]:
-        yield tidy([], _LABELS, _NUMBERS)
-        yield from map(_points, self.effects)
+        has_segments = self._by is not None
+        yield tidy([], _LABELS + ["segment"] * has_segments, _NUMBERS)
+        for effect in self.effects:
+            frame = _points(effect)
+            if has_segments:
+                text = where_text(effect.segment) if effect.segment else None
+                frame.insert(len(_LABELS), "segment", pd.Series(text, frame.index, object))
+            yield frame
 
     def sections(self) -> Iterator[Section]:
         subjects = by_subject(self.effects)
@@ -58,6 +66,7 @@ class EffectResult(Result):
         note = self._sentences() + CURVES_LEGEND * bool(singles)
         note += _ICE_LEGEND * any(one.ice for one in singles)
         note += _PAIR_LEGEND * any(len(own[0].features) == 2 for own in shown)
+        note += SEGMENTS_LEGEND * any(one.segment for one in singles) + self._without_segments()
         yield Section(
             "Effects",
             note + left_out(len(shown), len(subjects), "widest effects"),
@@ -65,6 +74,22 @@ class EffectResult(Result):
             # A pair's extremes may lie in cells without rows.
             self._extremes([own for own in shown if len(own[0].features) == 1]),
         )
+
+    @property
+    def _by(self) -> object:
+        return getattr(vars(self)["params"], "by", None)
+
+    def _without_segments(self) -> str:
+        by = self._by
+        names = [
+            own[0].features[0]
+            for own in by_subject(self.effects)
+            if len(own[0].features) == 1 and not own[-1].segment
+            if (by.get(own[0].features[0]) if isinstance(by, Mapping) else by) == "auto"
+        ]
+        if not names:
+            return ""
+        return f" No segment was found in which the effect of {named(names)} differs."
 
     def _sentences(self) -> str:
         return self._note
@@ -78,9 +103,14 @@ class EffectResult(Result):
             axis = self._axis(max(effects, key=reach).output)
             yield pair_chart(effects, self.scale, self._is_local, axis=axis)
             return
+        segments, effects = effects, [one for one in effects if not one.segment]
         shown = most_moved(effects, len(COLOURS))
         notes = [f"The {len(shown)} outputs that move most, of {len(effects)}"] * (shown != effects)
-        if len(effects) == 1 or first.ice:  # several outputs' single rows could not be told apart
+        if len(segments) > len(effects):
+            for one in shown:
+                own = [other for other in segments if other.output == one.output]
+                yield segment_chart(own, self._axis(one.output), notes)
+        elif len(effects) == 1 or first.ice:  # several outputs' single rows could not be told apart
             for one in shown:
                 yield curve_chart(one, self._axis(one.output), [line(self._label, one)], notes)
         else:
@@ -89,6 +119,7 @@ class EffectResult(Result):
 
     def _extremes(self, subjects: list[list[Effect]]) -> Table | None:
         lowest, highest = f"Lowest {self._label}", f"Highest {self._label}"
+        subjects = [[one for one in own if not one.segment] for own in subjects]
         header = ["Feature", "Output", lowest, "at", highest, "at"]
         rows = [_ends(one) for own in subjects for one in most_moved(own, len(COLOURS))]
         if all(len(own) == 1 for own in subjects):

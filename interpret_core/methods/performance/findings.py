@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from interpret_core.display.numbers import digits_for, interval_text, number, percent
 from interpret_core.display.text import named
+from interpret_core.methods.cuts import where_text
 from interpret_core.methods.findings import MISCALIBRATED, FindingKind, Rules
-from interpret_core.methods.performance.cuts import where_text
 from interpret_core.methods.performance.fairness import is_unequal
 from interpret_core.methods.performance.outcomes import outcome_words
 from interpret_core.methods.performance.result import PerformanceResult

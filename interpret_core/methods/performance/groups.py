@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from interpret_core.data.align import has_target
-from interpret_core.methods.performance.cuts import GAP, Cut, cut, group_text
+from interpret_core.methods.cuts import GAP, Cut, cut, group_text
 from interpret_core.planning.cutoffs import require_selection
 from interpret_core.planning.decider import Decider
 from interpret_core.planning.rule import DecisionRule, ProtectedEntry, columns_of, entry_name

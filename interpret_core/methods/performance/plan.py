@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from interpret_core.methods.cuts import Cut, cut
 from interpret_core.methods.performance.agreement import (
     Agreement,
     calibrated_outputs,
@@ -13,7 +14,6 @@ from interpret_core.methods.performance.agreement import (
 from interpret_core.methods.performance.calibration import calibrate, deviance_explained
 from interpret_core.methods.performance.classes import class_scores
 from interpret_core.methods.performance.contributions import gap_fields
-from interpret_core.methods.performance.cuts import Cut, cut
 from interpret_core.methods.performance.fairness import fairness, proxies
 from interpret_core.methods.performance.findings import RULES
 from interpret_core.methods.performance.groups import Groups, groups_of, measures, resolve_groups

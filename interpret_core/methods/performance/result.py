@@ -7,9 +7,9 @@ import pandas as pd
 from pydantic import Field
 
 from interpret_core.display.sections import Section
+from interpret_core.methods.cuts import where_text
 from interpret_core.methods.performance import sections
 from interpret_core.methods.performance.cutoff_sections import cutoff_sections
-from interpret_core.methods.performance.cuts import where_text
 from interpret_core.methods.performance.fairness_sections import fairness_sections
 from interpret_core.methods.performance.outcomes import NOT_MEASURED
 from interpret_core.methods.performance.schemas import (

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import BeforeValidator, Field
 
+from interpret_core.methods.cuts import Condition
 from interpret_core.planning.params import FeatureRef, ScoreParams
 from interpret_core.planning.results import Scale, Schema
 from interpret_core.planning.rule import Favourable, Protected, Threshold, listed
@@ -108,16 +109,6 @@ class ThresholdRates(Schema):
     opposite_selection_ratio: float | None
     """The lowest selection ratio for the rows that do not get the positive class. It is null if
     `favourable` is stated, or if no groups can be compared."""
-
-
-class Condition(Schema):
-    """The column is one of `levels`, or else it is above `low` and at most `high`."""
-
-    column: str
-    levels: list[Label | None] | None = None
-    """The levels that meet the condition. A null in the list stands for a missing value."""
-    low: Label | None = None
-    high: Label | None = None
 
 
 class Segment(Schema):

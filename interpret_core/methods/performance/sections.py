@@ -10,7 +10,7 @@ from interpret_core.display.numbers import digits_for, interval_text, number, pe
 from interpret_core.display.sections import Section, Table, left_out
 from interpret_core.display.text import named, shorten
 from interpret_core.errors import counted
-from interpret_core.methods.performance.cuts import group_text, where_text
+from interpret_core.methods.cuts import group_text, where_text
 from interpret_core.methods.performance.outcomes import outcome_words
 from interpret_core.methods.performance.schemas import (
     Calibration,

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from interpret_core.errors import InputError
+from interpret_core.methods.cuts import Condition
 from interpret_core.methods.performance.agreement import Agreement
-from interpret_core.methods.performance.schemas import Condition
 from interpret_core.metrics import Scorer
 from interpret_core.metrics.base import within_range
 from interpret_core.planning.intervals import score_interval

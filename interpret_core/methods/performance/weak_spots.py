@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interpret_core.methods.performance.cuts import Cut
+from interpret_core.methods.cuts import Condition, Cut
 from interpret_core.methods.performance.losses import Losses
-from interpret_core.methods.performance.schemas import Condition
 from interpret_core.types import Floats, Indices, Mask
 
 _MOST_SPOTS, _STARTS = 3, 3

@@ -17,7 +17,7 @@ class ReportParams(SummaryParams):
     top: int = Field(default=6, ge=0, le=24)
     """How many of the most important features get curves."""
     pairs: int = Field(default=3, ge=0, le=12)
-    """How many of the strongest interactions get a heat map. With 0, none is looked for."""
+    """How many of the strongest interactions are drawn. With 0, none is looked for."""
     include: Sequence[Literal["drop_importance", "feature_selection"]] = ()
     """Methods that fit the model again, which run only if they are named here."""
     threshold: Threshold = None

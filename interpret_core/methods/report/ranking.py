@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from interpret_core.methods.effects.interaction import Interaction, InteractionResult
+from interpret_core.methods.effects.interaction_result import Interaction, InteractionResult
 from interpret_core.methods.effects.result import EffectResult
 from interpret_core.methods.importance.permutation import PermutationResult
 from interpret_core.methods.importance.result import ranked

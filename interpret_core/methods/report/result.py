@@ -12,7 +12,7 @@ from interpret_core.display.text import named
 from interpret_core.methods.drift.result import DriftResult
 from interpret_core.methods.effects.ale import AleResult
 from interpret_core.methods.effects.conditional_dependence import ConditionalDependenceResult
-from interpret_core.methods.effects.interaction import InteractionResult
+from interpret_core.methods.effects.interaction_result import InteractionResult
 from interpret_core.methods.effects.partial_dependence import PartialDependenceResult
 from interpret_core.methods.importance.drop_column import DropResult
 from interpret_core.methods.importance.permutation import PermutationResult
@@ -65,6 +65,8 @@ class ReportResult(Summary):
     interaction_strength: Annotated[InteractionResult | None, interactions.SEARCH]
     pair_ale: Annotated[AleResult | None, interactions.SURFACES]
     """What each of the strongest pairs adds to its two separate effects."""
+    segment_ale: Annotated[AleResult | None, interactions.SEGMENTS] = None
+    """For each of the strongest pairs, the effect of one feature by segments of the other."""
     drop_importance: Annotated[DropResult | None, refits.DROP_IMPORTANCE]
     feature_selection: Annotated[SelectionResult | None, refits.FEATURE_SELECTION]
     shapley: Annotated[ShapleyResult | None, SHAPLEY] = None
@@ -89,7 +91,8 @@ class ReportResult(Summary):
 
     def opening(self) -> Opening:
         unchecked = [text for stage in PARTS for text in stage.unchecked(self)]
-        verdict = verdict_lines(self._model_line(), self.findings, unchecked)
+        sentences = [one for stage, part in self._parts() for one in stage.verdict(part, self)]
+        verdict = verdict_lines(self._model_line(), self.findings, sentences, unchecked)
         further = list(further_findings(self.findings))
         return replace(super().opening(), verdict=list(verdict), findings=further)
 

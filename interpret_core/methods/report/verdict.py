@@ -9,12 +9,16 @@ from interpret_core.planning.results import Finding
 
 
 def verdict_lines(
-    subject: str, findings: Sequence[Finding], unchecked: Sequence[str]
+    subject: str,
+    findings: Sequence[Finding],
+    sentences: Sequence[tuple[str, str]],
+    unchecked: Sequence[str],
 ) -> Iterator[tuple[str, str]]:
-    """Give each line's label and text."""
+    """Give each line's label and text. Each of `sentences` ends the line that it names."""
     yield "Model", subject
     for kind in _with_lines():
-        if messages := [one.message for one in findings if one.code == kind.code]:
+        messages = [one.message for one in findings if one.code == kind.code]
+        if messages := messages + [text for line, text in sentences if line == kind.line]:
             yield kind.line, " ".join(messages)
     topics: dict[str, dict[str, None]] = {}
     for one in findings:

@@ -44,6 +44,7 @@ CALLS = {
     "partial_dependence": lambda: core.partial_dependence(MODEL, X, ice=20),
     "conditional_dependence": lambda: core.conditional_dependence(MODEL, X),
     "ale": lambda: core.ale(MODEL, X, features=[*X, ("income", "city")]),
+    "ale by segment": lambda: core.ale(MODEL, X, by={"income": "city", "flag": "income"}),
     "interaction_strength": lambda: core.interaction_strength(MODEL, X, max_rows=40),
     "permutation_importance": lambda: core.permutation_importance(MODEL, X, Y),
     "drop_importance": lambda: core.drop_importance(MODEL, X, Y, cv=2),
@@ -86,6 +87,11 @@ def test_curves_keep_their_values_at_round_numbers_and_common_levels():
         assert len(one.grid) >= 10
         assert not np.any(np.mod(one.grid, 1000))
         assert min((X.income <= one.grid[0]).sum(), (X.income >= one.grid[-1]).sum()) >= 5
+
+
+def test_only_the_curves_of_all_rows_are_written_back():
+    plain, by_city = (digest_of(core.ale(MODEL, X, by=by)).curves for by in (None, "city"))
+    assert by_city == plain
 
 
 def test_a_result_of_a_few_rows_gives_no_numbers():

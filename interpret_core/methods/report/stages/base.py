@@ -89,6 +89,10 @@ class Stage:
         """Draw its part of the page. `part` is the report's field, and is never empty."""
         yield from part.sections()
 
+    def verdict(self, part: Any, report: "ReportResult") -> Iterator[tuple[str, str]]:
+        """Give sentences for the verdict that are no finding, each with the label of its line."""
+        return iter(())
+
     def unchecked(self, report: "ReportResult") -> Iterator[str]:
         """Say what it did not look for and why, so that nobody takes that for "none found"."""
         return iter(())

@@ -28,8 +28,13 @@ class Curve(BaseModel):
 
 
 def shareable_curves(effects: Iterable[dict[str, Any]]) -> Iterator[Curve]:
-    """Pairs, dates and curves whose rows were not counted are left out."""
+    """Pairs, dates and curves whose rows were not counted are left out.
+
+    So are the curves of segments, whose conditions are levels or the values of rows.
+    """
     for effect in effects:
+        if effect.get("segment"):
+            continue
         if "against" in effect:
             feature, grid, categorical = effect["feature"], effect["grid"], effect["categorical"]
             lines = {"values": effect["model"], "against": effect["against"]}

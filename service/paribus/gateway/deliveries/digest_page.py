@@ -76,6 +76,9 @@ def _sections(part: Digest, whole: Digest) -> Iterator[Section]:
             for one in pairs
         ]
         yield Section("Interactions", "", table=Table(["Pair", "Strength", "H²"], rows))
+    elif singles := part.interactions[:MOST_BARS]:
+        rows = [[one.features[0] + _of(one.output), number(one.h2)] for one in singles]
+        yield Section("Interactions", "", table=Table(["Feature", "H² with all others"], rows))
     if part.fairness:
         rows = [
             [

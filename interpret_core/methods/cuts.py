@@ -10,7 +10,7 @@ from interpret_core.data.grids import interval_edges, interval_of, tally
 from interpret_core.data.rows import Feature
 from interpret_core.display.numbers import point_text
 from interpret_core.display.text import shorten
-from interpret_core.methods.performance.schemas import Condition
+from interpret_core.planning.results import Schema
 from interpret_core.rounding import shared_digits
 from interpret_core.types import Array, Indices, Label, as_points
 
@@ -20,6 +20,16 @@ _FEW_VALUES = 12
 # The pooled levels of an identifier would fill the result, and say nothing.
 _LARGEST_POOL = 100
 _NAMED_LEVELS = 4
+
+
+class Condition(Schema):
+    """The column is one of `levels`, or else it is above `low` and at most `high`."""
+
+    column: str
+    levels: list[Label | None] | None = None
+    """The levels that meet the condition. A null in the list stands for a missing value."""
+    low: Label | None = None
+    high: Label | None = None
 
 
 @dataclass(frozen=True)
