@@ -12,6 +12,8 @@ from interpret_core.planning.arrays import LazyList
 from interpret_core.planning.study import Study
 from interpret_core.types import Array, Indices, Label, as_point
 
+_FEW_ROWS = 16
+
 
 class Cells(LazyList[list[Cell]]):
     """For each row, each player's value. It is not respelt, and a marker for gaps stays."""
@@ -48,7 +50,7 @@ def _column(study: Study, position: int, rows: Indices) -> Array:
     cells = _taken(study.source.frame[name], rows)
     levels = known.levels.get(position, ())
     is_text = position in known.text or any(isinstance(level, str) for level in levels)
-    is_text |= isinstance(study.data.frame.dtypes.iloc[position], pd.StringDtype)
+    is_text = is_text or isinstance(study.data.frame.iloc[:, position].dtype, pd.StringDtype)
     if not is_text or (text := study.source.original_text(name)) is None:
         return cells
     # A reader may have taken "007" for 7, or the level "NA" for a gap.
@@ -67,7 +69,8 @@ def _taken(column: "pd.Series[Any]", rows: Indices) -> Array:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iufb":
         return np.asarray(column.to_numpy()[rows])
     column = column.take(rows)
-    if column.dtype == object:  # factorizing would take 1, 1.0 and True for one value
+    # Factorizing would take 1, 1.0 and True for one value, and does not pay for a few rows.
+    if column.dtype == object or len(rows) <= _FEW_ROWS:
         return np.array([_label(cell) for cell in column.tolist()], object)
     codes, distinct = column.factorize()
     return np.asarray(np.array([*map(_label, distinct.tolist()), None], object)[codes])
