@@ -61,7 +61,7 @@ class Connection:
         headers = {"Authorization": api_key and f"Bearer {api_key}", "Paribus-Tenant": tenant}
         self._http = httpx.Client(
             base_url=address,
-            headers={name: value.encode() for name, value in headers.items() if value},
+            headers={name.encode(): value.encode() for name, value in headers.items() if value},
             timeout=httpx.Timeout(300, connect=5),
             # A proxy has a loopback of its own.
             trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),

@@ -6,12 +6,14 @@ import random
 from datetime import UTC, datetime
 
 import pytest
+from redis import Redis
 
 from interpret_core.errors import InputError
 from paribus.cli import main
 from paribus.config.settings import Settings
 from paribus.schemas.audit import AuditFilter, hash_of
 from paribus.store.audit.log import AuditLog
+from paribus.store.backup import back_up, restore
 from paribus.store.blobs import FolderBlobs
 from paribus.store.connection import open_async_redis
 from paribus.store.records import RecordStore
@@ -151,6 +153,23 @@ async def test_a_callbacks_secret_and_a_huge_rule_stay_out(redis, log):
     (entry,) = await exported(log)
     assert entry["details"]["callback_url"]["new"] == "example.com"
     assert list(entry["details"]["jobs"]) == ["sha256"]
+
+
+async def test_a_restored_log_is_whole_and_its_chain_goes_on(redis, log, tmp_path):
+    await fill(redis, 2500)
+    await log.seal("ann")
+    await log.archive("ann")
+    await fill(redis, 3)  # These are still unsealed.
+    backup, blobs = FolderBlobs(tmp_path / "backup"), FolderBlobs(tmp_path / "restored")
+    with Redis(port=redis.connection_pool.connection_kwargs["port"]) as live:
+        back_up(live, FolderBlobs(tmp_path), backup)
+    with redis_server() as (url, _), Redis.from_url(url) as empty:
+        restore(empty, blobs, backup)
+        async with open_async_redis(url) as other:
+            await (records := RecordStore(other, Settings())).audit("ann", "job.kept", "job_1")
+            entries = await exported(AuditLog(other, records, blobs))
+    assert (len(entries), breaks_in(entries)) == (2504, 0)
+    assert entries[:-1] == await exported(log)
 
 
 def rehashed(entry):

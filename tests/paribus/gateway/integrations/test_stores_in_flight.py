@@ -9,6 +9,7 @@ from sklearn.linear_model import LinearRegression
 from standardwebhooks import Webhook
 
 from paribus.client.verifying import verify
+from support.audit import breaks_in, entries_of
 from support.cluster import Cluster, up
 from support.samples import uniform
 from support.stack import eventually
@@ -135,3 +136,14 @@ def test_the_gate_judges_a_saved_job_and_its_evidence_verifies(opened, tmp_path)
         reply = opened.get(f"/v1/gate/decisions/{decision['id']}/evidence")
         (path := tmp_path / "evidence.zip").write_bytes(reply.content)
         assert verify(path, decision["sha256"]).deleted == []
+
+
+def test_the_audit_log_begins_with_the_first_change_after_the_upgrade(opened):
+    (subscription,) = (one["id"] for one in listed(opened, "subscriptions"))
+    started(opened, subscription)
+    entries = entries_of(opened)
+    assert breaks_in(entries) == 0
+    assert not {one["subject"] for one in entries if "created" in one["action"]} & {
+        *opened.saved_ids
+    }
+    assert ("job.created", subscription) in {(one["action"], one["actor"]) for one in entries}
