@@ -106,7 +106,7 @@ def compare_submissions(parts):
     old, new = (statistics.median(one) for one in zip(*times, strict=True))
     for name, (was, now) in {"median time": (old, new), "CPU time": (old_cpu, new_cpu)}.items():
         print(
-            f"a submission's {name}: {was * 1000:.2f} ms, then {now * 1000:.2f} ms, {now / was:.2f}x"
+            f"submitting, {name}: {was * 1000:.2f} ms, then {now * 1000:.2f} ms, {now / was:.2f}x"
         )
 
 

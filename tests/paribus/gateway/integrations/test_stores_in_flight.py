@@ -143,7 +143,6 @@ def test_the_audit_log_begins_with_the_first_change_after_the_upgrade(opened):
     started(opened, subscription)
     entries = entries_of(opened)
     assert breaks_in(entries) == 0
-    assert not {one["subject"] for one in entries if "created" in one["action"]} & {
-        *opened.saved_ids
-    }
+    created = {one["subject"] for one in entries if "created" in one["action"]}
+    assert created.isdisjoint(opened.saved_ids)
     assert ("job.created", subscription) in {(one["action"], one["actor"]) for one in entries}
