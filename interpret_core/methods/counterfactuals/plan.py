@@ -60,6 +60,7 @@ class Counterfactuals(Plan[CounterfactualsParams, CounterfactualsResult]):
     optional_models = ("against",)
     datasets = ("dataset", "reference")
     fewest_rows = 1
+    quotes_rows = True
     finding_codes = RULES.codes
     example: ClassVar = {
         "to": {"high": 150},
