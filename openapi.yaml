@@ -3719,6 +3719,21 @@ components:
           description: '`auto` keeps a very common value from swallowing the intervals; `quantile` does
             not.'
           default: auto
+        by:
+          anyOf:
+          - type: string
+          - type: integer
+          - additionalProperties:
+              anyOf:
+              - type: string
+              - type: integer
+            type: object
+          - type: 'null'
+          title: By
+          description: 'A column whose levels or intervals each get a curve of their own, or `auto` to
+            find where
+
+            the effect differs. `{feature: column}` gives each feature its own.'
         pair_bins:
           anyOf:
           - type: integer
@@ -3960,6 +3975,8 @@ components:
           distribution: null
           ice: null
           missing: null
+          segment: null
+          segment_rows: null
     Attribution:
       properties:
         output:
@@ -6772,6 +6789,20 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Missing'
           - type: 'null'
+        segment:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Condition'
+            type: array
+          - type: 'null'
+          title: Segment
+          description: The conditions that the effect's rows all meet, or null for the effect of all rows.
+        segment_rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Segment Rows
+          description: How many rows the segment has, or null for the effect of all rows.
       type: object
       required:
       - features
@@ -6784,6 +6815,8 @@ components:
       - distribution
       - ice
       - missing
+      - segment
+      - segment_rows
       title: Effect
     EffectChange:
       properties:
@@ -8179,10 +8212,17 @@ components:
           anyOf:
           - type: integer
             minimum: 2.0
+          - type: string
+            const: auto
           - type: 'null'
           title: Max Rows
-          description: Use a random sample of at most this many rows. The cost grows with their square.
-          default: 500
+          description: 'Use a random sample of at most this many rows, or with null all rows. `auto` takes
+            all rows
+
+            of a linear model or of trees that are not very deep. Of any other model it takes 500, because
+
+            the cost then grows with their square.'
+          default: auto
         positive_class:
           anyOf:
           - type: boolean
@@ -8212,12 +8252,15 @@ components:
             minItems: 1
           - type: 'null'
           title: Features
-          description: The columns to explain, by name or position. By default all.
+          description: 'The columns among which pairs are sought, by name or position. By default all.
+            A single
+
+            column is paired with every other, which names its partners.'
         top:
           type: integer
           minimum: 0.0
           title: Top
-          description: How many pairs to report. They are sought among the features that interact most.
+          description: How many of the strongest pairs to report.
           default: 5
       additionalProperties: false
       type: object
@@ -8288,8 +8331,27 @@ components:
             $ref: '#/components/schemas/Interaction'
           type: array
           title: Interactions
-          description: The single features come in the order asked for, and then the pairs, strongest
-            first.
+          description: 'The single features come in the order asked for, and then the pairs, strongest
+            first. If
+
+            none of the features interacts, no pair is listed.'
+        variance_shares:
+          items:
+            $ref: '#/components/schemas/VarianceShares'
+          type: array
+          title: Variance Shares
+        n_searched:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: N Searched
+          description: How many features the pairs were drawn from.
+        n_pairs:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: N Pairs
+          description: How many pairs of these features were measured, or are known to have no interaction.
       type: object
       required:
       - method
@@ -8304,6 +8366,9 @@ components:
       - params
       - scale
       - interactions
+      - variance_shares
+      - n_searched
+      - n_pairs
       title: InteractionResult
     InteractionStrengthJob:
       properties:
@@ -9447,6 +9512,21 @@ components:
           - type: 'null'
           title: Outputs
           description: The classes, or the positions of the targets, to explain. By default all that differ.
+        by:
+          anyOf:
+          - type: string
+          - type: integer
+          - additionalProperties:
+              anyOf:
+              - type: string
+              - type: integer
+            type: object
+          - type: 'null'
+          title: By
+          description: 'A column whose levels or intervals each get a curve of their own, or `auto` to
+            find where
+
+            the effect differs. `{feature: column}` gives each feature its own.'
         grid_size:
           type: integer
           minimum: 2.0
@@ -11193,7 +11273,7 @@ components:
           maximum: 12.0
           minimum: 0.0
           title: Pairs
-          description: How many of the strongest interactions get a heat map. With 0, none is looked for.
+          description: How many of the strongest interactions are drawn. With 0, none is looked for.
           default: 3
         include:
           items:
@@ -11499,6 +11579,11 @@ components:
           - $ref: '#/components/schemas/AleResult'
           - type: 'null'
           description: What each of the strongest pairs adds to its two separate effects.
+        segment_ale:
+          anyOf:
+          - $ref: '#/components/schemas/AleResult'
+          - type: 'null'
+          description: For each of the strongest pairs, the effect of one feature by segments of the other.
         drop_importance:
           anyOf:
           - $ref: '#/components/schemas/DropResult'
@@ -11557,6 +11642,7 @@ components:
       - ale
       - interaction_strength
       - pair_ale
+      - segment_ale
       - drop_importance
       - feature_selection
       - shapley
@@ -12221,10 +12307,11 @@ components:
             minimum: 1.0
           - type: 'null'
           title: Background Rows
-          description: 'Use a random sample of at most this many rows as the background. By default trees
-            and
+          description: 'Use a random sample of at most this many rows as the background. By default linear
 
-            linear models use all, sampling uses 100, and enumeration at least 100.'
+            models and small trees use all, large forests what their cost allows, sampling 100, and
+
+            enumeration at least 100.'
         groups:
           anyOf:
           - additionalProperties:
@@ -13826,6 +13913,39 @@ components:
       - max_redis_bytes
       - worker_seconds
       title: Usage
+    VarianceShares:
+      properties:
+        output:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+          - type: 'null'
+          title: Output
+        main:
+          type: number
+          title: Main
+          description: The share that the sum of the single features' partial dependences accounts for.
+        pairs:
+          type: number
+          title: Pairs
+          description: What the pure effects of the measured pairs add to `main`.
+        cumulative:
+          items:
+            type: number
+          type: array
+          title: Cumulative
+          description: What `main` would be with only the first of `features`, with the first two, and
+            so on.
+      type: object
+      required:
+      - output
+      - main
+      - pairs
+      - cumulative
+      title: VarianceShares
+      description: Shares of the predictions' variance. If several `features` were named, only those count.
     Violation:
       properties:
         pointer:
