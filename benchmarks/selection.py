@@ -74,7 +74,7 @@ def houses() -> None:
         keep, tried = order[: size - 1], order[size - 1 :: 6]
         asked = {"keep": keep, "features": tried, "n_features": size}
         took, _ = work.select(direction="forward", nested=False, **asked)
-        # It also scores the kept set and the set of all, which only makes the estimate lower.
+        # It also scores the kept set, and the larger set of all, which counts as two.
         each = took / (len(tried) + 3)
         forward += each * sum(N_COLUMNS + 1 - near for near in range(size - 2, size + 3))
     print(
@@ -82,15 +82,15 @@ def houses() -> None:
     )
 
 
-def forward(size: str = "8", *keep: str) -> None:
+def forward(*keep: str) -> None:
     """The forward search's own sets. It takes minutes, so it can go on from the names in `keep`."""
     work = Houses()
-    seconds, result = work.select(
-        direction="forward", nested=False, n_features=int(size), keep=keep
-    )
-    for step in result.path:
-        print(f"  {step.size}: claims {step.score:.3f}, new {work.on_new_rows(step.features):.4f}")
-    print(f"Forward: {seconds:.0f} s", *result.selected)
+    while len(keep) < FORWARD_SIZE:
+        asked = {"direction": "forward", "nested": False, "n_features": len(keep) + 1}
+        seconds, result = work.select(keep=keep, **asked)
+        keep, claim = result.selected, result.path[-1].score
+        scores = f"claims {claim:.3f}, new {work.on_new_rows(keep):.4f}"
+        print(f"  {len(keep)}: {scores}, {seconds:.1f} s:", *keep, flush=True)
 
 
 def needles() -> None:

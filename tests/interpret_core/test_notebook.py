@@ -85,6 +85,9 @@ def test_a_chart_takes_a_size_a_title_and_a_number_of_features(tmp_path):
         core.ale(LINEAR, X, features="x1").plot(width=600, height=90).spec["concat"][0]["vconcat"]
     )
     assert (curve["width"], histogram["width"], curve["height"]) == (600, 600, 90)
+    values = core.shapley(LINEAR, X)
+    for own in (values.beeswarm(top=4), values.waterfall(top=4).styled(width=500, title="Why")):
+        assert len(re.findall(r">x\d+[^<]*</text>", own.to_svg())) == 4
     for wrong in ({"top": 0}, {"width": "wide"}):
         with pytest.raises(core.InputError, match="whole number"):
             result.plot(**wrong)

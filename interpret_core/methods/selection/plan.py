@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from interpret_core.display.text import named
+from interpret_core.engines import choose_refitter
 from interpret_core.engines.gram import GramRefitter
 from interpret_core.engines.refits import Split
 from interpret_core.errors import InputError, listing
@@ -238,8 +239,15 @@ class FeatureSelection(
 
     @cached_property
     def _has_gram(self) -> bool:
-        final = self.study.model.final
-        return final.is_least_squares and isinstance(self.validation.refitter, GramRefitter)
+        """It ignores `engine`, which must not change what is selected."""
+        study = self.study
+        if not study.model.final.is_least_squares:
+            return False
+        refitter = self.validation.refitter
+        if self.params.engine == "batched":
+            rest = refitter.splits, refitter.responses, study.checkpoint
+            refitter, _ = choose_refitter("auto", study.model, study.data, *rest)
+        return isinstance(refitter, GramRefitter)
 
     @cached_property
     def _is_greedy(self) -> bool:

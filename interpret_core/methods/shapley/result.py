@@ -10,7 +10,7 @@ from pydantic import Field
 
 from interpret_core.data.levels import Levels
 from interpret_core.display.chart import Chart
-from interpret_core.display.sections import Section, as_chart, side_by_side
+from interpret_core.display.sections import Section, as_chart, showing, side_by_side
 from interpret_core.errors import InputError, listing, suggestion
 from interpret_core.methods.shapley.attribution import Attribution, CellRows, ReasonCount, RowSample
 from interpret_core.methods.shapley.letters import Letters
@@ -119,12 +119,13 @@ class ShapleyResult(Result):
         yield from letters.sections() if letters else ()
         yield from self._pictures().sections(letters.example if letters else 0)
 
-    def beeswarm(self, output: Label | None = None) -> Chart:
+    def beeswarm(self, output: Label | None = None, *, top: int | None = None) -> Chart:
         """Draws the spread of the leading features' values. By default each output gets a panel."""
         self._position(None)
-        if (position := self._output(output)) is not None:
-            return as_chart(self._pictures().beeswarm(position))
-        panels = self._pictures().beeswarms()
+        with showing(top):
+            if (position := self._output(output)) is not None:
+                return as_chart(self._pictures().beeswarm(position))
+            panels = self._pictures().beeswarms()
         return as_chart(panels[0]) if len(panels) == 1 else side_by_side(panels)
 
     def dependence(self, feature: str, output: Label | None = None) -> Chart:
@@ -137,10 +138,13 @@ class ShapleyResult(Result):
         column = self.features.index(feature)
         return as_chart(self._pictures().dependence(column, self._output(output)))
 
-    def waterfall(self, row: int | None = None, output: Label | None = None) -> Chart:
+    def waterfall(
+        self, row: int | None = None, output: Label | None = None, *, top: int | None = None
+    ) -> Chart:
         """Draws how a row's values lead to its prediction, by default for the first row and the
         class that its reasons explain."""
-        return as_chart(self._pictures().waterfall(self._position(row), self._output(output)))
+        with showing(top):
+            return as_chart(self._pictures().waterfall(self._position(row), self._output(output)))
 
     def to_shap(self) -> Any:
         """Gives a `shap.Explanation` for that package's plots. Several outputs are its last axis.

@@ -92,6 +92,7 @@ def test_elimination_follows_its_definition():
         (21, KNeighborsRegressor(), {"floating": False}, "greedy"),
         (21, KNeighborsRegressor(), {"groups": {"g": ["x0", "x1"]}}, "greedy"),
         (60, Ridge(), {}, "greedy"),
+        (60, Ridge(), {"engine": "batched"}, "greedy"),
         (200, Ridge(), {}, "elimination"),
     ],
 )
