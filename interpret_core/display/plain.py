@@ -1,21 +1,21 @@
 """A few lines of text about a result, for a prompt, a log or a notebook's plain output."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from textwrap import fill
 
-from interpret_core.display.sections import Opening, Section, Table
+from interpret_core.display.sections import Opening, Section, Table, showing
 from interpret_core.display.text import printable, shorten, width
 
 _LINE, _LONGEST_TEXT, _WIDEST_CELL = 100, 700, 30
 _MOST_TEXTS, _MOST_ROWS, _MOST_COLUMNS = 6, 10, 6
 
 
-def plain_text(title: str, opening: Opening, sections: Iterable[Section]) -> str:
+def plain_text(title: str, opening: Opening, sections: Callable[[], Iterator[Section]]) -> str:
     """It shows the verdict, or else the first section, and then the findings and warnings."""
     lines = [printable(title)]
     if opening.verdict:
         lines += [_paragraph(f"{label}: {text}") for label, text in opening.verdict]
-    elif first := next(iter(sections), None):
+    elif first := _first(sections):
         lines += [_paragraph(first.note)] * bool(first.note)
         lines += _table(first.table) if first.table else []
     findings = [
@@ -25,6 +25,11 @@ def plain_text(title: str, opening: Opening, sections: Iterable[Section]) -> str
     lines += _some(findings, "findings")
     lines += _some([f"Warning: {text}" for text in opening.warnings], "warnings")
     return "\n".join([*lines, "See to_frame(), plot() and to_html() for the rest."])
+
+
+def _first(sections: Callable[[], Iterator[Section]]) -> Section | None:
+    with showing(_MOST_ROWS):
+        return next(sections(), None)
 
 
 def _some(texts: Sequence[str], field: str) -> Iterator[str]:

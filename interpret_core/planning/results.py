@@ -148,7 +148,7 @@ class Result(Schema):
 
     def __repr__(self) -> str:
         title = f"{type(self).__name__}: {' · '.join(self._subject())}"
-        return plain_text(title, self.opening(), self.sections())
+        return plain_text(title, self.opening(), self.sections)
 
     def __str__(self) -> str:
         return repr(self)

@@ -60,7 +60,8 @@ class PartialDependenceResult(EffectResult):
     params: PartialDependenceParams
 
     def _sentences(self) -> str:
-        return self._note + " Each curve is shifted to start at zero." * self.params.centered
+        note = "The prediction for one row at each value." if self.n_rows == 1 else self._note
+        return note + " Each curve is shifted to start at zero." * self.params.centered
 
     def _axis(self, output: Label | None) -> str:
         return scale_title(self.scale, output, is_change=self.params.centered)

@@ -40,6 +40,7 @@ def path_chart(
     x["axis"]["tickMinStep"] = 1
     if sizes[-1] > _LONGEST_LINEAR * sizes[0]:
         x["scale"] = {"type": "log", "nice": False, "padding": 10}
+        del x["axis"]["tickCount"], x["axis"]["tickMinStep"]
         x["axis"]["values"] = [step * 10**power for power in range(5) for step in (1, 2, 5)]
     y, low = (quantity(field, axis, zero=False) for field in ("score", "low"))
     blue = {"color": style.COLOURS[0]}

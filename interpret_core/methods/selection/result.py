@@ -126,6 +126,8 @@ class SelectionResult(Result):
                 f"{self._text(self.holdout_score)}."
             )
         if not self._is_greedy:
+            if self._text(self.nested_score) != self._text(self._chosen.score):
+                sentences.append("Some folds chose another size, so the path shows another score.")
             return " ".join(sentences)
         advice = "" if sentences else " Set 'nested' or 'holdout' for a score that is not."
         optimism = "The cross-validated score is optimistic, since the same folds chose the set."
