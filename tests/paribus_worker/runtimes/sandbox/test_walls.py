@@ -58,6 +58,10 @@ def signal(pid):
     os.kill(pid, 0)  # which only asks whether the process is there
 
 
+def uncounted_memory():
+    os.close(os.memfd_create("unmapped"))
+
+
 def reached(attempts, settings):
     model = opened(by_value(Prober(list(attempts.values())), __name__), settings).model
     worked = predictions(model, pd.DataFrame({"attempt": range(len(attempts))}))
@@ -102,6 +106,7 @@ def test_a_pickle_reaches_nothing_of_the_workers(tmp_path, monkeypatch, python, 
             "reach a port": (connect, socket.AF_INET, port.getsockname()),
             "reach a socket": (connect, socket.AF_UNIX, local.getsockname()),
             "see the worker": (signal, os.getpid()),
+            **({"hold uncounted memory": (uncounted_memory,)} if sys.platform == "linux" else {}),
             "read a variable": (variable, "CANARY"),
             "write into its own folder": (write, "scratch"),
             # The sandbox may have a folder of this name, but not the same one.

@@ -25,8 +25,8 @@ def unavailable(cause: str) -> InputError:
     return InputError(
         "sandbox_unavailable",
         f"The worker cannot start a sandbox ({cause}). Ask the operator to install bubblewrap 0.8 "
-        "or later and allow it user namespaces, or to set PARIBUS_SANDBOX=none where the worker's "
-        "own container is the boundary.",
+        "or later and allow it user namespaces, which AppArmor and gVisor may forbid, or to set "
+        "PARIBUS_SANDBOX=none where the worker's own container is the boundary.",
     )
 
 

@@ -23,6 +23,7 @@ from paribus.config.settings import Settings
 from paribus_worker.runtimes.sandbox import bubblewrap, child, faults
 from paribus_worker.runtimes.sandbox.child.messages import SIZES
 from paribus_worker.runtimes.sandbox.pythons import Runtime
+from paribus_worker.runtimes.sandbox.seccomp import memory_filter
 
 Header = dict[str, Any]
 
@@ -187,9 +188,15 @@ class Process:
 def _start(runtime: Runtime, settings: Settings, cleanup: ExitStack) -> "subprocess.Popen[bytes]":
     code, home, walls = Path(child.__file__).parent, "/tmp", []
     shared, memory = Path(portable.__path__[0]), settings.sandbox_memory
+    passed = []
     if settings.sandbox == "bubblewrap":
         hidden = [settings.data_dir, settings.runtime_folder, Path(tempfile.gettempdir())]
         walls = bubblewrap.walls(runtime, code, hidden, memory)
+        if program := memory_filter():
+            file = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
+            os.pwrite(file.fileno(), program, 0)
+            passed.append(file.fileno())
+            walls[1:1] = ["--seccomp", str(file.fileno())]
         code, shared = bubblewrap.CODE, bubblewrap.PORTABLE
     else:
         home = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="paribus-"))
@@ -201,6 +208,7 @@ def _start(runtime: Runtime, settings: Settings, cleanup: ExitStack) -> "subproc
         cwd=home,
         env=_variables(home),
         start_new_session=True,
+        pass_fds=passed,
     )
     for pipe in filter(None, (cleanup.enter_context(process).stdin, process.stdout)):
         with suppress(AttributeError, OSError):  # only Linux can, and only within a quota
