@@ -72,16 +72,18 @@ def _facts(
     }
 
 
-def _findings(decision: StoredDecision) -> Iterator[tuple[str, str, str, str | None]]:
-    """Give each line's label, code, message and any remark."""
+def _findings(decision: StoredDecision) -> Iterator[tuple[str, str, str, str, str | None]]:
+    """Give each line's label, code, method, message and any remark."""
     for check in decision.checks:
         if check.status == "undecided":
-            yield "Undecided", check.method, check.detail or "", None
-        yield from (("Rejects", one.code, one.message, None) for one in check.findings)
+            yield "Undecided", "no result", check.method, check.detail or "", None
+        for found in check.findings:
+            yield "Rejects", found.code, check.method, found.message, None
+    methods = {check.job: check.method for check in decision.checks}
     for one in decision.waived:
         who = decision.actor if one.by == "request" else f"the subscription {one.by}"
         why = f": {one.reason}" if one.reason else ", with no reason given."
-        yield "Waived", one.code, one.message, f"By {who}{why}"
+        yield "Waived", one.code, methods[one.job], one.message, f"By {who}{why}"
 
 
 def _scores(digests: list[Digest]) -> Table:

@@ -57,6 +57,12 @@ def test_a_decision_is_stored_once_and_only_an_admin_waives(stranger, admin, wri
     sha256 = first["model"]["sha256"]
     for filters in ({"model": "stored"}, {"model": "stored:1"}, {"job": job}, {"sha256": sha256}):
         assert stored(writer, **filters) == ids
+    log = admin.get("/v1/audit", params={"action": "gate.decided"}).json()["items"]
+    log = [one for one in log if one["details"]["model"] == model]
+    assert [(one["subject"], one["actor"], one["details"]["sha256"]) for one in log] == [
+        (one["id"], one["actor"], one["sha256"]) for one in (*reversed(passed), first)
+    ]
+    assert "zq-" not in str(log)
     assert stored(writer, model="stored", status="rejected") == ids[2:]
     assert stored(writer, model="stored:2") == stored(stranger, job=job) == []
     assert stranger.get(f"/v1/gate/decisions/{first['id']}").status_code == 404
@@ -162,3 +168,6 @@ def test_a_writer_keeps_a_job_and_only_an_admin_lets_it_go(admin, writer, model,
     assert writer.patch(path, json={"keep": "no"}).status_code == 422
     assert admin.patch(path, json={"keep": False}).json()["expires_at"] == expires
     assert writer.delete(path).status_code == 204
+    log = admin.get("/v1/audit", params={"subject": kept["id"]}).json()["items"]
+    changes = [(one["action"], one["actor"]) for one in log if one["action"].startswith("job.")]
+    assert changes[1:3] == [("job.released", "admin"), ("job.kept", "writer")]
