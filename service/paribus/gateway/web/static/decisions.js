@@ -62,7 +62,7 @@ const stated = (fields) => Object.entries(fields ?? {}).filter(([, value]) => va
 
 function checkSection(check, decision) {
   const line = (kind, label, one, remark) =>
-    h("li", { class: kind }, h("b", {}, label), h("span", {}, `${words.inWords(one.code)}. `, own(one.message), remark));
+    h("li", { class: kind }, h("b", {}, label), h("span", {}, h("code", {}, own(one.code)), ": ", own(one.message), remark));
   function waiver({ by, reason }) {
     const who = by === "request" ? decision.actor : `the subscription ${by}`;
     return h("div", {}, h("i", {}, own(`Waived by ${who}${reason ? `: ${reason}` : ", with no reason given."}`)));
