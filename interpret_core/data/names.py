@@ -130,7 +130,16 @@ class Header:
                 columns=repeated,
             )
         if info.features and self.named:
-            return self._by_name(info.features)
+            columns = self._by_name(info.features)
+            if inputs := [name for name in self.reserved[: self.n_targets] if name in columns]:
+                raise InputError(
+                    "invalid_target",
+                    f"The target {listing(inputs)} is one of the model's inputs, so it cannot be "
+                    "what the model predicts. Choose the column of true values.",
+                    columns=inputs,
+                    option="target",
+                )
+            return columns
         others = [name for name in self.columns if name not in self.reserved]
         if len(others) > info.n_features:
             aside = self._named_in(params or {})

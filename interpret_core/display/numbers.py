@@ -35,7 +35,7 @@ def column_text(values: Sequence[float], digits: int = 3, among: Sequence[float]
     if largest and not 1e-6 <= largest < 1e12:
         return [f"{value:.{digits - 1}e}" if value else "0" for value in values]
     decimals = max(0, digits - 1 - floor(log10(largest))) if largest else 0
-    return [f"{value:,.{decimals}f}" if value else "0" for value in values]
+    return [f"{value:z,.{decimals}f}" if value else "0" for value in values]
 
 
 def interval_text(ci: Sequence[float] | None, digits: int = 3, among: Sequence[float] = ()) -> str:

@@ -68,7 +68,7 @@ def showing(top: int | None) -> Iterator[None]:
 def left_out(n_shown: int, n_all: int, what: str) -> str:
     if n_shown >= n_all:
         return ""
-    return f" Shown: the {n_shown} {what}, of {n_all:,}. The JSON and CSV results hold them all."
+    return f" Shown: the {n_shown} {what}, of {n_all:,}. The JSON result holds them all."
 
 
 def bar_table(axis: str, bars: Sequence[Bar]) -> Table:

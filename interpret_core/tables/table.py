@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any, BinaryIO, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -18,13 +18,14 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BaseModel, JsonValue
 
-from interpret_core.errors import InputError
+from interpret_core.errors import InputError, suggestion
 from interpret_core.tables.schema import Column, Reading, unreadable
 
 _FORMAT_VERSION = 1
 _VERSION_KEY = b"paribus.format_version"
 _CONTENTS_KEY = b"paribus.contents"
 _ROWS_PER_GROUP = 131_072
+_BATCH_BYTES = 64 * 1024**2
 # A page is unpacked whole, and can end only after a batch of cells.
 _BATCH_CELLS, _BATCH_BYTES = 1024, 2**20
 # In JSON, besides a cell's name and text.
@@ -113,9 +114,15 @@ class Table:
 
 
 def preview(
-    path: Path, limit: int, *, spellings: bool = False, most_bytes: float = math.inf
+    path: Path,
+    wanted: int | Sequence[int],
+    *,
+    spellings: bool = False,
+    most_bytes: float = math.inf,
 ) -> list[dict[str, JsonValue]]:
-    """Return the first rows of a saved table as JSON values, as far as `most_bytes` allows.
+    """Return rows of a saved table as JSON values, as far as `most_bytes` allows.
+
+    `wanted` is a number of first rows, or positions in rising order.
 
     With `spellings`, a cell is the file's own text wherever its value would lose that. A number
     stays a number, if `Table.number_spellings` leads back to its text.
@@ -125,8 +132,8 @@ def preview(
         fields = [str(position) for position in range(len(names))]
         rows, size = [], 0
         each = sum(len(column.name.encode()) + _BYTES_PER_CELL for column in contents.columns)
-        # One row at a time, since a row's size is not known before it is read.
-        for row in islice(file.iter_batches(1, columns=fields, use_threads=False), max(limit, 0)):
+        positions = range(wanted) if isinstance(wanted, int) else wanted
+        for row in _rows_at(file, positions, fields):
             if (size := size + each + row.nbytes) > most_bytes:
                 break
             rows += row.to_pylist()
@@ -135,8 +142,59 @@ def preview(
         for key, column in zip(fields, contents.columns, strict=False)
     }
     for key, name in islice(zip(fields, names, strict=True), len(cells), None):
-        cells[name] = list(_spelt(cells[name], [row[key] for row in rows]))
+        texts = [row[key] for row in rows]
+        cells[name] = list(_spelt(cells[name], texts, _are_first(positions)))
     return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+
+
+def find_rows(path: Path, name: str, text: str, most: int) -> list[int]:
+    """Return the first positions at which a saved table's column is spelt as `text`."""
+    with _stored(path) as (file, contents):
+        names = [column.name for column in contents.columns]
+        if name not in names:
+            message = f"The dataset has no column {name!r}. {suggestion(name, names)}"
+            raise InputError("unknown_column", message, columns=[name], option="column")
+        is_spelt = name in contents.spelt
+        field = str(len(names) + contents.spelt.index(name) if is_spelt else names.index(name))
+        found: list[int] = []
+        start = 0
+        for batch in file.iter_batches(_batch_rows(file, [field]), None, [field], False):
+            is_equal = pc.equal(pc.utf8_trim_whitespace(batch[0].cast(pa.large_string())), text)
+            found += [start + place for place in pc.indices_nonzero(is_equal).to_pylist()]
+            if len(found) >= most:
+                break
+            start += len(batch)
+    return found[:most]
+
+
+def _are_first(positions: Sequence[int]) -> bool:
+    return not positions or positions[-1] == len(positions) - 1
+
+
+def _rows_at(file: pq.ParquetFile, positions: Sequence[int], fields: list[str]) -> Iterator[Any]:
+    """The first rows are read one at a time, since a row's size is not known before it is read."""
+    size = 1 if _are_first(positions) else _batch_rows(file, fields)
+    start = 0
+    for group in range(file.num_row_groups):
+        end = start + file.metadata.row_group(group).num_rows
+        batches, batch = file.iter_batches(size, [group], fields, use_threads=False), ()
+        for position in (one for one in positions if start <= one < end):
+            while position >= start + len(batch):
+                start, batch = start + len(batch), next(batches)
+            yield cast(pa.RecordBatch, batch).slice(position - start, 1)
+        start = end
+
+
+def _batch_rows(file: pq.ParquetFile, fields: list[str]) -> int:
+    """No row unpacks to more than the largest chunks of its columns of text do."""
+    groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
+    row_bytes = sum(
+        max(group.column(int(field)).total_uncompressed_size for group in groups)
+        if groups[0].column(int(field)).physical_type == "BYTE_ARRAY"
+        else _BYTES_PER_CELL
+        for field in fields
+    )
+    return int(np.clip(_BATCH_BYTES // row_bytes, 1, 8192))
 
 
 def _longest_text(values: pa.Array | pa.ChunkedArray) -> int:
@@ -146,10 +204,13 @@ def _longest_text(values: pa.Array | pa.ChunkedArray) -> int:
     return (pc.max(pc.binary_length(values)).as_py() or 0) if is_text else 0
 
 
-def _spelt(values: list[JsonValue], texts: list[str | None]) -> Iterator[JsonValue]:
+def _spelt(
+    values: list[JsonValue], texts: list[str | None], are_first: bool
+) -> Iterator[JsonValue]:
+    """Further down, a number's first spelling in the column is not known, so it stays text."""
     first: dict[JsonValue, str] = {}
     for value, text in zip(values, texts, strict=True):
-        is_amount = text and type(value) in (int, float) and not _CODE.fullmatch(text)
+        is_amount = are_first and text and type(value) in (int, float) and not _CODE.fullmatch(text)
         yield value if not text or (is_amount and first.setdefault(value, text) == text) else text
 
 

@@ -48,7 +48,7 @@ async def find_jobs(call: Caller, query: JobPageQuery) -> Page[Job]:
     uses = [_Uses(role, reference) for role, reference in given.items() if reference is not None]
 
     def wanted(job: Job) -> bool:
-        return labels.items() <= job.labels.items() and all(test(job) for test in uses)
+        return query.finds(job) and all(test(job) for test in uses)
 
     texts = [*(one.texts for one in uses), *([entry(*label)] for label in labels.items())]
     equal = {"status": query.status, "method": query.method}

@@ -15,6 +15,7 @@ from interpret_core.planning.rule import DecisionRule
 from paribus.schemas.endpoints import Endpoint
 from paribus.schemas.labels import LabelPairs, Labels, as_labels
 from paribus.schemas.records import ID_PREFIXES, Record
+from paribus.schemas.search import has_name
 
 M = TypeVar("M", bound=BaseModel)
 # For a class made at run time, whose docstrings pydantic would search for at every start.
@@ -79,12 +80,20 @@ class PageQuery(Strict):
     """The `next_cursor` of the page before."""
     label: LabelPairs = []
     """A label to filter by, as `key=value`. If it is repeated, a record must have them all."""
+    search: str | None = Field(default=None, max_length=250)
+    """Part of a name, in any letter case. It may end in a version, as in `ridge v1`. A job is found
+    by the names of its models and datasets."""
 
     def admits(self, record: Record, filters: dict[str, Any]) -> bool:
         """Every other field is a filter on the record's field of the same name."""
-        filters = filters | self.model_dump(exclude={"limit", "cursor", "label"}, exclude_none=True)
+        filters = filters | self.model_dump(exclude=set(PageQuery.model_fields), exclude_none=True)
+        is_equal = all(getattr(record, name) == value for name, value in filters.items())
+        return is_equal and self.finds(record)
+
+    def finds(self, record: Record) -> bool:
+        """Tell whether the record has the labels and the name that are sought."""
         has_labels = as_labels(self.label).items() <= record.labels.items()
-        return has_labels and all(getattr(record, name) == value for name, value in filters.items())
+        return has_labels and (not self.search or has_name(record, self.search))
 
 
 class UploadPageQuery(PageQuery):

@@ -26,6 +26,8 @@ class Usage(BaseModel):
     bytes: int
     """The bytes that your uploads, job requests and results take up."""
     max_bytes: int
+    max_upload_bytes: int
+    """The size of the largest file that may be uploaded."""
     redis_bytes: int
     """The bytes that your records and small results take up in Redis."""
     max_redis_bytes: int

@@ -57,7 +57,7 @@ _REFUSALS = {
     "changed_meanwhile": "The subscription has just been changed or deleted. Try again.",
     "limit_exceeded": "You have as many subscriptions as a tenant may. Delete some.",
     "quota_exceeded": "Your models, datasets and results may take {0.max_tenant_bytes:,} bytes in "
-    "all, and their records {0.max_tenant_redis_bytes:,} in Redis. GET /v1/usage shows which is "
+    "all, and their records {0.max_tenant_redis_bytes:,} in Redis. Your usage shows which is "
     "used up. Delete some, or ask the operator to raise PARIBUS_MAX_TENANT_BYTES or "
     "PARIBUS_MAX_TENANT_REDIS_BYTES.",
 }
@@ -115,8 +115,7 @@ class RecordStore:
             gone = "be another tenant's" if kind.kind == "decision" else gone
             raise InputError(
                 "not_found",
-                f"There is no {kind.kind} {reference[:200]!r}. It may {gone}; "
-                f"GET {kind.route()} lists those there are.",
+                f"There is no {kind.kind} {reference[:200]!r}. It may {gone}.",
             )
         return fields
 
@@ -262,6 +261,7 @@ class RecordStore:
             "max_unfinished_jobs": self._settings.max_tenant_jobs,
             "bytes": size or 0,
             "max_bytes": self._settings.max_tenant_bytes,
+            "max_upload_bytes": self._settings.max_upload_bytes,
             "redis_bytes": in_redis or 0,
             "max_redis_bytes": self._settings.max_tenant_redis_bytes,
             "worker_seconds": dict(sorted(days.items())),

@@ -5,7 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
-from interpret_core.tables import Table, preview
+from interpret_core.tables import Table, preview, read_table
+from interpret_core.tables.table import find_rows
 
 CSV = (
     "a.b,0,flag,size,day,zone,none,kind\n"
@@ -74,3 +75,14 @@ def test_a_newer_format_is_refused(saved, refusal):
 def test_a_damaged_file_is_refused(saved, refusal):
     saved.write_bytes(saved.read_bytes()[:-10])
     assert "The stored table is damaged" in refusal(Table.open, saved)
+
+
+def test_any_row_is_found_by_its_place_or_its_spelling(tmp_path):
+    lines = [f"{place:07},{place % 7}.50" for place in range(140_000)]
+    (tmp_path / "file").write_text("\n".join(["id,n", *lines]))
+    read_table(tmp_path / "file").save(saved := tmp_path / "saved")
+    places = [3, 131_071, 131_072, 139_999]
+    found = preview(saved, places, spellings=True)
+    assert [f"{row['id']},{row['n']}" for row in found] == [lines[place] for place in places]
+    assert find_rows(saved, "id", "0131072", 5) == [131_072]
+    assert find_rows(saved, "n", "2.50", 3) == [2, 9, 16]

@@ -64,7 +64,7 @@ def install_handlers(app: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> Response:
         problem = _as_problem(request, error)
         request.scope["paribus.problem"] = problem.code
-        if page := _page_instead(request):
+        if page := _page_instead(request, error):
             return RedirectResponse(page, 303)
         reply = problem_reply(problem)
         if problem.code == "method_not_allowed":
@@ -75,11 +75,15 @@ def install_handlers(app: FastAPI) -> None:
         app.add_exception_handler(kind, handle)
 
 
-def _page_instead(request: Request) -> str | None:
-    """A browser that opens a job's report or result gets its page, which says what is wrong."""
-    is_browser = "application/xhtml+xml" in request.headers.get("accept", "")
-    found = _JOB_OUTPUT.search(request.scope["path"]) if is_browser else None
-    return f"../../../jobs/{found[1]}" if found and request.method == "GET" else None
+def _page_instead(request: Request, error: Exception) -> str | None:
+    """A browser that opens a job's output or a wrong address gets a page that says why."""
+    if request.method != "GET" or "application/xhtml+xml" not in request.headers.get("accept", ""):
+        return None
+    if found := _JOB_OUTPUT.search(path := request.scope["path"]):
+        return f"../../../jobs/{found[1]}"
+    is_unknown = isinstance(error, HTTPException) and error.status_code == 404
+    depth = request.scope.get("raw_path", path.encode()).count(b"/") - 1
+    return f"{'../' * depth}not-found" if is_unknown else None
 
 
 def _as_problem(request: Request, error: Exception) -> Problem:

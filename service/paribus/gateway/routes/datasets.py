@@ -1,5 +1,6 @@
 """/v1/datasets"""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -7,6 +8,7 @@ from pydantic import BaseModel, Field, Json, WithJsonSchema
 
 from interpret_core.errors import InputError, listing
 from interpret_core.tables import ColumnType, ReadOptions, preview
+from interpret_core.tables.table import find_rows
 from paribus.gateway.context import Call
 from paribus.gateway.dataset_sources import copy_table
 from paribus.gateway.http.bodies import json_reply
@@ -34,6 +36,13 @@ class DatasetQuery(ReadOptions, UploadQuery):
 
 class RowsQuery(Strict):
     limit: int = Field(default=20, ge=1, le=1000)
+    offset: int = Field(default=0, ge=0, description="How many rows to skip.")
+    column: str | None = Field(default=None, description="A column in which to look for `value`.")
+    value: str | None = Field(
+        default=None,
+        max_length=1000,
+        description="With `column`, only the rows whose cell is spelt like this, such as an id.",
+    )
     spellings: bool = Field(
         default=True,
         description="Whether a cell such as `01067`, `None`, `yes` or a date is given as the file "
@@ -43,6 +52,7 @@ class RowsQuery(Strict):
 
 class Rows(BaseModel):
     rows: list[dict[str, Any]]
+    positions: list[int] = Field(description="Each row's place in the dataset, counted from 0.")
     truncated: bool = Field(
         default=False, description="Whether rows were left out to keep the reply within 4 MiB."
     )
@@ -115,18 +125,24 @@ async def get_dataset(call: Call, id: uploads.Reference) -> Dataset:
 async def get_rows(
     call: Call, id: uploads.Reference, query: Annotated[RowsQuery, Query()]
 ) -> Response:
-    """The first rows. Sent to `/v1/explanations`, each means what it means in a job."""
+    """Some of the rows. Sent to `/v1/explanations`, each means what it means in a job."""
+    if (query.column is None) != (query.value is None):
+        raise InputError("invalid_request", "Give both 'column' and 'value', or neither.")
     fields = await call.services.records.fields(call.tenant, Dataset, id)
 
     def read() -> Response:
         with call.services.blobs.checked(fields) as file:
-            rows = preview(file, query.limit, spellings=query.spellings, most_bytes=_ROWS_BYTES)
-        n_wanted = min(query.limit, Dataset.from_fields(fields).n_rows)
-        return json_reply(Rows(rows=rows, truncated=len(rows) < n_wanted))
+            wanted: Sequence[int] = range(Dataset.from_fields(fields).n_rows)
+            if query.column is not None and query.value is not None:
+                wanted = find_rows(file, query.column, query.value, query.offset + query.limit)
+            wanted = wanted[query.offset :][: query.limit]
+            rows = preview(file, wanted, spellings=query.spellings, most_bytes=_ROWS_BYTES)
+        positions = list(wanted[: len(rows)])
+        return json_reply(Rows(rows=rows, positions=positions, truncated=len(rows) < len(wanted)))
 
     reply = await call.services.limiters.previews.run(call.tenant, read)
     await call.services.records.audit(
-        call.tenant, "dataset.rows_read", fields["id"], limit=query.limit
+        call.tenant, "dataset.rows_read", fields["id"], limit=query.limit, offset=query.offset
     )
     return reply
 

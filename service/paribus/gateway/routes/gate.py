@@ -11,7 +11,6 @@ from paribus.gateway.http.bodies import JsonRoute
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.routes.results import attachment, stream
 from paribus.schemas.gate import GateDecision, GateRequest, Outcome, StoredDecision
-from paribus.schemas.labels import as_labels
 from paribus.schemas.records import Page
 from paribus.schemas.requests import PageQuery
 from paribus.store.sieve import Sieve, entry
@@ -48,7 +47,7 @@ class DecisionPageQuery(PageQuery):
             and self.model in (None, *spellings)
             and self.sha256 in (None, model and model.sha256)
             and self.job in (None, *(check.job for check in decision.checks))
-            and as_labels(self.label).items() <= decision.labels.items()
+            and self.finds(decision)
         )
 
     @property

@@ -18,6 +18,8 @@ router = APIRouter(include_in_schema=False)
 _PAGES = (
     "/",
     "/new",
+    "/row",
+    "/not-found",
     "/audit",
     "/signed-in",
     *(f"/{k}{id}" for k in ("jobs", "models", "datasets", "decisions") for id in ("", "/{id}")),
@@ -58,7 +60,9 @@ def _shell(depth: int, has_sign_on: bool) -> str:
     methods = {
         name: {
             "purpose": (getdoc(plan) or "").partition("\n")[0],
-            "roles": [*plan.models, *plan.datasets],
+            "roles": [*plan.models, *plan.optional_models, *plan.datasets],
+            "needed": [*plan.models, *["dataset"] * plan.needs_dataset],
+            "has_findings": bool(plan.finding_codes),
             "has_rows": plan.has_row_values,
         }
         for name, plan in METHODS.items()
@@ -71,5 +75,5 @@ def _shell(depth: int, has_sign_on: bool) -> str:
     return templates.get_template("console.html").render(
         root="../" * depth or "./",
         has_sign_on=has_sign_on,
-        words={"methods": methods, "metrics": metrics},
+        words={"methods": methods, "metrics": metrics, "class_metrics": [*CLASSIFICATION_METRICS]},
     )

@@ -36,9 +36,9 @@ class Console:
         self.addresses, self.errors = [], []
         self._browser, self._stack = browser, stack
 
-    def visit(self, path):
+    def visit(self, path, **options):
         """As someone new, who is asked for a key if the service has any."""
-        context = self._browser.new_context(viewport={"width": 340, "height": 700})
+        context = self._browser.new_context(viewport={"width": 340, "height": 700}, **options)
         self._stack.callback(context.close)
         context.set_default_timeout(60_000)
         context.on("request", lambda request: self.addresses.append(request.url))

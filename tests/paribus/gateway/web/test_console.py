@@ -72,9 +72,9 @@ def test_an_old_job_is_found_by_paging_and_by_filters(console, name):
     jobs += [api.start(model, dataset, "ale", features=["a"], bins=1) for _ in range(26)]
     api.ended(jobs[0])
     page = console.visit("/jobs")
-    page.get_by_label("Model").fill(name)
+    page.get_by_label("Search").fill(f"{name[-9:].upper()} v1")
     page.keyboard.press("Enter")
-    page.wait_for_url(re.compile("model="))
+    page.wait_for_url(re.compile("search="))
     entries = page.locator(".records a")
     expect(entries).to_have_count(25)
     assert len(set(entries.all_inner_texts())) == 25
@@ -130,7 +130,10 @@ def test_a_newcomer_starts_an_explanation_and_errors_stand_beside_their_fields(c
     page.route("**/v1/jobs?*", lambda route: route.fulfill(json={"items": [], "next_cursor": None}))
     page.goto(console.url)
     expect(page.locator("h1")).to_have_text("Explain your first model")
-    explain, target = page.get_by_role("button", name="Explain"), page.get_by_label("Target")
+    explain, target = (
+        page.get_by_role("button", name="Explain"),
+        page.get_by_label("Target", exact=True),
+    )
     explain.click()
     model = page.get_by_label("Model", exact=True)
     expect(model).to_have_accessible_description("Choose a model.")
@@ -161,16 +164,26 @@ def test_a_models_page_has_its_versions_and_explains_an_edited_row(console, name
     api, dataset = console.api, console.api.add_table(TABLE)
     fitted = [LogisticRegression(C=c).fit(X, TABLE.label) for c in (1e-6, 10)]
     models = [api.add_model(one, name=name) for one in fitted]
+    other = api.add_table(TABLE[:30], name="half")
+    api.result(api.start(models[1], other, "performance", "label"))
     results = [
         api.result(api.start(one, dataset, "performance", "label", threshold=0.5)) for one in models
     ]
+    api.ended(api.start(models[1], dataset, "permutation_importance", "y"))
     page = console.visit(f"/models/{models[1]}")
     rows = page.get_by_label("Versions").locator("tbody tr")
     for row, result in zip([rows.last, rows.first], results, strict=True):
-        expect(row).to_contain_text(f"Log loss {-result['scores'][0]['value']:.4g}")
+        expect(row).to_contain_text(f"{-result['scores'][0]['value']:.4g}")
     expect(rows.last).to_contain_text("Class never predicted")
+    expect(rows.first).to_contain_text("Permutation importance failed")
+    expect(page.locator(".best")).to_contain_text("Log loss is best for v2")
     expect(page.locator(".trend circle")).to_have_count(2)
+    console.assert_usable(page)
+    page.get_by_label("Scored on").select_option(index=1)
+    expect(rows.last).to_contain_text("Score it")
+    expect(page.locator(".trend, .best")).to_have_count(0)
 
+    link(page, "Explain one row").click()
     page.get_by_label("Row", exact=True).fill("3")
     expect(page.get_by_label(HOSTILE, exact=True)).to_have_value(str(X[HOSTILE][2]))
     edited, explain = page.get_by_label("a", exact=True), page.get_by_text("Explain this row")
@@ -196,7 +209,7 @@ def test_an_unedited_row_gets_the_models_own_answer(api, open_console):
     rows, fitted = spelt_table()
     model, dataset = api.add_model(fitted), api.add_table(rows)
     api.explain(model, dataset, "shapley", rows=1)
-    page = open_console(api, has_keys=False).visit(f"/models/{model}")
+    page = open_console(api, has_keys=False).visit(f"/row?model={model}")
     explain = page.get_by_text("Explain this row")
     for place, own in enumerate(fitted.predict(rows[:4])):
         page.get_by_label("Row", exact=True).fill(str(place + 1))
@@ -219,11 +232,11 @@ def test_the_form_asks_for_the_option_that_settles_a_refusal(api, open_console, 
     console = open_console(api, has_keys=False)
     page = console.visit(f"/new?model={model}")
     page.get_by_label("Or upload a table").set_input_files(tmp_path / "rows.csv")
-    page.get_by_label("Order of dates").fill("day_first")
-    page.keyboard.press("Tab")
-    page.get_by_label("Target").select_option("y")
+    expect(page.get_by_label("Order of dates")).to_be_visible()
+    page.get_by_label("Order of dates").select_option("day_first")
+    page.get_by_label("Target", exact=True).select_option("y")
     page.get_by_text("More options").click()
-    page.get_by_label("Method").select_option("Performance")
+    page.get_by_label("Method", exact=True).select_option("Performance")
     explain, encoding = page.get_by_role("button", name="Explain"), page.get_by_label("Encoding")
     # The refusal may come only after the form has stopped waiting for it.
     failed = api.ended(

@@ -1,4 +1,6 @@
 // Calls of the public API. The key or token stays in this browser, and travels only in a header.
+import { problemText } from "./messages.js";
+
 const KEY = "paribus-key", TENANT = "paribus-tenant";
 const POLL_MS = 1500, HIDDEN_POLL_MS = 15000;
 
@@ -16,7 +18,7 @@ export const chooseTenant = (tenant) => sessionStorage.setItem(TENANT, tenant ??
 
 export class Problem extends Error {
   constructor({ type = "", status = 0, detail, errors = [], columns = [], option = null }) {
-    super(detail);
+    super(problemText({ type, detail }));
     Object.assign(this, { code: type.split(":").pop(), status, errors, columns, option });
   }
 }
@@ -26,12 +28,16 @@ export function address(path, query = {}) {
   return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }
 
-export async function call(path, { wait, ...options } = {}) {
+function headersFor(wait) {
   const headers = {};
   if (storedKey()) headers.Authorization = `Bearer ${storedKey()}`;
   if (storedTenant()) headers["Paribus-Tenant"] = storedTenant();
   if (wait) headers.Prefer = `wait=${wait}`;
-  const reply = await fetch(`v1/${path}`, { ...options, headers, cache: "no-store" }).catch(() => {
+  return headers;
+}
+
+export async function call(path, { wait, ...options } = {}) {
+  const reply = await fetch(`v1/${path}`, { ...options, headers: headersFor(wait), cache: "no-store" }).catch(() => {
     throw new Problem({ detail: "The service does not answer." });
   });
   if (reply.ok) return reply;
@@ -42,9 +48,25 @@ export async function call(path, { wait, ...options } = {}) {
 export const get = async (path, query, options) => (await call(address(path, query), options)).json();
 
 export async function post(path, body, options) {
-  const sent = body instanceof Blob ? body : JSON.stringify(body);
-  return (await call(path, { ...options, method: "POST", body: sent })).json();
+  return (await call(path, { ...options, method: "POST", body: JSON.stringify(body) })).json();
 }
+
+// `fetch` cannot tell how much of a file has gone.
+export const send = (path, file, { signal, onProgress }) =>
+  new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const request = Object.assign(new XMLHttpRequest(), { responseType: "json" });
+    request.open("POST", `v1/${path}`);
+    for (const header of Object.entries(headersFor(60))) request.setRequestHeader(...header);
+    request.upload.onprogress = ({ loaded, total }) => onProgress(loaded / (total || 1));
+    request.onloadend = () => {
+      const detail = "The file did not reach the service. If you have changed it, choose it again.";
+      if (request.status >= 200 && request.status < 300) resolve(request.response);
+      else reject(new Problem(request.response ?? { detail }));
+    };
+    signal.onabort = () => request.abort();
+    request.send(file);
+  });
 
 export function notify(text) {
   const notice = document.getElementById("notice");

@@ -1,10 +1,22 @@
 // A dataset's page: how its file was read.
 import { address, get } from "./api.js";
-import { actions, button, facts, h, own, show, table } from "./elements.js";
+import { actions, button, facts, h, own, put, show, table } from "./elements.js";
+import { fileChoice, readingNotes } from "./upload.js";
 import * as words from "./words.js";
 
 const SEPARATORS = { ",": "Comma", ";": "Semicolon", "\t": "Tab", " ": "Space", "|": "Pipe" };
 const MOST_COLUMNS = 30;
+
+// The service keeps the table and not its file, so reading it otherwise needs the file again.
+function mending({ name }) {
+  const outcome = h("div", { role: "status" });
+  function follow(record) {
+    const link = record && button(`Open ${words.uploadName(record)}`, `datasets/${record.id}`, "primary");
+    const shape = record && `${words.counted(record.n_rows, "row")} and ${words.counted(record.columns.length, "column")}`;
+    put(outcome, record && [h("p", {}, `It now has ${shape}.`), readingNotes(record), actions(link)]);
+  }
+  return h("div", { class: "narrow" }, fileChoice("datasets", "To read it otherwise, choose its file again", follow, name), outcome);
+}
 
 export async function datasetPage(id) {
   const dataset = await get(`datasets/${id}`), { reading, columns } = dataset;
@@ -17,7 +29,7 @@ export async function datasetPage(id) {
       button("Its jobs", address("jobs", { dataset: dataset.id })),
     ),
     h("h2", {}, "How it was read"),
-    reading.notes.map((note) => h("p", { class: "problem" }, note)),
+    reading.notes.map((note) => h("p", { class: "problem" }, words.plainly(note))),
     facts({
       Format: [reading.format, reading.compression, words.size(dataset.size)].filter(Boolean).join(", "),
       Encoding: reading.encoding,
@@ -32,6 +44,7 @@ export async function datasetPage(id) {
       Labels: words.labels(dataset),
       Id: own(dataset.id),
     }),
+    mending(dataset),
     h("h2", {}, "Columns"),
     table("Columns", ["Column", "Type", "Gaps"], columns.map((one) => [own(one.name), one.type, one.missing.toLocaleString("en")])),
     h("h2", {}, "First rows"),

@@ -9,7 +9,7 @@ const ROLES = { model: "Model", against: "Compared with", dataset: "Dataset", re
 const subject = ({ model, uri }) => own(model ? words.uploadName(model) : uri);
 
 // A waived warning must never look like a clean model.
-function outcome({ status, waived }) {
+export function outcome({ status, waived }) {
   const isClean = status === "passed" && !waived.length;
   const text = words.inWords(status) + (waived.length ? `, with ${words.counted(waived.length, "waived finding")}` : "");
   return h("span", { class: `state ${isClean ? "succeeded" : "failed"}` }, text);

@@ -83,19 +83,22 @@ export function blame(culprit, text) {
 export function form({ label, submit, culpritOf = () => null, kind = "" }, ...children) {
   const send = h("button", { class: "primary" }, label), error = h("p", { class: "error", role: "alert" });
   const made = h("form", { class: kind, novalidate: true }, children, actions(send), error);
+  made.refuse = (problem) => {
+    if (!(problem instanceof Problem) || problem.status === 401) throw problem;
+    const culprit = problem.culprit ?? culpritOf(problem);
+    if (culprit) blame(culprit, problem.message);
+    else error.textContent = problem.message;
+  };
   made.onsubmit = async (event) => {
     event.preventDefault();
     if (send.ariaDisabled === "true") return;
     send.ariaDisabled = "true";
     error.textContent = "";
-    for (const one of made.querySelectorAll(".field")) one.complain();
+    for (const one of made.querySelectorAll(".field:not(.lasting *)")) one.complain();
     try {
       await submit();
     } catch (problem) {
-      if (!(problem instanceof Problem) || problem.status === 401) throw problem;
-      const culprit = culpritOf(problem);
-      if (culprit) blame(culprit, problem.message);
-      else error.textContent = problem.message;
+      made.refuse(problem);
     } finally {
       send.ariaDisabled = null;
     }

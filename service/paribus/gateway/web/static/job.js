@@ -2,6 +2,7 @@
 import { address, call, get, notify, poll, post, storedKey } from "./api.js";
 import { actions, button, facts, h, own, put, show } from "./elements.js";
 import { progressBar } from "./lists.js";
+import { addSaveButtons, save } from "./saving.js";
 import * as words from "./words.js";
 
 const UNNAMED = /^(Model|Against|Dataset|Reference): /;
@@ -13,17 +14,17 @@ function stateText({ status, waiting, progress, expected_finish_at: end, finishe
   return [`${words.inWords(status)}.${why}${done}`, end && [" It should end at ", words.time(end), "."]];
 }
 
+const fileStem = (job) => words.fileName(h("span", {}, words.jobTitle(job)).textContent);
+
 // A plain link cannot carry the key, so with one the file is fetched and then saved.
 function download(job, text, route, format) {
   const path = address(`jobs/${job.id}/${route}`, { format: route !== "report" && format });
-  const name = `${job.id}${route === "rows" ? "-rows" : ""}.${format}`;
+  const name = `${fileStem(job)}${route === "rows" ? "-rows" : ""}.${format}`;
   async function onclick(event) {
     if (!storedKey()) return;
     event.preventDefault();
     try {
-      const href = URL.createObjectURL(await (await call(path)).blob());
-      h("a", { href, download: name }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60000);
+      save(await (await call(path)).blob(), name);
     } catch (problem) {
       notify(problem.message);
     }
@@ -45,6 +46,7 @@ async function report(job) {
   drawn.querySelector("h1").remove();
   const first = drawn.querySelector("header p");
   if (UNNAMED.test(first?.textContent)) first.remove(); // this page's heading names them
+  addSaveButtons(drawn, fileStem(job));
   return [...drawn.children];
 }
 
@@ -85,10 +87,16 @@ export async function jobPage(id) {
     return cancel.hidden;
   }
 
-  const back = actions(button("All jobs", "jobs"), button("Its model", `models/${job.model}`), cancel);
+  const back = actions(
+    button("Change and run again", address("new", { job: job.id })),
+    job.dataset && button("Explain one row", address("row", { model: job.model, dataset: job.dataset })),
+    button("Its model", `models/${job.model}`),
+    button("All jobs", "jobs"),
+    cancel,
+  );
   show(words.jobTitle(job), state, bar, ending, back, asked, outcome);
   if (!draw(job)) await poll(async () => draw(await get(`jobs/${id}`)));
-  if (job.error) put(ending, h("p", { class: "problem" }, job.error.detail));
+  if (job.error) put(ending, h("p", { class: "problem" }, words.problemText(job.error)));
   if (job.status !== "succeeded") return;
   const drawing = h("p", { role: "status" }, "Drawing the result …");
   if (!asked.contains(document.activeElement)) asked.open = false;

@@ -30,7 +30,9 @@ function update(list, records, entry) {
 
 async function listPage(kind, filters, entry) {
   const query = Object.fromEntries(filters.map(({ control }) => [control.name, control.value]));
-  const read = () => get(kind, { ...query, cursor: asked.cursor, limit: PAGE_SIZE });
+  // A day starts at the reader's own midnight, as the listed times do.
+  const days = ["since", "before"].filter((name) => query[name]).map((name) => [name, new Date(`${query[name]}T00:00`).toISOString()]);
+  const read = () => get(kind, { ...query, ...Object.fromEntries(days), cursor: asked.cursor, limit: PAGE_SIZE });
   const first = await read(), isWhole = !asked.cursor && !Object.values(query).some(Boolean);
   if (kind === "jobs" && isWhole && !first.items.length) {
     const welcome = "There are no jobs yet. Choose a model and a table to get its report.";
@@ -80,7 +82,7 @@ function jobEntry(job) {
     const place = now.waiting?.position ? `, number ${now.waiting.position}` : "";
     state.className = `state ${now.status}`;
     put(state, words.inWords(now.status) + place, progressBar(now));
-    const text = now.error?.detail ?? (now.waiting?.reason === "turn" ? "" : now.waiting?.detail) ?? "";
+    const text = now.error ? words.problemText(now.error) : (now.waiting?.reason === "turn" ? "" : now.waiting?.detail) ?? "";
     if (why.textContent !== text) why.textContent = text;
   };
   return entry;
@@ -88,17 +90,18 @@ function jobEntry(job) {
 
 export function jobsPage() {
   const filters = [
-    textFilter("Model", "model"),
-    textFilter("Dataset", "dataset"),
+    textFilter("Search", "search"),
+    ...["model", "dataset"].filter((role) => asked[role]).map((role) => textFilter(words.inWords(role), role)),
     choiceFilter("Method", "method", Object.keys(words.methods), words.methodName),
     choiceFilter("Status", "status", STATUSES, words.inWords),
+    textFilter("From", "since", "date"),
     textFilter("Before", "before", "date"),
   ];
   return listPage("jobs", filters, jobEntry);
 }
 
 export const modelsPage = () =>
-  listPage("models", [textFilter("Name", "name")], (model) => {
+  listPage("models", [textFilter("Search", "search")], (model) => {
     const state = h("div"), details = [model.info?.estimator ?? model.format, words.labels(model)];
     const entry = entryOf("models", model, own(words.uploadName(model)), details, state);
     entry.refresh = ({ status }) =>
@@ -107,7 +110,7 @@ export const modelsPage = () =>
   });
 
 export const datasetsPage = () =>
-  listPage("datasets", [textFilter("Name", "name")], (dataset) => {
+  listPage("datasets", [textFilter("Search", "search")], (dataset) => {
     const shape = `${words.counted(dataset.n_rows, "row")}, ${words.counted(dataset.columns.length, "column")}`;
     return entryOf("datasets", dataset, own(words.uploadName(dataset)), [shape, words.labels(dataset)]);
   });

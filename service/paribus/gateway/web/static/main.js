@@ -7,10 +7,11 @@ import { actions, button, h, show } from "./elements.js";
 import { jobPage } from "./job.js";
 import { datasetsPage, jobsPage, modelsPage } from "./lists.js";
 import { modelPage } from "./model.js";
+import { rowPage } from "./row.js";
 import { askWho, showWho, signedInPage } from "./sign-in.js";
 import { startPage } from "./start.js";
 
-const LISTS = { jobs: jobsPage, models: modelsPage, datasets: datasetsPage, decisions: decisionsPage, new: startPage, audit: auditPage };
+const LISTS = { jobs: jobsPage, models: modelsPage, datasets: datasetsPage, decisions: decisionsPage, new: startPage, row: rowPage, "not-found": () => showProblem({ status: 404, message: "There is no page at that address." }), audit: auditPage };
 const RECORDS = { jobs: jobPage, models: modelPage, datasets: datasetPage, decisions: decisionPage };
 const [first, id] = location.pathname.slice(new URL(document.baseURI).pathname.length).split("/");
 const section = first || "jobs";
@@ -26,7 +27,7 @@ function showProblem({ status, message }) {
 }
 
 async function open() {
-  document.querySelector(`nav a[href="${section}"]`).ariaCurrent = id ? "true" : "page";
+  document.querySelector(`nav a[href="${section}"]`)?.setAttribute("aria-current", id ? "true" : "page");
   showWho();
   try {
     await (id ? RECORDS[section](id) : LISTS[section]());

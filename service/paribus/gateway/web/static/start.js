@@ -1,10 +1,18 @@
-// Starting an explanation.
-import { Problem, address, get, post } from "./api.js";
-import { blame, field, form, h, setOptions, show } from "./elements.js";
+// Starting a job. The form's values are kept in the browser's history, so that Back finds them.
+import { Problem, get, post } from "./api.js";
+import { blame, field, form, h, put, setOptions, show } from "./elements.js";
+import { readAll } from "./inputs.js";
+import { loadSchemas, parameterFields } from "./parameters.js";
+import { RULE_PARTS, ruleFields, stated } from "./rule.js";
+import { fileChoice, readingNotes, uploadChoice } from "./upload.js";
 import * as words from "./words.js";
 
-const asked = new URLSearchParams(location.search);
-const MOST_CHOICES = 200;
+const COLUMN_ROLES = {
+  target: ["Target", "The column of true values."],
+  weight: ["Weight", "The column of the rows' weights, such as an exposure."],
+  offset: ["Offset", "A column that is added on the link scale."],
+  predictions: ["Your own predictions", "A column that the model must reproduce."],
+};
 // The field that settles a refusal with each code, if the refusal does not name one.
 const CODES_BY_FIELD = {
   weight: ["invalid_weights"],
@@ -14,131 +22,134 @@ const CODES_BY_FIELD = {
   dataset: ["missing_column", "column_mismatch", "ambiguous_column", "ambiguous_table", "invalid_data", "prediction_failed"],
   model: ["unsupported_model", "unreadable_model", "incompatible_version", "prediction_mismatch"],
 };
-// The options of an upload that the form asks for, once a refusal has named them.
-const READ_OPTIONS = {
-  encoding: ["Encoding", "Such as cp1250, cp1251, cp1252 or shift_jis."],
-  decimal: ["Decimal mark", "A point or a comma."],
-  date_order: ["Order of dates", "Either day_first or month_first."],
-  header_row: ["Line of the header", "Counted from 1, or 0 if there is none."],
-  separator: ["Separator", "One character, or tab."],
-};
 
-// A choice among the newest uploads, and the one that the address or the caller names.
-export async function uploadChoice(kind, label, wanted, none) {
-  const { items } = await get(kind, { limit: MOST_CHOICES });
-  if (wanted && !items.some((one) => one.id === wanted)) {
-    items.unshift(...(await get(`${kind}/${encodeURIComponent(wanted)}`).then((it) => [it], () => [])));
-  }
-  const made = field(label, h("select"));
-  made.offer = (upload) => {
-    if (upload && !items.some((one) => one.id === upload.id)) items.unshift(upload);
-    const options = items.map((one) => [one.id, words.uploadName(one)]);
-    setOptions(made.control, [["", none], ...options], upload?.id ?? wanted);
-  };
-  made.chosen = () => items.find((one) => one.id === made.control.value);
-  made.offer();
-  return made;
-}
-
-function fileChoice(kind, label, choice, afterwards) {
-  const made = field(label, h("input", { type: "file" }));
-  made.classList.add("minor");
-  const entries = Object.entries(kind === "datasets" ? READ_OPTIONS : {});
-  made.options = Object.fromEntries(entries.map(([name, [label, hint]]) => [name, field(label, h("input"), hint)]));
-  // This shows the field of the option that settles a refusal, if the file is still at hand.
-  made.askFor = (name) => {
-    const asked = made.control.files.length ? made.options[name] : null;
-    if (asked) asked.hidden = false;
-    return asked;
-  };
-  async function upload([file]) {
-    const name = file.name.replace(/\.[^.]*$/, "").replace(/:|^(mdl|ds|job)_/g, "$1-").slice(0, 200);
-    made.hint.textContent = `Reading ${file.name} …`;
-    try {
-      const told = Object.entries(made.options).map(([option, one]) => [option, one.control.value]);
-      const record = await post(address(kind, { name, ...Object.fromEntries(told) }), file, { wait: 60 });
-      if (record.error) throw new Problem(record.error);
-      choice.offer(record);
-      for (const one of [choice, made]) one.complain();
-      afterwards();
-    } catch (problem) {
-      made.complain(problem.message);
-      made.askFor(problem.option);
-      return false;
-    } finally {
-      made.hint.textContent = "";
-    }
-    return true;
-  }
-  const send = () => (made.pending = made.control.files.length ? upload(made.control.files) : null);
-  for (const one of Object.values(made.options)) {
-    one.hidden = true;
-    one.control.onchange = send;
-  }
-  made.control.onchange = () => {
-    for (const one of Object.values(made.options)) one.control.value = "";
-    send();
-  };
-  return made;
+// What the form begins with: its own earlier values, a job to run again, or the address.
+async function firstRequest() {
+  const asked = Object.fromEntries(new URLSearchParams(location.search));
+  if (history.state || !asked.job) return history.state ?? { model: asked.model, dataset: asked.dataset };
+  const job = await get(`jobs/${encodeURIComponent(asked.job)}`);
+  const params = Object.entries(job.params).filter(([name]) => !RULE_PARTS.includes(name));
+  return { ...job, model: asked.model ?? job.model, params: Object.fromEntries(params), decision: { ...stated(job.decision), ...stated(job.params) } };
 }
 
 export async function startForm() {
+  const first = await firstRequest();
   const [model, dataset, against, reference] = await Promise.all([
-    uploadChoice("models", "Model", asked.get("model"), "Choose a model"),
-    uploadChoice("datasets", "Table", asked.get("dataset"), "Choose a table"),
-    uploadChoice("models", "Model to compare with", null, "Choose a model"),
-    uploadChoice("datasets", "Reference table", null, "None"),
+    uploadChoice("models", "Model", first.model, "Choose a model"),
+    uploadChoice("datasets", "Table", first.dataset, "Choose a table"),
+    uploadChoice("models", "Model to compare with", first.against, "Choose a model"),
+    uploadChoice("datasets", "Reference table", first.reference, "None"),
   ]);
-  const target = field("Target", h("select"), "The column of true values.");
-  const weight = field("Weight", h("select"), "The column of the rows' weights, such as an exposure.");
+  const columns = Object.fromEntries(Object.entries(COLUMN_ROLES).map(([role, [label, hint]]) => [role, field(label, h("select"), hint)]));
   const choices = Object.keys(words.methods).map((name) => [name, words.methodName(name)]);
-  const method = field("Method", setOptions(h("select"), choices, "report"));
-  const fields = { model, dataset, target, weight, method, against, reference };
+  const method = field("Method", setOptions(h("select"), choices, first.method ?? "report"));
+  const fields = { model, dataset, ...columns, method, against, reference };
+  const notes = h("div"), rulePlace = h("div"), paramsPlace = h("div");
+  const { target, ...otherColumns } = columns;
+  const more = h("details", { open: Boolean(first.method && first.method !== "report") });
+  put(more, h("summary", {}, "More options"), method, against, reference, Object.values(otherColumns), paramsPlace);
   reference.hint.textContent = "Earlier rows, such as those of training.";
+  let rule = null, params = null;
+  // These outlast the fields, which are made again for each table, model and method.
+  let keptRule = first.decision, keptParams = first.params ?? {};
+  const keptColumns = Object.fromEntries(Object.keys(columns).map((role) => [role, first[role] ?? undefined]));
 
-  function follow() {
-    const names = dataset.chosen()?.columns.map((column) => column.name) ?? [];
-    const features = model.chosen()?.info?.features, others = names.filter((name) => !features?.includes(name));
-    const options = [["", names.length ? "None" : "Choose a table first"], ...names.map((name) => [name, name])];
-    const kept = names.includes(target.control.value) && target.control.value;
-    setOptions(target.control, options, kept || (others.length === 1 ? others[0] : ""));
-    setOptions(weight.control, options);
+  const names = () => dataset.chosen()?.columns.map((column) => column.name) ?? [];
+
+  async function drawParams() {
+    if (!more.open) return;
+    await loadSchemas();
+    const info = model.chosen()?.info, metrics = Object.keys(words.metrics).filter((name) => words.isForClasses(name) === Boolean(info?.classes));
+    const offered = { features: info?.features ?? names(), columns: names(), classes: info?.classes, metrics };
+    params = parameterFields(method.control.value, offered, keptParams);
+    put(paramsPlace, Object.values(params));
   }
-  function followMethod() {
-    const { purpose, roles } = words.methods[method.control.value];
+  function draw() {
+    const chosen = model.chosen(), others = names().filter((name) => !chosen?.info?.features?.includes(name));
+    for (const [role, { control }] of Object.entries(columns)) {
+      // A model of several targets has a list, which is offered as one more choice.
+      const kept = keptColumns[role], all = Array.isArray(kept) ? [...names(), kept] : names();
+      const options = all.map((one) => [[one].flat().join(", "), [one].flat().join(", ")]);
+      const guess = role === "target" && others.length === 1 ? others[0] : "";
+      const wanted = [kept ?? guess].flat().join(", "), isThere = !wanted || options.some(([value]) => value === wanted);
+      setOptions(control, [["", names().length ? "None" : "Choose a table first"], ...options], isThere ? wanted : guess);
+    }
+    const { purpose, roles, needed } = words.methods[method.control.value];
     method.hint.textContent = purpose;
     for (const role of ["against", "reference"]) fields[role].hidden = !roles.includes(role);
+    against.control.options[0].text = needed.includes("against") ? "Choose a model" : "None";
+    rule = chosen?.info ? ruleFields(chosen, names(), keptRule ?? chosen.decision) : null;
+    put(rulePlace, rule);
+    put(notes, dataset.chosen() && readingNotes(dataset.chosen()));
+    return drawParams();
   }
-  model.control.onchange = dataset.control.onchange = follow;
-  method.control.onchange = followMethod;
-  follow();
-  followMethod();
-  const files = [
-    fileChoice("models", "Or upload a model's file", model, follow),
-    fileChoice("datasets", "Or upload a table: CSV, Excel, Parquet or JSON", dataset, follow),
-  ];
+  function request() {
+    const given = Object.entries(fields).filter(([, one]) => !one.hidden && one.control.value);
+    const made = Object.fromEntries(given.map(([name, one]) => [name, one.control.value]));
+    for (const [role, kept] of Object.entries(keptColumns)) if (Array.isArray(kept) && made[role]) made[role] = kept;
+    return { ...made, params: keptParams, decision: keptRule };
+  }
+  function keep() {
+    if (params) keptParams = readAll(params);
+    if (rule && JSON.stringify(stated(rule.read())) !== JSON.stringify(stated(keptRule ?? model.chosen()?.decision))) keptRule = rule.read();
+    history.replaceState(request(), "");
+  }
+  const files = [["models", "Or upload a model's file", model], ["datasets", "Or upload a table: CSV, Excel, Parquet or JSON", dataset]].map(([kind, label, choice]) => {
+    const file = fileChoice(kind, label, (record) => {
+      choice.offer(record);
+      choice.complain();
+      changed(choice);
+    });
+    choice.control.onchange = () => {
+      file.forget();
+      changed(choice);
+    };
+    return file;
+  });
+  function changed(choice) {
+    if (choice === model) keptRule = undefined;
+    if (choice === method) keptParams = {};
+    params = null;
+    draw();
+  }
+  method.control.onchange = () => changed(method);
+  for (const [role, { control }] of Object.entries(columns)) {
+    control.onchange = () => {
+      keptColumns[role] = control.value;
+    };
+  }
+  more.ontoggle = () => params ?? drawParams();
 
   async function submit() {
-    await Promise.all(files.map((file) => file.pending));
-    const empty = [model, dataset, against].filter((one) => !one.hidden && !one.control.value);
+    // A file that is chosen during the wait is waited for too.
+    for (let waited = []; files.some((file, i) => file.pending !== waited[i]); await Promise.all(waited)) {
+      waited = files.map((file) => file.pending);
+    }
+    const empty = words.methods[method.control.value].needed.map((role) => fields[role]).filter((one) => !one.control.value);
     for (const one of empty.reverse()) blame(one, `${one.control.options[0].text}.`);
     if (empty.length) return;
-    const given = Object.entries(fields).filter(([, one]) => !one.hidden && one.control.value);
-    const request = Object.fromEntries(given.map(([name, one]) => [name, one.control.value]));
+    keep();
     // The wait lets a job that fails at once be mended here.
-    const job = await post("jobs", request, { wait: 2 });
+    const job = await post("jobs", request(), { wait: 2 });
     if (job.error) throw new Problem(job.error);
     location.assign(`jobs/${job.id}`);
   }
   function culpritOf({ status, code, option, errors }) {
     if (status !== 422) return null;
     const byCode = Object.keys(CODES_BY_FIELD).find((name) => CODES_BY_FIELD[name].includes(code));
-    const names = [errors[0]?.pointer.split("/")[1], option, byCode];
-    return files[1].askFor(option) ?? names.map((name) => fields[name]).find((one) => one && !one.hidden);
+    const all = { ...params, ...rule?.fields, ...fields }, pointer = errors[0]?.pointer.split("/") ?? [];
+    return files[1].askFor(option) ?? [pointer[2], pointer[1], option, byCode].map((name) => all[name]).find((one) => one && !one.hidden);
   }
-  const more = h("details", {}, h("summary", {}, "More options"), method, against, reference, weight);
-  const options = { label: "Explain", submit, culpritOf, kind: "narrow" };
-  return form(options, model, files[0], dataset, files[1], Object.values(files[1].options), target, more);
+  await draw();
+  const made = form({ label: "Explain", submit, culpritOf, kind: "narrow" }, model, files[0], dataset, files[1], notes, target, rulePlace, more);
+  made.addEventListener("change", () => {
+    try {
+      keep();
+    } catch (problem) {
+      problem.culprit.complain(problem.message);
+    }
+  });
+  return made;
 }
 
 export async function startPage() {

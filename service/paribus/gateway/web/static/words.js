@@ -1,16 +1,30 @@
 // Records and numbers as people read them.
 import { h, own } from "./elements.js";
 
-export const { methods, metrics } = JSON.parse(document.getElementById("words").textContent);
+export { plainly, problemText } from "./messages.js";
+
+export const { methods, metrics, class_metrics: classMetrics } = JSON.parse(document.getElementById("words").textContent);
 
 export const inWords = (code) => code[0].toUpperCase() + code.slice(1).replaceAll("_", " ");
 
 export const methodName = (method) => (method === "ale" ? "ALE" : inWords(method));
 
+export const metricName = (metric) => metrics[metric.split(":")[0]] ?? metric;
+
+export const isForClasses = (metric) => classMetrics.includes(metric);
+
+// A group of columns has a value for each.
+export function cellText(value) {
+  if (value instanceof Object) return Object.entries(value).map(([name, one]) => `${name} ${cellText(one)}`).join(", ");
+  return String(value ?? "no value");
+}
+
+export const fileName = (text) => text.replace(/[^\p{L}\p{N}_.]+/gu, "-").replace(/^-|-$/g, "").slice(0, 150);
+
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 export const number = (value, options) =>
-  value.toLocaleString("en", { maximumSignificantDigits: 4, roundingPriority: "morePrecision", maximumFractionDigits: 0, ...options });
+  value.toLocaleString("en", { maximumSignificantDigits: 4, roundingPriority: "morePrecision", maximumFractionDigits: 0, signDisplay: "negative", ...options });
 
 export function time(iso, style = { dateStyle: "medium", timeStyle: "medium" }) {
   return iso && h("time", { datetime: iso }, new Date(iso).toLocaleString(undefined, style));

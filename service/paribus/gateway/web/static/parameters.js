@@ -1,0 +1,51 @@
+// A field for each parameter of a method, made from the API's own schema.
+import { manyOf, oneOf, typed } from "./inputs.js";
+import { RULE_PARTS } from "./rule.js";
+import * as words from "./words.js";
+
+// A schema says only that these are names.
+const CHOICES = {
+  features: ["features", "keep"],
+  columns: ["by", "cv_groups", "cv_order"],
+  classes: ["output", "outputs", "to"],
+  metrics: ["metric", "metrics"],
+};
+let schemas = null;
+
+export async function loadSchemas() {
+  schemas ??= (await (await fetch("openapi.json")).json()).components.schemas;
+}
+
+const resolved = (schema) => (schema.$ref ? schemas[schema.$ref.split("/").pop()] : schema);
+
+const forms = (schema) => resolved(schema).anyOf?.flatMap(forms) ?? [resolved(schema)];
+
+function parameterField(name, schema, choices) {
+  const label = words.inWords(name), hint = words.plainly(schema.description ?? "").replaceAll("\n", " ");
+  const kinds = forms(schema).filter((one) => one.type !== "null");
+  const fixed = kinds.flatMap((one) => one.enum ?? ("const" in one ? [one.const] : one.type === "boolean" ? [true, false] : []));
+  const about = Object.keys(CHOICES).find((kind) => CHOICES[kind].includes(name));
+  const offered = [...fixed, ...(choices[about] ?? [])];
+  const text = about === "metrics" ? words.metricName : (value) => [value].flat().join(" × ");
+  const list = kinds.find((one) => one.type === "array");
+  const items = list?.items && forms(list.items).flatMap((one) => one.enum ?? []);
+  if (list && (choices[about] || items?.length)) return manyOf(label, choices[about] ?? items, hint, { text });
+  const usual = schema.default == null || schema.default instanceof Object ? "" : String(schema.default);
+  if (choices[about] || kinds.every((one) => one.enum || "const" in one || one.type === "boolean")) {
+    return oneOf(label, offered, hint, { none: usual ? `Default (${usual})` : "Default", text });
+  }
+  return typed(label, hint, { placeholder: usual, isNumber: kinds.every((one) => ["integer", "number"].includes(one.type)) });
+}
+
+// `given` may hold every parameter. Only those that differ from their defaults are filled in.
+export function parameterFields(method, choices, given) {
+  const request = Object.values(schemas).find(({ properties: own }) => own?.method?.const === method && own.callback_url);
+  const { properties } = resolved(request.properties.params);
+  const entries = Object.entries(properties).filter(([name]) => !RULE_PARTS.includes(name)).map(([name, schema]) => {
+    const made = parameterField(name, schema, choices), value = given[name];
+    if (value === null && schema.default != null) made.write("null");
+    else if (JSON.stringify(value) !== JSON.stringify(schema.default)) made.write(value);
+    return [name, made];
+  });
+  return Object.fromEntries(entries);
+}
