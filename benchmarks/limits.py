@@ -37,7 +37,7 @@ def plan(size):
     return {
         "gateway": (370 + 500) * MIB + 10 * size,
         "gateway's child": 410 * MIB,
-        "worker": 480 * MIB,
+        "worker": 600 * MIB,
         # Its cache stays all but empty here. The rest is its work on the largest result.
         "worker's process": (290 + 1024) * MIB,
         # Twice the one tenant's share, and its own.

@@ -1,13 +1,14 @@
 """What a careless tenant does to another's small job and single explanation, at default settings.
 
-    python -m benchmarks.neighbours
+    python -m benchmarks.neighbours [TREES]
 
-The forest has the default's 50,000 rows. The service runs on a tmpfs of its own, which needs Linux.
+The forest is fitted to 50,000 rows. The service runs on a tmpfs of its own, which needs Linux.
 """
 
 import io
 import json
 import statistics
+import sys
 import tempfile
 import threading
 import time
@@ -136,4 +137,4 @@ def measure(forest, X):
 
 
 if __name__ == "__main__":
-    measure(*default_forest(50_000)[:2])
+    measure(*default_forest(50_000, int(sys.argv[1] if sys.argv[1:] else 100))[:2])
