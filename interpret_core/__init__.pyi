@@ -10,7 +10,7 @@ from interpret_core.methods.drift.result import DriftResult as DriftResult
 from interpret_core.methods.effects.ale import AleResult as AleResult
 from interpret_core.methods.effects.conditional_dependence import ConditionalDependenceResult as ConditionalDependenceResult
 from interpret_core.methods.effects.effect import Effect as Effect
-from interpret_core.methods.effects.interaction import InteractionResult as InteractionResult
+from interpret_core.methods.effects.interaction_result import InteractionResult as InteractionResult
 from interpret_core.methods.effects.partial_dependence import PartialDependenceResult as PartialDependenceResult
 from interpret_core.methods.importance.drop_column import DropResult as DropResult
 from interpret_core.methods.importance.permutation import PermutationResult as PermutationResult
@@ -187,6 +187,7 @@ def partial_dependence(
     features: Iterable[str | int | Iterable[str | int]] | None | str | int = None,
     response: Literal['auto', 'raw'] = 'auto',
     outputs: Iterable[bool | int | float | str] | None | str | int | float | bool = None,
+    by: str | int | Mapping[str, str | int] | None = None,
     grid_size: int = 50,
     grid_values: Mapping[str, Iterable[bool | int | float | str]] | None = None,
     ice: int = 0,
@@ -204,6 +205,8 @@ def partial_dependence(
     features: Columns, or pairs of columns, by name or position. By default each column by itself.
     response: `auto` is the prediction or probability; `raw` is the link scale, such as log-odds.
     outputs: The classes, or the positions of the targets, to explain. By default all that differ.
+    by: A column whose levels or intervals each get a curve of their own, or `auto` to find where
+    the effect differs. `{feature: column}` gives each feature its own.
     grid_size: The most points for a numeric feature.
     grid_values: Your own points, as `{feature: [values]}`. Dates and durations are ISO 8601 text.
     ice: How many rows, drawn at random, get a curve of their own.
@@ -265,6 +268,7 @@ def ale(
     outputs: Iterable[bool | int | float | str] | None | str | int | float | bool = None,
     bins: int | None = None,
     binning: Literal['auto', 'quantile'] = 'auto',
+    by: str | int | Mapping[str, str | int] | None = None,
     pair_bins: int | None = None,
     progress: bool | None = None,
 ) -> AleResult:
@@ -280,6 +284,8 @@ def ale(
     outputs: The classes, or the positions of the targets, to explain. By default all that differ.
     bins: The most intervals to cut a numeric column into. By default 40.
     binning: `auto` keeps a very common value from swallowing the intervals; `quantile` does not.
+    by: A column whose levels or intervals each get a curve of their own, or `auto` to find where
+    the effect differs. `{feature: column}` gives each feature its own.
     pair_bins: The most intervals for each feature of a pair: by default `bins` if that is given, or else
     as many as leave about ten rows in a cell.
     progress: Whether long work shows a bar. By default it does in a terminal or a notebook.
@@ -295,7 +301,7 @@ def interaction_strength(
     decision: Any = None,
     categorical: Iterable[str | int] | str | int = (),
     seed: int = 0,
-    max_rows: int | None = 500,
+    max_rows: int | Literal['auto'] | None = 'auto',
     positive_class: bool | int | float | str | None = None,
     engine: Literal['auto', 'batched'] = 'auto',
     features: Iterable[str | int] | None | str | int = None,
@@ -306,11 +312,14 @@ def interaction_strength(
 
     categorical: Numeric columns to treat as categories, besides those that the model encodes.
     seed: Decides every random draw.
-    max_rows: Use a random sample of at most this many rows. The cost grows with their square.
+    max_rows: Use a random sample of at most this many rows, or with null all rows. `auto` takes all rows
+    of a linear model or of trees that are not very deep. Of any other model it takes 500, because
+    the cost then grows with their square.
     positive_class: The class that metrics such as `f1` and effects refer to. Of two, by default the second.
     engine: `batched` calls the model's own `predict`; `auto` takes a faster engine if one is exact.
-    features: The columns to explain, by name or position. By default all.
-    top: How many pairs to report. They are sought among the features that interact most.
+    features: The columns among which pairs are sought, by name or position. By default all. A single
+    column is paired with every other, which names its partners.
+    top: How many of the strongest pairs to report.
     progress: Whether long work shows a bar. By default it does in a terminal or a notebook.
     """
 
@@ -414,8 +423,9 @@ def shapley(
     engine: `batched` calls the model's own `predict`; `auto` takes a faster engine if one is exact.
     rows: How many of the first rows the result holds. By default the library holds all rows, and a
     job holds 1,000. The importances and the pictures always stand for all rows.
-    background_rows: Use a random sample of at most this many rows as the background. By default trees and
-    linear models use all, sampling uses 100, and enumeration at least 100.
+    background_rows: Use a random sample of at most this many rows as the background. By default linear
+    models and small trees use all, large forests what their cost allows, sampling 100, and
+    enumeration at least 100.
     groups: Columns that get one value, as `{name: [columns]}`. `auto` groups associated columns.
     response: `auto` is the scale on which the model is a sum: `raw`, such as log-odds, for boosting and
     linear models with a link, and otherwise the probability or prediction.
@@ -622,7 +632,7 @@ def report(
     class if there is one, and otherwise all.
     groups: Columns to shuffle together, as `{name: [columns]}`. `auto` groups associated columns.
     top: How many of the most important features get curves.
-    pairs: How many of the strongest interactions get a heat map. With 0, none is looked for.
+    pairs: How many of the strongest interactions are drawn. With 0, none is looked for.
     include: Methods that fit the model again, which run only if they are named here.
     threshold: A row gets `positive_class` if its probability is at least this. For a regressor, a prediction from here up is `high`. Without it, a classifier's own labels count.
     favourable: The class that a person wants to get. For a regressor with a `threshold`, it is `high` or `low`.
