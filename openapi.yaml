@@ -290,6 +290,23 @@ paths:
           title: Label
         description: A label to filter by, as `key=value`. If it is repeated, a record must have them
           all.
+      - name: search
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          description: 'Part of a name, in any letter case. It may end in a version, as in `ridge v1`.
+            A job is found
+
+            by the names of its models and datasets.'
+          title: Search
+        description: 'Part of a name, in any letter case. It may end in a version, as in `ridge v1`. A
+          job is found
+
+          by the names of its models and datasets.'
       - name: name
         in: query
         required: false
@@ -891,6 +908,23 @@ paths:
           title: Label
         description: A label to filter by, as `key=value`. If it is repeated, a record must have them
           all.
+      - name: search
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          description: 'Part of a name, in any letter case. It may end in a version, as in `ridge v1`.
+            A job is found
+
+            by the names of its models and datasets.'
+          title: Search
+        description: 'Part of a name, in any letter case. It may end in a version, as in `ridge v1`. A
+          job is found
+
+          by the names of its models and datasets.'
       - name: name
         in: query
         required: false
@@ -1056,7 +1090,7 @@ paths:
       tags:
       - Datasets
       summary: Get Rows
-      description: The first rows. Sent to `/v1/explanations`, each means what it means in a job.
+      description: Some of the rows. Sent to `/v1/explanations`, each means what it means in a job.
       operationId: get_rows
       security:
       - ApiKey: []
@@ -1078,6 +1112,37 @@ paths:
           minimum: 1
           default: 20
           title: Limit
+      - name: offset
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+          description: How many rows to skip.
+          default: 0
+          title: Offset
+        description: How many rows to skip.
+      - name: column
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: A column in which to look for `value`.
+          title: Column
+        description: A column in which to look for `value`.
+      - name: value
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 1000
+          - type: 'null'
+          description: With `column`, only the rows whose cell is spelt like this, such as an id.
+          title: Value
+        description: With `column`, only the rows whose cell is spelt like this, such as an id.
       - name: spellings
         in: query
         required: false
@@ -1448,6 +1513,23 @@ paths:
           title: Label
         description: A label to filter by, as `key=value`. If it is repeated, a record must have them
           all.
+      - name: search
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          description: 'Part of a name, in any letter case. It may end in a version, as in `ridge v1`.
+            A job is found
+
+            by the names of its models and datasets.'
+          title: Search
+        description: 'Part of a name, in any letter case. It may end in a version, as in `ridge v1`. A
+          job is found
+
+          by the names of its models and datasets.'
       - name: status
         in: query
         required: false
@@ -2421,6 +2503,23 @@ paths:
           title: Label
         description: A label to filter by, as `key=value`. If it is repeated, a record must have them
           all.
+      - name: search
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          description: 'Part of a name, in any letter case. It may end in a version, as in `ridge v1`.
+            A job is found
+
+            by the names of its models and datasets.'
+          title: Search
+        description: 'Part of a name, in any letter case. It may end in a version, as in `ridge v1`. A
+          job is found
+
+          by the names of its models and datasets.'
       - name: registered_model
         in: query
         required: false
@@ -2775,6 +2874,23 @@ paths:
           title: Label
         description: A label to filter by, as `key=value`. If it is repeated, a record must have them
           all.
+      - name: search
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          description: 'Part of a name, in any letter case. It may end in a version, as in `ridge v1`.
+            A job is found
+
+            by the names of its models and datasets.'
+          title: Search
+        description: 'Part of a name, in any letter case. It may end in a version, as in `ridge v1`. A
+          job is found
+
+          by the names of its models and datasets.'
       - name: registered_model
         in: query
         required: false
@@ -3040,6 +3156,23 @@ paths:
           title: Label
         description: A label to filter by, as `key=value`. If it is repeated, a record must have them
           all.
+      - name: search
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 250
+          - type: 'null'
+          description: 'Part of a name, in any letter case. It may end in a version, as in `ridge v1`.
+            A job is found
+
+            by the names of its models and datasets.'
+          title: Search
+        description: 'Part of a name, in any letter case. It may end in a version, as in `ridge v1`. A
+          job is found
+
+          by the names of its models and datasets.'
       - name: status
         in: query
         required: false
@@ -11705,6 +11838,12 @@ components:
             type: object
           type: array
           title: Rows
+        positions:
+          items:
+            type: integer
+          type: array
+          title: Positions
+          description: Each row's place in the dataset, counted from 0.
         truncated:
           type: boolean
           title: Truncated
@@ -11713,6 +11852,7 @@ components:
       type: object
       required:
       - rows
+      - positions
       title: Rows
     Score:
       properties:
@@ -13879,6 +14019,10 @@ components:
         max_bytes:
           type: integer
           title: Max Bytes
+        max_upload_bytes:
+          type: integer
+          title: Max Upload Bytes
+          description: The size of the largest file that may be uploaded.
         redis_bytes:
           type: integer
           title: Redis Bytes
@@ -13909,6 +14053,7 @@ components:
       - max_unfinished_jobs
       - bytes
       - max_bytes
+      - max_upload_bytes
       - redis_bytes
       - max_redis_bytes
       - worker_seconds

@@ -65,7 +65,7 @@ class Range(Goal):
 
     def closeness(self, answers: Predictions) -> Floats:
         values = self.prediction(answers).astype(float)
-        return np.minimum(values - self._low, self._high - values)
+        return np.asarray(np.minimum(values - self._low, self._high - values))
 
     def prediction(self, answers: Predictions) -> Floats:
         return np.asarray(answers[self.responses[0]][:, self._shown])

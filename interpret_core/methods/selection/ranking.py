@@ -59,7 +59,8 @@ def by_permutation(
         study.checkpoint()
         changed = frame.copy(deep=False)
         for column in columns:
-            changed.isetitem(column, data.frame.iloc[donors, column].set_axis(frame.index))
+            shuffled = data.frame.iloc[donors, column].set_axis(frame.index)
+            changed.isetitem(column, shuffled)  # type: ignore[arg-type]
         answers = refitter.answer(refit, rows, changed)
         copies = {name: one.reshape(n_copies, len(test), -1) for name, one in answers.items()}
         return float(validation.judge(fold, copies)[:, 0].mean())

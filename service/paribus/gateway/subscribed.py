@@ -6,9 +6,9 @@ from functools import partial
 from interpret_core.errors import InputError
 from interpret_core.planning.rule import DecisionRule
 from paribus.gateway.context import Caller
-from paribus.gateway.deliveries.versions import Version
 from paribus.gateway.mlflow.addresses import matches, parse_uri, require_access
 from paribus.gateway.registration import fetch_model, register_model
+from paribus.gateway.registry_versions import Version
 from paribus.schemas.records import Job, Model, Subscription
 
 # An import must last until its jobs are submitted.

@@ -137,6 +137,8 @@ class GateDecision(_Part):
 class StoredDecision(Record, GateDecision):
     """A decision of the gate. It never changes, never expires, and cannot be deleted."""
 
+    id: str
+
     kind = "decision"
     prefix = "dec_"
 

@@ -112,7 +112,8 @@ def _deletions_paused(redis: Any) -> Iterator[Callable[[], None]]:
 
 def _snapshot(redis: Any) -> tuple[pa.Table, list[str]]:
     """Results are most of the bytes, so they are read before the step that holds Redis up."""
-    names, results = list(redis.scan_iter(key("result", "*"), count=5000)), {}
+    names = list(redis.scan_iter(key("result", "*"), count=5000))
+    results: dict[bytes, bytes] = {}
     for start in range(0, len(names), _BATCH):
         reads = redis.pipeline(transaction=False)
         for name in (batch := names[start : start + _BATCH]):

@@ -14,10 +14,10 @@ from paribus.gateway.context import Caller, Services
 from paribus.gateway.deliveries.gate_tags import GATE_PREFIX, set_gate_tags
 from paribus.gateway.deliveries.sender import PermanentFailure
 from paribus.gateway.deliveries.tags import error_tag, prefix_of, set_tags
-from paribus.gateway.deliveries.versions import DATASET_TAG, TARGET_TAG, Version
 from paribus.gateway.mlflow.addresses import require_access
 from paribus.gateway.mlflow.interface import Address
 from paribus.gateway.registration import convert_table
+from paribus.gateway.registry_versions import DATASET_TAG, TARGET_TAG, Version
 from paribus.gateway.submission import submit
 from paribus.gateway.subscribed import (
     import_version,

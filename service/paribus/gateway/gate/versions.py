@@ -11,12 +11,12 @@ from interpret_core.planning.results import Finding
 from interpret_core.planning.rule import DecisionRule, columns_of
 from paribus.gateway.context import Caller
 from paribus.gateway.deliveries.triggers import job_key
-from paribus.gateway.deliveries.versions import DECISION_TAG, Version
 from paribus.gateway.gate import departures
 from paribus.gateway.gate.checks import Case
 from paribus.gateway.gate.policy import Policy, check_codes, planned_job
 from paribus.gateway.job_findings import JobFindings
 from paribus.gateway.mlflow.addresses import matches, parse_uri, require_access
+from paribus.gateway.registry_versions import DECISION_TAG, Version
 from paribus.gateway.subscribed import has_outdated_rule
 from paribus.schemas.gate import GateCheck, GateRequest
 from paribus.schemas.records import Fields, Job, Subscription, Trigger

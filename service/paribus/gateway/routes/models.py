@@ -12,13 +12,13 @@ from interpret_core.planning.rule import DecisionRule
 from interpret_core.planning.rule_checks import check_rule
 from interpret_core.types import Label
 from paribus.gateway.context import Call
-from paribus.gateway.deliveries.versions import Version
 from paribus.gateway.http import examples
 from paribus.gateway.http.access import needs
 from paribus.gateway.http.bodies import JsonRoute
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.http.idempotency import IdempotencyKey
 from paribus.gateway.registration import fetch_model, register_endpoint, register_model
+from paribus.gateway.registry_versions import Version
 from paribus.gateway.routes import uploads
 from paribus.gateway.submission import inspected
 from paribus.gateway.subscribed import with_registry_rule

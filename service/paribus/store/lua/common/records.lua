@@ -21,7 +21,8 @@ local function weigh(id)
   for _, field in ipairs(redis.call('HKEYS', item)) do
     size = size + EACH_FIELD + redis.call('HSTRLEN', item, field)
   end
-  redis.call('HINCRBY', key('counters', get(id, 'tenant')), 'redis_bytes', whole(size - (get(id, 'weight') or 0)))
+  local growth = size - (get(id, 'weight') or 0)
+  redis.call('HINCRBY', key('counters', get(id, 'tenant')), 'redis_bytes', whole(growth))
   set(id, 'weight', whole(size))
 end
 
@@ -35,7 +36,8 @@ end
 
 local function has_room(bytes)
   local used = redis.call('HMGET', key('counters', args.tenant), 'bytes', 'redis_bytes')
-  return (used[1] or 0) + bytes <= args.max_bytes and (used[2] or 0) + #(args.record or '') <= args.max_redis_bytes
+  return (used[1] or 0) + bytes <= args.max_bytes
+    and (used[2] or 0) + #(args.record or '') <= args.max_redis_bytes
 end
 
 local function charge(id, bytes)

@@ -17,6 +17,7 @@ else
 end
 charge(args.id, growth)
 weigh(args.id)
-local change = '{"' .. args.field .. '":{"old":' .. (old or 'null') .. ',"new":' .. (args.rule or 'null') .. '}}'
+local change = '{"' .. args.field .. '":{"old":' .. (old or 'null')
+  .. ',"new":' .. (args.rule or 'null') .. '}}'
 audit(args.tenant, 'model.decision_changed', args.id, change)
 return describe(args.id)
