@@ -44,7 +44,7 @@ def test_the_verdict_says_what_was_not_looked_for(params, words):
     assert words in said.lower() if words else said is None
 
 
-@pytest.mark.parametrize(("n_rows", "words"), [(50, "not looked for"), (400, "found no set")])
+@pytest.mark.parametrize(("n_rows", "words"), [(50, "not looked for"), (400, "None was found")])
 def test_no_weak_spot_differs_from_no_search(n_rows, words):
     result = report(LINEAR, X[:n_rows], Y[:n_rows], n_repeats=2, top=0)
     assert words in next(one.note for one in result.sections() if one.heading == "Weak spots")
