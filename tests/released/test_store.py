@@ -82,6 +82,7 @@ def test_every_method_ends_with_the_releases_result(opened, state):
         if method == "report" and state != "finished":  # it has more parts, and codes are open
             codes = {one["code"] for one in released["findings"]}
             result["findings"] = [one for one in result["findings"] if one["code"] in codes]
+        if state != "finished":  # A method may plan other units than the release did.
             opened.result(whole := jobs(opened, "queued")[method])
         if method in ("ale", "conditional_dependence") and state != "finished":
             result, released = curve_shapes(result), curve_shapes(released)

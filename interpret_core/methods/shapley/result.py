@@ -49,7 +49,7 @@ class ShapleyParams(Params):
     threshold: Threshold = None
     favourable: Favourable = None
     protected: Protected = ()
-    reason_codes: ReasonCodes = ()
+    reason_codes: ReasonCodes = Field(default=[])
 
     @property
     def has_rule(self) -> bool:

@@ -106,7 +106,7 @@ def test_errors_carry_the_problems_detail(client, keyed, rivals):
         client.explain(model, table, target="spent")
     assert (refused.value.code, refused.value.status) == ("unknown_column", 422)
     with pytest.raises(ServiceError, match="finite numbers") as failed:
-        client.explain(model, table, target="city")
+        client.explain(model, table.assign(town=table.city), target="town")
     assert failed.value.code == "invalid_target"
     with pytest.raises(ServiceError, match="pass it as a Path"):
         client.explain(__file__, table, target="spend")

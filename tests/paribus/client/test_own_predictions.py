@@ -124,7 +124,7 @@ def test_a_column_of_predictions(client):
     ("change", "cause"),
     [
         ({"rows": [300]}, "rows that the dataset lacks"),
-        ({"model": "against"}, "only a comparison"),
+        ({"model": "against"}, "names no such model"),
         ({"with_offset": True}, "names none"),
         ({"values": [[1], [2]]}, "a list for each of 'rows'"),
     ],

@@ -50,8 +50,10 @@ def test_every_route_refuses_a_missing_or_wrong_key(service):
 def test_every_route_hides_one_tenant_from_another(service, ann):
     bob = service.tenant("bob")
     model = ann.add_model(LinearRegression().fit(X, X.a), name="private")
-    dataset = ann.add_table(X, name="private")
+    dataset = ann.add_table(X.assign(y=X.a), name="private")
     ann.ended(job := ann.start(model, dataset, "shapley"))
+    ann.ended(judged := ann.start(model, dataset, "performance", "y"))
+    decision = ann.post("/v1/gate", json={"jobs": [judged]}).json()["id"]
     rule = {"registered_model": "private", "jobs": [{"method": "ale"}]}
     subscription = ann.post("/v1/subscriptions", json=rule).json()["id"]
     references = {
@@ -59,9 +61,11 @@ def test_every_route_hides_one_tenant_from_another(service, ann):
         "models": [model, "private", "private:1"],
         "datasets": [dataset, "private", "private:1"],
         "jobs": [job],
+        "gate": [decision],
     }
     # Deletions come last. That Ann then succeeds shows that Bob's 404 was about the tenant.
-    for method, path, _ in sorted(operations(service), key=lambda found: found[0] == "DELETE"):
+    in_order = sorted(operations(service), key=lambda op: (op[0] == "DELETE", -op[1].count("/")))
+    for method, path, _ in in_order:
         if "{" not in path:
             reply = bob.request(method, path)
             assert reply.status_code < 500
@@ -69,7 +73,8 @@ def test_every_route_hides_one_tenant_from_another(service, ann):
             continue
         own = references[path.split("/")[2]]
         body = {"version": 1} if path.endswith("/triggers") else None
-        body = {} if method == "PATCH" else body
+        if method in ("PATCH", "PUT"):
+            body = {"keep": True} if "/jobs/" in path else {}
         for reference in own:
             unknown = reference[:-1] + "9" if ":" in reference else reference + "x"
             hidden, absent = (
