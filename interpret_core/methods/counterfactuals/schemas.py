@@ -126,7 +126,7 @@ class EarlierAdvice(Schema):
     rows_valid: int
     """For how many of them the cheapest option also gives the outcome under this model."""
     share_valid: float | None
-    """The same as a share, by the rows' weights. It is null if no row got advice."""
+    """The weighted share of the advised rows whose advice still works, or null if there are none."""
 
 
 def _value_text(value: Label | None) -> str:

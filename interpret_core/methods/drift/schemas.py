@@ -99,10 +99,10 @@ class Period(Schema):
     """The rows of one period, held against the reference."""
 
     period: Label
-    """Its name, such as `2025-03-31`, `2025-W14`, `2025-03`, `2025-Q1` or `2025`. If `by` holds no
+    """The period's name, such as `2025-03-31`, `2025-W14`, `2025-Q1` or `2025`. If `by` holds no
     dates, it is the column's value."""
     start: str | None
-    """Its first day, if `by` holds dates."""
+    """The period's first day, if `by` holds dates."""
     rows: int
     labelled_rows: int
     """How many of its rows have a target."""

@@ -144,7 +144,7 @@ def test_files_and_notebooks(tmp_path):
     for name, start in [("a.svg", b"<svg"), ("a.PNG", b"\x89PNG")]:
         result.plot().save(tmp_path / name)
         assert (tmp_path / name).read_bytes().startswith(start)
-    with pytest.raises(InputError, match=r"\.svg or \.png"):
+    with pytest.raises(InputError, match=r"\.svg, \.png or \.pdf"):
         result.plot().save(tmp_path / "a.jpg")
     assert result.plot()._repr_svg_().startswith("<svg")
     assert "<h1>Accumulated" in unescape(result._repr_html_().split('"')[3])
