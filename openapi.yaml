@@ -6821,7 +6821,8 @@ components:
           - type: number
           - type: 'null'
           title: Share Valid
-          description: The same as a share, by the rows' weights. It is null if no row got advice.
+          description: The weighted share of the advised rows whose advice still works, or null without
+            any.
       type: object
       required:
       - rows
@@ -10341,7 +10342,7 @@ components:
           - type: number
           - type: string
           title: Period
-          description: 'Its name, such as `2025-03-31`, `2025-W14`, `2025-03`, `2025-Q1` or `2025`. If
+          description: 'The period''s name, such as `2025-03-31`, `2025-W14`, `2025-Q1` or `2025`. If
             `by` holds no
 
             dates, it is the column''s value.'
@@ -10350,7 +10351,7 @@ components:
           - type: string
           - type: 'null'
           title: Start
-          description: Its first day, if `by` holds dates.
+          description: The period's first day, if `by` holds dates.
         rows:
           type: integer
           title: Rows

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO, Self, cast
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,6 @@ _FORMAT_VERSION = 1
 _VERSION_KEY = b"paribus.format_version"
 _CONTENTS_KEY = b"paribus.contents"
 _ROWS_PER_GROUP = 131_072
-_BATCH_BYTES = 64 * 1024**2
 # A page is unpacked whole, and can end only after a batch of cells.
 _BATCH_CELLS, _BATCH_BYTES = 1024, 2**20
 # In JSON, besides a cell's name and text.
@@ -133,7 +132,9 @@ def preview(
         rows, size = [], 0
         each = sum(len(column.name.encode()) + _BYTES_PER_CELL for column in contents.columns)
         positions = range(wanted) if isinstance(wanted, int) else wanted
-        for row in _rows_at(file, positions, fields):
+        # One row at a time, since a row's size is not known before it is read.
+        first = islice(file.iter_batches(1, columns=fields, use_threads=False), len(positions))
+        for row in first if _are_first(positions) else _later_rows(path, positions, fields):
             if (size := size + each + row.nbytes) > most_bytes:
                 break
             rows += row.to_pylist()
@@ -149,7 +150,7 @@ def preview(
 
 def find_rows(path: Path, name: str, text: str, most: int) -> list[int]:
     """Return the first positions at which a saved table's column is spelt as `text`."""
-    with _stored(path) as (file, contents):
+    with _stored(path) as (_, contents):
         names = [column.name for column in contents.columns]
         if name not in names:
             message = f"The dataset has no column {name!r}. {suggestion(name, names)}"
@@ -157,13 +158,15 @@ def find_rows(path: Path, name: str, text: str, most: int) -> list[int]:
         is_spelt = name in contents.spelt
         field = str(len(names) + contents.spelt.index(name) if is_spelt else names.index(name))
         found: list[int] = []
-        start = 0
-        for batch in file.iter_batches(_batch_rows(file, [field]), None, [field], False):
-            is_equal = pc.equal(pc.utf8_trim_whitespace(batch[0].cast(pa.large_string())), text)
-            found += [start + place for place in pc.indices_nonzero(is_equal).to_pylist()]
+        for start, read in _groups(path, [field]):
+            for chunk in read(field).chunks:
+                coded = chunk if pa.types.is_dictionary(chunk.type) else chunk.dictionary_encode()
+                words = pc.utf8_trim_whitespace(coded.dictionary.cast(pa.large_string()))
+                places = pc.indices_nonzero(pc.equal(words, text).take(coded.indices))
+                found += [start + place for place in places[:most].to_pylist()]
+                start += len(chunk)
             if len(found) >= most:
                 break
-            start += len(batch)
     return found[:most]
 
 
@@ -171,30 +174,25 @@ def _are_first(positions: Sequence[int]) -> bool:
     return not positions or positions[-1] == len(positions) - 1
 
 
-def _rows_at(file: pq.ParquetFile, positions: Sequence[int], fields: list[str]) -> Iterator[Any]:
-    """The first rows are read one at a time, since a row's size is not known before it is read."""
-    size = 1 if _are_first(positions) else _batch_rows(file, fields)
-    start = 0
-    for group in range(file.num_row_groups):
-        end = start + file.metadata.row_group(group).num_rows
-        batches, batch = file.iter_batches(size, [group], fields, use_threads=False), ()
-        for position in (one for one in positions if start <= one < end):
-            while position >= start + len(batch):
-                start, batch = start + len(batch), next(batches)
-            yield cast(pa.RecordBatch, batch).slice(position - start, 1)
-        start = end
+def _groups(path: Path, fields: list[str]) -> Iterator[tuple[int, Callable[[str], Any]]]:
+    """Give each group's first position and a reader of its columns. Text stays coded, and small."""
+    with pq.ParquetFile(path, read_dictionary=fields, pre_buffer=False) as file:
+
+        def read(group: int, field: str) -> Any:
+            return file.read_row_group(group, [field], use_threads=False)[0]
+
+        start = 0
+        for group in range(file.num_row_groups):
+            yield start, partial(read, group)
+            start += file.metadata.row_group(group).num_rows
 
 
-def _batch_rows(file: pq.ParquetFile, fields: list[str]) -> int:
-    """No row unpacks to more than the largest chunks of its columns of text do."""
-    groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
-    row_bytes = sum(
-        max(group.column(int(field)).total_uncompressed_size for group in groups)
-        if groups[0].column(int(field)).physical_type == "BYTE_ARRAY"
-        else _BYTES_PER_CELL
-        for field in fields
-    )
-    return int(np.clip(_BATCH_BYTES // row_bytes, 1, 8192))
+def _later_rows(path: Path, positions: Sequence[int], fields: list[str]) -> Iterator[Any]:
+    for start, read in _groups(path, fields):
+        if places := [one - start for one in positions if 0 <= one - start < _ROWS_PER_GROUP]:
+            columns = [read(field).take(places) for field in fields]
+            for row in range(len(places)):
+                yield pa.record_batch([pa.array([one[row].as_py()]) for one in columns], fields)
 
 
 def _longest_text(values: pa.Array | pa.ChunkedArray) -> int:

@@ -126,7 +126,7 @@ class EarlierAdvice(Schema):
     rows_valid: int
     """For how many of them the cheapest option also gives the outcome under this model."""
     share_valid: float | None
-    """The weighted share of the advised rows whose advice still works, or null if there are none."""
+    """The weighted share of the advised rows whose advice still works, or null without any."""
 
 
 def _value_text(value: Label | None) -> str:
