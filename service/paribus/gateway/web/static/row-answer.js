@@ -81,7 +81,7 @@ export async function changesFor({ info, decision }, ask) {
     const [{ status, options, to, exact }] = (await ask({ method: "counterfactuals" })).counterfactuals;
     if (status !== "found") return h("p", {}, NO_OPTION[status]);
     const how = exact ? "The first is the cheapest way there is." : "These are the cheapest ways that were found.";
-    return [h("p", {}, "Each of these gives the row ", own(to), `. ${how}`), h("ol", { class: "options" }, options.map(optionText))];
+    return [h("p", {}, "Each of these changes the decision to ", own(to), `. ${how}`), h("ol", { class: "options" }, options.map(optionText))];
   } catch (problem) {
     return h("p", { class: "problem" }, problem.message);
   }
