@@ -55,7 +55,8 @@ def cut_periods(study: Study, by: str, every: Every | None) -> Periods:
     values = study.source.frame[column]
     dates = _dates(values, is_demanded=every is not None)
     if dates is None:
-        codes, names = _levels(values.take(study.data.rows))
+        # A feature's levels are named as the model knows them, and not as a file was read.
+        codes, names = _levels(study.column(by).values)
         starts: list[Any] = [None] * len(names)
     else:
         dates = dates.take(study.data.rows)

@@ -126,7 +126,9 @@ def assert_same(door, found, expected):
 
 
 def without_files(result):
-    """The library was given no files, so it has no hashes."""
+    """The library was given no files, so it has no hashes and no encoding to warn of."""
+    warnings = [one for one in result["warnings"] if "encoding_guessed" not in one["code"]]
+    result = result | {"warnings": warnings}
     return {name: value for name, value in result.items() if not name.endswith("_sha256")}
 
 
