@@ -1,5 +1,6 @@
 """What the methods that score predictions share: metrics, and groups of columns."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Any, TypeVar
 from numpy.typing import ArrayLike
 
 from interpret_core.engines.base import Change, Engine
-from interpret_core.errors import InputError
+from interpret_core.errors import InputError, listing
 from interpret_core.metrics import Scorer, Scores, Truth
 from interpret_core.notices import Notice
 from interpret_core.planning.cutoffs import labels_at
@@ -160,4 +161,21 @@ def named_groups(groups: Mapping[str, Sequence[FeatureRef]], scope: Scope) -> di
                 "invalid_params",
                 f"The group {name!r} has the name of a feature outside it. Rename the group.",
             )
+    return resolved
+
+
+def disjoint_groups(
+    groups: Mapping[str, Sequence[FeatureRef]], scope: Scope, consequence: str = ""
+) -> dict[str, list[str]]:
+    """Resolve groups that may share no column. `consequence` goes into the refusal."""
+    resolved = named_groups(groups, scope)
+    uses = Counter(column for columns in resolved.values() for column in columns)
+    if shared := [column for column, count in uses.items() if count > 1]:
+        raise InputError(
+            "invalid_params",
+            f"More than one group holds {listing(shared)}{consequence}. "
+            "Put each column in one group only.",
+            columns=shared,
+            option="groups",
+        )
     return resolved

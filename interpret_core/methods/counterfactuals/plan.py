@@ -1,7 +1,7 @@
 """The counterfactuals of every row, and what they add up to. Each unit is a run of rows."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,7 +10,7 @@ import numpy as np
 from interpret_core.data.rows import Data
 from interpret_core.data.second_table import for_rows, like_reference
 from interpret_core.engines.counterfactuals.base import Found, Rows
-from interpret_core.errors import InputError, counted, listing
+from interpret_core.errors import InputError, counted
 from interpret_core.methods.compare.plan import Compare
 from interpret_core.methods.counterfactuals.adviser import Adviser
 from interpret_core.methods.counterfactuals.goals import resolve_goal
@@ -23,13 +23,13 @@ from interpret_core.models.info import ModelInfo
 from interpret_core.notices import Notice
 from interpret_core.planning.cutoffs import check_threshold
 from interpret_core.planning.functions import as_function
-from interpret_core.planning.params import FeatureRef, Params
+from interpret_core.planning.params import Params
 from interpret_core.planning.plan import Done, Outcome, Plan
 from interpret_core.planning.results import Role
 from interpret_core.planning.rule import Bounds, ProtectedEntry, columns_of
 from interpret_core.planning.rule_checks import resolve_protected
 from interpret_core.planning.scope import ABOUT, Scope, about
-from interpret_core.planning.scoring import named_groups
+from interpret_core.planning.scoring import disjoint_groups
 from interpret_core.planning.study import Study
 from interpret_core.types import Indices
 
@@ -99,7 +99,7 @@ class Counterfactuals(Plan[CounterfactualsParams, CounterfactualsResult]):
                 check_threshold(params.threshold, params.positive_class, other)
                 resolve_goal(params, other)
         if isinstance(params.groups, Mapping):
-            resolved["groups"] = _resolve_groups(params.groups, scope)
+            resolved["groups"] = disjoint_groups(params.groups, scope)
         n_held = min(n_rows, params.rows, params.max_rows or n_rows)
         scope.limits.require(
             "max_result_values",
@@ -274,21 +274,6 @@ def _status(found: Found | None) -> str:
     if found is None:
         return "already"
     return "found" if found.options else "impossible" if found.exact else "not_found"
-
-
-def _resolve_groups(
-    groups: Mapping[str, Sequence[FeatureRef]], scope: Scope
-) -> dict[str, list[str]]:
-    resolved = named_groups(groups, scope)
-    uses = Counter(column for columns in resolved.values() for column in columns)
-    if shared := [column for column, count in uses.items() if count > 1]:
-        raise InputError(
-            "invalid_params",
-            f"More than one group holds {listing(shared)}. Put each column in one group only.",
-            columns=shared,
-            option="groups",
-        )
-    return resolved
 
 
 def _resolve_protected(params: CounterfactualsParams, scope: Scope) -> list[ProtectedEntry]:

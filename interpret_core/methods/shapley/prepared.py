@@ -1,6 +1,5 @@
 """The work that depends on the model, the background and the parameters, but not on the rows."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,7 +13,7 @@ from interpret_core.data.rows import Data
 from interpret_core.engines.base import Checkpoint
 from interpret_core.engines.shapley import Settings, prepare
 from interpret_core.engines.shapley.base import Game, Values
-from interpret_core.errors import InputError, Unsupported, listing
+from interpret_core.errors import InputError, Unsupported
 from interpret_core.methods.shapley.reasons import Reasoner
 from interpret_core.methods.shapley.result import ShapleyParams
 from interpret_core.models.model import Model
@@ -24,7 +23,7 @@ from interpret_core.planning.outputs import Outputs
 from interpret_core.planning.params import FeatureRef
 from interpret_core.planning.rule import ReasonCode
 from interpret_core.planning.scope import Scope
-from interpret_core.planning.scoring import named_groups
+from interpret_core.planning.scoring import disjoint_groups
 from interpret_core.types import Floats, Indices, Label, Predictions, Response
 
 _NEAR_THRESHOLD = 1e-5
@@ -159,14 +158,7 @@ def choose_outputs(
 def resolve_groups(
     groups: Mapping[str, Sequence[FeatureRef]], codes: Sequence[ReasonCode], scope: Scope
 ) -> dict[str, list[str]]:
-    resolved = named_groups(groups, scope)
-    uses = Counter(column for columns in resolved.values() for column in columns)
-    if shared := [column for column, count in uses.items() if count > 1]:
-        raise InputError(
-            "invalid_params",
-            f"More than one group holds {listing(shared)}, so the values could not add up. "
-            "Put each column in one group only.",
-        )
+    resolved = disjoint_groups(groups, scope, ", so the values could not add up")
     for code in codes:
         own = set(code.features)
         for name, columns in resolved.items():
