@@ -411,7 +411,7 @@ def shapley(
     threshold: float | None = None,
     favourable: bool | int | float | str | None = None,
     protected: Iterable[str | int | Iterable[str | int]] | str | int = (),
-    reason_codes: Iterable[Mapping[str, Any]] = ...,
+    reason_codes: Iterable[Mapping[str, Any]] = (),
     progress: bool | None = None,
 ) -> ShapleyResult:
     """What each feature adds to each row's prediction, against the rows of `reference` or X.

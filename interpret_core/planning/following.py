@@ -59,7 +59,8 @@ class Following:
 
 def cleared_parts(params: Params) -> list[str]:
     """List the parts given as empty lists. Ask before saving, which makes defaults lists too."""
-    return [name for name, value in params if name in DecisionRule.model_fields and value == []]
+    given = params.model_fields_set & DecisionRule.model_fields.keys()
+    return [name for name, value in params if name in given and value == []]
 
 
 def _threshold_for(params: Params, rule: DecisionRule, info: ModelInfo) -> float | None:

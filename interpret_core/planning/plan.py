@@ -99,9 +99,7 @@ class Plan(ABC, Generic[P, R]):
                 scope.others[role] = Scope(info, header, limits, params)
                 scope.others[role].check_columns()
         scope.check_reference()
-        # A result must equal itself when it is read back, and JSON has no tuples.
-        empty: dict[str, Any] = {name: [] for name, value in params if value == ()}
-        params = params.model_copy(update=empty | resolve_rule(DecisionRule.of(params), scope))
+        params = params.model_copy(update=resolve_rule(DecisionRule.of(params), scope))
         positive = scope.positive(params.positive_class)
         resolved = {
             "categorical": scope.named(cls.study_params(params, "model").categorical),
@@ -242,8 +240,10 @@ class Plan(ABC, Generic[P, R]):
         study, versions = self.study, _versions()
         for one in (*study.others.values(), study):
             versions = versions | one.model.versions
+        # A result must equal itself when it is read back, and JSON has no tuples.
+        empty: dict[str, Any] = {name: [] for name, value in self.params if value == ()}
         common = {
-            "params": self.params,
+            "params": self.params.model_copy(update=empty),
             "engine": engine,
             "engine_fallback": study.engine_fallback,
             "n_rows": len(study.data) if study.has_data else None,

@@ -49,7 +49,7 @@ class ShapleyParams(Params):
     threshold: Threshold = None
     favourable: Favourable = None
     protected: Protected = ()
-    reason_codes: ReasonCodes = Field(default=[])
+    reason_codes: ReasonCodes = ()
 
     @property
     def has_rule(self) -> bool:

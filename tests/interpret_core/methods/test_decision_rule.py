@@ -10,6 +10,11 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 import interpret_core as core
 from interpret_core import InputError
+from interpret_core.data.source import Source
+from interpret_core.methods import METHODS
+from interpret_core.models.model import Model
+from interpret_core.planning.following import Following, cleared_parts
+from interpret_core.planning.rule import DecisionRule
 
 CODINGS = [(0, 1), (1, 0), ("repaid", "default"), ("accept", "decline")]
 
@@ -50,6 +55,7 @@ def judged(seed, good, bad):
     assert [label == bad for label in one.predicted_classes] == list(ours)
     assert compared.flipped.rows == (ours != theirs).sum() > 0
     assert any("selection" in finding.code for finding in report.findings)
+    assert {"R1", "R2"} <= {reason.code for row in one.reasons for reason in row}
     return {
         "verdicts": [
             sorted((f.code, f.severity, f.features) for f in result.findings)
@@ -67,6 +73,22 @@ def test_the_coding_of_the_classes_changes_no_verdict_reason_or_flip(seed):
     first, *others = (judged(seed, *coding) for coding in CODINGS)
     for other in others:
         assert other == first
+
+
+@pytest.mark.parametrize("plan", METHODS.values())
+def test_a_method_takes_every_part_of_the_rule_that_it_declares(plan):
+    rule = DecisionRule(
+        positive_class=1,
+        threshold=0.3,
+        favourable=0,
+        protected=["d"],
+        reason_codes=[code("R", "a")],
+        mutable={"b": "any"},
+    )
+    given, header = plan.params_type(), Source.of_arrays(X, BAD, None).header
+    used, _ = Following(rule, cleared_parts(given)).apply(plan, given, Model(MODEL).info, header)
+    declared = {name: part for name, part in rule if name in plan.params_type.model_fields}
+    assert {name: getattr(used, name) for name in declared} == declared
 
 
 def test_a_request_that_names_the_other_class_keeps_the_rules_decisions():
