@@ -119,7 +119,7 @@ BOMBS = {
     "model member": one_member_many_times,
 }
 UNDER_A_CAP = """
-import json, resource, sys
+import json, os, resource, sys
 from pathlib import Path
 from interpret_core.errors import InputError
 from interpret_core.limits import Limits
@@ -135,7 +135,9 @@ for path in Path(sys.argv[1]).iterdir():
     try:
         door(path, limits=Limits(max_unpacked_bytes=32 * 1024**2))
     except InputError as error:
-        print(json.dumps([path.name, error.code, "PARIBUS_MAX_" in error.message]))
+        print(json.dumps([path.name, error.code, "PARIBUS_MAX_" in error.message]), flush=True)
+# A thread of Arrow's that frees a buffer just as Python shuts down aborts the process.
+os._exit(0)
 """
 
 
