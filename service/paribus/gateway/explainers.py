@@ -79,6 +79,11 @@ class Explainers:
             self._workers.clear()  # their answers may have been missed
             await asyncio.sleep(ANNOUNCE_SECONDS / 2)
 
+    def live(self, needs: frozenset[str] = frozenset()) -> set[str]:
+        now = time.monotonic()
+        heard = (news for news, until in self._workers.values() if until > now)
+        return set().union(*(news.explainers for news in heard if news.serves >= needs))
+
     async def ask(
         self,
         tenant: str,
@@ -163,10 +168,7 @@ class Explainers:
             waiter.woken.set()
 
     def _able(self, waiter: _Waiter) -> set[str]:
-        now = time.monotonic()
-        live = (news for news, until in self._workers.values() if until > now)
-        able = (news.explainers for news in live if news.serves >= waiter.needs)
-        return set().union(*able) - waiter.deaf
+        return self.live(waiter.needs) - waiter.deaf
 
     def _open_to(self, waiter: _Waiter) -> set[str]:
         """Name the explainers that may get this question: idle ones, if there are any."""

@@ -44,6 +44,9 @@ def shared(tmp_path_factory):
     program = on_small_disk(folder, 256 * 2**20)
     with serve(folder, program=program or PARIBUS, **SETTINGS) as stack:
         stack.has_small_disk = bool(program)
+        # The service is ready with its first worker, and each of the two brings an explainer.
+        with stack.with_key("secret-of-bob") as api:
+            eventually(lambda: api.metrics()["paribus_explainers",] == 2)
         yield stack
 
 
@@ -88,7 +91,6 @@ def test_a_tenant_whose_model_hangs_leaves_an_explainer_to_others(hog, bob_is_se
     (tmp_path / "hold-a").touch()
     rows = [dict.fromkeys("abcdef", 0.5)]
     body = json.dumps({"model": script.model, "reference": script.dataset, "rows": rows})
-    eventually(lambda: hog.post("/v1/explanations", json=small(hog)).is_success)
     with start_request(hog, "/v1/explanations", body), start_request(hog, "/v1/explanations", body):
         eventually(lambda: script.calls("a"))
         bob_is_served()
@@ -107,7 +109,6 @@ def test_an_explanation_stops_when_its_client_goes(hog, tmp_path):
     def n_left():
         return hog.metrics().get(("paribus_request_seconds_count", *key), 0)
 
-    eventually(lambda: hog.post("/v1/explanations", json=small(hog)).is_success)
     before = n_left()
     with start_request(hog, "/v1/explanations", body):
         eventually(lambda: script.calls("a"))

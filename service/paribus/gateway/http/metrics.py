@@ -41,13 +41,14 @@ class Metrics:
     def observe(self, method: str, route: str, status: int, seconds: float) -> None:
         self._series(method, route, status).observe(seconds)
 
-    def render(self, statistics: Statistics | None) -> bytes:
-        return generate_latest(self._collectors) + generate_latest(_Store(statistics))
+    def render(self, statistics: Statistics | None, n_explainers: int) -> bytes:
+        return generate_latest(self._collectors) + generate_latest(_Store(statistics, n_explainers))
 
 
 @dataclass(eq=False)
 class _Store(Collector):
     statistics: Statistics | None
+    n_explainers: int
 
     def collect(self) -> Iterator[Metric]:
         statistics = self.statistics
@@ -57,6 +58,7 @@ class _Store(Collector):
         if statistics is None:
             return
         yield GaugeMetricFamily("paribus_workers", "Live workers.", statistics.workers)
+        yield GaugeMetricFamily("paribus_explainers", "Live explainers.", self.n_explainers)
         yield GaugeMetricFamily("paribus_running", "Work that a worker holds.", statistics.running)
         yield GaugeMetricFamily(
             "paribus_unserved", "Work that no live worker can serve.", statistics.unserved

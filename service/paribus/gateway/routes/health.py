@@ -40,6 +40,5 @@ async def get_metrics(call: Call, request: Request) -> Response:
         statistics = await call.services.records.statistics()
     except (RedisError, Unavailable):  # The requests' statistics matter most in an outage.
         statistics = None
-    return Response(
-        request.app.state.metrics.render(statistics), media_type=CONTENT_TYPE_PLAIN_0_0_4
-    )
+    text = request.app.state.metrics.render(statistics, len(call.services.explainers.live()))
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
