@@ -64,6 +64,7 @@ def _shell(depth: int, has_sign_on: bool) -> str:
             "needed": [*plan.models, *["dataset"] * plan.needs_dataset],
             "has_findings": bool(plan.finding_codes),
             "has_rows": plan.has_row_values,
+            "tables": [*plan.result_type.tables],
         }
         for name, plan in METHODS.items()
     }
@@ -75,5 +76,10 @@ def _shell(depth: int, has_sign_on: bool) -> str:
     return templates.get_template("console.html").render(
         root="../" * depth or "./",
         has_sign_on=has_sign_on,
-        words={"methods": methods, "metrics": metrics, "class_metrics": [*CLASSIFICATION_METRICS]},
+        words={
+            "methods": methods,
+            "metrics": metrics,
+            "class_metrics": [*CLASSIFICATION_METRICS],
+            "parameters": sorted({n for p in METHODS.values() for n in p.params_type.model_fields}),
+        },
     )

@@ -26,8 +26,9 @@ from paribus.store.results.reader import ResultReader, require_result
 
 log = logging.getLogger(__name__)
 
-# CSV is made here only for a large result that was stored without its table.
-Format: TypeAlias = Literal["html", "svg", "png", "csv"]
+Table: TypeAlias = Literal["importances", "distributions"]
+# The main CSV is made here only for a large result that was stored without its table.
+Format: TypeAlias = Literal["html", "svg", "png", "csv"] | Table
 
 _MOST_SECONDS = 120
 _ROLES = ("model", "against", "dataset", "reference")
@@ -77,8 +78,8 @@ async def _in_process(format: Format, job: Job, result: Packed) -> bytes:
         log.error("The process that draws has failed: %r", error)
         raise InputError(
             "internal_error",
-            "The result could not be drawn; the gateway's log has the cause. Its numbers are "
-            "at /result.",
+            "The result could not be drawn; the gateway's log has the cause. Its numbers can "
+            "still be downloaded.",
         ) from error
 
 
@@ -109,3 +110,5 @@ def _draw(format: Format, method: str, packed: Packed, origin: Mapping[str, str]
             return pack(result.plot().to_png())
         case "csv":
             return pack(as_csv(result).encode())
+        case table:
+            return pack(as_csv(result, table).encode())

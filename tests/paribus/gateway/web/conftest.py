@@ -1,10 +1,12 @@
 from contextlib import ExitStack
+from uuid import uuid4
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.helpers.stacks import KEY
+from tests.paribus.gateway.web.loans import LOANS, MODEL
 
 expect.set_options(timeout=60_000)  # it only bounds a hang
 
@@ -73,3 +75,14 @@ def open_console(browser):
     for console in consoles:
         assert not [url for url in console.addresses if KEY in url or console.url not in url]
         assert not [error for error in console.errors if "Failed to load resource" not in error]
+
+
+@pytest.fixture
+def console(api, open_console):
+    return open_console(api, has_keys=False)
+
+
+@pytest.fixture
+def ids(api):
+    name = f"German_{uuid4().hex[:6]}"
+    return api.inspected(api.add_model(MODEL, name=name))["id"], api.add_table(LOANS, name=name)

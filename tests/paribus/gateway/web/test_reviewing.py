@@ -2,48 +2,18 @@
 
 import re
 from datetime import datetime
-from uuid import uuid4
 from zoneinfo import ZoneInfo
 
 import numpy as np
-import pandas as pd
 import pytest
 from playwright.sync_api import expect
-from sklearn.linear_model import LogisticRegression
 
+from interpret_core.methods import METHODS
+from interpret_core.planning.rule import DecisionRule
 from support.stack import assert_problem
+from tests.paribus.gateway.web.loans import RISKS, RULE, X, labelled, press
 
 pytestmark = pytest.mark.xdist_group("api")
-
-_draw = np.random.default_rng(0)
-X = pd.DataFrame({"debt": _draw.integers(0, 100, 600), "income": _draw.integers(0, 100, 600)})
-LOANS = X.assign(
-    customer=[f"C{number:04}" for number in range(600)],
-    sex=_draw.choice(["f", "m"], 600),
-    risk=np.where(X.debt - X.income + _draw.normal(0, 30, 600) > 20, "bad", "good"),
-)
-MODEL = LogisticRegression().fit(X, LOANS.risk)
-RISKS = MODEL.predict_proba(X)[:, 0]
-RULE = {"positive_class": "bad", "threshold": 0.3, "favourable": "good"}
-
-
-@pytest.fixture
-def console(api, open_console):
-    return open_console(api, has_keys=False)
-
-
-@pytest.fixture
-def ids(api):
-    name = f"German_{uuid4().hex[:6]}"
-    return api.inspected(api.add_model(MODEL, name=name))["id"], api.add_table(LOANS, name=name)
-
-
-def labelled(page, label):
-    return page.get_by_label(label, exact=True)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_a_rule_is_saved_and_a_job_is_changed_and_run_again(console, ids):
@@ -118,6 +88,9 @@ def test_an_applicants_page_belongs_to_the_row_in_the_form(console, ids):
         held[0].continue_()
     expect(labelled(page, "debt")).to_have_value(str(X.debt[7]))
     expect(page.locator(".decision")).to_have_count(0)
+    labelled(page, "Find the row by").select_option("Its number in a result, from 0")
+    labelled(page, "Row").fill("20")
+    page.wait_for_url(re.compile("row=21$"))
     labelled(page, "Find the row by").select_option("Its number")
     labelled(page, "Row").fill("601")
     press(page, "Explain this row")
@@ -125,39 +98,72 @@ def test_an_applicants_page_belongs_to_the_row_in_the_form(console, ids):
     expect(page.locator(".decision")).to_have_count(0)
 
 
-def test_a_file_is_refused_mended_and_read_otherwise(console, ids, tmp_path):
+def test_lists_and_mappings_are_chosen_and_not_typed(console, ids):
     page = console.visit("/new?model={}&dataset={}".format(*ids))
-    picker, table = page.get_by_label("Or upload a table"), labelled(page, "Table")
-    (file := tmp_path / "loans.xlsx").write_bytes(b"")
-    picker.set_input_files(file)
-    expect(picker).to_have_attribute("aria-invalid", "true")
+    labelled(page, "Target").select_option("risk")
+    for column in ("sex", "income"):
+        labelled(page, "Protected columns").select_option(column)
+    press(page, "Combine the last two")
+    page.get_by_text("Reasons and changes").click()
+    press(page, "Add one: Reason codes")
+    labelled(page, "Code").fill("01")
+    labelled(page, "Words for a letter").fill("Debt is high")
+    labelled(page, "Features that it stands for").select_option("debt")
+    press(page, "Add one: What a person can change")
+    labelled(page, "Feature that can change").select_option("debt")
+    labelled(page, "Allowed change").select_option("Decrease")
+    press(page, "Save as the model's rule")
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    assert {
+        "protected": [["sex", "income"]],
+        "reason_codes": [{"code": "01", "text": "Debt is high", "features": ["debt"]}],
+        "mutable": {"debt": "decrease"},
+    }.items() <= console.api.inspected(ids[0])["decision"].items()
+
+    page.get_by_text("More options").click()
+    press(page, "Add one: Expected directions")
+    labelled(page, "Feature").select_option("income")
+    labelled(page, "Direction").select_option("increasing")
+    press(page, "Add one: Groups")
+    labelled(page, "Name of the group").fill("money")
+    for column in X:
+        labelled(page, "Its features").select_option(column)
+    labelled(page, "Max rows").fill("1")
     press(page, "Explain")
-    expect(table).to_have_accessible_description("Choose a table.")
-
-    with pd.ExcelWriter(file) as book:
-        LOANS[:40].to_excel(book, sheet_name="Train", index=False)
-        LOANS[:9].to_excel(book, sheet_name="Test", index=False)
-    picker.set_input_files(file)
-    expect(page.get_by_text("It was read from the sheet Train.")).to_be_visible()
-    page.get_by_text("Change how it is read").click()
-    labelled(page, "Sheet").fill("Test")
-    labelled(page, "Sheet").blur()
-    labelled(page, "Type of debt").select_option("Text")
-    expect(page.get_by_text("It was read from the sheet Test.")).to_be_visible()
-    read = console.api.get(f"/v1/datasets/{table.input_value()}").json()
-    assert (read["n_rows"], read["columns"][0]["type"]) == (9, "text")
+    expect(labelled(page, "Max rows")).to_have_accessible_description(re.compile("^Max rows: "))
+    labelled(page, "Max rows").fill("")
     console.assert_usable(page)
+    press(page, "Explain")
+    page.get_by_role("link", name="Change and run again").wait_for()
+    params = console.api.result(page.url.rpartition("/")[2])["params"]
+    assert (params["expect"], params["groups"]) == ({"income": "increasing"}, {"money": [*X]})
 
-    page.route("**/v1/datasets?name=*", lambda route: None, times=1)
-    with page.expect_request("**/v1/datasets?name=*"):
-        picker.set_input_files(file)
-    press(page, "Cancel the upload")
-    expect(page.get_by_role("progressbar")).to_be_hidden()
-    page.route("**/v1/usage", lambda route: route.fulfill(json={"max_upload_bytes": 1024}))
-    console.addresses.clear()
-    picker.set_input_files(file)
-    expect(picker).to_have_accessible_description(re.compile("takes up to 1 KiB"))
-    assert not [url for url in console.addresses if "/v1/datasets" in url]
+    page.get_by_role("link", name="Change and run again").click()
+    page.get_by_text("More options").click()
+    expect(labelled(page, "Name of the group")).to_have_value("money")
+    labelled(page, "Method").select_option("ALE")
+    for column in X:
+        labelled(page, "Features").select_option(column)
+    press(page, "Combine the last two")
+    press(page, "Explain")
+    expect(page.locator("h1")).to_contain_text("ALE of")
+    assert console.api.result(page.url.rpartition("/")[2])["params"]["features"] == [[*X]]
+
+
+def test_every_parameter_of_every_method_has_a_field(console, ids):
+    page = console.visit("/new?model={}&dataset={}".format(*ids))
+    page.get_by_text("More options").click()
+    fields = page.locator("details[open] > div:last-child > .field")
+    for name, plan in METHODS.items():
+        labelled(page, "Method").select_option(name)
+        own = plan.params_type.model_fields.keys() - DecisionRule.model_fields.keys()
+        expect(fields).to_have_count(len(own))
+        assert "`" not in page.locator("form").inner_text()
+        # A field for text would have a reviewer type a column's name, or JSON.
+        typed = fields.locator("> input:not([inputmode])").evaluate_all(
+            "all => all.map((one) => one.labels[0].textContent)"
+        )
+        assert {*typed} <= {"Max rows", "Number of features"}, name
 
 
 def test_lists_use_local_days_and_a_wrong_address_gets_a_page(console, ids):

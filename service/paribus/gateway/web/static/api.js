@@ -18,13 +18,13 @@ export const chooseTenant = (tenant) => sessionStorage.setItem(TENANT, tenant ??
 
 export class Problem extends Error {
   constructor({ type = "", status = 0, detail, errors = [], columns = [], option = null }) {
-    super(problemText({ type, detail }));
+    super(problemText({ type, detail, option, errors }));
     Object.assign(this, { code: type.split(":").pop(), status, errors, columns, option });
   }
 }
 
 export function address(path, query = {}) {
-  const given = Object.entries(query).filter(([, value]) => value);
+  const given = Object.entries(query).flatMap(([name, value]) => (value ? [value].flat().map((one) => [name, one]) : []));
   return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }
 

@@ -1,6 +1,7 @@
 // The audit log. Its filters and its page are in the address.
 import { address, call, get } from "./api.js";
 import { actions, button, field, h, own, show } from "./elements.js";
+import { save } from "./saving.js";
 import * as words from "./words.js";
 
 const PAGE_SIZE = 50;
@@ -35,7 +36,7 @@ function entry({ id, at, actor, action, subject, details, hash }) {
 function exportButton(label, format, query) {
   async function onclick() {
     const file = await (await call(address("audit/export", { ...query, format }))).blob();
-    h("a", { href: URL.createObjectURL(file), download: `audit.${format}` }).click();
+    save(file, `audit.${format}`);
   }
   return h("button", { onclick }, label);
 }

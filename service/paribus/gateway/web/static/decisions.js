@@ -1,6 +1,7 @@
 // The gate's stored decisions: their list, those on one model, and one decision's page.
 import { address, call, get, notify } from "./api.js";
 import { actions, button, facts, h, own, put, show, table } from "./elements.js";
+import { save } from "./saving.js";
 import * as words from "./words.js";
 
 const AT_ONCE = 20;
@@ -49,10 +50,8 @@ export async function decisionsPage() {
 function evidenceButton({ id }) {
   async function onclick() {
     notify("Packing the evidence …");
-    const href = URL.createObjectURL(await (await call(`gate/decisions/${id}/evidence`)).blob());
+    save(await (await call(`gate/decisions/${id}/evidence`)).blob(), `${id}.zip`);
     notify("");
-    h("a", { href, download: `${id}.zip` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60000);
   }
   return h("button", { class: "primary", onclick }, "Download the evidence");
 }

@@ -1,5 +1,5 @@
 // A job's page: its request, its progress, and its error or its result.
-import { address, call, get, notify, poll, post, storedKey } from "./api.js";
+import { address, call, get, notify, poll, post } from "./api.js";
 import { actions, button, facts, h, own, put, show } from "./elements.js";
 import { progressBar } from "./lists.js";
 import { addSaveButtons, save } from "./saving.js";
@@ -10,18 +10,17 @@ const UNNAMED = /^(Model|Against|Dataset|Reference): /;
 function stateText({ status, waiting, progress, expected_finish_at: end, finished_at: ended }) {
   if (ended) return [`${words.inWords(status)} at `, words.time(ended), "."];
   const done = progress.total ? ` ${progress.done} of ${words.counted(progress.total, "step")} done.` : "";
-  const why = waiting ? ` ${waiting.detail}` : "";
+  const why = waiting ? ` ${words.waitingText(waiting)}` : "";
   return [`${words.inWords(status)}.${why}${done}`, end && [" It should end at ", words.time(end), "."]];
 }
 
 const fileStem = (job) => words.fileName(h("span", {}, words.jobTitle(job)).textContent);
 
-// A plain link cannot carry the key, so with one the file is fetched and then saved.
-function download(job, text, route, format) {
-  const path = address(`jobs/${job.id}/${route}`, { format: route !== "report" && format });
-  const name = `${fileStem(job)}${route === "rows" ? "-rows" : ""}.${format}`;
+// A plain link cannot carry the key, and its file would be named by the job's id.
+function download(job, text, route, format, table) {
+  const path = address(`jobs/${job.id}/${route}`, { format: route !== "report" && format, table });
+  const name = `${[fileStem(job), table ?? (route === "rows" && route)].filter(Boolean).join("-")}.${format}`;
   async function onclick(event) {
-    if (!storedKey()) return;
     event.preventDefault();
     try {
       save(await (await call(path)).blob(), name);
@@ -35,8 +34,13 @@ function download(job, text, route, format) {
 function downloads(job) {
   const routes = { csv: "result", json: "result", svg: "plot", png: "plot", html: "report" };
   const links = Object.entries(routes).map(([as, route]) => download(job, as.toUpperCase(), route, as));
-  const rows = words.methods[job.method]?.has_rows && download(job, "All rows as CSV", "rows", "csv");
-  return actions(h("span", {}, "Download"), links, rows);
+  const { has_rows: hasRows, tables } = words.methods[job.method];
+  const others = tables.map((table) => download(job, `${words.inWords(table)} as CSV`, "result", "csv", table));
+  return actions(h("span", {}, "Download"), links, others, hasRows && download(job, "All rows as CSV", "rows", "csv"));
+}
+
+function nameFields(element) {
+  for (const node of element.childNodes) if (node instanceof Text) node.data = words.plainly(node.data);
 }
 
 // The service has escaped every text in its page, and this page's policy runs no inline script.
@@ -46,6 +50,7 @@ async function report(job) {
   drawn.querySelector("h1").remove();
   const first = drawn.querySelector("header p");
   if (UNNAMED.test(first?.textContent)) first.remove(); // this page's heading names them
+  for (const warning of drawn.querySelectorAll("li, li > span")) nameFields(warning);
   addSaveButtons(drawn, fileStem(job));
   return [...drawn.children];
 }
@@ -66,7 +71,7 @@ function request(job) {
     Labels: words.labels(job),
     Submitted: words.time(job.created_at),
     Id: own(job.id),
-    Parameters: h("pre", {}, params.map(([name, value]) => `${name}: ${JSON.stringify(value)}\n`)),
+    Parameters: h("pre", {}, params.map(([name, value]) => `${words.labelOf(name)}: ${typeof value === "string" ? value : JSON.stringify(value)}\n`)),
   });
 }
 

@@ -82,7 +82,7 @@ function jobEntry(job) {
     const place = now.waiting?.position ? `, number ${now.waiting.position}` : "";
     state.className = `state ${now.status}`;
     put(state, words.inWords(now.status) + place, progressBar(now));
-    const text = now.error ? words.problemText(now.error) : (now.waiting?.reason === "turn" ? "" : now.waiting?.detail) ?? "";
+    const text = now.error ? words.problemText(now.error) : now.waiting?.reason === "turn" ? "" : words.waitingText(now.waiting);
     if (why.textContent !== text) why.textContent = text;
   };
   return entry;

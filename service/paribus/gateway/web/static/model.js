@@ -16,7 +16,7 @@ const RUNS = {
 export async function modelPage(id) {
   let model = await get(`models/${id}`);
   if (model.status === "inspecting") {
-    show(own(words.uploadName(model)), h("p", {}, `A worker is to inspect it. ${model.waiting?.detail ?? ""}`));
+    show(own(words.uploadName(model)), h("p", {}, `A worker is to inspect it. ${words.waitingText(model.waiting)}`));
     await poll(async () => {
       model = await get(`models/${id}`);
       return model.status !== "inspecting";

@@ -1,12 +1,12 @@
 // A field for each parameter of a method, made from the API's own schema.
-import { manyOf, oneOf, typed } from "./inputs.js";
+import { manyOf, mapping, oneOf, typed, written } from "./inputs.js";
 import { RULE_PARTS } from "./rule.js";
 import * as words from "./words.js";
 
 // A schema says only that these are names.
 const CHOICES = {
-  features: ["features", "keep"],
-  columns: ["by", "cv_groups", "cv_order"],
+  features: ["features", "keep", "categorical"],
+  columns: ["by", "cv_group", "cv_order"],
   classes: ["output", "outputs", "to"],
   metrics: ["metric", "metrics"],
 };
@@ -20,16 +20,32 @@ const resolved = (schema) => (schema.$ref ? schemas[schema.$ref.split("/").pop()
 
 const forms = (schema) => resolved(schema).anyOf?.flatMap(forms) ?? [resolved(schema)];
 
+const valuesOf = (kinds) => kinds.flatMap((one) => one.enum ?? ("const" in one ? [one.const] : one.type === "boolean" ? [true, false] : []));
+
+// The keys are features, except for groups, which have names of their own and hold features.
+function mappingField(name, hint, kind, features, word) {
+  const fixed = valuesOf(forms(kind.additionalProperties)), choose = { none: "Choose one" };
+  const [key, value] =
+    name === "groups"
+      ? [() => written("Name of the group"), () => manyOf("Its features", features)]
+      : [() => oneOf("Feature", features, "", choose), () => (kind.additionalProperties.enum ? oneOf("Direction", fixed, "", choose) : typed("Values", "Such as [1, 2, 5]."))];
+  return mapping(words.labelOf(name), hint, key, value, word);
+}
+
 function parameterField(name, schema, choices) {
-  const label = words.inWords(name), hint = words.plainly(schema.description ?? "").replaceAll("\n", " ");
+  const label = words.labelOf(name), hint = words.hintText(schema.description);
   const kinds = forms(schema).filter((one) => one.type !== "null");
-  const fixed = kinds.flatMap((one) => one.enum ?? ("const" in one ? [one.const] : one.type === "boolean" ? [true, false] : []));
-  const about = Object.keys(CHOICES).find((kind) => CHOICES[kind].includes(name));
-  const offered = [...fixed, ...(choices[about] ?? [])];
+  const fixed = valuesOf(kinds), about = Object.keys(CHOICES).find((kind) => CHOICES[kind].includes(name));
+  const keyed = !about && kinds.find((one) => one.additionalProperties);
+  if (keyed) return mappingField(name, hint, keyed, choices.features, fixed[0]);
+  // Curves can find their own segments, which the schema cannot say of a column's name.
+  const isFindable = name === "by" && kinds.some((one) => one.additionalProperties);
+  const offered = [...(isFindable ? ["auto"] : fixed), ...(choices[about] ?? [])];
   const text = about === "metrics" ? words.metricName : (value) => [value].flat().join(" × ");
   const list = kinds.find((one) => one.type === "array");
   const items = list?.items && forms(list.items).flatMap((one) => one.enum ?? []);
-  if (list && (choices[about] || items?.length)) return manyOf(label, choices[about] ?? items, hint, { text });
+  const joins = list?.items && forms(list.items).some((one) => one.type === "array") ? 2 : 1;
+  if (list && (choices[about] || items?.length)) return manyOf(label, choices[about] ?? items, hint, { text, joins });
   const usual = schema.default == null || schema.default instanceof Object ? "" : String(schema.default);
   if (choices[about] || kinds.every((one) => one.enum || "const" in one || one.type === "boolean")) {
     return oneOf(label, offered, hint, { none: usual ? `Default (${usual})` : "Default", text });

@@ -80,8 +80,9 @@ export async function changesFor({ info, decision }, ask) {
   try {
     const [{ status, options, to, exact }] = (await ask({ method: "counterfactuals" })).counterfactuals;
     if (status !== "found") return h("p", {}, NO_OPTION[status]);
-    const how = exact ? "The first is the cheapest way there is." : "These are the cheapest ways that were found.";
-    return [h("p", {}, "Each of these changes the decision to ", own(to), `. ${how}`), h("ol", { class: "options" }, options.map(optionText))];
+    const [each, first] = options.length > 1 ? ["Each of these", "The first"] : ["This", "It"];
+    const how = `${first} is the cheapest way ${exact ? "there is" : "that was found"}.`;
+    return [h("p", {}, `${each} changes the decision to `, own(to), `. ${how}`), h("ol", { class: "options" }, options.map(optionText))];
   } catch (problem) {
     return h("p", { class: "problem" }, problem.message);
   }

@@ -8,6 +8,8 @@ import * as words from "./words.js";
 
 // The levels that are offered come from this many rows.
 const SAMPLED_ROWS = 200;
+// People count rows from 1, and results from 0.
+const FIRST_NUMBERS = [1, 0];
 // A number would lose these leading zeros or last digits.
 const CODE = /^(0\d+|\d{16,})$/;
 
@@ -59,12 +61,13 @@ export async function rowPage() {
     put(answer);
   }
   async function find(chosen, text) {
-    const column = by.control.value, number = Number(text);
-    if (!column && !(Number.isInteger(number) && number >= 1 && number <= chosen.n_rows)) {
-      return { fault: `Choose a row from 1 to ${chosen.n_rows.toLocaleString("en")}.` };
+    const first = FIRST_NUMBERS[by.control.selectedIndex], column = first === undefined && by.control.value;
+    const offset = Number(text || Number.NaN) - first;
+    if (!column && !(Number.isInteger(offset) && offset >= 0 && offset < chosen.n_rows)) {
+      return { fault: `Choose a row from ${first} to ${(chosen.n_rows - 1 + first).toLocaleString("en")}.` };
     }
     if (!text) return { fault: "Type the row's value." };
-    const query = column ? { column, value: text, limit: 2 } : { offset: number - 1, limit: 1 };
+    const query = column ? { column, value: text, limit: 2 } : { offset, limit: 1 };
     const { rows, positions } = await get(`datasets/${chosen.id}/rows`, query);
     if (rows.length === 1) return { row: rows[0], number: positions[0] + 1 };
     return { fault: rows.length ? "Several rows have that value. Find it by its number." : "No row has that value." };
@@ -106,7 +109,7 @@ export async function rowPage() {
     const names = chosen?.columns.map((column) => [column.name, column.name]) ?? [];
     target.hidden = Boolean(features) || names.length <= nFeatures;
     setOptions(target.control, target.hidden ? [] : names, job?.target ?? names.at(-1)?.[0]);
-    setOptions(by.control, [["", "Its number"], ...names]);
+    setOptions(by.control, [["", "Its number"], [" ", "Its number in a result, from 0"], ...names]);
     await layOut();
   }
   async function explain() {

@@ -1,26 +1,36 @@
 // The fields of a decision rule, and the rule in words.
 import { call } from "./api.js";
 import { actions, h, own, put } from "./elements.js";
-import { manyOf, oneOf, readAll, typed } from "./inputs.js";
+import { entries, manyOf, mapping, oneOf, readAll, typed, written } from "./inputs.js";
+import { inWords, labelOf } from "./messages.js";
 
 export const RULE_PARTS = ["positive_class", "threshold", "favourable", "protected", "reason_codes", "mutable"];
 
 // The parts of a rule that are given, out of a rule or a job's parameters.
 export function stated(given) {
-  const entries = RULE_PARTS.map((name) => [name, given?.[name]]);
-  return Object.fromEntries(entries.filter(([, value]) => value != null && value.length !== 0));
+  const parts = RULE_PARTS.map((name) => [name, given?.[name]]);
+  return Object.fromEntries(parts.filter(([, value]) => value != null && value.length !== 0));
 }
 
 export function ruleFields(model, columns, given) {
-  const { classes } = model.info, none = { none: "Not stated" };
+  const { classes } = model.info, features = model.info.features ?? columns, none = { none: "Not stated" };
   const cutOff = classes ? "A row gets that class from this probability up." : "A prediction from here up is high.";
   const fields = {
-    ...(classes && { positive_class: oneOf("Class that the cut-off is for", classes, "", none) }),
-    threshold: typed("Cut-off", cutOff, { isNumber: true }),
-    favourable: oneOf("Favourable outcome", classes ?? ["high", "low"], "The one that a person wants to get.", none),
-    protected: manyOf("Protected columns", columns, "Their groups are compared for fairness."),
-    reason_codes: typed("Reason codes", 'Such as [{"code": "R1", "text": "Debt is high", "features": ["debt"]}].'),
-    mutable: typed("What a person can change", 'Such as {"amount": "decrease"}. By default, all but the protected columns.'),
+    ...(classes && { positive_class: oneOf(labelOf("positive_class"), classes, "", none) }),
+    threshold: typed(labelOf("threshold"), cutOff, { isNumber: true }),
+    favourable: oneOf(labelOf("favourable"), classes ?? ["high", "low"], "The one that a person wants to get.", none),
+    protected: manyOf(labelOf("protected"), columns, "Their groups are compared for fairness.", { joins: Infinity }),
+    reason_codes: entries(labelOf("reason_codes"), "Your own code and words for a reason.", () => ({
+      code: written("Code"),
+      text: written("Words for a letter"),
+      features: manyOf("Features that it stands for", features),
+    })),
+    mutable: mapping(
+      labelOf("mutable"),
+      "Advice changes only these. With none, it may change all but the protected columns.",
+      () => oneOf("Feature that can change", features, "", { none: "Choose one" }),
+      () => oneOf("Allowed change", ["any", "increase", "decrease"], "", { none: "Choose one", text: inWords }),
+    ),
   };
   for (const [name, value] of Object.entries(stated(given))) fields[name]?.write(value);
   const { reason_codes: codes, mutable, ...first } = fields, saved = h("p", { class: "hint", role: "status" });

@@ -136,6 +136,7 @@ export async function startForm() {
   }
   function culpritOf({ status, code, option, errors }) {
     if (status !== 422) return null;
+    if (code === "unknown_labels") files[0].askFor("classes");
     const byCode = Object.keys(CODES_BY_FIELD).find((name) => CODES_BY_FIELD[name].includes(code));
     const all = { ...params, ...rule?.fields, ...fields }, pointer = errors[0]?.pointer.split("/") ?? [];
     return files[1].askFor(option) ?? [pointer[2], pointer[1], option, byCode].map((name) => all[name]).find((one) => one && !one.hidden);

@@ -6,15 +6,25 @@ import * as words from "./words.js";
 const MOST_CHOICES = 200, MOST_TYPED_COLUMNS = 60;
 const AS_FOUND = ["", "As found"];
 const TYPES = ["integer", "number", "boolean", "text", "datetime"];
-// Each option of reading has a label, and a hint or its choices.
-const READ_OPTIONS = {
-  sheet: ["Sheet", "The name of a workbook's sheet."],
-  header_row: ["Line of the header", "Counted from 1, or 0 if there is none."],
-  date_order: ["Order of dates", [["day_first", "Day first"], ["month_first", "Month first"]]],
-  encoding: ["Encoding", "Such as cp1250, cp1251, cp1252 or shift_jis."],
-  decimal: ["Decimal mark", [[".", "Point"], [",", "Comma"]]],
-  separator: ["Separator", "One character, or tab."],
+// Each option of an upload has a hint or its choices.
+const OPTIONS = {
+  datasets: {
+    sheet: "The name of a workbook's sheet.",
+    header_row: "Counted from 1, or 0 if there is none.",
+    date_order: [AS_FOUND, ["day_first", "Day first"], ["month_first", "Month first"]],
+    encoding: "Such as cp1250, cp1251, cp1252 or shift_jis.",
+    decimal: [AS_FOUND, [".", "Point"], [",", "Comma"]],
+    separator: "One character, or tab.",
+    exact_levels: [["", "Mend to the model's"], ["true", "Keep as written"]],
+  },
+  models: {
+    classes: "The labels that its codes 0, 1 and so on stand for, with commas between them.",
+    features: "Its columns in order, with commas between them, if it was fitted without names.",
+    missing_value: "Such as XGBoost's “missing”.",
+  },
 };
+const LISTS = ["classes", "features"];
+const SUMMARIES = { datasets: "Change how it is read", models: "Say what its file does not" };
 
 // A choice among the newest uploads, and the one that the caller names.
 export async function uploadChoice(kind, label, wanted, none) {
@@ -31,15 +41,16 @@ export async function uploadChoice(kind, label, wanted, none) {
   return made;
 }
 
-function readingFields(onchange) {
+function optionFields(kind, onchange) {
   const fields = Object.fromEntries(
-    Object.entries(READ_OPTIONS).map(([name, [label, more]]) => [
-      name,
-      Array.isArray(more) ? field(label, setOptions(h("select"), [AS_FOUND, ...more])) : field(label, h("input"), more),
-    ]),
+    Object.entries(OPTIONS[kind]).map(([name, more]) => {
+      // A method's parameters have a field "Features" too.
+      const label = name === "features" ? "Names of its features" : words.labelOf(name);
+      return [name, Array.isArray(more) ? field(label, setOptions(h("select"), more)) : field(label, h("input"), more)];
+    }),
   );
   const types = new Map(), typeFields = h("div", { class: "fields" });
-  const made = h("details", { onchange, hidden: true }, h("summary", {}, "Change how it is read"), Object.values(fields), typeFields);
+  const made = h("details", { onchange, hidden: true }, h("summary", {}, SUMMARIES[kind]), Object.values(fields), typeFields);
   made.fields = fields;
   made.clear = () => {
     for (const one of Object.values(fields)) one.control.value = "";
@@ -56,8 +67,9 @@ function readingFields(onchange) {
       return field(["Type of ", own(name)], select);
     }));
   };
+  const read = (name, text) => (text && LISTS.includes(name) ? text.split(",").map((one) => one.trim()) : text);
   made.read = () => ({
-    ...Object.fromEntries(Object.entries(fields).map(([name, one]) => [name, one.control.value])),
+    ...Object.fromEntries(Object.entries(fields).map(([name, one]) => [name, read(name, one.control.value)])),
     types: types.size && JSON.stringify(Object.fromEntries(types)),
   });
   return made;
@@ -66,11 +78,11 @@ function readingFields(onchange) {
 // `onRecord` gets null when a sending begins, and then the record of the last file that was chosen.
 export function fileChoice(kind, label, onRecord, name) {
   const picker = field(label, h("input", { type: "file" })), bar = h("progress", { "aria-label": "Upload" });
-  const reading = readingFields(start);
+  const reading = optionFields(kind, start);
   const cancel = h("button", { type: "button", onclick: () => made.forget() }, "Cancel the upload");
   const sending = h("div", { class: "actions", hidden: true }, bar, cancel);
   // Its errors last until another file is chosen.
-  const made = h("div", { class: "lasting" }, picker, sending, kind === "datasets" && reading);
+  const made = h("div", { class: "lasting" }, picker, sending, reading);
   let file = null, current = new AbortController();
 
   async function upload(signal) {
@@ -79,7 +91,7 @@ export function fileChoice(kind, label, onRecord, name) {
       throw new Problem({ detail: `The file has ${words.size(file.size)}, and this service takes up to ${words.size(most)}.` });
     }
     const stem = file.name.replace(/\.[^.]*$/, "").replace(/:|^(mdl|ds|job)_/g, "$1-").slice(0, 200);
-    const path = address(kind, { name: name ?? stem, ...(kind === "datasets" && reading.read()) });
+    const path = address(kind, { name: name ?? stem, ...reading.read() });
     const record = await send(path, file, { signal, onProgress: (share) => bar.setAttribute("value", share) });
     if (record.error) throw new Problem(record.error);
     return record;
@@ -122,7 +134,7 @@ export function fileChoice(kind, label, onRecord, name) {
     // A browser reports no change if a mended file is chosen under the name that the field holds.
     picker.control.value = "";
     reading.clear();
-    reading.hidden = kind !== "datasets";
+    reading.hidden = false;
     start();
   };
   return made;

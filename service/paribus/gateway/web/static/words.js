@@ -1,11 +1,10 @@
 // Records and numbers as people read them.
 import { h, own } from "./elements.js";
+import { inWords, vocabulary } from "./messages.js";
 
-export { plainly, problemText } from "./messages.js";
+export { hintText, inWords, labelOf, plainly, problemText, waitingText } from "./messages.js";
 
-export const { methods, metrics, class_metrics: classMetrics } = JSON.parse(document.getElementById("words").textContent);
-
-export const inWords = (code) => code[0].toUpperCase() + code.slice(1).replaceAll("_", " ");
+export const { methods, metrics, class_metrics: classMetrics } = vocabulary;
 
 export const methodName = (method) => (method === "ale" ? "ALE" : inWords(method));
 
