@@ -1896,6 +1896,25 @@ paths:
           type: string
           default: json
           title: Format
+      - name: table
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - importances
+            - distributions
+            type: string
+          - type: 'null'
+          description: 'In place of the main table, the `importances` of `shapley` or the `distributions`
+            of `drift`.
+
+            It is always CSV.'
+          title: Table
+        description: 'In place of the main table, the `importances` of `shapley` or the `distributions`
+          of `drift`.
+
+          It is always CSV.'
       - name: prefer
         in: header
         required: false
@@ -6095,7 +6114,7 @@ components:
       required:
       - method
       title: DriftJob
-      description: How the rows, the predictions and the scores differ from `reference`, also by period.
+      description: How the rows, the predictions and the scores differ from the reference's, also by period.
     DriftParams:
       properties:
         categorical:
@@ -6322,7 +6341,7 @@ components:
       - model
       - method
       title: DriftRequest
-      description: How the rows, the predictions and the scores differ from `reference`, also by period.
+      description: How the rows, the predictions and the scores differ from the reference's, also by period.
     DriftResult:
       properties:
         method:
@@ -12386,8 +12405,7 @@ components:
       required:
       - method
       title: ShapleyJob
-      description: What each feature adds to each row's prediction, against the rows of `reference` or
-        X.
+      description: What each feature adds to each row's prediction, against a reference or its own table.
     ShapleyParams:
       properties:
         categorical:
@@ -12665,8 +12683,7 @@ components:
       - model
       - method
       title: ShapleyRequest
-      description: What each feature adds to each row's prediction, against the rows of `reference` or
-        X.
+      description: What each feature adds to each row's prediction, against a reference or its own table.
     ShapleyResult:
       properties:
         method:

@@ -414,7 +414,7 @@ def shapley(
     reason_codes: Iterable[Mapping[str, Any]] = (),
     progress: bool | None = None,
 ) -> ShapleyResult:
-    """What each feature adds to each row's prediction, against the rows of `reference` or X.
+    """What each feature adds to each row's prediction, against a reference or its own table.
 
     categorical: Numeric columns to treat as categories, besides those that the model encodes.
     seed: Decides every random draw.
@@ -562,7 +562,7 @@ def drift(
     every: Literal['day', 'week', 'month', 'quarter', 'year'] | None = None,
     progress: bool | None = None,
 ) -> DriftResult:
-    """How the rows, the predictions and the scores differ from `reference`, also by period.
+    """How the rows, the predictions and the scores differ from the reference's, also by period.
 
     categorical: Numeric columns to treat as categories, besides those that the model encodes.
     seed: Decides every random draw.

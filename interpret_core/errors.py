@@ -62,6 +62,10 @@ def counted(count: SupportsInt, noun: str, verb: str = "") -> str:
     return f"{int(count):,} {noun}{'' if count == 1 else 's'} {verb}".strip()
 
 
+def all_of(count: int, noun: str) -> str:
+    return f"the one {noun}" if count == 1 else f"all {counted(count, noun)}"
+
+
 def suggestion(wrong: str, known: Iterable[str]) -> str:
     """Write a sentence that offers the closest known name, or else lists them."""
     names = list(known)

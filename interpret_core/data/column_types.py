@@ -151,7 +151,7 @@ def _unchecked_encoding(source: Source, names: list[str]) -> Notice:
     message = (
         f"The file's encoding was guessed to be {source.guessed_encoding}. The model does not list "
         f"its levels of {listing(names)}, so nothing shows whether their characters beyond ASCII "
-        "were read rightly. Name it in `encoding`, or save the file as UTF-8."
+        "were read rightly. Name it in 'encoding', or save the file as UTF-8."
     )
     return Notice(code="encoding_guessed", message=message, features=names, option="encoding")
 

@@ -134,7 +134,7 @@ def refuse_garbled(source: Source, name: str, unknown: "pd.Series[Any]") -> None
             "ambiguous_table",
             f"The file does not say its encoding, and was read as {source.guessed_encoding}. That "
             f"gives {listing(garbled, 5)} in {name!r}, which the model does not know. Name the "
-            "true one in `encoding`, such as cp1250 or cp1252, or save the file as UTF-8.",
+            "true one in 'encoding', such as cp1250 or cp1252, or save the file as UTF-8.",
             columns=[name],
             count=unknown.isin(garbled).sum(),
             option="encoding",

@@ -157,7 +157,7 @@ class Header:
     def _if_garbled(self, missing: Sequence[str]) -> str:
         """Advise on names beyond ASCII, which a wrong guess of the encoding would have changed."""
         is_plain = "".join(missing).isascii() or "".join(self.columns).isascii()
-        return "" if is_plain else " If its names look garbled, upload it with `encoding`."
+        return "" if is_plain else " If its names look garbled, upload it with 'encoding'."
 
     def _named_in(self, params: Mapping[str, Any]) -> set[str]:
         found = map(Names(self.columns).find, _texts([params.get(role) for role in _ANY_COLUMN]))

@@ -1,6 +1,6 @@
 """From a model, and what its owner says of it, to the facts that are recorded."""
 
-from interpret_core.errors import InputError, listing
+from interpret_core.errors import InputError, counted, listing
 from interpret_core.models.info import ModelInfo, ModelOptions
 from interpret_core.models.predictor import Loss, Predictor
 from interpret_core.models.scikit_learn.prune import weight_keyword
@@ -53,10 +53,10 @@ def _features(own: list[str] | None, count: int, given: list[str] | None) -> lis
     if own:
         fault = f"The model has names of its own, {listing(own)}. Leave 'features' out."
     elif len(set(given)) != count or len(given) != count:
-        fault = f"The model takes {count} columns. Give 'features' that many different names."
+        fault = f"The model takes {counted(count, 'column')}. Name each once in 'features'."
     else:
         return given
-    raise InputError("invalid_params", fault)
+    raise InputError("invalid_params", fault, option="features")
 
 
 def _classes(final: Predictor, given: list[Label] | None) -> list[Label] | None:
@@ -77,7 +77,7 @@ def _classes(final: Predictor, given: list[Label] | None) -> list[Label] | None:
         )
     else:
         return given
-    raise InputError("invalid_params", fault)
+    raise InputError("invalid_params", fault, option="classes")
 
 
 def _would_mislabel(own: list[Label], given: list[Label]) -> bool:

@@ -18,7 +18,7 @@ from interpret_core.planning.study import Study
 
 _ADVICE = (
     "The results are of the mended rows. If the model gets such rows in production, mend their "
-    "source, or upload the table with `exact_levels` to see what it does with them."
+    "source, or upload the table with 'exact_levels' to see what it does with them."
 )
 
 

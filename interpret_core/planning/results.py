@@ -2,7 +2,7 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from html import escape
 from typing import Any, ClassVar, Literal, TypeAlias
 
@@ -49,6 +49,8 @@ class PredictionCheck(Schema):
 class Result(Schema):
     # The page's title, if it is not the method's name.
     _title: ClassVar[str | None] = None
+    # The tables that a result has besides `to_frame()`, by the names under which they are served.
+    tables: ClassVar[Mapping[str, Callable[[Any], pd.DataFrame]]] = {}
     # While a page is drawn: what its maker calls the job's models and datasets.
     _origin: Mapping[str, str] = PrivateAttr(default_factory=dict)
 

@@ -42,7 +42,7 @@ def build_table(
     found.clear()
     if unknown := [name for name in types if name not in named]:
         hint = suggestion(unknown[0], named)
-        message = f"`types` names no column {quoted(unknown[0])}. {hint}"
+        message = f"'types' names no column {quoted(unknown[0])}. {hint}"
         raise unreadable(message, columns=unknown, option="types")
     names = list(named)
     to_parse = [name for name in names if _needs_type(named[name], types.get(name), reading)]
@@ -91,7 +91,7 @@ def _name_columns(
             reading.note(
                 "index_skipped",
                 f"The first column has no name and was skipped as an index. To keep it, name "
-                f"{name!r} in `types`.",
+                f"{name!r} in 'types'.",
                 columns=[name],
                 option="types",
             )
@@ -104,7 +104,7 @@ def _name_columns(
         else:
             raise ambiguous(
                 f"The name {quoted(name)} is a duplicate: column {position + 1} has it too, with "
-                "other values. Rename one of them, or pass `header_row` if this is not the header.",
+                "other values. Rename one of them, or set 'header_row' if this is not the header.",
                 columns=[name],
                 option="header_row",
             )
@@ -210,7 +210,7 @@ class _TypeChooser:
         self._reading.note(
             "decimal_guessed",
             f"The point was taken for the decimal mark, as for {cell}. If it is the comma, "
-            "pass `decimal`.",
+            "set 'decimal'.",
             columns=[cells.name],
             option="decimal",
         )
@@ -249,7 +249,7 @@ class _TypeChooser:
             self._reading.note(
                 "dates_as_numbers",
                 f"The column {quoted(cells.name)} was read as numbers, but may hold dates. If it "
-                "does, give it as `datetime` in `types`.",
+                "does, give it as 'datetime' in 'types'.",
                 columns=[cells.name],
                 option="types",
             )

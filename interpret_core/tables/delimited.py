@@ -197,9 +197,9 @@ def _parse(
     found = re.compile(whole_line).search(text, start)
     line = line_at(text, found.start() if found else text.find(row.text.encode(), start))
     raise unreadable(
-        f"Line {line} has {row.actual_columns} cells where {width} are expected: "
+        f"Line {line} has {counted(row.actual_columns, 'cell')} where {width} are expected: "
         f"{quoted(row.text)}. Mend or remove that line, quote cells that hold the separator, or "
-        "pass `separator` or `header_row`.",
+        "set 'separator' or 'header_row'.",
         option="separator",
     )
 

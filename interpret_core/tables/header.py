@@ -49,7 +49,7 @@ def find_header(sample: list[Row], given: int | None, reading: Reading) -> tuple
             "title_skipped",
             f"The column names were taken from line {header.line}, and the lines above it, from "
             f"{quoted(' '.join(rows[0].cells).strip())}, were skipped. "
-            "If wrong, pass `header_row`.",
+            "If wrong, set 'header_row'.",
             count=header.line - 1,
             option="header_row",
         )

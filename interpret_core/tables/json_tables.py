@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import json as arrow_json
 
-from interpret_core.errors import InputError, listing
+from interpret_core.errors import InputError, counted, listing
 from interpret_core.limits import Limits
 from interpret_core.tables.schema import Reading, ambiguous, quoted, unreadable
 
@@ -209,7 +209,8 @@ def _from_rows(names: list[Any], rows: list[Any], limits: Limits) -> pa.Table:
     limits.check_shape(len(rows), len(names))
     for number, row in enumerate(rows, start=1):
         if not isinstance(row, list) or len(row) != len(names):
-            raise unreadable(f"Data row {number} is not a list of {len(names)} values. Mend it.")
+            values = counted(len(names), "value")
+            raise unreadable(f"Data row {number} is not a list of {values}. Mend it.")
     return _from_columns(names, [[row[at] for row in rows] for at in range(len(names))], limits)
 
 
@@ -217,7 +218,7 @@ def _from_columns(names: list[Any], columns: list[list[Any]], limits: Limits) ->
     for name, column in zip(names, columns, strict=True):
         limits.check_shape(len(column), len(names))
         if len(column) != len(columns[0]):
-            found = f"The list {quoted(str(name))} has {len(column)} values"
+            found = f"The list {quoted(str(name))} has {counted(len(column), 'value')}"
             raise unreadable(f"{found} and the first has {len(columns[0])}. Make them equal.")
     return pa.table([_array(column) for column in columns], [str(name) for name in names])
 

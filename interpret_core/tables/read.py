@@ -101,7 +101,7 @@ def _decode(data: bytes, given: str | None, reading: Reading) -> bytes:
     reading.encoding = encoding = given or _detected(data.removesuffix(_DOS_END))
     reading.encoding_given = bool(given)
     if reading.guessed_encoding:
-        message = "The file was read as Windows-1252, not UTF-8. If wrong, pass `encoding`."
+        message = "The file was read as Windows-1252, not UTF-8. If wrong, set 'encoding'."
         reading.note("encoding_guessed", message, option="encoding")
     try:
         if codecs.lookup(encoding).name in ("punycode", "idna"):  # These take quadratic time.
@@ -125,7 +125,7 @@ def _detected(data: bytes) -> str:
     )["encoding"]
     if found is None:
         raise unreadable(
-            "The file is not text in Unicode or Windows-1252. Pass `encoding` (such as cp1251, "
+            "The file is not text in Unicode or Windows-1252. Set 'encoding' (such as cp1251, "
             f"shift_jis or gbk), or send {_FORMATS}.",
             option="encoding",
         )
@@ -133,7 +133,7 @@ def _detected(data: bytes) -> str:
 
 
 def _not_text(data: bytes, position: int, fault: str) -> InputError:
-    message = f"Line {line_at(data, position)} {fault}. Pass `encoding`, or send {_FORMATS}."
+    message = f"Line {line_at(data, position)} {fault}. Set 'encoding', or send {_FORMATS}."
     return unreadable(message, option="encoding")
 
 

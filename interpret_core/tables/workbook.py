@@ -39,7 +39,7 @@ def read_workbook(path: Path, options: ReadOptions, limits: Limits, reading: Rea
     reading.sheet, reading.decimal = report["sheet"], report["decimal"]
     others = [name for name in report["sheets"] if name != reading.sheet]
     if others and options.sheet is None:
-        message = f"The workbook also has {listing(others)}. To read another, pass `sheet`."
+        message = f"The workbook also has {listing(others)}. To read another, set 'sheet'."
         reading.note("other_sheets", message, option="sheet")
     cells = read_delimited(text, options.model_copy(update={"separator": ","}), limits, reading)
     reading.separator = None

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 
 from interpret_core.display.numbers import percent
+from interpret_core.errors import counted
 from interpret_core.methods.counterfactuals.schemas import Advice, Recourse
 from interpret_core.methods.findings import FindingKind, Rules
 from interpret_core.methods.performance.groups import Groups
@@ -120,6 +121,5 @@ def _by_chance(one: GroupWays, other: GroupWays) -> float:
 
 def _in_words(group: Recourse) -> str:
     cost = "" if group.median_cost is None else f", at a median cost of {group.median_cost:.2f}"
-    return (
-        f"{group.rows:,} rows that lack it, {percent(group.share_found or 0)} have an option{cost}"
-    )
+    rows = counted(group.rows, "row")
+    return f"{rows} without it, {percent(group.share_found or 0)} have an option{cost}"

@@ -120,9 +120,9 @@ def row_section(
         if not one.options:
             rows.append([f"{row}: {_NO_OPTION[one.status]}", "", before, ""])
     scale = "the prediction" if output is None else f"the probability of {output!r}"
-    note = f"Each line is one option. Before and after give {scale}. {_COST}"
+    note = f"Each line is one option. Rows count from 0. Before and after give {scale}. {_COST}"
     if len(lacking) < n_lacking:
-        note += f" Shown: the first {len(shown)} rows that lack the outcome, of {n_lacking:,}."
+        note += f" Shown: the first {len(shown)} of the {n_lacking:,} rows that lack the outcome."
     else:
         note += left_out(len(shown), n_lacking, "first rows that lack the outcome")
     charts = []

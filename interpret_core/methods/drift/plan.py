@@ -36,7 +36,7 @@ _UNIT_FEATURES, _UNIT_PERIODS = 16, 4
 
 
 class Drift(Plan[DriftParams, DriftResult]):
-    """How the rows, the predictions and the scores differ from `reference`, also by period."""
+    """How the rows, the predictions and the scores differ from the reference's, also by period."""
 
     datasets = ("dataset", "reference")
     finding_codes = RULES.codes

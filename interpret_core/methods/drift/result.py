@@ -8,6 +8,7 @@ from pydantic import Field
 
 from interpret_core.display.sections import Section
 from interpret_core.display.text import shorten
+from interpret_core.errors import counted
 from interpret_core.methods.drift.period_sections import period_section
 from interpret_core.methods.drift.schemas import (
     DriftParams,
@@ -72,6 +73,17 @@ class DriftResult(Result):
         labels = ["part", "metric", "scale", "output", "feature", *["period"] * bool(self.periods)]
         return tidy(rows, labels, _NUMBERS)
 
+    def distribution_frame(self) -> pd.DataFrame:
+        """Gives each table's share of rows in each bin of each feature."""
+        rows = [
+            dict(shares, feature=one.feature, bin=shares.label)
+            for one in self.features
+            for shares in one.bins
+        ]
+        return tidy(rows, ["feature", "bin"], ["dataset", "reference"])
+
+    tables = {"distributions": distribution_frame}  # noqa: RUF012
+
     def _period_rows(self, own: Period) -> Iterator[dict[str, Any]]:
         for name in ("rows", "labelled_rows"):
             yield {"part": "periods", "metric": name, "dataset": getattr(own, name)}
@@ -92,4 +104,4 @@ class DriftResult(Result):
 
     def _subject(self) -> list[str]:
         which = "" if self.reference_period is None else f" of {shorten(self.reference_period, 40)}"
-        return [*super()._subject(), f"Reference: {self.n_reference_rows:,} rows{which}"]
+        return [*super()._subject(), f"Reference: {counted(self.n_reference_rows, 'row')}{which}"]

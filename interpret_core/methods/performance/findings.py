@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from interpret_core.display.numbers import digits_for, interval_text, number, percent
 from interpret_core.display.text import named
+from interpret_core.errors import counted
 from interpret_core.methods.cuts import where_text
 from interpret_core.methods.findings import MISCALIBRATED, FindingKind, Rules
 from interpret_core.methods.performance.fairness import is_unequal
@@ -63,9 +64,9 @@ def _bins_text(own: Calibration) -> str:
 
     place = max(range(len(own.bins)), key=sure_gap)
     one, places = own.bins[place], {0: "lowest", len(own.bins) - 1: "highest"}
-    rows = f"{one.rows:,} rows with similar"
+    rows = f"{counted(one.rows, 'row')} with similar"
     if place in places:
-        rows = f"the {one.rows:,} rows with the {places[place]}"
+        rows = f"the {counted(one.rows, 'row')} with the {places[place]}"
     return f"among {rows} predictions, {_pair_text(own, one.predicted, one.observed)}."
 
 
@@ -89,7 +90,7 @@ def _never_predicted(result: PerformanceResult) -> Iterator[Finding]:
     subject = "The model" if threshold is None else f"At a threshold of {threshold:g} the model"
     classes, them = ("class", "it") if len(never) == 1 else ("classes", "them")
     labels = f"the {classes} {named([str(one.label) for one in never])}"
-    although = f"although {sum(one.rows for one in never):,} rows have {them}."
+    although = f"although {counted(sum(one.rows for one in never), 'row', 'have')} {them}."
     message = f"{subject} never predicts {labels}, {although}"
     if result.cutoff_assumed:
         which = "" if len(result.classes) == 2 else "'positive_class' and "

@@ -11,7 +11,7 @@ from interpret_core.display.text import named
 from interpret_core.engines import choose_refitter
 from interpret_core.engines.gram import GramRefitter
 from interpret_core.engines.refits import Split
-from interpret_core.errors import InputError, listing
+from interpret_core.errors import InputError, counted, listing
 from interpret_core.methods.refitting import RefitPlan
 from interpret_core.methods.selection.elimination import Elimination
 from interpret_core.methods.selection.greedy import Search, Subset
@@ -301,7 +301,7 @@ def _check_size(params: SelectionParams, n_players: int, n_kept: int) -> None:
         groups = " A group counts as one." * bool(params.groups)
         raise InputError(
             "invalid_params",
-            f"Cannot select {params.n_features} features out of {n_players} while keeping "
+            f"Cannot select {params.n_features} of {counted(n_players, 'feature')} while keeping "
             f"{n_kept}.{groups} Set 'n_features' between {max(n_kept, 1)} and {n_players}.",
         )
 

@@ -10,6 +10,7 @@ import pandas as pd
 from interpret_core.display.charts.bars import Bar, bar_chart
 from interpret_core.display.numbers import number
 from interpret_core.display.sections import MOST_BARS, Section, Table, left_out
+from interpret_core.errors import all_of
 from interpret_core.methods.shapley.attribution import Attribution, Reason, ReasonCount
 from interpret_core.methods.shapley.pictures import FEW_ROWS, cell_text, scale_words
 from interpret_core.planning.results import Scale
@@ -63,10 +64,10 @@ class Letters:
         }
 
     def _count_section(self) -> Section:
-        heading, whom = "How often each reason is given", f"all {self.n_rows:,} rows"
+        heading, whom = "How often each reason is given", all_of(self.n_rows, "row")
         if self.favourable is not None:
-            whom = f"the {self.counted_rows:,} of {self.n_rows:,} rows that do not get "
-            whom += repr(self.favourable)
+            whom = f"the rows that do not get {self.favourable!r}"
+            whom += f" ({self.counted_rows:,} of {self.n_rows:,})"
         if not self.counts:
             return Section(heading, f"No reason is given among {whom}.")
         shown = self.counts[:MOST_BARS]
@@ -84,9 +85,9 @@ class Letters:
 
     def _row_section(self, position: int) -> Section:
         one = self._speaking(position)
-        heading, note = f"Reasons for row {one.rows[position]}", ""
+        heading, note = f"Reasons for row {one.rows[position]}", "Rows count from 0. "
         if one.predicted_classes:
-            note = f"The decision is {one.predicted_classes[position]!r}"
+            note += f"The decision is {one.predicted_classes[position]!r}"
             if one.probabilities:
                 chance = number(one.probabilities[position], digits=4)
                 note += f", and the probability of {one.output!r} is {chance}"

@@ -23,7 +23,7 @@ from interpret_core.display.sections import (
     left_out,
     most_features,
 )
-from interpret_core.errors import counted
+from interpret_core.errors import all_of, counted
 from interpret_core.methods.shapley.attribution import (
     Attribution,
     Cell,
@@ -131,7 +131,7 @@ class Pictures:
         bars = [Bar(one.feature, one.mean, one.ci) for one in shown]
         axis, first = "Mean absolute Shapley value", self.attributions[0]
         what = scale_words(self.scale, first.output)
-        rows = f"a random {self.n_rows:,} rows" if self.is_sampled else f"all {self.n_rows:,} rows"
+        rows = f"a random {self.n_rows:,} rows" if self.is_sampled else all_of(self.n_rows, "row")
         notes = [f"Over {rows}", self._which_output(first.output)]
         if len(self.attributions) > 1:
             what = f"{scale_words(self.scale, None)} of an output"
@@ -210,7 +210,7 @@ class Pictures:
             for j in order[:n_shown]
         ]
         if len(rest := order[n_shown:]):
-            steps.append((f"{len(rest):,} other features", float(values[rest].sum()), ""))
+            steps.append((counted(len(rest), "other feature"), float(values[rest].sum()), ""))
         return steps
 
     def _by_level(self, column: int, values: Floats, axis: str, notes: list[str]) -> Spec:
@@ -277,7 +277,7 @@ class Pictures:
             return f"From a random {counted(n_drawn, 'row')}"
         if n_drawn < self.n_rows:
             return f"From a random {n_drawn:,} of {self.n_rows:,} rows"
-        return f"From all {counted(n_drawn, 'row')}"
+        return f"From {all_of(n_drawn, 'row')}"
 
     def _which_output(self, label: Label | None, why: str = "") -> str:
         """Says nothing where the axis tells all: for one target, or for one of two classes."""

@@ -38,7 +38,7 @@ _UNIT_ROWS, _MOST_UNITS = 2**15, 10_000
 
 
 class Shapley(Plan[ShapleyParams, ShapleyResult]):
-    """What each feature adds to each row's prediction, against the rows of `reference` or X."""
+    """What each feature adds to each row's prediction, against a reference or its own table."""
 
     datasets = ("dataset", "reference")
     fewest_rows = 1

@@ -16,8 +16,9 @@ from interpret_core.methods.shapley.attribution import Attribution, CellRows, Re
 from interpret_core.methods.shapley.letters import Letters
 from interpret_core.methods.shapley.pictures import Pictures
 from interpret_core.methods.shapley.to_shap import as_explanation
+from interpret_core.methods.summary import bounds
 from interpret_core.planning.params import Features, Params
-from interpret_core.planning.results import Importance, Result, Scale
+from interpret_core.planning.results import Importance, Result, Scale, tidy
 from interpret_core.planning.rule import Favourable, Protected, ReasonCodes, Threshold
 from interpret_core.types import Label
 
@@ -93,6 +94,14 @@ class ShapleyResult(Result):
 
     def to_frame(self) -> pd.DataFrame:
         return pd.concat(self.frame_chunks(), ignore_index=True)
+
+    def importance_frame(self) -> pd.DataFrame:
+        """Gives each feature's mean absolute value over all rows, the largest first."""
+        ranked = sorted(self.importances, key=lambda one: -one.mean)
+        rows = [dict(one) | bounds(one.ci) for one in ranked]
+        return tidy(rows, ["feature"], ["mean", "low", "high"])
+
+    tables = {"importances": importance_frame}  # noqa: RUF012
 
     def frame_chunks(self) -> Iterator[pd.DataFrame]:
         width, step = len(self.features), 1 + _CHUNK_VALUES // len(self.features)

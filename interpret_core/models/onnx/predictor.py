@@ -152,6 +152,7 @@ class OnnxPredictor(Predictor):
             "unsupported_model",
             "The ONNX model predicts labels and does not list them. Give them in 'classes', in "
             "the order of its probabilities or of its codes 0, 1 and so on.",
+            option="classes",
         )
 
     def _find_scale(self, trial: Array | None) -> None:

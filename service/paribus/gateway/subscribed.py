@@ -64,7 +64,7 @@ async def subscribed_model(call: Caller, uri: str) -> Model:
         raise InputError(
             "not_subscribed",
             f"No subscription of yours watches {name!r}. Subscribe to it, or import the version "
-            "with POST /v1/models and give its id.",
+            "and give its id.",
             option="model",
         )
     version = await Version.read(services, name, address.alias or address.version or 0)

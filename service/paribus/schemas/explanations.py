@@ -21,10 +21,7 @@ from interpret_core.methods.shapley.result import ShapleyParams, ShapleyResult
 from interpret_core.planning.rule import DecisionRule
 from paribus.schemas.requests import Strict, Target
 
-USE_A_JOB = (
-    "Upload the rows as a dataset, and submit them to POST /v1/jobs with the same 'method' and "
-    "'reference'."
-)
+USE_A_JOB = "Upload the rows as a dataset, and submit a job with the same method and reference."
 
 Explanation = Annotated[ShapleyResult | CounterfactualsResult, Field(discriminator="method")]
 

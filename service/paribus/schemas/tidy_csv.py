@@ -16,8 +16,9 @@ _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?(e[+-][0-9]+)?")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 
-def as_csv(result: Result) -> str:
-    return str(with_safe_text(result.to_frame()).to_csv(index=False, lineterminator="\r\n"))
+def as_csv(result: Result, table: str | None = None) -> str:
+    frame = result.tables[table](result) if table else result.to_frame()
+    return str(with_safe_text(frame).to_csv(index=False, lineterminator="\r\n"))
 
 
 def with_safe_text(frame: pd.DataFrame) -> pd.DataFrame:

@@ -226,7 +226,7 @@ def test_a_wrong_guess_of_the_encoding_is_refused_where_levels_meet_the_model(
     levels, encoding, saved
 ):
     model, rows = fitted(levels)
-    with pytest.raises(core.InputError, match="`encoding`") as refusal:
+    with pytest.raises(core.InputError, match="'encoding'") as refusal:
         job("performance", model, saved(rows, encoding))
     assert refusal.value.option == "encoding"
     told = job("performance", model, saved(rows, encoding, encoding=encoding))

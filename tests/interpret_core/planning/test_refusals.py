@@ -54,7 +54,7 @@ REFUSALS = [
     ),
     (
         "invalid_params",
-        "select 4 features out of 3",
+        "select 4 of 3 features",
         lambda: feature_selection(LINEAR, X, Y, n_features=4),
     ),
     (

@@ -137,7 +137,7 @@ def test_layouts_and_options(read, content, options, expected):
         ("a,b\n", "unreadable_table: The table has no data rows"),
         (CLEAN + "\nEd,1,2,3\n", "unreadable_table: Line 7 has 4 cells where 3"),
         (CLEAN + "Ed,1", "unreadable_table: Line 6 has 2 cells where 3"),
-        (CLEAN + "Ed", "unreadable_table: Line 6 has 1 cells where 3"),
+        (CLEAN + "Ed", "unreadable_table: Line 6 has 1 cell where 3"),
         ('a,b\n1,x\n2,"y\n3,z\n4,w\n', "unreadable_table: Line 3 opens a quote"),
         ('a,b\n1,"x\n2,y\n3,"z\n4,w\n', "unreadable_table: Line 2 opens a quote"),
         (BODY, "ambiguous_table: Line 1 looks like data"),

@@ -85,7 +85,8 @@ class _Dependence(_Curves):
                 note += f" Each curve rests on a random sample of at least {n_rows:,} rows."
             n_drawn, n_classes = len(by_subject(part.effects)[0]), len(report.classes or ())
             is_cut = n_classes > max(n_drawn, 2)
-            choice = f"{n_drawn} of the {n_classes} classes are drawn" * is_cut
+            choice = f"{n_drawn} of the {n_classes} classes {'is' if n_drawn == 1 else 'are'} drawn"
+            choice *= is_cut
             for one in _sections(part, report.ale, report.conditional_dependence):
                 charts = [with_note(chart, choice) if choice else chart for chart in one.charts]
                 yield replace(one, note=one.note + note, charts=charts)

@@ -177,9 +177,10 @@ def _how_much(search: InteractionResult, curves: AleResult) -> str:
         return percent(min(max(round(value, 6), 0), 1))
 
     shown = least.cumulative[n_curves - 1]
-    text = (
-        f"The curves of the {n_curves} leading features show {share(shown)} of the model's variance"
-    )
+    text = f"The curves of the {n_curves} leading features show"
+    if n_curves == 1:
+        text = "The curve of the leading feature shows"
+    text += f" {share(shown)} of the model's variance"
     text += " on the link scale" * (search.scale == "raw" and curves.scale == "probability")
     text += f" for {least.output!r}, and no less for the others" * (len(own) > 1)
     if round(least.main - shown, 3) > 0:

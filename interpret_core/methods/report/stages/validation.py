@@ -73,7 +73,7 @@ class _Performance(Stage):
         if report.performance and report.performance.weak_spots_searched is False:
             yield "weak spots (too few rows, or no loss for a single row)"
         if not report.params.protected:
-            yield "fairness (no 'protected' columns)"
+            yield "fairness (no protected columns)"
         elif not report.performance:
             yield "fairness (no scores)"
 
@@ -116,7 +116,7 @@ class _Drift(Stage):
 
     def unchecked(self, report: "ReportResult") -> Iterator[str]:
         if not report.drift:
-            yield "drift (no 'reference')"
+            yield "drift (no reference table)"
         elif all(one.change is None for one in report.drift.scores):
             yield "a drop in score (the two tables do not both have a score)"
         elif blind := [metric_words(one.metric) for one in report.drift.scores if one.ci is None]:
@@ -161,7 +161,7 @@ class _Monotonicity(Stage):
 
     def unchecked(self, report: "ReportResult") -> Iterator[str]:
         if not report.monotonicity:
-            yield "each row's direction (no 'expect')"
+            yield "each row's direction (none is expected)"
 
     def rows(self, part: list[Monotonicity]) -> list[Row]:
         return _measures(self.name, part, "share", "largest")

@@ -13,7 +13,7 @@ from interpret_core.methods import METHODS
 from paribus.gateway.context import Call
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.waiting import Prefer
-from paribus.gateway.web.rendering import Format
+from paribus.gateway.web.rendering import Format, Table
 from paribus.schemas.records import Job
 from paribus.schemas.requests import AnyResult, Strict
 from paribus.schemas.tidy_csv import as_csv, csv_chunks
@@ -41,6 +41,9 @@ _CSV_REPLY = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 
 class ResultQuery(Strict):
     format: Literal["json", "csv"] = "json"
+    table: Table | None = None
+    """In place of the main table, the `importances` of `shapley` or the `distributions` of `drift`.
+    It is always CSV."""
 
 
 class RowValuesQuery(Strict):
@@ -64,6 +67,8 @@ async def get_result(
     prefer: Prefer = None,
 ) -> Response:
     job = await _open(call, id, prefer)
+    if query.table:
+        return await _other_table(call, request, job, query.table)
     if query.format == "csv":
         return stream(call, await _table(call, request, job), "csv", attachment(job.id, "csv"))
     async with call.services.results.packed(call.tenant, job) as packed:
@@ -131,6 +136,15 @@ async def _table(call: Call, request: Request, job: Job) -> Iterator[bytes]:
     if small:
         return iter([small])
     return await services.renderer.chunks(tenant, job, "csv", request.is_disconnected)
+
+
+async def _other_table(call: Call, request: Request, job: Job, table: Table) -> Response:
+    if table not in METHODS[job.method].result_type.tables:
+        having = next(name for name, plan in METHODS.items() if table in plan.result_type.tables)
+        message = f"{job.method} has no table of {table}. Submit a job of {having}."
+        raise InputError("no_result", message, option="table")
+    chunks = await call.services.renderer.chunks(call.tenant, job, table, request.is_disconnected)
+    return stream(call, chunks, "csv", attachment(f"{job.id}-{table}", "csv"))
 
 
 def _small_table(method: str, packed: Packed) -> bytes | None:
