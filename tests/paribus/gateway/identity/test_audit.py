@@ -86,6 +86,20 @@ def test_a_rule_that_loses_its_protected_column_shows_what_it_was(ann, news):
     )
 
 
+def test_a_very_long_rule_is_abridged_and_keeps_its_short_parts(ann, news):
+    wide = X.reindex(columns=[f"x{n}" for n in range(60)], fill_value=0.0)
+    model = ann.inspected(ann.add_model(LinearRegression().fit(wide, X.a)))["id"]
+    codes = [{"code": name, "text": "é" * 1000, "features": [name]} for name in wide]
+    for protected in (["sex"], ["age"]):
+        rule = {"threshold": 0.25, "protected": protected, "reason_codes": codes}
+        assert ann.put(f"/v1/models/{model}/decision", json=rule).is_success
+    change = news()[-1]["details"]["decision"]
+    assert [change[side]["protected"] for side in ("old", "new")] == [["sex"], ["age"]]
+    assert change["new"]["threshold"] == 0.25
+    assert change["new"]["reason_codes"]["omitted_bytes"] > 60 * 2000
+    ann.delete(f"/v1/models/{model}")
+
+
 def test_each_reading_of_rows_is_logged_without_the_rows(service, ann, news):
     table = X.assign(a=X.a + 7654321, note="a private remark")
     model, dataset = ann.add_model(LinearRegression().fit(X, X.a)), ann.add_table(table)
