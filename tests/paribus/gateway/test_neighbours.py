@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 
+import httpx
 import numpy as np
 import pandas as pd
 import psutil
@@ -14,6 +15,8 @@ import pyarrow.parquet as pq
 import pytest
 from redis import Redis
 from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from support.samples import uniform
 from support.stack import (
@@ -34,6 +37,7 @@ SETTINGS = {
     "max_tenant_redis_bytes": SHARE,
     "max_tenant_uploads": 4,
     "max_idle_seconds": 3,
+    "max_result_values": 1_600_000,
 }
 X = uniform(400)
 
@@ -42,7 +46,8 @@ X = uniform(400)
 def shared(tmp_path_factory):
     folder = tmp_path_factory.mktemp("neighbours") / "data"
     program = on_small_disk(folder, 256 * 2**20)
-    with serve(folder, program=program or PARIBUS, **SETTINGS) as stack:
+    lake = {"dataset_prefixes": f"hog:{folder.with_name('lake').as_uri()}"}
+    with serve(folder, program=program or PARIBUS, **SETTINGS, **lake) as stack:
         stack.has_small_disk = bool(program)
         # The service is ready with its first worker, and each of the two brings an explainer.
         with stack.with_key("secret-of-bob") as api:
@@ -185,6 +190,36 @@ def test_stalled_uploads_are_capped_and_then_closed(hog, bob_is_served):
     assert hog.add_table(X)
 
 
+def test_a_download_that_stalls_is_closed(shared, hog, bob_is_served):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(40_000, 20))).add_prefix("x")
+    job = hog.start(
+        hog.add_model(LinearRegression().fit(X, X.sum(axis=1))), hog.add_parquet(X), "shapley"
+    )
+    whole = hog.get(path := f"/v1/jobs/{job}/rows?format=csv", headers={"Prefer": "wait=60"})
+    with hog.stream("GET", path) as reply:
+        own = reply.extensions["network_stream"].get_extra_info("client_addr")
+        gateway = next(
+            one
+            for one in psutil.Process(shared.process.pid).children()
+            if "gateway" in one.cmdline()
+        )
+        bob_is_served()
+        eventually(lambda: own not in [one.raddr for one in gateway.net_connections()])
+        with pytest.raises(httpx.TransportError):
+            reply.read()
+    assert whole.text.count("\n") == 1 + len(X)
+    hog.delete(f"/v1/jobs/{job}")
+
+
+def test_long_texts_do_not_make_a_result_of_any_size(hog):
+    rows = pd.DataFrame({"text": ["x" * 200_000, "y" * 200_000] * 200})
+    model = make_pipeline(OneHotEncoder(), LinearRegression()).fit(rows[:2], [0, 1])
+    ids = hog.add_model(model), hog.add_parquet(rows)
+    error = hog.ended(hog.start(*ids, "shapley"))["error"]
+    assert_problem(error, 422, "limit_exceeded", "result's size.*fewer 'rows'")
+    assert hog.explain(*ids, "shapley", rows=2)["importances"][0]["mean"] == pytest.approx(0.5)
+
+
 def test_a_nearly_full_disk_fails_large_jobs_and_spares_redis(shared, hog, bob_is_served):
     if not shared.has_small_disk:
         assert not os.environ.get("CI"), "CI must allow user namespaces"
@@ -202,6 +237,12 @@ def test_a_nearly_full_disk_fails_large_jobs_and_spares_redis(shared, hog, bob_i
         assert_problem(hog.submit(*hog.line, "ale"), 507, "storage_full", "Delete")
         for how in ({"content": "a\n1\n"}, {"files": {"file": b"a\n1\n"}}):
             assert_problem(hog.post("/v1/datasets", **how), 507, "storage_full", "Delete")
+        (lake := shared.data_dir.with_name("lake") / "day=1").mkdir(parents=True)
+        X.to_parquet(lake / "part.parquet")
+        X.to_csv(lake.with_name("table.csv"))
+        for place in (lake, lake.with_name("table.csv")):
+            refusal = hog.post("/v1/datasets", json={"uri": place.as_uri()})
+            assert_problem(refusal, 507, "storage_full", "Delete")
         with Redis(unix_socket_path=str((folder / "redis/socket").readlink())) as redis:
             eventually(lambda: [*redis.config_get("auto-aof-rewrite-percentage").values()] == ["0"])
         assert {hog.delete(f"/v1/jobs/{job}").status_code for job in jobs} == {204}

@@ -22,6 +22,7 @@ from paribus_worker.heartbeat import Heartbeat
 _UNIT = "unit "
 # Redis has `{_IN_FILE: name}` in place of an outcome that is in a file.
 _IN_FILE = "$file"
+_BYTES_PER_VALUE = 64
 _HASHES = {f"{role}_sha256" for role in ("model", "against", "dataset", "reference")}
 _JUDGED = {"findings", "scores", "params", "n_rows", *_HASHES}
 
@@ -30,6 +31,7 @@ class JobOutput:
     def __init__(self, context: Context, tenant: str, heartbeat: Heartbeat) -> None:
         self._jobs, self._results, self._tenant = context.jobs, context.results, tenant
         self._assignment, self._checkpoint = heartbeat.assignment, heartbeat.checkpoint
+        self._limits = context.settings.work_limits
         self._only_unit: pd.DataFrame | None = None
 
     def keep_rows_of(self, plan: Plan[Any, Any]) -> None:
@@ -75,6 +77,13 @@ class JobOutput:
     def store(self, result: Result) -> Payload:
         """Return what goes into Redis, which is empty if a file has the result."""
         text = result.__pydantic_serializer__.to_json(result)
+        # Each long cell or level is repeated in the result, which a gateway must read to draw it.
+        self._limits.require(
+            "max_result_values",
+            len(text) // _BYTES_PER_VALUE,
+            f"The result's size, in units of {_BYTES_PER_VALUE} bytes",
+            "Ask for fewer 'rows' or features, or shorten the table's longest texts.",
+        )
         if is_large := len(text) > SMALL_BYTES:
             # With this table, no gateway has to parse the result for its CSV.
             self._add_table(TABLE, map(with_safe_text, result.frame_chunks()))

@@ -12,11 +12,12 @@ _LINGER_SECONDS = 2.0
 
 
 class _Protocol(HttpToolsProtocol):
-    """Times the client's silence whenever no route is at work for it."""
+    """Times the client's silence whenever no route is at work for it, and its reading."""
 
     def __init__(self, *arguments: Any, idle_seconds: float, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._idle_seconds, self._is_in_body = idle_seconds, False
+        self._reading_timer: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -38,6 +39,31 @@ class _Protocol(HttpToolsProtocol):
         super().on_response_complete()
         if self._is_in_body:
             self._start_timer()
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._watch_reading(None)
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        self._stop_watching()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_watching()
+        super().connection_lost(exc)
+
+    def _watch_reading(self, unread_before: int | None) -> None:
+        """A slow reader may go on. One that has stopped would hold its reply's memory and file."""
+        if (unread := self.transport.get_write_buffer_size()) == unread_before:
+            self.transport.abort()
+        else:
+            self._reading_timer = self.loop.call_later(
+                self._idle_seconds, self._watch_reading, unread
+            )
+
+    def _stop_watching(self) -> None:
+        if self._reading_timer:
+            self._reading_timer.cancel()
 
     def _start_timer(self) -> None:
         if self.cycle is None or self.cycle.response_complete:
