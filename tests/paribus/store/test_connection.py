@@ -11,7 +11,7 @@ from paribus.store.connection import open_redis
 from paribus.store.work.queues import Queues
 from support.cluster import gateway, up, worker
 from support.replicated import SERVICE, Replicated
-from support.stack import PARIBUS, environment, eventually, redis_server
+from support.stack import PARIBUS, environment, eventually, free_port, redis_server
 from tests.helpers.relay import relay
 
 USER = "ann on >p@ss/word ~paribus* ~_kombu* &paribus:* +@all -@admin -flushall -flushdb"
@@ -103,6 +103,17 @@ def test_a_redis_that_would_evict_records_is_refused_at_the_start():
             require_fit(url)
         with open_redis(url) as client:
             client.config_set("maxmemory-policy", "noeviction")
+        require_fit(url)
+
+
+@pytest.mark.parametrize("name", ["redis_mode", "server_mode"])
+def test_a_cluster_is_refused_whether_redis_or_valkey_names_its_mode(name, monkeypatch):
+    def renamed(client, info=redis.Redis.info):
+        return {name if key.endswith("_mode") else key: one for key, one in info(client).items()}
+
+    monkeypatch.setattr(redis.Redis, "info", renamed)
+    options = ["--cluster-enabled", "yes", "--cluster-port", str(free_port())]
+    with redis_server(*options) as (url, _), pytest.raises(StartError, match="in cluster mode"):
         require_fit(url)
 
 
