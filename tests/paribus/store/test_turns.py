@@ -80,11 +80,11 @@ class Process:
         self.tenant = fields.get("tenant")
         return fields.get("id")
 
-    def finish_unit(self, total=10**9, wants_help=False):
+    def finish_unit(self, total=10**9, wants_help=False, is_slow=False):
         """Whether its turn goes on."""
         done, wanted = {str(random.random()): 1}, [str(random.random()), "free"]
-        goes_on = self.jobs.exchange(self.assignment, done, wanted, 1, total, True) is not None
-        return goes_on and self.jobs.renew(self.assignment, (), wants_help)
+        reply = self.jobs.exchange(self.assignment, done, wanted, 1, total, True, is_slow)
+        return reply is not None and self.jobs.renew(self.assignment, (), wants_help)
 
 
 @pytest.fixture(scope="module")
@@ -121,6 +121,18 @@ def test_a_backlog_does_not_hold_up_another_tenant_and_keeps_its_own_order(world
         process.jobs.succeed(process.assignment, Payload("{}"), "batched")
         taken.append(process.claim())
     assert taken == [small, *backlog[1:4]]
+
+
+def test_a_slow_job_on_a_small_table_leaves_the_quick_worker_to_another_tenant(world):
+    (slow,), quick = world.submit("busy", queue="quick"), world.process("files+quick")
+    assert quick.claim("quick") == slow
+    assert quick.finish_unit(is_slow=True)
+    (small,) = world.submit("ann", queue="quick")
+    assert quick.finish_unit(is_slow=False)
+    assert not quick.finish_unit(is_slow=True)
+    assert quick.claim("quick") == small
+    quick.jobs.succeed(quick.assignment, Payload("{}"), "batched")
+    assert (quick.claim("quick"), world.process().claim()) == (None, slow)
 
 
 def test_tenants_get_equal_time_however_long_their_jobs_are(world):

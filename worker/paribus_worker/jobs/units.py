@@ -15,6 +15,8 @@ from paribus_worker.jobs.storing import JobOutput
 # A chunk may take a share of the time spent so far, within these bounds.
 _CHUNK_SHARE, _SHORTEST_CHUNK_SECONDS, _LONGEST_CHUNK_SECONDS = 0.25, 0.1, 1.0
 _POLL_SECONDS = 0.02
+# A job is slow if its last chunk's pace, with the saving, leaves it this long to go.
+_SLOW_SECONDS = 4.0
 _HELPER_PATIENCE_SECONDS = 1.0
 # Every turn pays for its start again, so one that is slow to start lasts a multiple of that.
 _FREE_START_SECONDS, _TURN_PER_START = 0.25, 5
@@ -26,12 +28,15 @@ def work_through(
     """Return all the outcomes, or raise `Interrupted` if this process's turn ends before that."""
     assignment, chunk, clock = heartbeat.assignment, 1, _Clock(heartbeat.began)
     done, unsaved = dict[str, Outcome](), dict[str, Outcome]()
-    forecast = Forecast(context, fields, plan, heartbeat.began)
+    forecast, started = Forecast(context, fields, plan, heartbeat.began), time.monotonic()
     while (pending := plan.pending(done)) or unsaved:
         # An owner computes something in every turn, so that its job always advances.
         may_give_way = clock.has_paid_for_start if clock.n_units else not assignment.is_owner
         saved = heartbeat.persist(partial(output.saved, unsaved))
-        asked = (saved, pending, chunk, plan.total(done), may_give_way)
+        total = plan.total(done)
+        each = (time.monotonic() - started) / len(unsaved) if unsaved else 0
+        is_slow = each * (total - len(done)) > _SLOW_SECONDS
+        asked = (saved, pending, chunk, total, may_give_way, is_slow)
         reply = heartbeat.persist(partial(context.jobs.exchange, assignment, *asked))
         heartbeat.units, unsaved = reply.claimed if reply else (), {}
         if reply is None:

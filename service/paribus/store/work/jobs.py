@@ -98,11 +98,15 @@ class JobStore:
         most: int,
         total: int,
         may_give_way: bool,
+        is_slow: bool,
     ) -> Exchange | None:
-        """Save units, fetch others', and claim up to `most`. Return None if the turn is over."""
+        """Save units, fetch others', and claim up to `most`. Return None if the turn is over.
+
+        A job that `is_slow` waits in the long queue if it gives way.
+        """
         saved = [text for unit, outcome in finished.items() for text in (unit, json.dumps(outcome))]
         asked = {"wanted": wanted, "most": most, "total": total, "may_give_way": may_give_way}
-        reply = self._run_for(assignment, "exchange", *saved, **asked)
+        reply = self._run_for(assignment, "exchange", *saved, **asked, is_slow=is_slow)
         if reply is None:
             return None
         outcomes = {unit: json.loads(text) for unit, text in as_fields(reply[0]).items()}

@@ -36,6 +36,16 @@ local function should_stop_helping(state, tenant, own)
   return #own.lanes > 0 or is_owed_to_another(state, tenant)
 end
 
+-- A quick worker would soon hand a slow job over anyway, so another tenant need not wait for that.
+local function is_in_the_way(state, tenant)
+  for other in pairs(state.wants) do
+    if other ~= tenant then
+      return args.is_slow and not serves(pool, 'long')
+    end
+  end
+  return false
+end
+
 local function gives_way(state)
   local tenant = get(id, 'tenant')
   local own = state.wants[tenant] or {lanes = {}, offers = {}}
@@ -48,12 +58,13 @@ local function gives_way(state)
   local is_long = (get(id, 'ends') or 0) - now > LONG_REMAINDER
   if is_long and #own.lanes > 0 and now - get(id, 'claimed') > OWN_TURN then
     set(id, 'place', whole(now))
-  elseif not is_owed_to_another(state, tenant) then
+  elseif not (is_owed_to_another(state, tenant) or is_in_the_way(state, tenant)) then
     return false
   end
   count(1, 'retries', 'gave_way')
   end_turn(id)
-  enqueue(id, get(id, 'queue'))
+  -- A slow job on a small table would come straight back to the quick workers, and hold others up.
+  enqueue(id, args.is_slow and 'long' or get(id, 'queue'))
   return true
 end
 
