@@ -2,11 +2,13 @@
 
     python -m benchmarks.limits [MIB]
 
-The limits on a file's size and rows are scaled down to MIB (64 by default), and a tenant's share of
-Redis to half of that. All the other limits have their defaults. The run is seeded, and it ends the
-service if all its processes together pass a cap on memory. It needs Linux.
+With 2048, every limit has its default, and the run needs about 20 GiB of memory. Otherwise the
+limits on a file's size and rows are scaled down to MIB (64 by default), and a tenant's share of
+Redis to half of that. The run is seeded, and it ends the service if all its processes together pass
+a cap on memory. It needs Linux.
 """
 
+import gzip
 import io
 import json
 import sys
@@ -23,25 +25,32 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 from sklearn.linear_model import LinearRegression
+from sklearn.neighbors import KNeighborsRegressor
 
 from benchmarks.memory import peak_bytes
+from paribus.config.settings import Settings
 from support.stack import serve
 
 MIB = 2**20
-CAP = 8 * 1024 * MIB
+# The run ends before the machine runs out of memory.
+CAP = 0.7 * psutil.virtual_memory().total
+DEFAULTS = Settings()
+LARGEST_RESULT = 20 * DEFAULTS.max_result_values
 RANDOM = np.random.default_rng(0)
+
+
+def share_of_redis(size):
+    return min(size // 2, DEFAULTS.max_tenant_redis_bytes)
 
 
 def plan(size):
     """The capacity plan of docs/operations.md, in bytes."""
     return {
         "gateway": (370 + 500) * MIB + 10 * size,
-        "gateway's child": 410 * MIB,
+        "gateway's child": 410 * MIB + 4 * LARGEST_RESULT,
         "worker": 600 * MIB,
-        # Its cache stays all but empty here. The rest is its work on the largest result.
-        "worker's process": (290 + 1024) * MIB,
-        # Twice the one tenant's share, and its own.
-        "redis": size + 32 * MIB,
+        "worker's process": 290 * MIB + DEFAULTS.cache_bytes + max(1024 * MIB, 2 * size),
+        "redis": 2 * share_of_redis(size) + 32 * MIB,
     }
 
 
@@ -77,7 +86,12 @@ def uploads(size, n_rows):
     """Yields the name and content of files that are 2% under one limit each."""
     size, n_rows = int(0.98 * size), int(0.98 * n_rows)
     lines = pd.DataFrame(RANDOM.normal(size=(1000, 10))).to_csv(index=False, header=False).encode()
-    yield "CSV of the largest size", b"a,b,c,d,e,f,g,h,i,j\n" + lines * (size // len(lines))
+    header, n_blocks = b"a,b,c,d,e,f,g,h,i,j\n", min(size // len(lines), n_rows // 1000)
+    yield "CSV of the largest size", header + lines * n_blocks
+    yield (
+        "CSV that unpacks to the largest size",
+        gzip.compress(header) + gzip.compress(lines) * n_blocks,
+    )
     yield "CSV of the most rows", b"a\n" + b"1\n2\n" * (n_rows // 2)
     yield "CSV of the longest line", b"a,b\n1,x\n2," + b"x" * min(15 * MIB, size) + b"\n"
     yield "Parquet of the most columns", parquet({f"x{n}": [1.0, 2.0] for n in range(20_000)})
@@ -86,6 +100,12 @@ def uploads(size, n_rows):
     yield "Parquet of long text", parquet({"text": text})
     yield "JSON of the most strings", json.dumps({c: ["ab"] * (size // 192) for c in "ab"}).encode()
     yield "JSON of the deepest nesting", b"[" + b'{"a":' * 31 + b"1" + b"}" * 31 + b"]"
+
+
+def largest_model(size):
+    """Nearest neighbours keep their rows."""
+    X = RANDOM.normal(size=(int(0.98 * size) // (8 * 101), 100))
+    return KNeighborsRegressor(algorithm="brute").fit(X, X[:, 0].copy())
 
 
 def requests(api, size, n_rows):
@@ -98,6 +118,9 @@ def requests(api, size, n_rows):
             for reply in pool.map(api.get, [f"/v1/datasets/{one}/rows?limit=1000" for one in ids]):
                 reply.raise_for_status()
             yield f"Two at once, and their rows: {name}"
+
+        assert api.inspected(api.add_model(largest_model(size)))["status"] == "ready"
+        yield "A model of the largest size"
 
         X = pd.DataFrame(RANDOM.normal(size=(1000, 99))).add_prefix("x")
         model, dataset = api.add_model(LinearRegression().fit(X, X.x0)), api.add_parquet(X)
@@ -120,7 +143,8 @@ def requests(api, size, n_rows):
         job = api.start(*ids, method, target and "y", **params)
         with api.stream("GET", f"/v1/jobs/{job}/result", headers={"Prefer": "wait=60"}) as reply:
             n_bytes = sum(map(len, reply.raise_for_status().iter_bytes()))
-        yield f"A job at the limit of its {name}, of {n_bytes:,} bytes"
+        api.get(f"/v1/jobs/{job}/report").raise_for_status()
+        yield f"A job at the limit of its {name}, of {n_bytes:,} bytes, and its page"
 
     names = parquet({f"{n}{'é' * 4000}": [1] for n in range(170)})
     while (reply := api.post("/v1/datasets", content=names)).is_success:
@@ -130,14 +154,15 @@ def requests(api, size, n_rows):
 
 
 def main(size):
-    n_rows = 20_000_000 * size // 2**31
+    n_rows = DEFAULTS.max_rows * size // DEFAULTS.max_upload_bytes
     limits = {"max_upload_bytes": size, "max_unpacked_bytes": size, "max_rows": n_rows}
-    limits["max_tenant_redis_bytes"] = size // 2
+    limits["max_tenant_redis_bytes"] = share_of_redis(size)
     with (
         tempfile.TemporaryDirectory() as name,
         (Path(name) / "log").open("w") as log,
         serve(Path(name) / "data", log=log, **limits) as api,
     ):
+        api.timeout = 900
         (peaks := Peaks(api)).start()
         for done in requests(api, size, n_rows):
             peaks.look()

@@ -8,11 +8,15 @@ The forest is fitted to 50,000 rows. The service runs on a tmpfs of its own, whi
 import io
 import json
 import statistics
+import subprocess
 import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,10 +27,20 @@ from sklearn.linear_model import LinearRegression
 
 from benchmarks.forests import default_forest
 from support.samples import uniform
-from support.stack import disk_with_only, eventually, on_small_disk, serve, start_request
+from support.stack import (
+    PARIBUS,
+    disk_with_only,
+    eventually,
+    free_port,
+    on_small_disk,
+    serve,
+    start_request,
+)
 
 SECONDS = 3
-KEYS = "hog:secret-of-hog,bob:secret-of-bob"
+ABSENT = f"127.0.0.1:{free_port()}"
+SETTINGS = {"api_keys": "hog:secret-of-hog,bob:secret-of-bob", "endpoint_hosts": f"hog:{ABSENT}"}
+WAIT = {"Prefer": "wait=60"}
 
 
 class Bob:
@@ -61,12 +75,13 @@ def again_and_again(call):
         while not stop.is_set():
             call()
 
-    (thread := threading.Thread(target=repeat)).start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    with ThreadPoolExecutor(1) as pool:
+        repeating = pool.submit(repeat)
+        try:
+            yield
+        finally:
+            stop.set()
+        repeating.result()
 
 
 @contextmanager
@@ -76,7 +91,23 @@ def job_running(hog, model, dataset, method, **fields):
     eventually(lambda: hog.job(job)["expected_finish_at"] or hog.job(job)["finished_at"])
     print(f"  an estimate after {time.monotonic() - start:.0f} s: {hog.job(job)['progress']}")
     yield
+    print(f"  {until_ended(hog, job)}")
     hog.delete(f"/v1/jobs/{job}")
+
+
+def until_ended(api, job):
+    while not (ended := api.get(f"/v1/jobs/{job}", headers=WAIT).json())["finished_at"]:
+        pass
+    start, end = (datetime.fromisoformat(ended[name]) for name in ("created_at", "finished_at"))
+    return f"{ended['status']} after {(end - start).total_seconds():.0f} s: {ended['progress']}"
+
+
+def back_up(stack):
+    """The service's folder is on a tmpfs that only its own processes have mounted."""
+    inside = ["nsenter", f"--target={stack.process.pid}", "--user", "--mount"]
+    with tempfile.TemporaryDirectory() as place:
+        command = [*inside, "--preserve-credentials", *PARIBUS, "backup", place]
+        subprocess.run([*command, "--data-dir", stack.data_dir], check=True, capture_output=True)
 
 
 def troubles(stack, hog, forest, X):
@@ -95,8 +126,15 @@ def troubles(stack, hog, forest, X):
     yield "Two slow explanations, abandoned"
     with job_running(hog, *ids, "shapley"):
         yield "A shapley job on the forest"
-    with job_running(hog, *ids, "drift", reference=ids[1]):
+    with job_running(hog, ids[0], hog.add_parquet(X * 0.95), "drift", reference=ids[1]):
         yield "A drift job on the forest"
+    with again_and_again(partial(back_up, stack)):
+        yield "Backups, one after another"
+    endpoint = {"url": f"http://{ABSENT}/invocations", "protocol": "mlflow"}
+    absent = hog.post("/v1/models", json={"endpoint": endpoint, "features": list(X)}).json()["id"]
+    job = hog.start(absent, ids[1], "ale")
+    yield "A job for a server that was never there"
+    print(f"  {until_ended(hog, job)}")
 
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 100))).add_prefix("x")
     ids = hog.add_model(LinearRegression().fit(wide, wide.sum(axis=1))), hog.add_parquet(wide)
@@ -125,7 +163,7 @@ def troubles(stack, hog, forest, X):
 def measure(forest, X):
     with tempfile.TemporaryDirectory() as name, (Path(name) / "log").open("w") as log:
         folder = Path(name) / "data"
-        with serve(folder, 2, on_small_disk(folder, 2**31), log=log, api_keys=KEYS) as stack:
+        with serve(folder, 2, on_small_disk(folder, 2**31), log=log, **SETTINGS) as stack:
             hog, bob = stack.with_key("secret-of-hog"), Bob(stack.with_key("secret-of-bob"))
             bob.times()
             idle = bob.times()
@@ -137,4 +175,6 @@ def measure(forest, X):
 
 
 if __name__ == "__main__":
-    measure(*default_forest(50_000, int(sys.argv[1] if sys.argv[1:] else 100))[:2])
+    forest, X, _, seconds = default_forest(50_000, int(sys.argv[1] if sys.argv[1:] else 100))
+    print(f"The forest's fit: {seconds:.0f} s")
+    measure(forest, X)
