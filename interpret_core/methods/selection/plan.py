@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from interpret_core.display.text import named
 from interpret_core.engines import choose_refitter
 from interpret_core.engines.gram import GramRefitter
 from interpret_core.engines.refits import Split
-from interpret_core.errors import InputError, counted, listing
+from interpret_core.errors import InputError, counted
 from interpret_core.methods.refitting import RefitPlan
 from interpret_core.methods.selection.elimination import Elimination
 from interpret_core.methods.selection.greedy import Search, Subset
@@ -24,7 +25,7 @@ from interpret_core.notices import Notice
 from interpret_core.planning.functions import as_function
 from interpret_core.planning.plan import Done, Outcome
 from interpret_core.planning.scope import Scope
-from interpret_core.planning.scoring import GroupPlan
+from interpret_core.planning.scoring import GroupPlan, disjoint_groups
 from interpret_core.types import Floats, Indices
 
 _ADVICE = "Either can stand in for the other, so which one is selected may be chance."
@@ -44,12 +45,8 @@ class FeatureSelection(
     @classmethod
     def resolve(cls, params: SelectionParams, scope: Scope) -> dict[str, Any]:
         resolved = super().resolve(params, scope)
-        groups: Mapping[str, list[str]] = resolved.get("groups", {})
+        groups = disjoint_groups(resolved.get("groups", {}), scope)
         keep = scope.named(c for name in params.keep for c in groups.get(str(name), [name]))
-        grouped = Counter(column for group in groups.values() for column in group)
-        if shared := [column for column, count in grouped.items() if count > 1]:
-            message = f"More than one group has {listing(shared)}. Put each feature in one group."
-            raise InputError("invalid_params", message, columns=shared, option="groups")
         if params.search == "elimination" and (
             params.direction == "forward" or params.floating or params.nested is False
         ):
@@ -59,7 +56,7 @@ class FeatureSelection(
                 "'direction', 'floating' and 'nested', or set search='greedy'.",
                 option="search",
             )
-        features = scope.named([*resolved["features"], *keep, *grouped])
+        features = scope.named([*resolved["features"], *keep, *chain(*groups.values())])
         if params.groups != "auto":
             owners = {column: name for name, group in groups.items() for column in group}
             _check_size(params, *(len({owners.get(c, c) for c in own}) for own in (features, keep)))

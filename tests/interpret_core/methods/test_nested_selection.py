@@ -198,7 +198,7 @@ def test_a_table_too_small_to_nest_is_still_searched():
 @pytest.mark.parametrize(
     ("params", "message"),
     [
-        ({"groups": {"a": ["x0", "x1"], "b": ["x1", "x2"]}}, "More than one group has 'x1'"),
+        ({"groups": {"a": ["x0", "x1"], "b": ["x1", "x2"]}}, "More than one group holds 'x1'"),
         ({"search": "elimination", "floating": True}, "undoes no step"),
         ({"groups": {"a": ["x0", "x1"]}, "n_features": 8}, "A group counts as one"),
     ],
