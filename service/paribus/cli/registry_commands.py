@@ -7,7 +7,7 @@ from typing import Any
 from interpret_core import InputError
 from paribus.cli import terminal
 from paribus.client import Client
-from paribus.schemas.records import Subscription
+from paribus.schemas.subscriptions import Subscription
 
 
 def add(options: Namespace) -> int:

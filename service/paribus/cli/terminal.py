@@ -21,7 +21,8 @@ from interpret_core.errors import counted
 from paribus.client.verifying import Verified
 from paribus.schemas.audit import AuditEntry
 from paribus.schemas.gate import GateDecision, StoredDecision
-from paribus.schemas.records import Job, Model, Subscription, Trigger
+from paribus.schemas.records import Job, Model
+from paribus.schemas.subscriptions import Subscription, Trigger
 from paribus.schemas.usage import Usage
 
 _BAR = "[{bar:30}] {n}/{total_fmt}"

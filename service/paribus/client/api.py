@@ -1,14 +1,12 @@
 """The service's routes as methods."""
 
-import json
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
-from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, Self, TypeAlias, TypeVar, cast, overload
+from typing import Any, Literal, Self, TypeAlias, cast, overload
 from urllib.parse import quote
 
 import pandas as pd
@@ -16,18 +14,13 @@ import pandas as pd
 import interpret_core as core
 from interpret_core.errors import InputError, suggestion
 from interpret_core.methods import METHODS
-from interpret_core.models.info import ModelOptions
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.results import Role
-from interpret_core.planning.rule import DecisionRule
-from interpret_core.tables import ReadOptions
-from interpret_core.types import Label
-from paribus.client.connection import Connection, ServiceError, idempotency_key
-from paribus.client.files import json_rows, model_file, rows_format, table_file
-from paribus.client.gate import GateMethods
+from paribus.client.connection import Connection, ServiceError
+from paribus.client.files import json_rows, rows_format
 from paribus.client.sampling import sample_predictions
+from paribus.client.uploads import Decision, Labels, UploadMethods, labelled_query, rule_json
 from paribus.schemas.audit import AuditEntry
-from paribus.schemas.endpoints import Endpoint, FeatureType, Protocol
 from paribus.schemas.records import (
     Dataset,
     Job,
@@ -38,11 +31,7 @@ from paribus.schemas.records import (
 )
 from paribus.schemas.usage import Usage
 
-U = TypeVar("U", bound=Upload)
-
 Target: TypeAlias = str | Sequence[str] | None
-Labels: TypeAlias = Mapping[str, str] | None
-Decision: TypeAlias = DecisionRule | Mapping[str, Any] | None
 Progress: TypeAlias = Callable[[int, int], None]
 
 _ROW_METHODS = ("shapley", "counterfactuals")
@@ -50,7 +39,7 @@ _DEFAULT_URL = "http://127.0.0.1:8000"
 _WAIT_SECONDS, _PROGRESS_SECONDS = 30, 0.25
 
 
-class Client(GateMethods):
+class Client(UploadMethods):
     """A Paribus service. `url` and `api_key` default to PARIBUS_URL and PARIBUS_API_KEY.
 
     `api_key` may also be a sign-on token. If its holder has several tenants, `tenant` or
@@ -160,7 +149,7 @@ class Client(GateMethods):
             "target": _target_columns(target),
             "weight": weight,
             "predictions": _prediction_columns(predictions),
-            "decision": _rule_json(decision),
+            "decision": rule_json(decision),
             "params": parsed.model_dump(mode="json", exclude_unset=True),
         }
         result: type[core.Result] = METHODS[method].result_type
@@ -203,7 +192,7 @@ class Client(GateMethods):
             "weight": weight,
             "offset": offset,
             "predictions": _prediction_columns(predictions),
-            "decision": _rule_json(decision),
+            "decision": rule_json(decision),
             "labels": labels and dict(labels),
             "callback_url": callback_url,
             "write_back": write_back,
@@ -226,108 +215,6 @@ class Client(GateMethods):
                 error.detail += " To upload a file, pass it as a Path; a str is an id or a name."
             raise
 
-    def upload_model(
-        self,
-        model: Any,
-        name: str | None = None,
-        *,
-        labels: Labels = None,
-        temporary: bool = False,
-        features: Sequence[str] | None = None,
-        classes: Sequence[Label] | None = None,
-        missing_value: float | None = None,
-        runtime: str | None = None,
-    ) -> Model:
-        """The options after `temporary` say what the model's file cannot."""
-        options = _model_options(
-            features=features, classes=classes, missing_value=missing_value, runtime=runtime
-        )
-        with model_file(model) as file:
-            return self._upload(
-                Model, file, _query(labels, name=name, temporary=temporary), options
-            )
-
-    def set_decision(self, model: Model | str, decision: Decision) -> Model:
-        """State the rule that the model's jobs and explanations follow. None removes it."""
-        path = f"/v1/models/{quote(model if isinstance(model, str) else model.id, safe='')}"
-        if decision is not None:
-            return self._ask(Model, "PUT", f"{path}/decision", json=_rule_json(decision))
-        self._connection.request("DELETE", f"{path}/decision")
-        return self._ask(Model, "GET", path)
-
-    def upload_dataset(
-        self,
-        dataset: Any,
-        name: str | None = None,
-        *,
-        labels: Labels = None,
-        temporary: bool = False,
-        **reading: Any,
-    ) -> Dataset:
-        """`reading` holds the options for reading a table, such as `encoding`."""
-        if not isinstance(dataset, str | os.PathLike):
-            # A frame reaches the model as it is, as in the library.
-            reading = {"exact_levels": True} | reading
-        query = _query(labels, name=name, temporary=temporary)
-        with table_file(dataset) as file:
-            return self._upload(Dataset, file, query, _read_options(reading))
-
-    def import_model(
-        self,
-        uri: str,
-        name: str | None = None,
-        *,
-        labels: Labels = None,
-        features: Sequence[str] | None = None,
-        classes: Sequence[Label] | None = None,
-        missing_value: float | None = None,
-        runtime: str | None = None,
-    ) -> Model:
-        """From the service's MLflow, by a URI such as `models:/churn@champion`."""
-        query = _query(labels, name=name)
-        options = _model_options(
-            features=features, classes=classes, missing_value=missing_value, runtime=runtime
-        )
-        return self._ask(Model, "POST", "/v1/models", params=query, json={"uri": uri} | options)
-
-    def register_endpoint(
-        self,
-        url: str,
-        name: str | None = None,
-        *,
-        protocol: Protocol,
-        features: Sequence[str],
-        classes: Sequence[Label] | None = None,
-        output: str | None = None,
-        types: Mapping[str, FeatureType] | None = None,
-        max_batch_rows: int | None = None,
-        missing_value: float | None = None,
-        labels: Labels = None,
-        temporary: bool = False,
-    ) -> Model:
-        """A model that stays on its own server, on a host that the service's operator lists."""
-        given = {"url": url, "protocol": protocol, "output": output, "types": types or {}}
-        endpoint = parse_params(Endpoint, given | {"max_batch_rows": max_batch_rows})
-        body = {"endpoint": endpoint.model_dump()}
-        body |= _model_options(features=features, classes=classes, missing_value=missing_value)
-        query = _query(labels, name=name, temporary=temporary)
-        return self._ask(Model, "POST", "/v1/models", params=query, json=body)
-
-    def import_dataset(
-        self,
-        uri: str,
-        name: str | None = None,
-        *,
-        columns: Sequence[str] | None = None,
-        where: Mapping[str, Sequence[Any]] | None = None,
-        labels: Labels = None,
-        **reading: Any,
-    ) -> Dataset:
-        """Have the service read a file or a folder of Parquet files, at `s3://` or `file://`."""
-        query = _query(labels, name=name) | _read_options(reading)
-        body = {"uri": uri, "columns": columns, "where": where}
-        return self._ask(Dataset, "POST", "/v1/datasets", params=query, json=body)
-
     def job(self, job: Job | str) -> Job:
         return self._ask(Job, "GET", _path(job))
 
@@ -343,7 +230,7 @@ class Client(GateMethods):
         before: date | str | None = None,
     ) -> Iterator[Job]:
         """Newest first. A name means all its versions, and a time without a zone is UTC."""
-        query = _query(labels, status=status, method=method)
+        query = labelled_query(labels, status=status, method=method)
         filters = {"model": model, "dataset": dataset, "since": since, "before": before}
         for name, given in filters.items():
             if given is not None:
@@ -413,45 +300,9 @@ class Client(GateMethods):
             raise ServiceError("no_result", f"{job.id} was {job.status}. Submit it again.")
         return job
 
-    def _model_reference(self, model: Any) -> str | None:
-        return _reference(model, partial(self.upload_model, temporary=True))
-
-    def _dataset_reference(self, dataset: Any) -> str | None:
-        return _reference(dataset, partial(self.upload_dataset, temporary=True))
-
-    def _upload(
-        self, kind: type[U], file: BinaryIO, query: dict[str, Any], options: dict[str, Any]
-    ) -> U:
-        connection, path, key = self._connection, f"/v1/{kind.kind}s", idempotency_key()
-
-        def attempt() -> U:
-            file.seek(0)
-            reply = connection.once("POST", path, params=query | options, content=file, headers=key)
-            return connection.read(kind, reply)
-
-        return connection.retrying(attempt)
-
-
-def _query(labels: Labels, **others: str | bool | None) -> dict[str, Any]:
-    pairs = [f"{key}={value}" for key, value in (labels or {}).items()]
-    return {"label": pairs} | {name: value for name, value in others.items() if value is not None}
-
 
 def _given(filters: Mapping[str, object]) -> dict[str, str]:
     return {name: str(value) for name, value in filters.items() if value is not None}
-
-
-def _model_options(**given: Any) -> dict[str, Any]:
-    return parse_params(ModelOptions, given).model_dump(exclude_none=True)
-
-
-def _rule_json(decision: Decision) -> dict[str, Any] | None:
-    return None if decision is None else parse_params(DecisionRule, decision).as_json()
-
-
-def _read_options(given: Mapping[str, Any]) -> dict[str, Any]:
-    options = parse_params(ReadOptions, given).model_dump(exclude_defaults=True)
-    return options | ({"types": json.dumps(options["types"])} if "types" in options else {})
 
 
 def _target_columns(names: Target) -> str | list[str] | None:
@@ -469,12 +320,6 @@ def _prediction_columns(names: Target) -> str | list[str] | None:
 def _not_a_column(role: str) -> InputError:
     message = f"'{role}' takes a column's name. Put the values into the table, and name them."
     return InputError("invalid_params", message)
-
-
-def _reference(given: Any, upload: Callable[[Any], Upload]) -> str | None:
-    if given is None or isinstance(given, str):
-        return given
-    return given.id if isinstance(given, Upload) else upload(given).id
 
 
 def _names_a_file(given: Any) -> bool:

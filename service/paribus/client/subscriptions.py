@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from interpret_core.planning.functions import parse_params
 from interpret_core.planning.rule import DecisionRule
 from paribus.client.connection import Connection
-from paribus.schemas.records import Page, Subscription, Trigger
+from paribus.schemas.records import Page
+from paribus.schemas.subscriptions import Subscription, Trigger
 
 M = TypeVar("M", bound=BaseModel)
 

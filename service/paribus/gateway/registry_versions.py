@@ -13,7 +13,7 @@ from interpret_core.planning.rule import DecisionRule
 from interpret_core.planning.rule_checks import check_rule
 from paribus.gateway.context import Services
 from paribus.gateway.mlflow.interface import DescribedVersion
-from paribus.schemas.records import Subscription
+from paribus.schemas.subscriptions import Subscription
 
 DATASET_TAG, TARGET_TAG, DECISION_TAG = "paribus.dataset", "paribus.target", "paribus.decision"
 # Aliases that are this similar differ by about one slip of the finger.

@@ -9,7 +9,8 @@ from paribus.gateway.context import Caller
 from paribus.gateway.mlflow.addresses import matches, parse_uri, require_access
 from paribus.gateway.registration import fetch_model, register_model
 from paribus.gateway.registry_versions import Version
-from paribus.schemas.records import Job, Model, Subscription
+from paribus.schemas.records import Job, Model
+from paribus.schemas.subscriptions import Subscription
 
 # An import must last until its jobs are submitted.
 _SHORTEST_KEEP_SECONDS = 10

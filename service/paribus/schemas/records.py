@@ -23,7 +23,6 @@ JobStatus: TypeAlias = Literal["queued", "running", "succeeded", "failed", "canc
 ModelStatus: TypeAlias = Literal["inspecting", "ready", "failed"]
 Execution: TypeAlias = Literal["native", "converted", "sandbox", "endpoint"]
 KeptFor: TypeAlias = Literal["request", "decision", "version"]
-Backfill: TypeAlias = Literal["none", "latest", "all"]
 
 # What gateways do in the background: two things for a job that has ended, and one for a trigger.
 DeliveryKind: TypeAlias = Literal["callback", "write_back", "start"]
@@ -315,66 +314,6 @@ class Job(Record):
             "expires_at": None if kept_for else _time(since + int(fields["ttl"])),
             "kept_for": kept_for,
         }
-
-
-class PlannedJob(BaseModel):
-    method: str
-    params: dict[str, Any]
-
-
-class Subscription(Record):
-    kind = "subscription"
-    prefix = "sub_"
-
-    registered_model: str
-    """A name, or a pattern with `*`."""
-    alias: str | None
-    """The alias whose moves start the jobs; null for every new version."""
-    backfill: Backfill = "none"
-    dataset: str | None
-    """The dataset that versions are explained on, or null if each version's tags or input example
-    give one."""
-    reference: str | None = None
-    target: str | list[str] | None
-    weight: str | None
-    offset: str | None = None
-    predictions: str | list[str] | None = None
-    decision: DecisionRule | None = None
-    """The decision rule for every version. A version's tag `paribus.decision` overrides it."""
-    jobs: list[PlannedJob]
-    against: str | None
-    fail_on: list[str] | None = None
-    """The codes of the findings that reject a version at the gate. By default all warnings do."""
-    allow: list[str] = []
-    """The codes of the findings that the gate waives for every version."""
-    reason: str | None = None
-    """Why `fail_on` and `allow` let findings through."""
-    callback_url: str | None
-    write_back: bool
-    poll_error: Problem | None = None
-    """Why MLflow could not be read at the last try."""
-
-    @classmethod
-    def _state(cls, fields: Fields) -> dict[str, Any]:
-        return {"poll_error": json.loads(fields.get("poll_error", "null"))}
-
-
-class Trigger(Record):
-    """One occasion for a subscription's jobs."""
-
-    kind = "trigger"
-    prefix = "trg_"
-
-    subscription: str
-    registered_model: str | None = None
-    """The version's model. If it is null, that is the subscription's `registered_model`."""
-    version: int
-    start: Delivery
-    """Importing the version and submitting the jobs, which get the label `paribus.trigger`."""
-
-    @classmethod
-    def _state(cls, fields: Fields) -> dict[str, Any]:
-        return {"start": Delivery.of(fields, "start")}
 
 
 # Those that a name may not start with.

@@ -13,7 +13,8 @@ from interpret_core.errors import InputError, listing
 from paribus.config.settings import Settings
 from paribus.schemas.audit import as_details
 from paribus.schemas.problems import Unavailable
-from paribus.schemas.records import ID_PREFIXES, Fields, Job, Page, Record, Subscription
+from paribus.schemas.records import ID_PREFIXES, Fields, Job, Page, Record
+from paribus.schemas.subscriptions import Subscription
 from paribus.store.actors import acting
 from paribus.store.connection import TIMEOUTS
 from paribus.store.room import require_room_for_redis, require_small_record

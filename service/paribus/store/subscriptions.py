@@ -11,7 +11,8 @@ from redis.asyncio import Redis
 from interpret_core.errors import InputError
 from paribus.config.settings import Settings
 from paribus.schemas.audit import as_details
-from paribus.schemas.records import Fields, Subscription, Trigger
+from paribus.schemas.records import Fields
+from paribus.schemas.subscriptions import Subscription, Trigger
 from paribus.store.records import KeyedRequest, RecordStore
 from paribus.store.scripts import as_fields, key
 

@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 from interpret_core.tables import Table, preview, read_table
-from interpret_core.tables.table import find_rows
+from interpret_core.tables.stored_rows import find_rows
 
 CSV = (
     "a.b,0,flag,size,day,zone,none,kind\n"

@@ -5,7 +5,7 @@ import json
 
 from paribus.config.settings import Settings
 from paribus.schemas.problems import Problem
-from paribus.schemas.records import Subscription
+from paribus.schemas.subscriptions import Subscription
 from paribus.store.connection import open_async_redis
 from paribus.store.outbox import Outbox
 from paribus.store.records import RecordStore

@@ -12,7 +12,8 @@ from paribus.config import logs
 from paribus.gateway.context import Services
 from paribus.gateway.mlflow.addresses import matches, may_reach, require_some_access
 from paribus.schemas.problems import Problem, Unavailable
-from paribus.schemas.records import Fields, Subscription
+from paribus.schemas.records import Fields
+from paribus.schemas.subscriptions import Subscription
 from paribus.store.subscriptions import Sighting
 
 log = logging.getLogger(__name__)

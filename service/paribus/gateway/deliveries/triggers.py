@@ -26,8 +26,9 @@ from paribus.gateway.subscribed import (
     with_registry_rule,
 )
 from paribus.schemas.problems import Problem
-from paribus.schemas.records import Dataset, Fields, Model, PlannedJob, Subscription, Trigger
+from paribus.schemas.records import Dataset, Fields, Model
 from paribus.schemas.requests import REQUEST_TYPES
+from paribus.schemas.subscriptions import PlannedJob, Subscription, Trigger
 from paribus.store.actors import acting, service_actor
 
 # `log_model` cannot tag the version that it registers, so the tags come a moment later.

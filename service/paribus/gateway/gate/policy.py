@@ -10,7 +10,8 @@ from interpret_core.planning.rule import DecisionRule
 from paribus.gateway.gate.departures import DEPARTURES
 from paribus.gateway.job_findings import JobFindings
 from paribus.schemas.gate import GateRequest, Waiver
-from paribus.schemas.records import Job, Subscription
+from paribus.schemas.records import Job
+from paribus.schemas.subscriptions import Subscription
 
 _EVERY_WARNING = ("warning",)
 _REFERENCE_ADVICE = "Give the subscription a 'reference'."

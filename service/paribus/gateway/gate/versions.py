@@ -19,7 +19,8 @@ from paribus.gateway.mlflow.addresses import matches, parse_uri, require_access
 from paribus.gateway.registry_versions import DECISION_TAG, Version
 from paribus.gateway.subscribed import has_outdated_rule
 from paribus.schemas.gate import GateCheck, GateRequest
-from paribus.schemas.records import Fields, Job, Subscription, Trigger
+from paribus.schemas.records import Fields, Job
+from paribus.schemas.subscriptions import Subscription, Trigger
 from paribus.store.subscriptions import Sighting
 
 # These bear on no finding, and a callback's URL may hold a secret.

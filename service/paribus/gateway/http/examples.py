@@ -6,7 +6,8 @@ from fastapi.openapi.models import Example
 
 from interpret_core.methods import METHODS
 from paribus.schemas.problems import Problem
-from paribus.schemas.records import Dataset, Job, Model, Subscription, Trigger
+from paribus.schemas.records import Dataset, Job, Model
+from paribus.schemas.subscriptions import Subscription, Trigger
 
 _NAMES = {"model": "diabetes", "dataset": "patients", "target": "progression"}
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, Json, WithJsonSchema
 
 from interpret_core.errors import InputError, listing
 from interpret_core.tables import ColumnType, ReadOptions, preview
-from interpret_core.tables.table import find_rows
+from interpret_core.tables.stored_rows import find_rows
 from paribus.gateway.context import Call
 from paribus.gateway.dataset_sources import copy_table
 from paribus.gateway.http.bodies import json_reply

@@ -31,8 +31,9 @@ from paribus.gateway.mlflow.addresses import (
 )
 from paribus.schemas.gate import AllowedCodes, FailOnCodes, Reason
 from paribus.schemas.labels import Labels
-from paribus.schemas.records import Backfill, Dataset, Page, Subscription, Trigger
+from paribus.schemas.records import Dataset, Page
 from paribus.schemas.requests import NO_SOURCE, CallbackUrl, PageQuery, Strict, Target, for_method
+from paribus.schemas.subscriptions import Backfill, Subscription, Trigger
 from paribus.store.subscriptions import Sighting
 
 router = APIRouter(prefix="/v1/subscriptions", tags=["Subscriptions"], route_class=JsonRoute)

@@ -15,7 +15,7 @@ from paribus.gateway.http.access import header, signature
 from paribus.gateway.http.bodies import read_body
 from paribus.gateway.http.errors import problem_replies
 from paribus.gateway.mlflow.addresses import is_own_workspace, matches, may_reach
-from paribus.schemas.records import Subscription
+from paribus.schemas.subscriptions import Subscription
 from paribus.store.actors import acting, service_actor
 from paribus.store.subscriptions import Sighting
 
