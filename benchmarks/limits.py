@@ -17,6 +17,7 @@ import threading
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ import pandas as pd
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
+import skops.io
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 
@@ -105,21 +107,24 @@ def uploads(size, n_rows):
 def largest_model(size):
     """Nearest neighbours keep their rows."""
     X = RANDOM.normal(size=(int(0.98 * size) // (8 * 101), 100))
-    return KNeighborsRegressor(algorithm="brute").fit(X, X[:, 0].copy())
+    return skops.io.dumps(KNeighborsRegressor(algorithm="brute").fit(X, X[:, 0].copy()))
+
+
+def upload(api, kind, content):
+    """httpx would copy the rest of a large body after each part that it sends."""
+    return api.created(f"/v1/{kind}", io.BytesIO(content))["id"]
 
 
 def requests(api, size, n_rows):
     """Yields the name of each kind of request once it has been answered."""
     with ThreadPoolExecutor(32) as pool:
         for name, content in uploads(size, n_rows):
-            ids = list(
-                pool.map(lambda file: api.created("/v1/datasets", file)["id"], [content] * 2)
-            )
+            ids = list(pool.map(partial(upload, api, "datasets"), [content] * 2))
             for reply in pool.map(api.get, [f"/v1/datasets/{one}/rows?limit=1000" for one in ids]):
                 reply.raise_for_status()
             yield f"Two at once, and their rows: {name}"
 
-        assert api.inspected(api.add_model(largest_model(size)))["status"] == "ready"
+        assert api.inspected(upload(api, "models", largest_model(size)))["status"] == "ready"
         yield "A model of the largest size"
 
         X = pd.DataFrame(RANDOM.normal(size=(1000, 99))).add_prefix("x")
