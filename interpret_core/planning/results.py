@@ -128,7 +128,10 @@ class Result(Schema):
         """Names the decision rule that was used, if the method and the model decide anything."""
         params: BaseModel = getattr(self, "params")  # noqa: B009
         rule = DecisionRule.of(params)
-        is_classifier = rule.positive_class is not None or bool(getattr(self, "classes", None))
+        classes = getattr(self, "classes", None)
+        if classes and rule.threshold is not None and rule.positive_class is None:
+            rule = rule.model_copy(update={"positive_class": classes[1]})
+        is_classifier = rule.positive_class is not None or bool(classes)
         if "threshold" not in type(params).model_fields or not (is_classifier or rule.stated):
             return None
         return f"Decision rule: {rule.in_words(is_classifier)}."

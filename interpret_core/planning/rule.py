@@ -116,8 +116,9 @@ class DecisionRule(_Stated):
     def in_words(self, is_classifier: bool) -> str:
         """Say what the rule is, for a page."""
         parts = ["no threshold is stated" + ", so the model's own labels count" * is_classifier]
-        if self.threshold is not None and self.positive_class is not None:
-            parts = [f"{self.positive_class!r} from a probability of {self.threshold:g} up"]
+        if self.threshold is not None and (is_classifier or self.positive_class is not None):
+            cut = "the second class" if self.positive_class is None else repr(self.positive_class)
+            parts = [f"{cut} from a probability of {self.threshold:g} up"]
         elif self.threshold is not None:
             parts = [f"'high' from a prediction of {self.threshold:g} up"]
         if self.favourable is not None:

@@ -234,7 +234,7 @@ class Pictures:
         errors = None if one.errors is None else one.errors[position]
         if output is None and one.reasons_for == "predicted_class" and one.predicted_classes:
             label, whole = one.predicted_classes[position], float(self.scale == "probability")
-            if label != one.output:  # the other of two classes, which mirrors this one
+            if self.classes and label != one.output:  # the other of two classes mirrors this one
                 return _Row(label, whole - one.base, whole - prediction, 0 - values, errors)
         return _Row(one.output, one.base, prediction, values, errors)
 

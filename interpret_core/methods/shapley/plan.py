@@ -16,7 +16,7 @@ from interpret_core.methods.shapley.cells import Cells
 from interpret_core.methods.shapley.prepared import (
     Decided,
     Prepared,
-    choose_outputs,
+    explained_outputs,
     resolve_groups,
 )
 from interpret_core.methods.shapley.reasons import Reasons
@@ -58,10 +58,9 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
     @classmethod
     def resolve(cls, params: ShapleyParams, scope: Scope) -> dict[str, Any]:
         header = scope.require_dataset(cls.method)
-        outputs = choose_outputs(scope, params.response, params.outputs, params.positive_class)
+        outputs = explained_outputs(params, scope)
         # Without a named class, each row's reasons are for its own, so none is filled in.
-        is_open = params.positive_class is None and params.threshold is None
-        resolved: dict[str, Any] = {"positive_class": None} if is_open else {}
+        resolved: dict[str, Any] = {"positive_class": None} if params.positive_class is None else {}
         protected_features(params.protected, scope)
         if isinstance(params.groups, Mapping):
             resolved["groups"] = resolve_groups(params.groups, params.reason_codes, scope)

@@ -49,9 +49,7 @@ class Prepared:
         """`rows` are those that will be explained, if they are known."""
         self.reference, self._model = reference, model
         self.players = _players(params, scope, reference)
-        self.outputs = outputs = choose_outputs(
-            scope, params.response, params.outputs, params.positive_class, model
-        )
+        self.outputs = outputs = explained_outputs(params, scope, model)
         # Two classes share one raw score, which favours the second.
         is_shared = outputs.is_binary and outputs.scale == "raw"
         self._signs = 2.0 * np.array(outputs.positions) - 1 if is_shared else None
@@ -153,6 +151,15 @@ def choose_outputs(
             f"{response!r}. Use {outputs.scale!r}, or leave it out.",
         )
     return outputs
+
+
+def explained_outputs(params: ShapleyParams, scope: Scope, model: Model | None = None) -> Outputs:
+    """Of several classes, only the favourable one's own values say what speaks against it."""
+    outputs = choose_outputs(scope, params.response, params.outputs, params.positive_class, model)
+    if params.favourable is None or not params.reasons or len(scope.info.classes or ()) <= 2:
+        return outputs
+    wanted = [label for label in (*outputs.labels, params.favourable) if label is not None]
+    return choose_outputs(scope, params.response, wanted, None, model)
 
 
 def resolve_groups(

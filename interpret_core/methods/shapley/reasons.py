@@ -60,7 +60,7 @@ class Reasoner:
             outcomes = outputs.positions if decider.is_classifier else [1]
             output_of[outcomes] = np.arange(len(outcomes))
         favourable = decider.favourable if decider else None
-        is_own_class = scope.info.classes and params.positive_class is None and not params.outputs
+        is_own_class = decider and params.positive_class is None and not params.outputs
         otherwise: Literal["predicted_class", "output"]
         otherwise = "predicted_class" if is_own_class else "output"
         return cls(
@@ -93,7 +93,7 @@ class Reasoner:
         if self.explains != "predicted_class":
             return values[..., output]
         assert decisions is not None
-        # Of two classes only one has values, and those of the other are their opposites.
+        # Of two outcomes only one has values, and those of the other are their opposites.
         towards = self.output_of[decisions]
         pushes = values[np.arange(len(towards)), :, towards]
         pushes[towards < 0] *= -1

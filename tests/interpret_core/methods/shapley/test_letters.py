@@ -13,6 +13,7 @@ from interpret_core.data.source import Source
 from interpret_core.methods.shapley.plan import Shapley
 from interpret_core.methods.shapley.result import ShapleyParams
 from interpret_core.models.model import Model
+from interpret_core.planning.rule import DecisionRule
 from interpret_core.planning.scope import WorkLimits
 
 _DRAW = np.random.default_rng(0)
@@ -130,3 +131,30 @@ def test_a_group_may_not_cut_through_a_reason_code():
     assert {c.feature: c.code for c in named.reason_counts}["Debts"] == "R1"
     with pytest.raises(InputError, match="share some features"):
         shapley(MODEL, X, groups={"g": ["debt", "tiny"]}, **RULE)
+
+
+def strongest(pushes):
+    return [[row.idxmax()] * int(row.max() > 0) for _, row in pushes.iterrows()]
+
+
+@pytest.mark.parametrize("named", [{"positive_class": "c", "threshold": 0.2}, {"outputs": ["b"]}])
+def test_reasons_speak_against_the_favourable_class_when_another_is_named(named):
+    model = LogisticRegression().fit(X, np.select([X.debt > 0.5, X.late > 0], ["c", "b"], "a"))
+    result = shapley(model, X, favourable="a", reasons=1, **named)
+    assert features(result) == strongest(-model.coef_[0] * (X - X.mean()))
+
+
+def test_a_threshold_alone_leaves_each_row_the_reasons_for_its_own_decision():
+    result = shapley(MODEL, X, threshold=0.9, reasons=1)
+    signs = np.where(1 - RISK >= 0.9, 1, -1)[:, None]
+    assert features(result) == strongest(signs * MODEL.coef_[0] * (X - X.mean()))
+    assert "'good' from a probability of 0.9 up" in result.rule_in_words()
+
+    model = PoissonRegressor().fit(X, np.exp(SCORE / 4))
+    result = shapley(model, X, threshold=1.2, reasons=1)
+    signs = np.where(model.predict(X) >= 1.2, 1, -1)[:, None]
+    assert features(result) == strongest(signs * model.coef_ * (X - X.mean()))
+
+
+def test_a_classifiers_rule_without_a_class_is_worded_as_a_probability():
+    assert "second class from a probability" in DecisionRule(threshold=0.1).in_words(True)
