@@ -147,6 +147,10 @@ def parse_params(
 ) -> M:
     """One value serves for a list of one. A misspelt name may be one of the `other_names` too."""
     given = _plain(params)
+    if isinstance(given, dict):
+        # None means "not given", also where an empty list would switch a rule's part off.
+        parts = DecisionRule.model_fields.keys() & params_type.model_fields.keys()
+        given = {k: v for k, v in given.items() if v is not None or k not in parts}
     try:
         return params_type.model_validate(given)
     except ValidationError as error:

@@ -14,6 +14,8 @@ from interpret_core.errors import InputError, counted, listing
 from interpret_core.metrics import Scorer
 from interpret_core.metrics.words import as_read, metric_words
 from interpret_core.notices import Notice
+from interpret_core.planning.cutoffs import labels_at
+from interpret_core.planning.rule import DecisionRule
 from interpret_core.planning.study import Study
 
 _ADVICE = (
@@ -62,11 +64,18 @@ def _both_ways(study: Study, engines: list[BatchedEngine], metrics: Sequence[str
     info, response = study.model.info, study.model.responses[0]
     if study.data.y is not None:
         with suppress(InputError):  # the metric need not be defined on these rows
+            threshold = DecisionRule.of(study.params).threshold
             scorer = Scorer((metrics or info.default_metrics)[:1], info, has_positive=True)
             rows, (metric,) = np.flatnonzero(has_target(study.data.y)), scorer.names
             scores = []
             for engine in engines:
                 answers = engine.scored(None, scorer.responses)
+                if threshold is not None and "label" in answers:
+                    chances = engine.scored(None, ["probability"])["probability"]
+                    answers = {
+                        **answers,
+                        "label": labels_at(threshold, chances, study.positive or 0),
+                    }
                 scored = scorer(study.truth(rows), {k: v[:, rows] for k, v in answers.items()})
                 scores.append(as_read(metric, scored[0].values[0]))
             return _compared(metric_words(metric), *scores)

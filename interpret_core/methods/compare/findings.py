@@ -78,10 +78,10 @@ def _fairness(result: CompareResult) -> Iterator[Finding]:
         message = f"The model is less fair by {named([first.column])}: {clauses}."
         if len(worse) < len(sides):
             message += " This matters if that is the outcome that people want."
-        if result.flipped and result.flipped.is_at_likeliest:
-            message += (
-                " Each row counts as its likeliest class. Set 'threshold' if you decide otherwise."
-            )
+        if (flips := result.flipped) and flips.is_at_likeliest:
+            is_alike = flips.cutoff == flips.against_cutoff
+            label = "its likeliest class" if is_alike else "each model's own label for it"
+            message += f" Each row counts as {label}. Set 'threshold' if you decide otherwise."
         yield FAIRNESS_WORSE(message, map(str, columns_of(entry)))
 
 

@@ -93,7 +93,9 @@ def _never_predicted(result: PerformanceResult) -> Iterator[Finding]:
     although = f"although {counted(sum(one.rows for one in never), 'row', 'have')} {them}."
     message = f"{subject} never predicts {labels}, {although}"
     if result.cutoff_assumed:
-        which = "" if len(result.classes) == 2 else "'positive_class' and "
+        # A threshold alone would cut the probability of another class.
+        is_cut = [one.label for one in never] == [result.params.positive_class]
+        which = "" if is_cut else "'positive_class' and "
         message = (
             f"No row has {labels} as its likeliest, {although} That is usual for a rare class. "
             f"Set {which}'threshold' to the probability at which you act."

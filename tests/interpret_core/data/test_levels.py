@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
@@ -95,6 +95,17 @@ def test_a_lone_file_is_mended_and_scored_both_ways(change, saved):
     assert (found.features, found.count) == (["kind"], (now.kind != then.kind).sum())
     assert f"{model.score(then, then.y):#.3g} with mending" in found.message
     assert f"{model.score(now, now.y):#.3g} as the file" in found.message
+
+
+def test_both_scores_of_a_mended_file_are_at_the_stated_threshold(saved):
+    regressor, then = fitted(CHANGES["case"][0])
+    then["y"] = then.y > 2.5
+    model = make_pipeline(regressor[0], LogisticRegression()).fit(then.drop(columns="y"), then.y)
+    now = changed(then, CHANGES["case"][1])
+    result = job("performance", model, saved(now), metrics=["accuracy"], threshold=0.9)
+    for rows, words in ((then, "with mending"), (now, "as the file")):
+        accuracy = np.mean((model.predict_proba(rows)[:, 1] >= 0.9) == rows.y)
+        assert f"{accuracy:.3f} {words}" in warning(result, "spelling_matters").message
 
 
 def test_a_report_says_once_that_spelling_matters(saved):

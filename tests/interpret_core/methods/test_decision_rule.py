@@ -112,6 +112,13 @@ def test_parameters_override_the_rule_and_a_method_takes_only_its_own_parts():
     assert "rule_not_used" in [one.code for one in unscored.warnings]
 
 
+def test_none_for_a_part_means_that_it_is_not_given():
+    rule = {"protected": ["a"], "reason_codes": [code("R1", "a", "b")]}
+    result = core.shapley(MODEL, X[:20], decision=rule, protected=None, reason_codes=None)
+    assert (result.params.protected, result.features) == (["a"], ["c", "d", "a + b"])
+    assert not core.shapley(MODEL, X[:20], decision=dict.fromkeys(rule)).params.has_rule
+
+
 def test_scores_of_labels_follow_the_threshold_in_importances_and_selection():
     def f1(model, X, y):
         return f1_score(y, model.predict_proba(X)[:, 1] >= 0.15)

@@ -123,6 +123,13 @@ def test_a_true_model_of_a_rare_class_among_three_gets_no_warning():
     assert "'positive_class' and 'threshold'" in found(result)["class_never_predicted"].message
 
 
+@pytest.mark.parametrize(("rare", "usual"), [(1, 0), (0, 1), ("bad", "good")])
+def test_the_advice_for_a_rare_class_leads_to_a_cut_of_that_class(rare, usual):
+    y = np.where(RARE, rare, usual)
+    result = core.performance(LogisticRegression().fit(X, y), X, y)
+    assert ("'positive_class'" in found(result)["class_never_predicted"].message) == (rare < usual)
+
+
 def test_labels_that_are_a_models_own_decisions_get_the_warning():
     strict = FixedThresholdClassifier(MODEL, threshold=0.999).fit(X, DEFAULTED)
     for model, y in ((strict, DEFAULTED), (LinearSVC().fit(X, RARE), RARE)):
