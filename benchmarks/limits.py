@@ -48,7 +48,7 @@ def share_of_redis(size):
 def plan(size):
     """The capacity plan of docs/operations.md, in bytes."""
     return {
-        "gateway": (370 + 500) * MIB + 10 * size,
+        "gateway": (370 + 600) * MIB + 6 * size,
         "gateway's child": 410 * MIB + 4 * LARGEST_RESULT,
         "worker": 600 * MIB,
         "worker's process": 290 * MIB + DEFAULTS.cache_bytes + max(1024 * MIB, 2 * size),

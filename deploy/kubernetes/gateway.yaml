@@ -59,7 +59,8 @@ spec:
             failureThreshold: 6
           resources:
             requests: {cpu: 500m, memory: 1Gi}
-            limits: {cpu: "2", memory: 4Gi}
+            # Two tables of the largest size need this. For less, lower PARIBUS_MAX_UNPACKED_BYTES.
+            limits: {cpu: "2", memory: 16Gi}
           securityContext:
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false
