@@ -9,6 +9,7 @@ import pytest
 from interpret_core import InputError
 from paribus_worker.runtimes.endpoints.columns import Feature, with_examples
 from support.stack import assert_problem
+from tests.helpers.loans import LOANS, assert_advises
 from tests.helpers.model_servers import rows_of
 from tests.paribus_worker.endpoints.steps import ROWS, X, assert_is_line, registered, started
 
@@ -115,6 +116,13 @@ def test_a_few_rows_are_explained_at_once_by_what_the_server_gives_now(served, m
         assert attribution["values"] == [pytest.approx([slope * (2 - X.a[:20].mean()), 0, 0])]
     mock.answer = lambda rows: (503, b"", {"retry-after": 60})
     assert_problem(served.post("/v1/explanations", json=request), 503, "unavailable", mock.host)
+
+
+def test_a_served_model_gets_counterfactuals(served, mock):
+    mock.answer = lambda rows: {
+        "predictions": np.where(rows.amount <= 600 + 300 * (rows.job == "nurse"), 0.9, 0.2).tolist()
+    }
+    assert_advises(served, registered(served, mock.url, features=list(LOANS), classes=TWO))
 
 
 def test_several_targets_are_found_from_the_answers(served, mock):

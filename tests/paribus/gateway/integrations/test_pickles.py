@@ -14,6 +14,7 @@ from sklearn.linear_model import LinearRegression
 from paribus.client import Client
 from support.pickles import require_bubblewrap
 from support.stack import assert_problem
+from tests.helpers.loans import LOANS, assert_advises
 from tests.helpers.steps import ROWS, X, fitted, imported, listed, submitted
 
 SKOPS = "flavors: {sklearn: {pickled_model: model.skops, serialization_format: skops}}"
@@ -189,3 +190,16 @@ def test_the_rows_of_a_model_in_a_sandbox_are_explained_at_once(pia):
         reply = pia.post("/v1/explanations", json=request | {"rows": [{"a": a, "b": 5}]})
         assert reply.status_code == 200, reply.text
         assert reply.json()["attributions"][0]["values"] == [pytest.approx(values)]
+
+
+def test_a_model_in_a_sandbox_gets_counterfactuals(pia):
+    class Lender:
+        def __init__(self):
+            self.feature_names_in_, self.classes_ = list(LOANS), np.array(["no", "yes"])
+
+        def predict(self, rows):
+            return np.where(rows["amount"] <= 600 + 300 * (rows["job"] == "nurse"), "yes", "no")
+
+    created = pia.created("/v1/models", cloudpickle.dumps(Lender()))
+    assert pia.inspected(created["id"])["execution"] == "sandbox"
+    assert_advises(pia, created["id"])
