@@ -32,7 +32,8 @@ class Finder:
         except Unsupported as cause:
             self.fallback = str(cause)
         self.is_exact = self._exact is not None or not space.players
-        self.n_bytes = (self._exact or self._bounded).n_bytes
+        search = self._exact or self._bounded
+        self.n_bytes, self.unit_options = search.n_bytes, search.unit_options
 
     def find(self, task: Task) -> list[Found]:
         if not self._space.players:

@@ -176,6 +176,8 @@ class Search(ABC):
     name: str
     # Roughly how many bytes it keeps.
     n_bytes: int
+    # How many options it finds in a few seconds. It is counted, so that all machines agree.
+    unit_options = 2**15
 
     @abstractmethod
     def find(self, task: Task) -> list[Found]:

@@ -15,6 +15,7 @@ from interpret_core.engines.base import Checkpoint, Engine
 from interpret_core.engines.counterfactuals.base import Found, Option, Picks, Search, Space, Task
 from interpret_core.engines.counterfactuals.players import FEE
 from interpret_core.engines.pipeline import PipelineEngine
+from interpret_core.engines.shapley import unit_predictions
 from interpret_core.types import Array, Floats, Indices, Mask, Predictions
 
 # How many single changes are tried in all, and the fewest and most for one player.
@@ -26,6 +27,8 @@ _RANDOM_POINTS = 512
 _REFINED, _ZOOMS, _ZOOM_POINTS = 3, 4, 64
 _BATCH_ROWS, _BATCH_CELLS = 2**13, 2**21
 _HELD_CELLS = 2**24
+# Roughly how many predictions one option takes.
+_OPTION_PREDICTIONS = 2**9
 
 # It yields picks as (points, players), and is sent which meet the goal and how close each is.
 Rounds: TypeAlias = Generator[Indices, tuple[Mask, Floats], None]
@@ -50,6 +53,7 @@ class BoundedSearch(Search):
             self._pools = space.encode_candidates(self._fast.encoding, checkpoint)
             self._features = [space.features_of(self._fast.encoding, p) for p in space.players]
         self.n_bytes = sum(pool.nbytes for pool in self._pools)
+        self.unit_options = unit_predictions(engine) // _OPTION_PREDICTIONS
 
     def find(self, task: Task) -> list[Found]:
         players, rows = self._space.players, np.arange(len(task.predictions))

@@ -29,6 +29,9 @@ from interpret_core.types import Array, Floats, Indices
 _MOST_LEAVES = 2**20
 # The bounds are made anew once a cheaper option has cut the room for shifts to this share.
 _STALE = 0.85
+# These steps take a few seconds. An option of three changes takes about four for each node and
+# player, and each further change multiplies that.
+_UNIT_STEPS, _STEPS_PER_CHANGE = 2**28, 4
 
 
 class Work(NamedTuple):
@@ -81,6 +84,8 @@ class TreeSearch(ExactSearch):
         largest = np.maximum.reduceat(np.abs(value), splits.roots)
         self._size = float(largest.sum() + np.abs(forest.offset).sum())
         self.n_bytes = sum(array.nbytes for array in self._conditions)
+        steps = len(value) * len(space.players) * _STEPS_PER_CHANGE ** max(self._most - 2, 0)
+        self.unit_options = _UNIT_STEPS // min(steps, max_steps)
 
     def _for_rows(self, table: Array, places: Floats) -> Callable[[int], Cheapest]:
         splits, conditions, players = self._splits, self._conditions, self._space.players

@@ -111,7 +111,7 @@ class Counterfactuals(Plan[CounterfactualsParams, CounterfactualsResult]):
 
     def units(self, done: Done) -> list[str]:
         n_rows = len(self.study.data)
-        size = max(_UNIT_ROWS, -(-n_rows // _MOST_UNITS))
+        size = max(self._unit_rows, -(-n_rows // _MOST_UNITS))
         return [f"{start}:{min(start + size, n_rows)}" for start in range(0, n_rows, size)]
 
     def compute(self, unit: str) -> Outcome:
@@ -220,6 +220,15 @@ class Counterfactuals(Plan[CounterfactualsParams, CounterfactualsResult]):
             [way.get("advice", ()) for way in lacking],
         )
         return ways.where(ways.shares > 0)
+
+    @cached_property
+    def _unit_rows(self) -> int:
+        """A large forest or an unknown model takes far longer for a row than most others."""
+        sizes = [_UNIT_ROWS, self._own.adviser.finder.unit_options // self.params.options]
+        if "against" in self.study.others:
+            with about("against"):
+                sizes.append(self._against.adviser.finder.unit_options)
+        return min(sizes)
 
     @cached_property
     def _own(self) -> Side:

@@ -55,6 +55,8 @@ class CounterfactualsResult(Result):
     def opening(self) -> Opening:
         opening = super().opening()
         opening.verdict += sections.verdict(self.params, self.recourse[0], self.earlier_advice)
+        if self.recourse[0].rows == 1:
+            opening.verdict += sections.lone_advice(self.counterfactuals)
         return opening
 
     def sections(self) -> Iterator[Section]:

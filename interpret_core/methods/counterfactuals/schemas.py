@@ -132,5 +132,5 @@ class EarlierAdvice(Schema):
 def _value_text(value: Label | None) -> str:
     """A number keeps its digits, since a rounded one may fall on the wrong side of a split."""
     if isinstance(value, bool | str | None):
-        return "(missing)" if value is None else shorten(value, 60)
+        return "(missing)" if value is None else shorten(str(value).removesuffix("T00:00:00"), 60)
     return f"{int(value):,}" if value % 1 == 0 and abs(value) < 1e15 else f"{value:,}"

@@ -11,6 +11,7 @@ from interpret_core.methods.counterfactuals.schemas import (
     Counterfactual,
     CounterfactualsParams,
     EarlierAdvice,
+    Option,
     Recourse,
 )
 from interpret_core.planning.rule import Bounds
@@ -52,6 +53,13 @@ def verdict(
         yield "Earlier advice", text
     elif earlier:
         yield "Earlier advice", "Under the model in 'against', no row got advice."
+
+
+def lone_advice(held: Sequence[Counterfactual]) -> Iterator[tuple[str, str]]:
+    """Where only one row lacks the outcome, its options are the answer."""
+    lacking = [one for one in held if one.status != "already"]
+    for place, own in enumerate(lacking[0].options if len(lacking) == 1 else (), 1):
+        yield f"Option {place}", f"Change {_option_text(own)}, at a cost of {own.cost:.2f}."
 
 
 def advice_section(whole: Recourse) -> Iterator[Section]:
@@ -115,7 +123,7 @@ def row_section(
     for one in shown:
         row, before = f"Row {one.row}", text(one.prediction)
         for own in one.options:
-            words = str(own) + " (unlike any real row)" * own.extrapolation
+            words = _option_text(own)
             rows.append([f"{row}: {words}", f"{own.cost:.2f}", before, text(own.prediction)])
         if not one.options:
             rows.append([f"{row}: {_NO_OPTION[one.status]}", "", before, ""])
@@ -130,6 +138,10 @@ def row_section(
         bars = [Bar(str(own), own.cost) for own in shown[0].options]
         charts.append(bar_chart(f"The options of row {shown[0].row}", "Cost", bars))
     yield Section("Options", note, charts, Table(["Change", "Cost", "Before", "After"], rows))
+
+
+def _option_text(option: Option) -> str:
+    return str(option) + " (unlike any real row)" * option.extrapolation
 
 
 def _outcome(to: Label | Bounds | None) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -54,6 +54,13 @@ def test_an_option_is_in_the_tables_own_words():
     assert one.options[0].cost == pytest.approx(0.1 + 4 / 20)
     assert result.to_frame().loc[0, ["feature", "old", "new"]].tolist() == ["amount", 1500, 1100]
     assert "amount from 1,500 to 1,100" in result.to_html()
+
+
+def test_the_text_of_one_row_gives_its_options_and_writes_days_without_a_time():
+    days = pd.DataFrame({"start": pd.date_range("2024-03-01", periods=10)})
+    model = core.from_function(lambda rows: rows.start.dt.day, ["start"])
+    result = core.counterfactuals(model, days[:1], reference=days, to={"low": 4})
+    assert "Option 1: Change start from 2024-03-01 to 2024-03-04, at a cost of 0.40." in str(result)
 
 
 def test_without_a_favourable_outcome_each_row_gets_the_other():
@@ -301,6 +308,19 @@ class TestWhatUsersOfDiceReport:
         )
         with pytest.raises(KeyboardInterrupt):
             plan.compute(plan.units({})[0])
+
+    def test_a_costly_model_gets_short_units(self, boosted):
+        def first_unit(model):
+            sources = {"dataset": Source.of_arrays(self.WIDE, None, None)}
+            params, models = CounterfactualsParams(), {"model": Model(model)}
+            plan = Counterfactuals.start(models, sources, params, WorkLimits())
+            return int(plan.units({})[0].removeprefix("0:"))
+
+        noise = np.arange(len(self.WIDE)) % 2
+        forest = ExtraTreesClassifier(random_state=0).fit(self.WIDE, noise)
+        assert first_unit(forest) < 32
+        assert first_unit(KNeighborsClassifier().fit(self.WIDE, noise)) < 32
+        assert first_unit(boosted) == 256
 
     @pytest.mark.parametrize("engine", ["auto", "batched"])
     def test_ranges_are_kept(self, boosted, engine):
