@@ -34,6 +34,7 @@ CURVES_LEGEND = (
 )
 _ICE_LEGEND = " The thin grey marks are single rows (ICE), whose mean over all rows is the curve."
 _PAIR_LEGEND = " Crosses mark cells without rows."
+_MOST_SAID = 3
 
 
 class EffectResult(Result):
@@ -63,10 +64,10 @@ class EffectResult(Result):
         widest = sorted(subjects, key=lambda own: -max(map(reach, own)))
         shown = widest[: most_features(MOST_PANELS)]
         singles = [one for own in shown for one in own if len(one.features) == 1]
-        note = self._sentences() + CURVES_LEGEND * bool(singles)
+        note = self._sentences() + self._searched_segments(widest) + CURVES_LEGEND * bool(singles)
         note += _ICE_LEGEND * any(one.ice for one in singles)
         note += _PAIR_LEGEND * any(len(own[0].features) == 2 for own in shown)
-        note += SEGMENTS_LEGEND * any(one.segment for one in singles) + self._without_segments()
+        note += SEGMENTS_LEGEND * any(one.segment for one in singles)
         yield Section(
             "Effects",
             note + left_out(len(shown), len(subjects), "widest effects"),
@@ -79,17 +80,23 @@ class EffectResult(Result):
     def _by(self) -> object:
         return getattr(vars(self)["params"], "by", None)
 
-    def _without_segments(self) -> str:
+    def _searched_segments(self, subjects: list[list[Effect]]) -> str:
+        """Says what `by="auto"` found, which a reader without the charts would not learn."""
         by = self._by
-        names = [
-            own[0].features[0]
-            for own in by_subject(self.effects)
-            if len(own[0].features) == 1 and not own[-1].segment
+        found = {
+            own[0].features[0]: dict.fromkeys(where_text(e.segment) for e in own if e.segment)
+            for own in subjects
+            if len(own[0].features) == 1
             if (by.get(own[0].features[0]) if isinstance(by, Mapping) else by) == "auto"
-        ]
-        if not names:
-            return ""
-        return f" No segment was found in which the effect of {named(names)} differs."
+        }
+        sentences = [
+            f" The effect of {named([name])} differs among the rows where {'; where '.join(own)}."
+            for name, own in found.items()
+            if own
+        ][:_MOST_SAID]
+        if names := [name for name, own in found.items() if not own]:
+            sentences += [f" No segment was found in which the effect of {named(names)} differs."]
+        return "".join(sentences)
 
     def _sentences(self) -> str:
         return self._note

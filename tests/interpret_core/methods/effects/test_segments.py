@@ -97,6 +97,14 @@ def test_a_link_function_makes_no_segment(method):
     assert "No segment was found" in result.to_html()
 
 
+@BOTH
+def test_the_text_says_what_auto_found(method):
+    model = formula(lambda X: X.c * X.flag + X.d, X)
+    text = " ".join(str(method(model, X, features=["c", "d"], by="auto")).split())
+    assert "The effect of 'c' differs among the rows where 'flag' is 0; where 'flag' is 1." in text
+    assert "No segment was found in which the effect of 'd' differs." in text
+
+
 def test_auto_tells_gaps_from_values():
     model = formula(lambda X: X.c * X.b.isna() + X.d / 5, X)
     effects = ale(model, X, features=["c"], by="auto").effects
