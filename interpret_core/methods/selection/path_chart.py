@@ -37,7 +37,8 @@ def path_chart(
     ]
     sizes = sorted(point.size for point in points)
     x = quantity("size", "Number of features", zero=False, nice=False, padding=10)
-    x["axis"]["tickMinStep"] = 1
+    # `tickMinStep` alone lets a short path get a tick between two sizes.
+    x["axis"] |= {"tickMinStep": 1, "tickCount": min(5, max(sizes[-1] - sizes[0], 1))}
     if sizes[-1] > _LONGEST_LINEAR * sizes[0]:
         x["scale"] = {"type": "log", "nice": False, "padding": 10}
         del x["axis"]["tickCount"], x["axis"]["tickMinStep"]

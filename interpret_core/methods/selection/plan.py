@@ -113,7 +113,7 @@ class FeatureSelection(
             self.study, self._columns(chosen), self._columns(candidates), others
         )
         return self.refit_result(
-            [*self._notices(chosen, fields), *self.subject_notices(_ADVICE)],
+            [*self._notices(chosen, fields), *self._candidate_notices()],
             params=self._params_used(),
             selected=self._names(chosen),
             path=steps,
@@ -191,6 +191,13 @@ class FeatureSelection(
                 "rows or another seed may give other features; see 'stability' and 'stand_ins'."
             )
             yield Notice(code="unstable_selection", message=message, features=shaky)
+
+    def _candidate_notices(self) -> Iterator[Notice]:
+        """A column that is no candidate cannot be selected in another's place."""
+        candidates = set(self._names(self._candidates))
+        for one in self.subject_notices(_ADVICE):
+            if one.code != "associated_features" or len(candidates.intersection(one.features)) > 1:
+                yield one
 
     def _step(self, subset: Subset, scores: Floats, nested: float | None) -> Step:
         return Step(

@@ -187,3 +187,11 @@ def test_the_tables_show_every_selected_feature_and_both_scores():
     scores = [result.nested_score, result.path[-1].score, result.holdout_score]
     scores += [result.all_features.score, result.all_features.score, result.holdout_score_of_all]
     assert shown == pytest.approx(-np.array(scores), rel=1e-3)
+
+
+@pytest.mark.parametrize(("features", "is_warned"), [("ab", False), ("abc", True)])
+def test_only_candidates_are_said_to_stand_in_for_each_other(features, is_warned):
+    X = uniform(80).assign(c=lambda X: X.a + X.c / 100)
+    y = X.a + X.b
+    result = feature_selection(Ridge().fit(X, y), X, y, features=list(features))
+    assert ("associated_features" in {one.code for one in result.warnings}) == is_warned
