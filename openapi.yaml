@@ -7860,6 +7860,18 @@ components:
             type: array
           - type: 'null'
           title: Target
+        weight:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Weight
+          description: The column that weighted the job's rows.
+        offset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Offset
+          description: The column that the job added to the model's predictions, on the link scale.
         n_rows:
           anyOf:
           - type: integer

@@ -87,6 +87,10 @@ class GateCheck(_Part):
     inputs: dict[str, JudgedFile] = {}
     """The job's files by role: `model`, `against`, `dataset` and `reference`."""
     target: str | list[str] | None = None
+    weight: str | None = None
+    """The column that weighted the job's rows."""
+    offset: str | None = None
+    """The column that the job added to the model's predictions, on the link scale."""
     n_rows: int | None = None
     """How many of the dataset's rows the job used."""
     rule: DecisionRule | None = None

@@ -62,6 +62,8 @@ def _facts(
         facts["Judged on"] = (
             f"{check.n_rows or 0:,} rows of {check.inputs.get('dataset', 'no dataset')}"
             + f", with the target {target}" * bool(target)
+            + f", weighted by {check.weight}" * bool(check.weight)
+            + f", with the offset {check.offset}" * bool(check.offset)
         )
         is_classifier = bool(classes) or check.rule.positive_class is not None
         facts["Decision rule"] = check.rule.in_words(is_classifier)

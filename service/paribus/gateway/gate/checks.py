@@ -53,6 +53,7 @@ class Case:
             return
         found = await read_findings(self.call, job) if job.status == "succeeded" else None
         check.inputs, check.target = await self._inputs(job, found), job.target
+        check.weight, check.offset = job.weight, job.offset
         if found is None:
             check.status = "undecided"
             check.detail = job.error.detail if job.error else "The job was cancelled."
@@ -62,7 +63,8 @@ class Case:
         check.status = "undecided" if check.detail else "rejected" if check.findings else "passed"
         check.notes, check.n_rows, check.rule = verdict.notes, found.n_rows, found.rule
         check.result_sha256 = found.result_sha256
-        self.results.append(GatedJob(job.method, found.params, bool(job.reference)))
+        params = found.params | {"protected": found.examined(job.method)}
+        self.results.append(GatedJob(job.method, params, bool(job.reference)))
         self.waived += verdict.waived
         self.excused += verdict.excused
 

@@ -19,7 +19,7 @@ _FEWEST_SAMPLED_ROWS = 5000
 
 
 def unexamined(
-    protected: Sequence[ProtectedEntry], used: DecisionRule, names: Sequence[str] = ()
+    protected: Sequence[ProtectedEntry], used: Sequence[ProtectedEntry], names: Sequence[str] = ()
 ) -> list[str]:
     """List the protected entries that a job left out. `names` are the model's features."""
 
@@ -27,12 +27,15 @@ def unexamined(
         features = dict[object, str](enumerate(names))
         return {loose(features.get(one, one)) for one in columns_of(entry)}
 
-    examined = [columns(entry) for entry in used.protected]
+    examined = [columns(entry) for entry in used]
     return [entry_name(entry) for entry in protected if columns(entry) not in examined]
 
 
 def unexamined_groups(entries: list[str], whose: str, remedy: str) -> Finding:
-    message = f"{whose} protects {named(entries)}, whose groups were not compared. {remedy}"
+    message = (
+        f"{whose} protects {named(entries)}, whose groups were not compared. {remedy} The table "
+        "needs at least two of the groups, with weights above 0."
+    )
     return _warning(_RULE_NOT_FOLLOWED, message, entries)
 
 

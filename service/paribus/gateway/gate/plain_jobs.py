@@ -8,7 +8,6 @@ from contextlib import suppress
 
 from interpret_core.errors import InputError, listing
 from interpret_core.methods import METHODS
-from interpret_core.methods.gating import GatedJob, is_sought
 from interpret_core.planning.results import Finding
 from interpret_core.planning.rule import DecisionRule
 from paribus.gateway.context import Caller
@@ -16,6 +15,7 @@ from paribus.gateway.gate import departures
 from paribus.gateway.gate.checks import Case
 from paribus.gateway.gate.policy import Policy, check_codes, planned_job
 from paribus.gateway.job_findings import JobFindings, read_findings
+from paribus.gateway.submission import inspected
 from paribus.schemas.gate import GateRequest
 from paribus.schemas.records import Dataset, Job, Model
 from paribus.store.sieve import Sieve, entry
@@ -32,6 +32,9 @@ async def judge_jobs(call: Caller, request: GateRequest) -> Case:
     rule = (holder and holder.decision) or None
     case = Case(call, facts={"uri": None, "rule": rule})
     done = {job.id: await read_findings(call, job) for job in jobs if job.status == "succeeded"}
+    if done and rule and rule.stated:
+        # A job may end before its model's inspection, and the rule's cut needs the classes.
+        model.info = await inspected(call, model)
     sizes = {job.id: await _dataset_rows(call, job) for job in jobs}
     whose, remedy = "The model's decision rule", "Submit a report that follows the model's rule."
     if holder and holder.id != model.id:
@@ -93,10 +96,8 @@ def _unexamined(
     examined = [
         one
         for job, found in results
-        if is_sought("unequal_selection", [GatedJob(job.method, found.params, False)])
-        for one in found.rule.protected
+        if found.seeks_unfairness(job.method)
+        for one in found.examined(job.method)
     ]
     names = model.info.names if model.info else ()
-    return departures.unexamined(
-        rule.protected if rule else (), DecisionRule(protected=examined), names
-    )
+    return departures.unexamined(rule.protected if rule else (), examined, names)

@@ -139,6 +139,6 @@ def _unprotected(subscription: Subscription, job: Job, found: JobFindings) -> It
         return
     # A result names by its column what a rule may name by its position.
     by_name = [one for one in protected if all(isinstance(c, str) for c in columns_of(one))]
-    if left_out := departures.unexamined(by_name, found.rule):
+    if left_out := departures.unexamined(by_name, found.examined(job.method)):
         remedy = f"Name them in the version's tag {DECISION_TAG}, or take 'protected' out of it."
         yield departures.unexamined_groups(left_out, "The subscription's decision rule", remedy)

@@ -109,6 +109,17 @@ def test_a_job_that_departs_from_the_models_rule_does_not_pass(admin, writer, mo
     assert rejecting(decided(writer, drift, job)) == {"unequal_selection"}
 
 
+def test_a_table_with_one_group_compares_no_groups(admin, writer, model):
+    state_rule(admin, model)
+    is_first = LOANS.sex == "zq-one"
+    for table, weight in [(LOANS[is_first], None), (LOANS.assign(w=1.0 * is_first), "w")]:
+        job = finished(writer, model, writer.add_table(table), weight=weight)
+        decision = decided(writer, job)
+        assert "rule_not_followed" in rejecting(decision)
+        assert "unequal_selection" in decision["not_checked"]
+        assert decision["checks"][0]["weight"] == weight
+
+
 def test_another_upload_does_not_shed_the_rule(admin, writer, loans):
     file = skops.io.dumps(lender())
     ruled = writer.created("/v1/models", file, name="shed")["id"]
