@@ -56,7 +56,8 @@ _REFUSALS = {
     "duplicate_subscription": "Another subscription of yours has this rule. Delete one of them.",
     "forbidden": "Only an admin may delete what is kept.",
     "changed_meanwhile": "The subscription has just been changed or deleted. Try again.",
-    "limit_exceeded": "You have as many subscriptions as a tenant may. Delete some.",
+    "limit_exceeded": "You have as many subscriptions as a tenant may, or as many bytes of them. "
+    "Delete some.",
     "quota_exceeded": "Your models, datasets and results may take {0.max_tenant_bytes:,} bytes in "
     "all, and their records {0.max_tenant_redis_bytes:,} in Redis. Your usage shows which is "
     "used up. Delete some, or ask the operator to raise PARIBUS_MAX_TENANT_BYTES or "

@@ -17,6 +17,8 @@ from paribus.store.records import KeyedRequest, RecordStore
 from paribus.store.scripts import as_fields, key
 
 _MOST_PER_TENANT = 1000
+# Every poll and every deletion of a dataset reads all of a tenant's subscriptions.
+_MOST_BYTES_PER_TENANT = 16 * 2**20
 _BATCH, _CONFIRMED = 200, 20
 # A trigger is what makes a repeated delivery harmless, so it must outlive the signature.
 _SHORTEST_TTL_SECONDS = 3600
@@ -55,6 +57,7 @@ class SubscriptionStore:
             "save_subscription",
             needs_room=True,
             most=_MOST_PER_TENANT,
+            most_bytes=_MOST_BYTES_PER_TENANT,
             tenant=tenant,
             id=replaces["id"] if replaces else Subscription.new_id(),
             replaces=replaces and replaces["record"],

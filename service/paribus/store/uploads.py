@@ -18,6 +18,7 @@ from paribus.schemas.problems import Unavailable
 from paribus.schemas.records import Model, Upload
 from paribus.store.blobs import Blobs, blob_address, sha256_of
 from paribus.store.records import KeyedRequest, RecordStore
+from paribus.store.room import require_small_record
 from paribus.store.scripts import as_fields, key
 from paribus.store.work.pools import joined, recorded_needs
 from paribus.store.work.queues import Queue
@@ -66,13 +67,14 @@ class UploadStore:
         sha256 = await to_thread.run_sync(sha256_of, uploaded)
         content = sha256 if stored == uploaded else await to_thread.run_sync(sha256_of, stored)
         sizes = await to_thread.run_sync(lambda: [one.stat().st_size for one in (uploaded, stored)])
+        record = json.dumps(facts | {"sha256": sha256, "size": sizes[0]})
+        require_small_record(record)  # A later refusal would leave a blob that nobody pays for.
         upload = {"tenant": tenant, "id": kind.new_id(), "bytes": max(sizes)}
         address = blob_address(tenant, content)  # One tenant's equal files share a blob.
         blob = await self._records.change(
             "reserve_blob", **upload, needs_room=True, address=address, hold=_RESERVATION_MS
         )
         await to_thread.run_sync(self._blobs.put, blob, stored)
-        record = json.dumps(facts | {"sha256": sha256, "size": sizes[0]})
         work = {"queue": queue, "needs": joined(recorded_needs(facts))} if queue else {}
         identity = json.dumps([kind.kind, name, sha256, origin], sort_keys=True).encode()
         reply = await self._records.change(
@@ -95,13 +97,15 @@ class UploadStore:
         self, tenant: str, model_id: str, rule: DecisionRule | None, *, of_registry: bool = False
     ) -> Model:
         """The registry's rule is kept apart, so that no import replaces one that was set here."""
+        text = None if rule is None else json.dumps(rule.as_json())
+        require_small_record(text or "")
         reply = await self._records.change(
             "set_decision",
             needs_room=rule is not None,
             tenant=tenant,
             id=model_id,
             field="registry_rule" if of_registry else "decision",
-            rule=None if rule is None else json.dumps(rule.as_json()),
+            rule=text,
         )
         if reply is None:
             raise InputError("not_found", "The model has just been deleted. Upload it again.")

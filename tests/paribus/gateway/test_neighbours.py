@@ -168,6 +168,13 @@ def test_a_tenant_fills_only_its_share_of_redis_and_pages_stay_small(hog, bob_is
     assert in_redis(hog) == before
 
 
+def test_what_a_deleted_upload_leaves_is_paid_for(hog):
+    before = in_redis(hog)
+    for _ in range(2):
+        assert hog.delete(f"/v1/datasets/{hog.add_table(X, name='n' * 200)}").status_code == 204
+        assert in_redis(hog) == before + 264
+
+
 def test_rows_of_long_text_are_cut_short(hog, bob_is_served):
     text = pa.DictionaryArray.from_arrays(np.zeros(200, np.int8), ["x" * 300_000])
     pq.write_table(pa.table({"text": text}), file := io.BytesIO(), compression="zstd")

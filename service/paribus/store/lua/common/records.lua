@@ -14,10 +14,11 @@ end
 
 -- Counts what a record takes up in Redis against its tenant. Call it whenever a record has grown.
 local function weigh(id)
-  local OVERHEAD, EACH_FIELD, EACH_FILE = 1024, 64, 768
+  local OVERHEAD, EACH_FIELD, EACH_FILE, EACH_KEY = 1024, 64, 768, 512
   local item = key('item', id)
   local size = OVERHEAD + redis.call('STRLEN', key('result', id)) + (get(id, 'unit_bytes') or 0)
   size = size + EACH_FILE * redis.call('HLEN', key('files', id))
+  size = size + EACH_KEY * redis.call('LLEN', key('requests', id)) + (get(id, 'seen_bytes') or 0)
   for _, field in ipairs(redis.call('HKEYS', item)) do
     size = size + EACH_FIELD + redis.call('HSTRLEN', item, field)
   end

@@ -8,6 +8,13 @@ local function unwatch(id)
   end
 end
 
+-- A key that has expired may stand for another record by now.
+local function forget_request(id, request)
+  if redis.call('HGET', request, 'id') == id then
+    redis.call('DEL', request)
+  end
+end
+
 -- `how` is 'deleted' or 'expired', for the audit log.
 local function remove(id, how)
   local tenant, kind, name, blob = get(id, 'tenant'), get(id, 'kind'), get(id, 'name'), get(id, 'blob')
@@ -19,7 +26,10 @@ local function remove(id, how)
   charge(id, -(get(id, 'bytes') or 0))
   redis.call('HINCRBY', key('counters', tenant), 'redis_bytes', whole(0 - (get(id, 'weight') or 0)))
   if get(id, 'request') then
-    redis.call('DEL', get(id, 'request'))
+    forget_request(id, get(id, 'request'))
+  end
+  for _, request in ipairs(redis.call('LRANGE', key('requests', id), 0, -1)) do
+    forget_request(id, request)
   end
   if name then
     redis.call('ZREM', key('name', tenant, kind, name), id)
@@ -52,5 +62,5 @@ local function remove(id, how)
   end
   redis.call('ZREM', key('list', tenant, kind), id)
   redis.call('ZREM', key('expiry'), id)
-  redis.call('UNLINK', key('item', id), key('result', id))
+  redis.call('UNLINK', key('item', id), key('result', id), key('requests', id))
 end

@@ -10,10 +10,16 @@ local function earlier_reply()
   return describe(first[1])
 end
 
+-- Any number of equal requests may lead to one record, so it keeps its first key and its latest.
 local function remember_request(id)
+  local MOST_LATER_KEYS = 100
   if args.request then
     redis.call('HSET', args.request.key, 'id', id, 'fingerprint', args.request.fingerprint)
     redis.call('PEXPIRE', args.request.key, whole(args.request.ttl))
-    set(id, 'request', args.request.key)
+    if redis.call('HSETNX', key('item', id), 'request', args.request.key) == 0
+      and redis.call('RPUSH', key('requests', id), args.request.key) > MOST_LATER_KEYS then
+      forget_request(id, redis.call('LPOP', key('requests', id)))
+    end
+    weigh(id)
   end
 end

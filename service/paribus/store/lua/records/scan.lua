@@ -40,7 +40,7 @@ for looked_at, id in ipairs(ids) do
   if may_match(id) then
     table.insert(found, {redis.call('ZSCORE', list, id), describe(id)})
   end
-  for _, field in ipairs({'record', 'info'}) do
+  for _, field in ipairs({'record', 'info', 'decision', 'registry_rule', 'error'}) do
     bytes = bytes + redis.call('HSTRLEN', key('item', id), field)
   end
   if #found == args.most or looked_at == MOST_LOOKED_AT or bytes >= MOST_BYTES then

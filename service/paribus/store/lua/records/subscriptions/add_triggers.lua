@@ -8,6 +8,14 @@ local function read(field)
   return text and cjson.decode(text)
 end
 
+local function write(field, value)
+  local text = cjson.encode(value)
+  if redis.call('HSET', seen, field, text) == 1 then
+    redis.call('HINCRBY', key('item', args.subscription), 'seen_bytes', whole(64 + #field + #text))
+    weigh(args.subscription)
+  end
+end
+
 local function has_alias_moved(one)
   local field = 'alias:' .. one.alias .. ':' .. one.name
   local last = read(field)
@@ -24,7 +32,7 @@ local function has_alias_moved(one)
   else
     moved = true
   end
-  redis.call('HSET', seen, field, cjson.encode({version = one.version, time = now, by = by}))
+  write(field, {version = one.version, time = now, by = by})
   return moved
 end
 
@@ -65,7 +73,7 @@ for _, one in ipairs(args.versions) do
     redis.call('ZADD', key('outbox', 'start'), whole(one.is_old and now or now - HEAD_START), id)
     redis.call('ZADD', key('expiry'), whole(now + args.ttl), id)
     local time = math.max(one.time or now, last and last.time or 0)
-    redis.call('HSET', seen, field, cjson.encode({trigger = id, time = time}))
+    write(field, {trigger = id, time = time})
   end
 end
 return redis.call('HGETALL', key('item', id))

@@ -4,7 +4,9 @@ if earlier then
   return earlier
 end
 local own = redis.call('ZRANGE', key('list', args.tenant, 'subscription'), 0, -1)
+local size = 0
 for _, other in ipairs(own) do
+  size = size + redis.call('HSTRLEN', key('item', other), 'record')
   if get(other, 'record') == args.record then
     if args.replaces and other ~= id then
       return redis.error_reply('REFUSED duplicate_subscription')
@@ -21,10 +23,10 @@ end
 if args.replaces and get(id, 'record') ~= args.replaces then
   return redis.error_reply('REFUSED changed_meanwhile')
 end
-if not args.replaces and #own >= args.most then
+local growth = #args.record - #(args.replaces or '')
+if (not args.replaces and #own >= args.most) or (growth > 0 and size + growth > args.most_bytes) then
   return redis.error_reply('REFUSED limit_exceeded')
 end
-local growth = #args.record - #(args.replaces or '')
 if growth > 0 and not has_room(growth) then
   return redis.error_reply('REFUSED quota_exceeded')
 end

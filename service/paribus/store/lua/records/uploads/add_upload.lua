@@ -31,6 +31,10 @@ if not get(id, 'id') then
     redis.call('ZADD', key('holders', args.blob), '+inf', id)
     if args.name then
       local version = redis.call('HINCRBY', key('counters', args.tenant), args.kind .. ':' .. args.name, 1)
+      if version == 1 then
+        -- No version is ever given twice, so the name's counter outlives its uploads.
+        redis.call('HINCRBY', key('counters', args.tenant), 'redis_bytes', whole(64 + #args.name))
+      end
       set(id, 'name', args.name, 'version', version)
       redis.call('ZADD', key('name', args.tenant, args.kind, args.name), version, id)
     end
