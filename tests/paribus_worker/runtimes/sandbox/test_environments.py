@@ -3,10 +3,12 @@
 import io
 import os
 import platform
+import shutil
 import subprocess
 import sys
 import zipfile
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -181,3 +183,18 @@ def test_a_package_without_a_wheel_is_not_built(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"cannot be installed from wheels.*own==1.0.*wheel"):
         runtime_for(["own==1.0"], worker_settings(tmp_path, build_runtimes=True))
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_build_stops_at_the_disks_reserve_and_leaves_nothing(tmp_path, monkeypatch):
+    (installer := tmp_path / "uv").write_text('#!/bin/sh\n: > "$TMPDIR/wheel"\nexec sleep 600')
+    installer.chmod(0o755)
+    monkeypatch.setattr(environments, "_uv", lambda: str(installer))
+
+    def disk_usage(folder):
+        return SimpleNamespace(free=2**20 if (folder / "wheel").exists() else 2**40)
+
+    monkeypatch.setattr(shutil, "disk_usage", disk_usage)
+    with pytest.raises(InputError, match="disk is nearly full") as refusal:
+        runtime_for(["own==1.0"], settings := worker_settings(tmp_path, build_runtimes=True))
+    assert refusal.value.code == "runtime_unavailable"
+    assert not [file for file in settings.runtime_folder.rglob("*") if file.is_file()]

@@ -4,6 +4,8 @@ import os
 import re
 import shutil
 import subprocess
+import time
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
@@ -17,11 +19,12 @@ from packaging.version import Version
 from interpret_core.errors import InputError
 from paribus.config.settings import Settings
 from paribus.schemas.mlflow.folders import MlflowFolder
+from paribus.store.room import require_room
 from paribus_worker.runtimes.sandbox import faults, pythons
 from paribus_worker.runtimes.sandbox.disk_cache import DiskCache
 from paribus_worker.runtimes.sandbox.pythons import Runtime
 
-_BUILD_SECONDS = 1800
+_BUILD_SECONDS, _LOOK_SECONDS = 1800, 0.02
 _MOST_REQUIREMENTS = 500
 _MLFLOW = "mlflow-skinny"
 _OTHERWISE = "or register it with a 'runtime' that has its packages, such as 'default'."
@@ -122,11 +125,12 @@ def _build(base: Runtime, lines: list[str], settings: Settings, target: Path) ->
     install = [_uv(), "pip", "install", "--quiet", "--color", "never", "--only-binary", ":all:"]
     install += ["--no-python-downloads", "--python", str(base.python), "--target", str(target)]
     install += [] if "UV_CACHE_DIR" in os.environ else ["--no-cache"]
-    run = partial(subprocess.run, capture_output=True, text=True, timeout=_BUILD_SECONDS)
     try:
-        run([*install, "--", *lines], check=True, cwd=target.parent, stdin=subprocess.DEVNULL)
+        _run([*install, "--", *lines], target.parent).check_returncode()
         # The child cannot write bytecode, and would compile its libraries at every start.
-        run([base.python, "-IS", "-m", "compileall", "-qq", "-x", "/tests?/", target], check=False)
+        _run(
+            [base.python, "-IS", "-m", "compileall", "-qq", "-x", "/tests?/", target], target.parent
+        )
     except subprocess.TimeoutExpired:
         raise _not_built(base, f"It took more than {_BUILD_SECONDS} seconds") from None
     except subprocess.CalledProcessError as error:
@@ -135,6 +139,33 @@ def _build(base: Runtime, lines: list[str], settings: Settings, target: Path) ->
         raise _not_built(base, " ".join(re.sub(r"[^ -~]", " ", said).split())[:500]) from None
     if sum(file.lstat().st_size for file in target.rglob("*")) > settings.runtime_cache_bytes:
         raise _not_built(base, "They are larger than PARIBUS_RUNTIME_CACHE_BYTES")
+
+
+def _run(command: Sequence[str | Path], folder: Path) -> subprocess.CompletedProcess[str]:
+    """Stop the program once it reaches the disk's reserve. What it wrote goes with the folder."""
+    require_room(folder)
+    deadline = time.monotonic() + _BUILD_SECONDS
+    with subprocess.Popen(
+        command,
+        cwd=folder,
+        # The installer unpacks into a temporary folder, which a killed one would leave behind.
+        env=os.environ | {"TMPDIR": str(folder)},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        try:
+            while time.monotonic() < deadline:
+                said = None
+                with suppress(subprocess.TimeoutExpired):
+                    said = process.communicate(timeout=_LOOK_SECONDS)[1]
+                require_room(folder)
+                if said is not None:
+                    return subprocess.CompletedProcess(command, process.returncode, stderr=said)
+        finally:
+            process.kill()
+    raise subprocess.TimeoutExpired(command, _BUILD_SECONDS)
 
 
 def _uv() -> str:
