@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from interpret_core.data.known_levels import LevelMatch, as_written, beyond_ascii
+from interpret_core.data.known_levels import LevelMatch, as_written, beyond_ascii, refuse_garbled
 from interpret_core.data.source import Source
 from interpret_core.errors import InputError, listing
 from interpret_core.models.columns import Columns, levels_unknown
@@ -54,7 +54,11 @@ def restore_types(
         elif isinstance(dtype, pd.StringDtype):
             column = _with_padding(column, source, name, notices)
         if source.guessed_encoding and position not in known.levels and beyond_ascii(column):
-            unchecked.append(str(frame.columns[position]))
+            own = str(frame.columns[position])
+            if position in known.spelt and known.spellings is not None:
+                refuse_garbled(source, own, column[~column.isin(known.spellings)])
+            else:
+                unchecked.append(own)
         if source.from_file and column.dtype.kind in "biuf":
             is_text = position in known.text or position in known.spelt
             if position in known.objects or (is_text and column.isna().all()):

@@ -63,6 +63,8 @@ class Columns:
     gapless_text: set[int] = field(default_factory=set)
     # Categories that the model knows by their text, without listing them.
     spelt: set[int] = field(default_factory=set)
+    # All the text that such columns can match, if the model shows that without saying whose it is.
+    spellings: set[str] | None = None
     # The value that stands for a gap.
     markers: dict[int, Any] = field(default_factory=dict)
     # For a model that lists levels but not whose they are: finds that out, with a table's help.

@@ -12,6 +12,7 @@ import pandas as pd
 
 from interpret_core.data.align import align, holds_levels
 from interpret_core.data.association import Associations, find_associations
+from interpret_core.data.column_types import yes_and_no
 from interpret_core.data.rows import Data, Feature
 from interpret_core.data.source import Source
 from interpret_core.engines import choose_engine
@@ -83,7 +84,11 @@ class Study:
         """Return a feature or another column, as `Scope.any_columns` names it."""
         if name in self.scope.names:
             return self.data.feature(self.scope.position(name))
-        values = self.source.frame[name].take(self.data.rows).reset_index(drop=True)
+        values = self.source.frame[name]
+        if (words := yes_and_no(values, self.source.original_text(name))) is not None:
+            # Groups keep the file's words, which a reader has made booleans.
+            values = words.groupby(values).transform("first")
+        values = values.take(self.data.rows).reset_index(drop=True)
         return Feature(-1, values, holds_levels(values))
 
     @cached_property

@@ -36,6 +36,14 @@ def known_texts(model: Any) -> set[bytes]:
     return texts
 
 
+def whole_cells(model: Any) -> set[str] | None:
+    """All text that a cell can match. It is None if the graph splits or rewrites text first."""
+    operators = (part.op_type for kind, part in parts(model) if kind == "NodeProto")
+    if any(name.startswith(("String", "Tokenizer", "Regex")) for name in operators):
+        return None
+    return {text.decode(errors="replace") for text in known_texts(model)}
+
+
 def without_zip_maps(model: Any) -> tuple[Any, list[Any] | None]:
     """A copy that gives a matrix where the model gives a dict for each row, and the dict's keys."""
     outputs = [output.name for output in model.graph.output]

@@ -17,6 +17,7 @@ from interpret_core.models.onnx.graph import (
     classes_behind,
     comes_from_regressor,
     finds_clusters,
+    whole_cells,
     without_zip_maps,
 )
 from interpret_core.models.onnx.session import Session, element_type
@@ -57,6 +58,8 @@ class OnnxPredictor(Predictor):
         model, keys = without_zip_maps(model)
         self._session = session = Session(model, len(options.features or ()) or None)
         self.n_features = session.n_columns
+        takes_text = any(one.dtype.kind == "O" for one in session.inputs)
+        self._spellings = whole_cells(model) if takes_text else None
         if (
             options.features
             and len(set(options.features)) == len(options.features) == self.n_features
@@ -189,6 +192,7 @@ class OnnxPredictor(Predictor):
         return OwnAnswer(response, self.respond(inputs, [response])[response])
 
     def find_columns(self, origins: list[Origin], found: Columns) -> None:
+        found.spellings = self._spellings
         for one in self._session.inputs:
             columns = untouched([origins[position] for position in one.columns])
             if one.dtype.kind == "O":

@@ -244,6 +244,32 @@ def test_a_wrong_guess_of_the_encoding_is_refused_where_levels_meet_the_model(
     assert told.scores[0].value == pytest.approx(model.score(rows, rows.y))
 
 
+def test_an_onnx_graph_tells_a_wrong_guess_of_the_encoding_from_a_right_one(saved):
+    def exported(levels):
+        model, rows = fitted(levels)
+        first = rows.drop(columns="y").head(1).astype(dict.fromkeys(X, "f") | {"kind": object})
+        return (
+            pytest.importorskip("skl2onnx").to_onnx(model, first),
+            rows,
+            model.score(rows, rows.y),
+        )
+
+    graph, rows, _ = exported(["Łódź", "Kraków"])
+    with pytest.raises(core.InputError, match="'encoding'"):
+        job("performance", graph, saved(rows, "cp1250"))
+    graph, rows, score = exported(["Zürich", "Genève"])
+    result = job("performance", graph, saved(rows, "cp1252"), metrics=["r2"])
+    assert result.scores[0].value == pytest.approx(score)
+    assert "encoding_guessed" not in {one.code for one in result.warnings}
+
+
+def test_groups_by_a_column_of_yes_and_no_keep_the_files_words(saved):
+    model, rows = fitted(["north", "south"])
+    rows["disabled"] = np.resize(["no", "yes", "no", "YES", None, "no"], len(rows))
+    result = job("performance", model, saved(rows), protected=["disabled"])
+    assert result.fairness[0].rows == {"no": 60, "yes": 40, "(missing)": 20}
+
+
 def test_a_right_or_a_named_encoding_is_not_refused(saved):
     model, rows = fitted(["Zürich", "Genève"])
     new = changed(rows, ["Zürich", "Besançon"])
