@@ -61,24 +61,34 @@ def write_lake(
 ) -> None:
     parts = _data_files(parts)
     partitions = _partition_table(parts)
-    reader = _Reader(columns, where, limits, partitions.column_names)
+    chosen = _Filter(where)
+    reader = _Reader(columns, chosen, limits, partitions.column_names)
     tables = []
     for place, part in enumerate(parts):
         values = {name: partitions[name].slice(place, 1) for name in partitions.column_names}
-        if all(_matches(name, values[name], where)[0].as_py() for name in where if name in values):
+        if all(chosen.matches(name, values[name])[0].as_py() for name in where if name in values):
             tables.append(reader.read(part, values))
     if tables:
         reader.require_names()
+    chosen.require_fit()
     if not any(tables):
         hint = " that 'where' allows. Check its values" if where else ". Check the uri"
         raise unreadable(f"The files have no row{hint}.", option="where" if where else None)
     try:
-        table = pa.concat_tables(filter(None, tables), promote_options="permissive")
+        table = pa.concat_tables(
+            map(_untyped_gaps, filter(None, tables)), promote_options="permissive"
+        )
     except pa.ArrowException as error:
         raise unreadable(f"The files disagree on a column's type: {error}.") from None
     limits.check_shape(table.num_rows, table.num_columns)
     names = [name for name in columns or table.column_names if name in table.column_names]
     pq.write_table(table.select(names), to, compression="zstd")
+
+
+def _untyped_gaps(table: pa.Table) -> pa.Table:
+    """A writer guesses the type of a column that has only gaps, so other files settle it."""
+    columns = [pa.nulls(len(one)) if one.null_count == len(one) else one for one in table.columns]
+    return pa.table(columns, table.column_names)
 
 
 def _data_files(parts: Sequence[Part]) -> list[Part]:
@@ -114,13 +124,48 @@ def _partition_table(parts: Sequence[Part]) -> pa.Table:
     return pa.table(columns)
 
 
+class _Filter:
+    """A column's type may differ among files, so a value need only fit it in one of them."""
+
+    def __init__(self, where: Where) -> None:
+        self.where = where
+        # These go by a column's name and a value's place in its list.
+        self._fitting: set[tuple[str, int]] = set()
+        self._refusing: dict[tuple[str, int], pa.DataType] = {}
+
+    def matches(self, name: str, values: pa.Array | pa.ChunkedArray) -> pa.Array:
+        return pc.is_in(values, self.allowed(name, values.type))
+
+    def allowed(self, name: str, kind: pa.DataType) -> pa.Array:
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        cast = [pa.array([], kind)]
+        for place, value in enumerate(self.where[name]):
+            try:
+                cast.append(pa.array([value]).cast(kind))
+                self._fitting.add((name, place))
+            except (pa.ArrowException, OverflowError):
+                self._refusing[name, place] = kind
+        return pa.concat_arrays(cast)
+
+    def require_fit(self) -> None:
+        for (name, place), kind in self._refusing.items():
+            if (name, place) not in self._fitting:
+                raise InputError(
+                    "invalid_request",
+                    f"'where' has a value for {quoted(name)} that its type, {kind}, cannot hold.",
+                    columns=[name],
+                    option="where",
+                )
+
+
 class _Reader:
     """Reads one file after another, and holds all of them together to the limits."""
 
     def __init__(
-        self, columns: Sequence[str] | None, where: Where, limits: Limits, names: Sequence[str]
+        self, columns: Sequence[str] | None, chosen: _Filter, limits: Limits, names: Sequence[str]
     ) -> None:
-        self._columns, self._where, self._limits = columns, where, limits
+        self._columns, self._limits = columns, limits
+        self._filter, self._where = chosen, chosen.where
         self._kept, self._scanned_rows, self._scanned_bytes = Tally(limits), 0, 0
         self._names = dict.fromkeys(names)
 
@@ -173,7 +218,7 @@ class _Reader:
         filters = [name for name in filters if name in types]
         for name in filters:
             if None not in self._where[name] and not pa.types.is_dictionary(types[name]):
-                allowed = _allowed(name, types[name], self._where)
+                allowed = self._filter.allowed(name, types[name])
                 fragment = fragment.subset(filter=pc.field(name).isin(allowed))
         names = [name for name in types if self._is_chosen(name) or name in filters]
         groups = [group.id for group in fragment.row_groups]
@@ -201,24 +246,7 @@ class _Reader:
         for batch in parquet_batches(file, metadata, names, groups):
             batch.validate(full=True)
             for name in filters:
-                batch = batch.filter(_matches(name, batch[name], self._where))
+                batch = batch.filter(self._filter.matches(name, batch[name]))
             if batch.num_rows:
                 self._kept.add(batch)
                 yield batch
-
-
-def _matches(name: str, values: pa.Array | pa.ChunkedArray, where: Where) -> pa.Array:
-    return pc.is_in(values, _allowed(name, values.type, where))
-
-
-def _allowed(name: str, kind: pa.DataType, where: Where) -> pa.Array:
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    try:
-        return pa.concat_arrays([pa.array([value]).cast(kind) for value in where[name]])
-    except (pa.ArrowException, OverflowError):
-        raise InputError(
-            "invalid_request",
-            f"'where' has a value for {quoted(name)} that its type, {kind}, cannot hold.",
-            columns=[name],
-            option="where",
-        ) from None

@@ -8,6 +8,7 @@ import pytest
 
 from interpret_core.errors import InputError
 from interpret_core.limits import Limits
+from interpret_core.tables import read_table
 from interpret_core.tables.lake import Part, write_lake
 
 
@@ -91,3 +92,14 @@ def test_a_refusal_names_its_cause(folder, further, choice, cause):
         write(folder, name, n=values)
     with pytest.raises(InputError, match=cause):
         joined(folder, **choice)
+
+
+def test_a_columns_type_may_differ_among_the_files(folder):
+    write(folder, "0.parquet", a=np.array([1, 2], "int32"), note=[np.nan] * 2, empty=[np.nan] * 2)
+    write(folder, "1.parquet", a=[1.5, 2.0], note=["late", None], empty=[np.nan] * 2)
+    assert joined(folder).note.fillna("gap").tolist() == ["gap", "gap", "late", "gap"]
+    assert read_table(folder.parent / "joined").frame["empty"].isna().tolist() == [True] * 4
+    assert joined(folder, where={"a": [1.5, 1]}).a.tolist() == [1, 1.5]
+    assert joined(folder, where={"note": ["late"]}).a.tolist() == [1.5]
+    with pytest.raises(InputError, match=r"'a' that its type.*cannot hold"):
+        joined(folder, where={"a": [1, "many"]})
