@@ -53,6 +53,8 @@ class FailOn:
         for code in [*(code for code in self.codes if code != _EVERY_WARNING), *self.allow]:
             if code not in KINDS:
                 advice = suggestion(code, [_EVERY_WARNING, *KINDS])
+                if code == _EVERY_WARNING:
+                    advice = "Name each finding that is to be allowed."
                 raise InputError("invalid_params", f"There is no finding {code!r}. {advice}")
         for code in self.codes:
             if reason := _why_not_sought(code, jobs, job_name, reference_advice):
