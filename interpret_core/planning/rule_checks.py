@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from difflib import get_close_matches
 from typing import Any
 
 from interpret_core.data.names import Names, loose
 from interpret_core.errors import InputError, listing
 from interpret_core.models.info import ModelInfo
+from interpret_core.notices import Notice
 from interpret_core.planning.cutoffs import check_threshold, require_probability, require_selection
 from interpret_core.planning.rule import (
     Bounds,
@@ -74,6 +76,19 @@ def protected_features(protected: Sequence[ProtectedEntry], scope: Scope) -> lis
     names = Names(scope.names)
     columns = (column for entry in protected for column in columns_of(entry))
     return scope.named(c for c in columns if isinstance(c, int) or names.find(c) is not None)
+
+
+def misspelt_protected(protected: Sequence[ProtectedEntry], scope: Scope) -> Iterator[Notice]:
+    """The rows may lack a protected column, so only a name close to a feature's stands out."""
+    known = Names([*scope.names, *(scope.header.columns if scope.header else ())])
+    for column in dict.fromkeys(column for entry in protected for column in columns_of(entry)):
+        is_unknown = isinstance(column, str) and known.find(column) is None
+        if is_unknown and (close := get_close_matches(str(column), scope.names, 1, 0.75)):
+            message = (
+                f"No reason is flagged for the protected column {column!r}, which is no feature. "
+                f"If you meant {close[0]!r}, mend 'protected'."
+            )
+            yield Notice(code="rule_not_used", message=message, features=close, option="protected")
 
 
 @contextmanager

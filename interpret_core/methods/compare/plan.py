@@ -68,10 +68,13 @@ class Compare(Plan[CompareParams, CompareResult]):
                 else f"{one.n_outputs} number(s)"
                 for one in (infos["model"], infos["against"])
             )
+            remedy = "Compare models that were fitted to the same target."
+            ours, theirs = (set(infos[role].classes or ()) for role in cls.models)
+            if ours and ours == theirs:
+                remedy = "Both must have their classes in the same order."
             raise InputError(
                 "incomparable_models",
-                f"The model predicts {first}, and the one in 'against' {second}. "
-                "Compare models that were fitted to the same target.",
+                f"The model predicts {first}, and the one in 'against' {second}. {remedy}",
             )
 
     @classmethod

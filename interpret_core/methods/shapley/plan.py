@@ -29,7 +29,7 @@ from interpret_core.planning.intervals import critical_value, importance
 from interpret_core.planning.params import Params
 from interpret_core.planning.plan import Done, Outcome, Plan
 from interpret_core.planning.results import Importance
-from interpret_core.planning.rule_checks import protected_features
+from interpret_core.planning.rule_checks import misspelt_protected, protected_features
 from interpret_core.planning.scope import Scope
 from interpret_core.planning.study import Study
 from interpret_core.types import Array, Indices
@@ -282,6 +282,7 @@ class Shapley(Plan[ShapleyParams, ShapleyResult]):
             )
             yield Notice(code="no_background", message=message, features=[])
         yield from self._prepared.notices()
+        yield from misspelt_protected(self.params.protected, self.scope)
         if n_rough:
             message = (
                 f"For {counted(n_rough, 'row')} of {len(self._rows):,}, sampling reached its "

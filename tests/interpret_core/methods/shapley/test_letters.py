@@ -158,3 +158,9 @@ def test_a_threshold_alone_leaves_each_row_the_reasons_for_its_own_decision():
 
 def test_a_classifiers_rule_without_a_class_is_worded_as_a_probability():
     assert "second class from a probability" in DecisionRule(threshold=0.1).in_words(True)
+
+
+@pytest.mark.parametrize(("name", "meant"), [("ages", ["age"]), ("sex", []), ("AGE", [])])
+def test_a_protected_column_that_is_nearly_a_feature_is_pointed_out(name, meant):
+    warnings = shapley(MODEL, X, protected=[name]).warnings
+    assert [f for one in warnings if one.code == "rule_not_used" for f in one.features] == meant
