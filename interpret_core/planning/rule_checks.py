@@ -80,10 +80,11 @@ def protected_features(protected: Sequence[ProtectedEntry], scope: Scope) -> lis
 
 def misspelt_protected(protected: Sequence[ProtectedEntry], scope: Scope) -> Iterator[Notice]:
     """The rows may lack a protected column, so only a name close to a feature's stands out."""
-    known = Names([*scope.names, *(scope.header.columns if scope.header else ())])
+    features, columns = Names(scope.names), scope.header.columns if scope.header else ()
     for column in dict.fromkeys(column for entry in protected for column in columns_of(entry)):
-        is_unknown = isinstance(column, str) and known.find(column) is None
-        if is_unknown and (close := get_close_matches(str(column), scope.names, 1, 0.75)):
+        if not isinstance(column, str) or column in columns or features.find(column) is not None:
+            continue
+        if close := get_close_matches(column, scope.names, 1, 0.75):
             message = (
                 f"No reason is flagged for the protected column {column!r}, which is no feature. "
                 f"If you meant {close[0]!r}, mend 'protected'."

@@ -217,7 +217,9 @@ def test_a_worker_that_may_only_read_names_the_setting(deployed, tmp_path, monke
     large = partial_dependence(LinearRegression().fit(X, X.a + X.b), X, ice=2000, grid_size=45)
     heartbeat = SimpleNamespace(assignment=Assignment("job_0", 1, True), checkpoint=lambda: None)
     with Redis.from_url(deployed.pods["worker"].env["PARIBUS_REDIS_URL"]) as redis:
-        context = SimpleNamespace(jobs=None, results=ResultWriter(redis, blobs))
+        context = SimpleNamespace(
+            jobs=None, results=ResultWriter(redis, blobs), settings=Settings()
+        )
         with pytest.raises(BlobsRefused, match="AWS_ACCESS_KEY_ID"):
             JobOutput(context, "team", heartbeat).store(large)
 

@@ -134,8 +134,8 @@ def test_a_row_is_not_mended(api):
         ({"rows": [ROW | {"age": 10**400}]}, 422, "invalid_data", "'age'"),
         ({"rows": [ROW | {"age": [40]}]}, 422, "invalid_request", "age"),
         ({"rows": []}, 422, "invalid_request", "rows"),
-        ({"rows": [ROW] * 101}, 422, "limit_exceeded", "101 rows.*POST /v1/jobs"),
-        ({"rows": [ROW] * 100_000}, 413, "too_large", "POST /v1/jobs"),
+        ({"rows": [ROW] * 101}, 422, "limit_exceeded", "101 rows.*submit a job"),
+        ({"rows": [ROW] * 100_000}, 413, "too_large", "submit a job"),
         ({"params": {"groups": {"g": ["agee"]}}}, 422, "unknown_feature", "'age'"),
         ({"reference": "nothing"}, 404, "not_found", "no dataset 'nothing'"),
     ],
@@ -184,7 +184,7 @@ def test_nothing_of_the_rows_is_stored_or_logged(service, ann, line):
 
 @pytest.mark.parametrize(
     ("fault", "status", "code", "cause"),
-    [("crash", 503, "unavailable", "ended before"), ("lock", 500, "time_limit", "POST /v1/jobs")],
+    [("crash", 503, "unavailable", "ended before"), ("lock", 500, "time_limit", "submit a job")],
 )
 def test_an_explainer_that_dies_or_hangs_is_replaced(
     ann, line, tmp_path, fault, status, code, cause
