@@ -48,11 +48,11 @@ def share_of_redis(size):
 def plan(size):
     """The capacity plan of docs/operations.md, in bytes."""
     return {
-        "gateway": (370 + 600) * MIB + 6 * size,
+        "gateway": (370 + 800) * MIB + 6 * size,
         "gateway's child": 410 * MIB + 4 * LARGEST_RESULT,
         "worker": 600 * MIB,
         "worker's process": 290 * MIB + DEFAULTS.cache_bytes + max(1024 * MIB, 2 * size),
-        "redis": 2 * share_of_redis(size) + 32 * MIB,
+        "redis": 2 * share_of_redis(size) + 64 * MIB,
     }
 
 
