@@ -11,6 +11,7 @@ import pandas as pd
 
 from interpret_core import InputError, ReportResult, Result
 from interpret_core.planning.plan import Outcome, Plan
+from paribus.schemas.compared import compared_entries, fairness_json
 from paribus.schemas.tidy_csv import with_safe_text
 from paribus.store.results.packing import FINDINGS, RESULT, ROWS, SMALL_BYTES, TABLE, pack, unpack
 from paribus.store.results.tables import write_table
@@ -91,6 +92,7 @@ class JobOutput:
             # The gate reads these in place of the whole result.
             judged = result.model_dump(mode="json", include=_JUDGED)
             judged["result_sha256"] = hashlib.sha256(text).hexdigest()
+            judged["compared_entries"] = compared_entries(fairness_json(result))
             findings = pack(json.dumps(judged).encode())
             self._add(FINDINGS, lambda file: file.write(findings))
         packed = pack(text)
