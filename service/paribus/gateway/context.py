@@ -11,6 +11,7 @@ from fastapi.security import HTTPBearer
 from redis import RedisError
 
 from interpret_core.errors import InputError
+from interpret_core.methods import METHODS
 from paribus.config.roles import AccessRole
 from paribus.config.settings import Settings
 from paribus.gateway.explainers import Explainers
@@ -21,7 +22,7 @@ from paribus.gateway.mlflow.connection import MlflowConnection
 from paribus.gateway.waiting import Endings
 from paribus.gateway.web.rendering import Renderer
 from paribus.schemas.audit import Actor
-from paribus.schemas.records import Model, Page, Record
+from paribus.schemas.records import Job, Model, Page, Record
 from paribus.schemas.requests import PageQuery
 from paribus.store.actors import acting
 from paribus.store.audit.log import AuditLog
@@ -77,6 +78,12 @@ class Caller(NamedTuple):
         if prefer is None or not record.is_pending:
             return record
         return await self.services.endings.wait(prefer, record.id, partial(self.get, kind))
+
+    async def audit_reading(self, job: Job) -> None:
+        """Log the reading of a job's result, if that quotes its dataset's rows."""
+        if job.dataset and METHODS[job.method].quotes_rows:
+            audit = self.services.records.audit
+            await audit(self.tenant, "dataset.rows_read", job.dataset, job=job.id)
 
     async def page(self, kind: type[R], query: PageQuery, **filters: str) -> Page[R]:
         wanted = partial(query.admits, filters=filters)

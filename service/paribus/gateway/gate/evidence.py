@@ -8,7 +8,6 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from anyio import to_thread
 
 from interpret_core.errors import InputError
-from interpret_core.methods import METHODS
 from paribus.gateway.context import Caller
 from paribus.gateway.gate.card import model_card
 from paribus.gateway.processes import call_in_process
@@ -44,8 +43,7 @@ async def _add(call: Caller, job_id: str, content: Path) -> bool:
         job = await call.get(Job, job_id)
     except InputError:
         return False
-    if job.dataset and METHODS[job.method].quotes_rows:
-        await services.records.audit(tenant, "dataset.rows_read", job.dataset, job=job.id)
+    await call.audit_reading(job)
     async with services.results.packed(tenant, job) as packed:
         path = content / report_path(job.method, job.id, "json")
         await to_thread.run_sync(_write, path, unpacked_chunks(packed))

@@ -121,8 +121,8 @@ async def get_plot(
 
 async def _open(call: Call, id: str, prefer: str | None) -> Job:
     job = await call.get(Job, id, prefer)
-    if job.status == "succeeded" and job.dataset and METHODS[job.method].quotes_rows:
-        await call.services.records.audit(call.tenant, "dataset.rows_read", job.dataset, job=job.id)
+    if job.status == "succeeded":
+        await call.audit_reading(job)
     return job
 
 
