@@ -27,15 +27,15 @@ def read_targets(source: Source, info: ModelInfo, notices: list[Notice]) -> Arra
     unknown = labels[(positions < 0) & labels.notna().to_numpy()]
     if len(unknown):
         refuse_garbled(source, str(labels.name), unknown)
+        remedy = "Relabel the target, or choose another column."
         is_coded = info.classes == list(range(len(info.classes))) and not (positions >= 0).any()
-        naming = " Or upload the model with 'classes', the labels that its codes stand for."
+        if is_coded and source.from_file:
+            remedy += " Or upload the model with 'classes', the labels that its codes stand for."
         raise InputError(
             "unknown_labels",
             f"{counted(len(unknown), 'row', 'have')} labels that the model does not know: "
             f"{listing(unknown.drop_duplicates().tolist())}. Its classes are "
-            f"{listing(info.classes)}. Relabel the target, or choose another column."
-            + naming
-            * (is_coded and source.from_file),
+            f"{listing(info.classes)}. {remedy}",
             columns=[labels.name],
             count=len(unknown),
             option="target",
