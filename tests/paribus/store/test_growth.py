@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from redis import Redis
 
 from interpret_core.errors import InputError
 from interpret_core.planning.rule import DecisionRule
@@ -16,7 +15,6 @@ from paribus.store.connection import open_async_redis
 from paribus.store.records import RecordStore
 from paribus.store.subscriptions import Sighting, SubscriptionStore
 from paribus.store.uploads import UploadStore
-from support.stack import redis_server
 
 pytestmark = [pytest.mark.anyio, pytest.mark.xdist_group("growth")]
 RULE = {"registered_model": "*", "jobs": [], "write_back": False}
@@ -26,13 +24,6 @@ RULE |= dict.fromkeys(("alias", "dataset", "target", "weight", "against", "callb
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
-
-
-@pytest.fixture(scope="module")
-def server():
-    with redis_server() as (url, _), Redis.from_url(url, decode_responses=True) as client:
-        client.url = url
-        yield client
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import json
 import random
 
 import pytest
-from redis import Redis
 
 from paribus.config.settings import Settings
 from paribus.gateway.deliveries.sender import _settle
@@ -15,20 +14,12 @@ from paribus.store.connection import open_async_redis
 from paribus.store.outbox import Outbox
 from paribus.store.scripts import Scripts
 from paribus.store.upgrades import upgrade_store
-from support.stack import redis_server
 from tests.helpers.saved_stores import RELEASED_FORMATS, restore, saved_store
 
 pytestmark = pytest.mark.xdist_group("keeping")
 DAY = 24 * 3600 * 1000
 ADMIN = {"actor": ["ann", "key", "admin"], "tenant": "ann", "max_bytes": 10**9}
 ADMIN["max_redis_bytes"] = 10**9
-
-
-@pytest.fixture(scope="module")
-def server():
-    with redis_server() as (url, _), Redis.from_url(url, decode_responses=True) as client:
-        client.url = url
-        yield client
 
 
 @pytest.fixture
