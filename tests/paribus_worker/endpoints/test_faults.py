@@ -21,6 +21,7 @@ from support.samples import uniform
 from support.stack import assert_problem, eventually
 from tests.helpers.model_servers import rows_of
 from tests.paribus_worker.endpoints.steps import (
+    ROWS,
     X,
     assert_is_line,
     line,
@@ -80,15 +81,19 @@ def test_a_files_yes_and_no_are_sent_as_text_unless_declared(served, mock, decla
 def test_only_a_server_that_has_answered_is_waited_for_long(served, mock, has_answered):
     if has_answered:
         served.result(started(served, mock.url))
-    date = formatdate(time.time() + 8, usegmt=True)
-    mock.answer, mock.requests = lambda rows: (503, b"", {"retry-after": date}), []
-    postponed(served, job := started(served, mock.url))
-    assert len(mock.requests) == 1  # The date was read, so it was not tried again at once.
+
+    def n_asked():
+        # A process that helped with the first job may still send its rows, which are below 1.
+        return sum(rows_of(one.body).a.min() > 1 for one in mock.requests)
+
+    date = formatdate(time.time() + 600, usegmt=True)
+    mock.answer = lambda rows: (503, b"", {"retry-after": date})
+    postponed(served, job := started(served, mock.url, table=ROWS + 2))
+    assert n_asked() == 1  # The date was read, so it was not tried again at once.
     served.redis.hincrby(f"paribus:item:{job}", "stalled", -61_000)
-    mock.answer = lambda rows: (503, b"", {"retry-after": 6})
     served.redis.zadd("paribus:postponed", {job: 0})
     if has_answered:
-        eventually(lambda: len(mock.requests) > 1)
+        eventually(lambda: n_asked() > 1)
         postponed(served, job)
         served.client.cancel(job)
     else:
