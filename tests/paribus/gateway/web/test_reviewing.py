@@ -134,7 +134,8 @@ def test_lists_and_mappings_are_chosen_and_not_typed(console, ids):
     labelled(page, "Max rows").fill("")
     console.assert_usable(page)
     press(page, "Explain")
-    page.get_by_role("link", name="Change and run again").wait_for()
+    # The job's end moves the link that is clicked below.
+    expect(page.get_by_text("Succeeded at")).to_be_visible()
     params = console.api.result(page.url.rpartition("/")[2])["params"]
     assert (params["expect"], params["groups"]) == ({"income": "increasing"}, {"money": [*X]})
 
@@ -148,6 +149,18 @@ def test_lists_and_mappings_are_chosen_and_not_typed(console, ids):
     press(page, "Explain")
     expect(page.locator("h1")).to_contain_text("ALE of")
     assert console.api.result(page.url.rpartition("/")[2])["params"]["features"] == [[*X]]
+
+
+def test_parameters_are_drawn_once_though_their_schema_is_late(console, ids):
+    """A second reply would draw the fields again, and drop what is being typed."""
+    page, held = console.visit("/new?model={}&dataset={}".format(*ids)), []
+    page.route("**/openapi.json", lambda route: held.append(route))
+    with page.expect_request("**/openapi.json"):
+        page.get_by_text("More options").click()
+    labelled(page, "Method").select_option("Performance")
+    held[0].continue_()
+    expect(labelled(page, "Metrics")).to_be_visible()
+    assert len(held) == 1
 
 
 def test_every_parameter_of_every_method_has_a_field(console, ids):

@@ -10,10 +10,15 @@ const CHOICES = {
   classes: ["output", "outputs", "to"],
   metrics: ["metric", "metrics"],
 };
-let schemas = null;
+let schemas = null, loading = null;
 
+// Callers share one request. A second reply would draw the fields again, and drop what is being typed.
 export async function loadSchemas() {
-  schemas ??= (await (await fetch("openapi.json")).json()).components.schemas;
+  if (schemas) return;
+  loading ??= fetch("openapi.json").then((reply) => reply.json()).finally(() => {
+    loading = null;
+  });
+  schemas = (await loading).components.schemas;
 }
 
 const resolved = (schema) => (schema.$ref ? schemas[schema.$ref.split("/").pop()] : schema);
