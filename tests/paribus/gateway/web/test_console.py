@@ -35,6 +35,12 @@ def link(page, text):
     return page.get_by_role("link", name=text, exact=True)
 
 
+def wait_longer(route):
+    """The form waits two seconds for a job to fail, which a busy worker may pass."""
+    headers = route.request.headers
+    route.continue_(headers=headers | ({"prefer": "wait=60"} if "prefer" in headers else {}))
+
+
 def test_a_result_is_shared_by_its_address_and_downloaded(console, name):
     api = console.api
     model, dataset = api.add_model(LINE, name=name), api.add_table(TABLE, name=name)
@@ -144,7 +150,9 @@ def test_a_newcomer_starts_an_explanation_and_errors_stand_beside_their_fields(c
     file.set_input_files(tmp_path / "line.skops")
     page.get_by_label("Or upload a table").set_input_files(tmp_path / "rows.csv")
     expect(target.locator("option")).to_have_text(["None", *TABLE.columns])
+    expect(model).not_to_have_value("")  # Its rule's fields move the button as they appear.
     target.select_option("label")
+    page.route("**/v1/jobs", wait_longer, times=1)
     explain.click()
     expect(target).to_have_attribute("aria-invalid", "true")
     console.assert_usable(page)
@@ -213,6 +221,8 @@ def test_an_unedited_row_gets_the_models_own_answer(api, open_console):
     explain = page.get_by_text("Explain this row")
     for place, own in enumerate(fitted.predict(rows[:4])):
         page.get_by_label("Row", exact=True).fill(str(place + 1))
+        # The fields are hidden until the row has come, and keep the last row's values meanwhile.
+        expect(page.get_by_label("zip", exact=True)).to_be_visible()
         expect(page.get_by_label("zip", exact=True)).to_have_value(rows.zip[place])
         explain.click()
         shown = page.locator(".prediction").inner_text().partition(": ")[2]

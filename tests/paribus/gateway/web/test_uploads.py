@@ -71,6 +71,8 @@ def test_a_table_is_read_otherwise_on_its_own_page(console, tmp_path):
     LOANS.to_csv(file := tmp_path / "other.csv", index=False)
     page = console.visit(f"/datasets/{console.api.add_table(LOANS, name=name)}")
     page.get_by_label("choose its file again").set_input_files(file)
+    # The end of the upload moves what is clicked next.
+    expect(page.get_by_role("link", name=f"Open {name} v2")).to_be_visible()
     page.get_by_text("Change how it is read").click()
     labelled(page, "Type of income").select_option("Text")
     page.get_by_role("link", name=f"Open {name} v3").click()
