@@ -1,9 +1,10 @@
 """Real processes for tests and benchmarks: Redis, the parts of the service, and a client."""
 
 import io
+import itertools
 import os
+import random
 import re
-import secrets
 import shutil
 import signal
 import socket
@@ -41,10 +42,24 @@ def redis_program():
     return program
 
 
+def _own_ports():
+    """Each test process has its own share, so that none takes a port that another has chosen."""
+    step = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+    place = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    ports = list(range(10_000 + place % step, 32_000, step))
+    random.Random().shuffle(ports)
+    return ports
+
+
+_PORTS = itertools.cycle(_own_ports())
+
+
 def free_port():
-    """It lies below the ports that the system hands out, one of which could be taken meanwhile."""
-    while True:
-        port = 10_000 + secrets.randbelow(22_000)
+    """It lies below the ports that the system hands out, one of which could be taken meanwhile.
+
+    It is not given again soon, since its server may start late, or be meant to stay away.
+    """
+    for port in _PORTS:
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
 
@@ -149,6 +164,10 @@ class Api(httpx.Client):
             for family in families
             for sample in family.samples
         }
+
+    def wait_for_explainers(self):
+        """`paribus serve` is ready with its first worker, and each of the two has an explainer."""
+        eventually(lambda: self.metrics().get(("paribus_explainers",)) == 2)
 
     def created(self, path, content, **query):
         reply = self.post(path, content=content, params=query)

@@ -50,7 +50,7 @@ class Provider(ExitStack):
         }
 
     def code(self, url, person):
-        reply = httpx.post(url, data={"sub": person}, trust_env=False)
+        reply = httpx.post(url, data={"sub": person}, timeout=60, trust_env=False)
         return parse_qs(urlsplit(reply.headers["location"]).query)["code"][0]
 
     def token(self, person, audience=CLIENT_ID):
@@ -60,7 +60,6 @@ class Provider(ExitStack):
         query["scope"] = "openid profile email"
         code = self.code(httpx.URL(f"{self.issuer}/oauth2/authorize", params=query), person)
         form = back | {"grant_type": "authorization_code", "code": code}
-        reply = httpx.post(
-            f"{self.issuer}/oauth2/token", data=form, auth=(audience, "any"), trust_env=False
-        )
+        url = f"{self.issuer}/oauth2/token"
+        reply = httpx.post(url, data=form, auth=(audience, "any"), timeout=60, trust_env=False)
         return reply.json()["id_token"]

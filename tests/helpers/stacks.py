@@ -11,7 +11,7 @@ import redis
 from sklearn.linear_model import LinearRegression, Ridge
 
 from support.samples import customers, encoded, uniform
-from support.stack import free_port, redis_server, serve
+from support.stack import eventually, free_port, redis_server, serve
 from tests.helpers.scripted import TRUSTED, Script
 
 KEY = "a-key-that-only-these-tests-use"
@@ -54,6 +54,7 @@ def api(tmp_path_factory):
         serve(tmp_path_factory.mktemp("api") / "data", workers=2, redis_url=url, **settings) as api,
         redis.Redis.from_url(url, decode_responses=True) as api.redis,
     ):
+        api.wait_for_explainers()
         yield api
 
 
@@ -82,6 +83,7 @@ def keyed(tmp_path_factory):
         stack.with_key(KEY) as api,
     ):
         api.url = str(stack.base_url).rstrip("/")
+        api.wait_for_explainers()
         yield api
 
 
@@ -114,6 +116,7 @@ class Service(ExitStack):
         self.redis = self.enter_context(
             redis.Redis(unix_socket_path=self.socket, decode_responses=True)
         )
+        self.tenant("ann").wait_for_explainers()
 
     def tenant(self, name):
         return self.enter_context(self.api.with_key(f"secret-of-{name}"))
@@ -135,7 +138,10 @@ def service(tmp_path_factory):
 
 @pytest.fixture
 def ann(service):
-    return service.tenant("ann")
+    """Work that earlier tests left has ended, since it would count against quotas and in usage."""
+    ann, gauges = service.tenant("ann"), ("paribus_queue_depth", "paribus_running")
+    eventually(lambda: not any(n for key, n in ann.metrics().items() if key[0] in gauges))
+    return ann
 
 
 @pytest.fixture
