@@ -3,6 +3,7 @@
 import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -172,26 +173,37 @@ def test_many_at_once_get_their_own_answers_while_jobs_hold_every_worker(api, sh
         api.post(f"/v1/jobs/{job}/cancel")
 
 
+def holds(file, content):
+    with suppress(FileNotFoundError):  # The files of what earlier tests deleted go at any time.
+        return content in file.read_bytes()
+    return False
+
+
 def test_nothing_of_the_rows_is_stored_or_logged(service, ann, line):
     row, before = {"a": 0.987654321, "b": 0, "c": 0}, ann.get("/v1/jobs").json()
     eventually(lambda: explain(ann, *line, [row]).is_success)
     files = [service.log, *(one for one in service.data_dir.rglob("*") if one.is_file())]
     assert any(one.suffix == ".aof" for one in files)
-    assert not [one for one in files if b"0.987654321" in one.read_bytes()]
+    assert not [one for one in files if holds(one, b"0.987654321")]
     assert ann.get("/v1/jobs").json() == before
     assert_problem(explain(service.tenant("bob"), *line, [row]), 404, "not_found", "no model")
 
 
-@pytest.mark.parametrize(
-    ("fault", "status", "code", "cause"),
-    [("crash", 503, "unavailable", "ended before"), ("lock", 500, "time_limit", "submit a job")],
-)
-def test_an_explainer_that_dies_or_hangs_is_replaced(
-    ann, line, tmp_path, fault, status, code, cause
-):
-    script = Script(ann, tmp_path, fault)
+def test_an_explainer_that_dies_is_replaced(api, shop, tmp_path):
+    """The time limit is long here, since a death that is noticed after it counts as too slow."""
+    script = Script(api, tmp_path, "crash")
+    reply = explain(api, script.model, script.dataset, [dict.fromkeys("abcdef", 0.5)])
+    assert_problem(reply, 503, "unavailable", "ended before")
+    api.wait_for_explainers()
+    assert attribution(explain(api, *shop, [ROW]))
+
+
+def test_an_explainer_that_hangs_is_replaced(ann, line, tmp_path):
+    script = Script(ann, tmp_path, "lock")
     rows = [dict.fromkeys("abcdef", 0.5)]
-    assert_problem(explain(ann, script.model, script.dataset, rows), status, code, cause)
+    reply = explain(ann, script.model, script.dataset, rows)
+    assert_problem(reply, 500, "time_limit", "submit a job")
+    ann.wait_for_explainers()
     eventually(lambda: explain(ann, *line, rows).is_success)
 
 
@@ -210,6 +222,10 @@ def test_without_an_able_worker_of_its_own_service_it_is_unavailable(api, shop):
             explainers = Explainers(redis, Settings())
             listening = asyncio.create_task(explainers.listen())
             try:
+                # A request waits only briefly for the first announcement.
+                async with asyncio.timeout(60):
+                    while database == 0 and not explainers.live():
+                        await asyncio.wait([listening], timeout=0.05)
                 return await explainers.ask("default", frozenset(needs), request)
             finally:
                 listening.cancel()

@@ -5,6 +5,8 @@ import json
 import os
 import shutil
 import socket
+import time
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -49,9 +51,8 @@ def shared(tmp_path_factory):
     lake = {"dataset_prefixes": f"hog:{folder.with_name('lake').as_uri()}"}
     with serve(folder, program=program or PARIBUS, **SETTINGS, **lake) as stack:
         stack.has_small_disk = bool(program)
-        # The service is ready with its first worker, and each of the two brings an explainer.
         with stack.with_key("secret-of-bob") as api:
-            eventually(lambda: api.metrics()["paribus_explainers",] == 2)
+            api.wait_for_explainers()
         yield stack
 
 
@@ -82,6 +83,20 @@ def bob_is_served(shared):
     bob.close()
 
 
+@pytest.fixture
+def hogs_script(hog, tmp_path):
+    script = Script(hog, tmp_path)
+    # A late inspection would add to the bytes in Redis while another test counts them.
+    assert hog.inspected(script.model)["status"] == "ready"
+    yield script
+    script.release()
+
+
+def redis_of(stack):
+    link = Path(f"/proc/{stack.process.pid}/root{stack.data_dir}/redis/socket")
+    return Redis(unix_socket_path=str(link.readlink()))
+
+
 def until_closed(connection):
     with connection, connection.makefile("rb") as file:
         return file.read()
@@ -91,21 +106,20 @@ def in_redis(api):
     return api.get("/v1/usage").json()["redis_bytes"]
 
 
-def test_a_tenant_whose_model_hangs_leaves_an_explainer_to_others(hog, bob_is_served, tmp_path):
-    script = Script(hog, tmp_path)
-    (tmp_path / "hold-a").touch()
+def test_a_tenant_whose_model_hangs_leaves_an_explainer_to_others(hog, bob_is_served, hogs_script):
+    script = hogs_script
+    (script.folder / "hold-a").touch()
     rows = [dict.fromkeys("abcdef", 0.5)]
     body = json.dumps({"model": script.model, "reference": script.dataset, "rows": rows})
     with start_request(hog, "/v1/explanations", body), start_request(hog, "/v1/explanations", body):
         eventually(lambda: script.calls("a"))
         bob_is_served()
         assert len(set(script.calls("a"))) == 1
-    script.release()
 
 
-def test_an_explanation_stops_when_its_client_goes(hog, tmp_path):
-    script, key = Script(hog, tmp_path), ("POST", "/v1/explanations", "400")
-    (tmp_path / "hold-a").touch()
+def test_an_explanation_stops_when_its_client_goes(hog, hogs_script):
+    script, key = hogs_script, ("POST", "/v1/explanations", "400")
+    (script.folder / "hold-a").touch()
     # So many rows and background rows take the model dozens of calls.
     reference = hog.add_parquet(pd.DataFrame({name: np.arange(500.0) for name in "abcdef"}))
     rows = [dict.fromkeys("abcdef", 0.5)] * 100
@@ -234,6 +248,9 @@ def test_a_nearly_full_disk_fails_large_jobs_and_spares_redis(shared, hog, bob_i
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 30))).add_prefix("x")
     ids = hog.add_model(LinearRegression().fit(wide, wide.sum(axis=1))), hog.add_parquet(wide)
     parts = psutil.Process(shared.process.pid).children()
+    with redis_of(shared) as redis:
+        # The files of deleted jobs go a little later, which would make room on the filled disk.
+        eventually(lambda: not redis.zcount("paribus:blob_checks", 0, time.time() * 1000))
     with disk_with_only(shared, 66 * 2**20) as folder:
         jobs = [hog.start(*ids, "partial_dependence", ice=1000) for _ in range(4)]
         for job in jobs:
@@ -250,15 +267,15 @@ def test_a_nearly_full_disk_fails_large_jobs_and_spares_redis(shared, hog, bob_i
         for place in (lake, lake.with_name("table.csv")):
             refusal = hog.post("/v1/datasets", json={"uri": place.as_uri()})
             assert_problem(refusal, 507, "storage_full", "Delete")
-        with Redis(unix_socket_path=str((folder / "redis/socket").readlink())) as redis:
+        with redis_of(shared) as redis:
             eventually(lambda: [*redis.config_get("auto-aof-rewrite-percentage").values()] == ["0"])
         assert {hog.delete(f"/v1/jobs/{job}").status_code for job in jobs} == {204}
     assert psutil.Process(shared.process.pid).children() == parts
 
 
-def test_outcomes_in_files_are_read_by_the_next_attempt(hog, tmp_path):
-    script = Script(hog, tmp_path)
-    (tmp_path / "hold-f").touch()
+def test_outcomes_in_files_are_read_by_the_next_attempt(hog, hogs_script):
+    script = hogs_script
+    (script.folder / "hold-f").touch()
     # Each feature's lines take more than Redis is given.
     rows = hog.add_parquet(pd.DataFrame(dict.fromkeys("abcdef", np.arange(1000) / 7)))
     job = hog.start(script.model, rows, "partial_dependence", ice=1000)

@@ -1,6 +1,7 @@
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from xml.etree import ElementTree
 
 import httpx
@@ -9,14 +10,16 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from support.samples import customers
-from support.stack import assert_problem, eventually
+from support.stack import Api, assert_problem, eventually
 
 
 def drawing_process(api):
     """Among this stack's own descendants."""
-    family = psutil.Process(api.process.pid).children(recursive=True)
-    found = [one.pid for one in family if "anyio.to_process" in one.cmdline()]
-    return found[0] if found else None
+    for one in psutil.Process(api.process.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):  # A process ends if its cancelled job does not stop.
+            if "anyio.to_process" in one.cmdline():
+                return one.pid
+    return None
 
 
 def test_the_page_and_the_pictures(api, shop):
@@ -48,10 +51,12 @@ def test_polls_go_on_while_drawing_is_stuck_and_a_dead_renderer_is_replaced(api,
     path = f"/v1/jobs/{job}/report"
     assert api.get(path, headers={"Prefer": "wait=60"}).is_success
     os.kill(pid := drawing_process(api), signal.SIGSTOP)
+    # A crowded pool of httpx may close a connection that another thread has just taken.
+    crowd = Api(base_url=api.base_url, headers={"Connection": "close"}, timeout=90, trust_env=False)
     # More requests than the gateway has threads.
-    with ThreadPoolExecutor(45) as pool:
+    with crowd, ThreadPoolExecutor(45) as pool:
         try:
-            replies = [pool.submit(api.get, f"/v1/jobs/{job}/plot") for _ in range(45)]
+            replies = [pool.submit(crowd.get, f"/v1/jobs/{job}/plot") for _ in range(45)]
             assert all(api.job(job)["status"] == "succeeded" for _ in range(50))
             assert api.get(f"/v1/jobs/{job}/result?format=csv").is_success
             assert not any(reply.done() for reply in replies)

@@ -59,6 +59,7 @@ def test_drift_scores_and_weighs_the_reference_by_the_jobs_own_columns(api):
         "outside_training_range",
     ]
     assert all(result[part] == expected[part] for part in ("scores", "change", "features"))
+    api.inspected(job["model"])  # A job may end first, and only the model's facts refuse at once.
     refused = submit(api, job["model"], tables[0], None, "drift")
     assert_problem(refused, 422, "dataset_required", "'reference'")
 
