@@ -23,7 +23,10 @@ print(result.model_dump_json())
 
 def with_toy_method(folder):
     """The environment of processes that import a copy of the library, which has the toy."""
-    methods = shutil.copytree(ROOT / "interpret_core", folder / "interpret_core") / "methods"
+    # Other processes write Python's and Numba's caches under names that they then change.
+    passing = shutil.ignore_patterns("*.pyc.*", "*.tmp.*")
+    library = shutil.copytree(ROOT / "interpret_core", folder / "interpret_core", ignore=passing)
+    methods = library / "methods"
     shutil.copy(Path(__file__).with_name("toy_method.py"), methods / "letter_count.py")
     with (methods / "registry.py").open("a") as registry:
         print("from interpret_core.methods.letter_count import *", file=registry)

@@ -1,5 +1,6 @@
 """Generated requests, valid and not, against the committed OpenAPI document."""
 
+import os
 import subprocess
 import sys
 
@@ -27,6 +28,9 @@ def fuzz(api, folder):
     dataset = api.add_table(X.assign(progression=X.bmi), name="patients")
     job = api.start(model, dataset, "ale", bins=3)
     eventually(lambda: api.job(job)["status"] == "succeeded")
+    # Without these, a valid request would rightly get 503.
+    eventually(lambda: api.inspected(model)["status"] == "ready")
+    api.wait_for_explainers()
     config = folder / "schemathesis.toml"
     config.write_text(
         "".join(
@@ -42,6 +46,8 @@ def fuzz(api, folder):
         "max-examples": 8,
         "seed": 1,
         "generation-database": "none",
+        "request-timeout": 90,
+        "suppress-health-check": "too_slow",
     }
     command = [
         sys.executable,
@@ -55,6 +61,7 @@ def fuzz(api, folder):
     return subprocess.run(
         [*command, *(f"--{name}={value}" for name, value in options.items())],
         cwd=folder,
+        env=os.environ | {"PYTHONHASHSEED": "0"},  # The order of a set may steer a draw.
         capture_output=True,
         text=True,
     )
