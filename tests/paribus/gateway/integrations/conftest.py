@@ -3,7 +3,7 @@ import shutil
 import signal
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from types import SimpleNamespace
 
 import httpx
@@ -18,6 +18,19 @@ from tests.helpers.relay import relay
 from tests.helpers.servers import TOKEN, Proxy, Receiver, listening, mlflow_server
 from tests.helpers.steps import MOST_BYTES, ROWS, SECRETS, fitted
 
+TENANTS = ("ann", "bob", "eve", "pia")
+
+
+@contextmanager
+def _frozen(process):
+    with suppress(psutil.NoSuchProcess):
+        process.suspend()
+    try:
+        yield
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            process.resume()
+
 
 class World(SimpleNamespace):
     def part(self, word):
@@ -27,14 +40,19 @@ class World(SimpleNamespace):
 
     @contextmanager
     def workers_frozen(self):
-        family = [p for one in self.part("worker") for p in (one, *one.children())]
-        for process in family:
-            process.suspend()
-        try:
+        with ExitStack() as stack:
+            for worker in self.part("worker"):
+                # A frozen worker starts no further child.
+                stack.enter_context(_frozen(worker))
+                for child in worker.children():
+                    stack.enter_context(_frozen(child))
             yield
-        finally:
-            for process in family:
-                process.resume()
+
+    def wait_until_idle(self):
+        """Earlier tests leave jobs and deliveries, whose requests would count as a test's own."""
+        owed = [f"paribus:outbox:{kind}" for kind in ("start", "write_back", "callback")]
+        owed += [f"paribus:unfinished:{tenant}" for tenant in TENANTS]
+        eventually(lambda: not self.redis.exists(*owed))
 
     def kill_gateway(self):
         (gateway,) = self.part("gateway")
@@ -51,6 +69,7 @@ class World(SimpleNamespace):
 
     @contextmanager
     def without_webhook(self):
+        """MLflow sends an event after it has replied, so a later subscription may still hear it."""
         self.registry.disconnect()
         try:
             yield
@@ -102,7 +121,6 @@ def world(tmp_path_factory):
             mlflow_url=proxy.url,
             mlflow_models="ann:*,pia:*,bob:bob-*,bob:shared",
             mlflow_webhook_secret=WEBHOOK_SECRET,
-            mlflow_timeout_seconds=5,
             mlflow_poll_seconds=2,
             callback_hosts=f"*:{receiver.host}",
             callback_secrets=f"ann:{SECRETS['old']},ann:{SECRETS['new']},bob:{SECRETS['bob']}",
@@ -110,7 +128,8 @@ def world(tmp_path_factory):
             max_upload_bytes=MOST_BYTES,
             pickle_tenants="pia",
             runtimes=f"second:{sys.executable}",
-            lease_seconds=3,
+            # A gateway that stalls for two thirds of this sends a callback twice.
+            lease_seconds=8,
             log_level="debug",
         ) | {"MLFLOW_TRACKING_TOKEN": TOKEN}
         log = folder / "log"
@@ -135,9 +154,7 @@ def world(tmp_path_factory):
             storage=storage,
             registry=registry,
             redis=enter(redis.Redis(unix_socket_path=socket, decode_responses=True)),
-            **{
-                name: enter(api.with_key(f"key-of-{name}")) for name in ("ann", "bob", "eve", "pia")
-            },
+            **{name: enter(api.with_key(f"key-of-{name}")) for name in TENANTS},
         )
 
 

@@ -19,9 +19,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 from paribus import Client
+from support.cluster import gateway
 from support.s3 import BUCKET
 from support.samples import Formula
-from support.stack import assert_problem, eventually
+from support.stack import PARIBUS, assert_problem, eventually, redis_server
 from tests.helpers.servers import TOKEN
 from tests.helpers.steps import MOST_BYTES, ROWS, X, delivery, fitted, imported, submitted
 
@@ -178,6 +179,7 @@ def test_the_signature_keeps_digits_as_text(ann, registry):
 def test_a_pickle_is_refused_unfetched_with_a_line_that_works(world, ann, registry, flavor, model):
     model.fit(X, ROWS.y)
     logged = registry.log(model, flavor=flavor, serialization_format="cloudpickle")
+    world.wait_until_idle()
     before, refusal = len(world.proxy.requests), asked(ann, logged.model_uri)
     assert_problem(refusal, 422, "pickled_model", "as skops")
     assert not [one for one in world.proxy.requests[before:] if one.path.endswith(".pkl")]
@@ -233,6 +235,7 @@ def test_what_is_not_there_is_named(ann, line, uri, status, code, cause):
 def test_a_tenant_reaches_only_what_it_is_allowed(world, registry, line):
     registry.log(fitted(), "bob-line")
     assert imported(world.bob, "models:/bob-line/1")["status"] == "ready"
+    world.wait_until_idle()
     before = len(world.proxy.requests)
     for uri in ("models:/line/1", "models:/not-bob-line/1", "models:/shared2@a", line.model_uri):
         assert_problem(asked(world.bob, uri), 403, "forbidden", "PARIBUS_MLFLOW_MODELS")
@@ -243,15 +246,33 @@ def test_a_tenant_reaches_only_what_it_is_allowed(world, registry, line):
 
 def test_an_oversized_artifact_is_refused_whatever_size_is_declared(world, ann, registry):
     uri = registry.log_files({"MLmodel": SKOPS, "model.skops": "x" * (MOST_BYTES + 1)})
+    world.wait_until_idle()
+    abandoned = set(world.api.data_dir.glob("incoming/*"))  # by a gateway that a test killed
     assert_problem(asked(ann, uri), 413, "too_large", "500,000 bytes.*MAX_UPLOAD_BYTES")
     assert world.proxy.requests[-1].path.endswith("/MLmodel")
     with world.mlflow_fault("wrong sizes"):
         assert_problem(asked(ann, uri), 413, "too_large", "500,000 bytes")
     assert world.proxy.mebibytes_sent < 100  # of 200, so the transfer was broken off
-    assert not list(world.api.data_dir.glob("incoming/*"))
+    assert set(world.api.data_dir.glob("incoming/*")) <= abandoned
 
 
-def test_a_registry_that_is_down_slow_or_refuses_gives_503(world, ann, line, uploaded, rows):
+@pytest.fixture
+def hasty(world, tmp_path):
+    """A gateway that gives MLflow 5 seconds, which a busy machine would pass in other tests."""
+    with redis_server() as (url, _):
+        own = {"REDIS_URL": url, "DATA_DIR": str(tmp_path / "data"), "MLFLOW_TIMEOUT_SECONDS": "5"}
+        env = world.env | {f"PARIBUS_{name}": value for name, value in own.items()}
+        part = gateway(tmp_path, [*PARIBUS, "gateway"], env)
+        part.api.headers["Authorization"] = world.ann.headers["Authorization"]
+        part.start()
+        try:
+            yield part
+        finally:
+            part.kill()
+
+
+def test_a_registry_that_is_down_slow_or_refuses_gives_503(world, ann, hasty, line, uploaded, rows):
+    world.wait_until_idle()
     for fault, cause in [
         ("down", "is down"),
         ("other token", "MLFLOW_TRACKING_TOKEN"),
@@ -260,19 +281,24 @@ def test_a_registry_that_is_down_slow_or_refuses_gives_503(world, ann, line, upl
         with world.mlflow_fault(fault):
             assert_problem(asked(ann, "models:/line/1"), 503, "registry_unavailable", cause)
     before = len(world.proxy.requests)
-    with world.mlflow_fault("drips"), ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor() as pool, world.mlflow_fault("drips"):
         slow = pool.submit(asked, ann, "models:/line/1")
         eventually(lambda: len(world.proxy.requests) > before)
         assert ann.explain(uploaded, rows, "ale")["effects"]
         assert not slow.done()
-        assert_problem(slow.result(), 503, "registry_unavailable", "more than 5 seconds")
+    hasty.wait_until_up()
+    with world.mlflow_fault("drips"):
+        refusal = asked(hasty.api, "models:/line/1")
+    assert_problem(refusal, 503, "registry_unavailable", "more than 5 seconds")
+    eventually(lambda: asked(hasty.api, "models:/line/1").status_code == 201, seconds=120)
     assert imported(ann, "models:/line/1")["status"] == "ready"
-    assert TOKEN not in world.log.read_text()
+    assert TOKEN not in world.log.read_text() + hasty.log.read_text()
 
 
 def test_credentials_go_to_no_host_that_a_registrys_user_names(world, ann, line):
     # This MLflow refuses to register such a location, so the proxy plays one that does not.
     location = f"{world.receiver.url}/api/2.0/mlflow-artifacts/artifacts/x"
+    world.wait_until_idle()
     before = len(world.receiver.requests)
     with world.mlflow_fault(location):
         assert_problem(asked(ann, "models:/line/1"), 403, "forbidden", "other than")

@@ -94,9 +94,9 @@ def test_a_registry_is_explained_once_across_an_outage(
 
 
 def test_backfill_and_changes_decide_which_versions_count(world, ann, registry, rows, logged):
-    for name in ("back-a", "back-a", "back-b"):
-        registry.register(name, logged)
     with world.without_webhook():
+        for name in ("back-a", "back-a", "back-b"):
+            registry.register(name, logged)
         rule = subscribed(ann, "back-*", rows, **QUIET)
         registry.register("backup", logged)
         assert acted_on(world, rule) == []
@@ -123,7 +123,8 @@ def test_each_move_of_an_alias_counts_once_in_the_models_that_may_be_reached(
     bob, move = world.bob, registry.client.set_registered_model_alias
     for name in ("bob-moving", "anns-moving") * 2:
         registry.register(name, logged)
-    move("bob-moving", "live", 1)
+    with world.without_webhook():
+        move("bob-moving", "live", 1)
     rule = subscribed(bob, "*-moving", bob.add_table(ROWS), alias="live", **QUIET)
     assert acted_on(world, rule, bob) == []
     with world.without_webhook():
@@ -138,7 +139,9 @@ def test_each_move_of_an_alias_counts_once_in_the_models_that_may_be_reached(
 
 
 def test_a_subscription_of_format_1_goes_on_without_a_backfill(world, ann, registry, rows, logged):
-    registry.register("released", logged)
+    with world.without_webhook():
+        registry.register("released", logged)
+    world.wait_until_idle()  # No script runs during an upgrade.
     # As c755f8e stored it, before that version was registered.
     rule = "sub_" + "c7" * 12
     record = {"registered_model": "released", "alias": None, "dataset": rows, "target": "y"}

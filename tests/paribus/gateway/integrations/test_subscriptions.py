@@ -45,6 +45,7 @@ def test_two_versions_get_their_reports_a_comparison_and_tags(world, ann, regist
 
     # The second version's jobs end while MLflow is down.
     worse = LinearRegression().fit(X[["a", "c"]], ROWS.y)
+    world.wait_until_idle()
     with world.workers_frozen():
         second = registry.log(worse, "churn")
         started(ann, rule, 2)
@@ -179,6 +180,7 @@ def test_tags_tell_of_the_latest_job_and_a_deleted_version_ends_the_write_back(
         delivery(ann, later, "write_back")
     delivery(ann, earlier, "write_back")
     assert registry.tags("tagged", 1, "ale", "cancelled")["job"] == later
+    world.wait_until_idle()
     before = len(world.proxy.requests)
     delivery(ann, submitted(ann, model, rows, write_back=True), "write_back")
     # A gate must never read the old status beside the new tags.
