@@ -122,12 +122,17 @@ def _snapshot(redis: Any) -> tuple[pa.Table, list[str]]:
     entries, blobs = redis.eval(_SNAPSHOT.read_text(), 0, *results)
     # A scan may name a key twice.
     rows = {
-        name: {"name": name, "lifetime": max(lifetime, 0), "dump": dump or results[name]}
+        name: {"name": name, "lifetime": _as_restored(lifetime), "dump": dump or results[name]}
         for name, lifetime, dump in entries
         if dump is not None and name != _PAUSE.encode()
     }
     schema = pa.schema({"name": pa.binary(), "lifetime": pa.int64(), "dump": pa.large_binary()})
     return pa.Table.from_pylist(list(rows.values()), schema), sorted({b.decode() for b in blobs})
+
+
+def _as_restored(lifetime: int) -> int:
+    """PTTL gives 0 for a key in its last moment, which RESTORE would take to mean for ever."""
+    return 0 if lifetime < 0 else max(lifetime, 1)
 
 
 def _copy(name: str, source: Blobs, target: Blobs) -> str:

@@ -11,7 +11,7 @@ import redis
 from paribus.store.backup import BackupError, back_up, restore
 from paribus.store.blobs import FolderBlobs
 from support.samples import uniform
-from support.stack import redis_server
+from support.stack import eventually, redis_server
 
 
 class SlowBlobs(FolderBlobs):
@@ -79,4 +79,21 @@ def test_nothing_is_overwritten_and_damage_is_found(line, live, empty, tmp_path)
         restore(empty, blobs, backup)
     assert not empty.dbsize()
     shutil.copy(sound, file)
-    assert restore(empty, blobs, backup).n_keys == empty.dbsize()
+    n_keys = restore(empty, blobs, backup).n_keys
+    # The claim on polling may have had only a moment left.
+    size, stats = empty.pipeline().dbsize().info("stats").execute()
+    assert n_keys == size + stats["expired_keys"]
+
+
+def test_a_key_that_expires_during_the_backup_is_not_restored_for_ever(
+    empty, tmp_path, monkeypatch
+):
+    backup, blobs = FolderBlobs(tmp_path / "backup"), FolderBlobs(tmp_path / "live")
+    empty.set("paribus:lasting", 1)
+    dump = empty.dump("paribus:lasting")
+    entries = [[b"paribus:lasting", -1, dump], [b"paribus:poll", 0, dump]]
+    monkeypatch.setattr(empty, "eval", lambda *_: (entries, []))
+    back_up(empty, blobs, backup)
+    empty.flushall()
+    restore(empty, blobs, backup)
+    eventually(lambda: empty.keys() == [b"paribus:lasting"])
