@@ -5,10 +5,12 @@ import os
 import signal
 import time
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 from sklearn.base import BaseEstimator, RegressorMixin
 
 TRUSTED = "tests.helpers.scripted.Scripted"
@@ -55,6 +57,13 @@ class Scripted(RegressorMixin, BaseEstimator):
         return values @ np.arange(1, values.shape[1] + 1)
 
 
+def _takes_long_work(pid):
+    with suppress(psutil.Error):
+        words = psutil.Process(pid).cmdline()  # A process that is ending has none.
+        return bool(words) and "--quick-only" not in words
+    return False
+
+
 class Script:
     """A permutation job on a `Scripted` model, with the columns a to f."""
 
@@ -82,3 +91,7 @@ class Script:
         file = self.folder / "calls"
         lines = file.read_text().splitlines() if file.exists() else []
         return [int(pid) for pid, column in map(str.split, lines) if column in columns]
+
+    def lasting_calls(self, columns="abcdef"):
+        """Leave out the quick worker, which passes a held job on after two seconds."""
+        return list(filter(_takes_long_work, self.calls(columns)))

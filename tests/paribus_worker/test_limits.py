@@ -11,17 +11,19 @@ from tests.helpers.scripted import Script
 
 
 def test_a_job_past_its_time_limit_fails_and_others_go_on(ann, line, anns_script):
+    before = ann.metrics().get(sample := ("paribus_failures_total", "time_limit", "job"), 0)
     job = anns_script.start(hold="a")
     assert ann.explain(*line, "ale")["effects"]
     assert_problem(ann.ended(job)["error"], 500, "time_limit", "8 seconds.*MAX_JOB_SECONDS")
-    assert ann.metrics()["paribus_failures_total", "time_limit", "job"] == 1
+    assert ann.metrics()[sample] == before + 1
 
 
 def test_a_job_past_its_memory_limit_fails_after_its_attempts(ann, line, tmp_path):
+    before = ann.metrics().get(sample := ("paribus_retries_total", "out_of_memory"), 0)
     script = Script(ann, tmp_path, "grow")
     job = script.start(hold="a", features=["a"])
     assert_problem(ann.ended(job)["error"], 500, "out_of_memory", "MAX_JOB_MEMORY_BYTES")
-    assert ann.metrics()["paribus_retries_total", "out_of_memory"] == 1
+    assert ann.metrics()[sample] == before + 1
     assert ann.explain(*line, "ale")["effects"]
 
 
@@ -37,20 +39,26 @@ def test_metrics_count_requests_queues_and_jobs(ann, line, anns_script):
         ("paribus_job_seconds_bucket", engine, "3600.0", "conditional_dependence"),
     ]:
         assert after[sample] - before.get(sample, 0) == 1, sample
-    assert (after["paribus_workers",], after["paribus_queue_age_seconds", "quick"]) == (2, 0)
+    assert after["paribus_queue_age_seconds", "quick"] == 0
+    eventually(lambda: ann.metrics()["paribus_workers",] == 2)
     jobs = [anns_script.start(hold="a") for _ in range(3)]
-    eventually(
-        lambda: (
-            (now := ann.metrics())["paribus_queue_age_seconds", "quick"]
-            and now["paribus_queue_depth", "quick"] + now["paribus_running",] == 3
-        )
-    )
+
+    def are_all_counted():
+        """The quick worker moves each job that it holds to the long queue after two seconds."""
+        now, queues = ann.metrics(), ("quick", "long")
+        depths = [now["paribus_queue_depth", queue] for queue in queues]
+        have_ages = [now["paribus_queue_age_seconds", queue] > 0 for queue in queues]
+        is_whole = sum(depths) + now["paribus_running",] == 3
+        return is_whole and any(depths) and have_ages == list(map(bool, depths))
+
+    eventually(are_all_counted)
     anns_script.release()
     assert [ann.ended(job)["status"] for job in jobs] == ["succeeded"] * 3
 
 
 def test_logs_are_json_with_ids_and_without_secrets_or_rows(service, ann, tmp_path):
-    script = Script(ann, tmp_path, "quote", start=86420.0)
+    # Messages name processes by their ids, which may hold any shorter number.
+    script, cells = Script(ann, tmp_path, "quote", start=86429700.0), "864297"
     reply = ann.submit(
         script.model,
         script.dataset,
@@ -60,15 +68,20 @@ def test_logs_are_json_with_ids_and_without_secrets_or_rows(service, ann, tmp_pa
     )
     job = reply.json()["id"]
     assert reply.headers["x-request-id"] == "r-1"
-    assert "8642" in ann.ended(job)["error"]["detail"]
-    ann.post("/v1/datasets?name=86421", content='a,b\n86421,"\n1,2,3')
+    assert cells in ann.ended(job)["error"]["detail"]
+    ann.post("/v1/datasets?name=86429701", content='a,b\n86429701,"\n1,2,3')
     ann.get("/v1/jobs/secret-of-ann?key=secret-of-ann")
     last = ann.get("/secret-of-ann", headers={"X-Request-ID": "not an id"}).headers["x-request-id"]
-    eventually(lambda: last in (text := service.log.read_text()) and '"status": "failed"' in text)
-    entries = [json.loads(line) for line in service.log.read_text().splitlines()]
+
+    def whole_log():
+        lines = service.log.read_text().split("\n")[:-1]  # The last may be half written.
+        has_ended = any(job in line and '"status": "failed"' in line for line in lines)
+        return has_ended and any(last in line for line in lines) and lines
+
+    entries = [json.loads(line) for line in eventually(whole_log)]
     for entry in entries:
         words = {k: v for k, v in entry.items() if not k.endswith(("id", "seconds"))}
-        assert "8642" not in str(words)
+        assert cells not in str(words)
         assert "secret" not in str(entry)
     own = [entry for entry in entries if entry.get("job_id") == job]
     request = next(entry for entry in own if entry.get("request_id") == "r-1")

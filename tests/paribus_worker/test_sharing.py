@@ -85,7 +85,7 @@ def test_a_running_job_gives_way_to_another_tenant_and_computes_nothing_twice(cl
     def worked():
         return sum(ann.get("/v1/usage").json()["worker_seconds"].values())
 
-    first, before = long.start(hold="b"), worked()
+    before, first = worked(), long.start(hold="b")
     eventually(lambda: long.calls("b"))
     # For long enough to be ahead, and to have made up for a slow start.
     enough = (start := worked()) + 4 + 5 * (start - before)

@@ -2,12 +2,12 @@
 
 import os
 import signal
-from contextlib import suppress
+from datetime import datetime
 
-import psutil
 import pytest
 
 from interpret_core import permutation_importance
+from paribus_worker.heartbeat import _BEAT_SECONDS
 from support.stack import assert_problem, eventually
 from tests.helpers.scripted import Script
 
@@ -26,16 +26,9 @@ def undisturbed(script):
     return result.model_dump(mode="json")["importances"]
 
 
-def takes_long_work(pid):
-    with suppress(psutil.Error):
-        return "--quick-only" not in psutil.Process(pid).cmdline()
-    return False
-
-
 def occupy_both_workers(script):
-    """The quick worker may have had the job first, and lingers after passing it on."""
     job = script.start(hold="abcdef")
-    eventually(lambda: sum(map(takes_long_work, set(script.calls()))) == 2)
+    eventually(lambda: len(set(script.lasting_calls())) == 2)
     return job
 
 
@@ -46,9 +39,15 @@ def test_a_long_job_spreads_over_the_workers_with_the_same_result(api, script):
 
 
 def test_a_short_job_runs_as_one_task(api, script):
-    api.ended(script.start())
-    assert len(script.calls()) == 6
-    assert len(set(script.calls())) == 1
+    def calls_of_a_short_job():
+        """A job that lasts until its first heartbeat asks for help, as on a busy machine."""
+        n_earlier, job = len(script.calls()), api.ended(script.start())
+        began, ended = (datetime.fromisoformat(job[f"{at}_at"]) for at in ("started", "finished"))
+        return (ended - began).total_seconds() < _BEAT_SECONDS and script.calls()[n_earlier:]
+
+    calls = eventually(calls_of_a_short_job)
+    assert len(calls) == 6
+    assert len(set(calls)) == 1
 
 
 def test_short_work_does_not_wait_behind_a_long_job(api, shop, script, tmp_path_factory):
@@ -74,9 +73,9 @@ def test_a_process_that_keeps_the_interpreters_lock_is_neither_lost_nor_beyond_c
     script = Script(api, tmp_path, "lock")
     job = script.start()
     eventually(script.calls)
-    lease = api.redis.zscore("paribus:leases", job)
+    lease = eventually(lambda: api.redis.zscore("paribus:leases", job))
     eventually(lambda: (api.redis.zscore("paribus:leases", job) or 0) > lease + 1000)
-    assert api.redis.hget(f"paribus:item:{job}", "attempt") == "1"
+    assert api.redis.hmget(f"paribus:item:{job}", "lapses", "deaths") == [None, None]
     api.post(f"/v1/jobs/{job}/cancel")
     eventually(lambda: not any(map(is_alive, script.calls())))
 
@@ -84,11 +83,15 @@ def test_a_process_that_keeps_the_interpreters_lock_is_neither_lost_nor_beyond_c
 def test_a_killed_process_is_resumed_from_its_finished_units(api, script):
     noticed = api.metrics().get(("paribus_retries_total", "worker_lost"), 0)
     job = script.start(hold="f")
-    os.kill(eventually(lambda: script.calls("f"))[0], signal.SIGKILL)
-    eventually(lambda: len(script.calls("f")) > 1)
+    eventually(lambda: script.lasting_calls("f") and api.job(job)["progress"]["done"])
+    # Only the owner's death costs an attempt, and it takes a column before any helper can.
+    owner = next(pid for column in "abcdef" for pid in script.lasting_calls(column))
+    finished, held = script.calls("a"), script.calls("f")
+    os.kill(owner, signal.SIGKILL)
+    eventually(lambda: script.calls("f") != held)
     script.release()
     importances = api.result(job)["importances"]
-    assert len(script.calls("a")) == 1
+    assert script.calls("a") == finished
     assert api.metrics()["paribus_retries_total", "worker_lost"] == noticed + 1
     assert importances == undisturbed(script)
 

@@ -106,7 +106,7 @@ def test_leases_outlast_a_gap_in_the_sweeps(service, ann, anns_script):
 
 def test_a_full_redis_gives_507_and_lets_accepted_work_end(service, ann, line, anns_script):
     job = anns_script.start(hold="a")
-    eventually(anns_script.calls)
+    eventually(anns_script.lasting_calls)  # A job that is queued again would wait for room.
     before = listed(ann)
     service.redis.config_set("maxmemory", 1)
     try:
