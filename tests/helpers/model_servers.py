@@ -1,5 +1,6 @@
 """Model servers on loopback: MLflow's, MLServer, and one whose answers a test scripts."""
 
+import io
 import json
 import os
 import shutil
@@ -74,9 +75,14 @@ class Scripted(Handler):
     """`server.answer` gets the rows, and gives a reply's JSON, or its status, body and headers."""
 
     def answer(self):
-        prefix = getattr(self.server, "prefix", "")
+        # The body may come late, when another test has the server, or be cut off by a cancel.
+        size = int(self.headers.get("content-length", 0))
+        with self.rfile as stream:
+            body = stream.read(size)
+        self.rfile, prefix = io.BytesIO(body), getattr(self.server, "prefix", "")
+        if len(body) < size:
+            return
         if not self.path.startswith(prefix):
-            self.rfile.read(int(self.headers.get("content-length", 0)))
             return self.reply(410)
         self.path = self.path.removeprefix(prefix)
         super().answer()

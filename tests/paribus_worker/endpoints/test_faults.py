@@ -124,7 +124,7 @@ def test_rows_that_the_model_cannot_take_fail_the_job_and_are_no_outage(served, 
 
 def test_an_outage_frees_the_workers_and_costs_no_finished_unit(served, mock):
     def answer(rows):
-        is_away = served.job(jobs[0])["progress"]["done"] if jobs else time.sleep(0.1)
+        is_away = served.job(eventually(lambda: jobs)[0])["progress"]["done"]
         return (503, b"", {"retry-after": 6}) if is_away else line(rows)
 
     jobs, mock.answer = [], answer

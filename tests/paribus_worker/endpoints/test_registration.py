@@ -87,11 +87,13 @@ def test_credentials_go_with_their_own_tenants_requests_and_nowhere_else(served,
     assert_problem(error, 422, "prediction_failed", "Bad request with Bearer …")
     assert TOKEN not in served.log.read_text()
 
-    mock.answer, mock.requests = lambda rows: 401, []
+    mock.answer = lambda rows: 401
     with served.with_key("key-of-bob") as bob:
-        error = bob.ended(started(bob, mock.url))["error"]
+        error = bob.ended(started(bob, f"{mock.url}/bob"))["error"]
     assert_problem(error, 502, "endpoint_failed", f"add 'bob:http://{mock.host}=Bearer TOKEN'")
-    assert ["authorization" in one.headers for one in mock.requests] == [False]
+    # A process that helped with one of Ann's jobs may still send her requests.
+    bobs = [one for one in mock.requests if one.path.startswith("/bob")]
+    assert ["authorization" in one.headers for one in bobs] == [False]
 
 
 def test_a_wrong_entry_of_credentials_is_not_quoted():
