@@ -16,13 +16,13 @@ HUB = "10.0.0.1"
 
 
 class Replicated:
-    """Two servers that change places. The Sentinel fails over by itself after `down_after` ms."""
+    """Two servers that change places. The Sentinel waits too long to fail over by itself."""
 
-    def __init__(self, folder, host="127.0.0.1", down_after=600_000):
+    def __init__(self, folder, host="127.0.0.1"):
         options = "--repl-diskless-sync-delay 0 --aof-disable-auto-gc yes"
         self.primary, self.replica = (RedisServer(folder / name, host, options) for name in "ab")
         self.replica.command = self._as_replica(self.replica)
-        self.down_after, port = down_after, free_port()
+        port = free_port()
         (folder / "sentinel.conf").write_text(f"bind {host}\nport {port}\nprotected-mode no\n")
         self.sentinel = redis.Redis(host, port, decode_responses=True)
         command = [redis_program(), str(folder / "sentinel.conf"), "--sentinel"]
@@ -39,7 +39,7 @@ class Replicated:
         if self.sentinel.sentinel_masters():
             self.sentinel.sentinel_remove(SERVICE)
         self.sentinel.sentinel_monitor(SERVICE, *self.primary.address, 1)
-        self.sentinel.sentinel_set(SERVICE, "down-after-milliseconds", self.down_after)
+        self.sentinel.sentinel_set(SERVICE, "down-after-milliseconds", 600_000)
 
     def wait_for_replica(self):
         eventually(lambda: self.replica.client.info().get("master_link_status") == "up")

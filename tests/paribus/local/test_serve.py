@@ -11,6 +11,7 @@ import venv
 from pathlib import Path
 
 import pytest
+from redis import Redis
 from sklearn.linear_model import LinearRegression
 
 from support.samples import uniform
@@ -50,6 +51,11 @@ def still_running(pids):
     return [state for state in states.stdout.split() if not state.startswith("Z")]
 
 
+def assert_ended(pids):
+    """The supervisor kills its children's children, but cannot wait for them to be gone."""
+    eventually(lambda: not still_running(pids), 10)
+
+
 def refusal(*arguments, **env):
     run = subprocess.run(
         [*PARIBUS, *arguments], env=environment() | env, capture_output=True, text=True, timeout=60
@@ -67,11 +73,10 @@ def test_signals_stop_every_part_and_a_restart_finds_everything(tmp_path):
         interrupted = script.start(hold="f", seed=1)
         eventually(lambda: len(script.calls("f")) > 1)
         assert "is using" in refusal("serve", "--port", "0", "--data-dir", str(data_dir))
-        parts = descendants(api.process.pid)
-        assert len(parts) >= 7
+        parts = eventually(lambda: len(found := descendants(api.process.pid)) >= 7 and found)
         api.process.send_signal(signal.SIGINT)
         assert api.process.wait(60) == 0
-        assert not still_running(parts)
+        assert_ended(parts)
     script.release()
     with serve(data_dir, trusted_types=TRUSTED) as api:
         assert api.result(finished) == result
@@ -79,7 +84,7 @@ def test_signals_stop_every_part_and_a_restart_finds_everything(tmp_path):
         parts = descendants(api.process.pid)
         api.process.send_signal(signal.SIGTERM)
         assert api.process.wait(60) == 0
-        assert not still_running(parts)
+        assert_ended(parts)
 
 
 def test_what_stops_it_from_starting_takes_one_line(tmp_path):
@@ -127,7 +132,7 @@ def test_parts_that_run_by_themselves(tmp_path):
         Api(base_url=f"http://127.0.0.1:{port}", timeout=90, trust_env=False) as api,
     ):
         env = environment(
-            redis_url=url, data_dir=tmp_path, result_ttl_seconds=3, allow_anonymous=True
+            redis_url=url, data_dir=tmp_path, result_ttl_seconds=3600, allow_anonymous=True
         )
         with running([*PARIBUS, "gateway", "--port", str(port)], env=env):
             eventually(lambda: api.status("/healthz") == 200)
@@ -143,6 +148,9 @@ def test_parts_that_run_by_themselves(tmp_path):
                 assert_problem(api.ended(misspelt)["error"], 422, "unknown_feature", "'aa'")
                 assert api.result(good)["effects"]
                 assert api.status("/readyz") == 200
+                with Redis.from_url(url) as store:  # The hour passes.
+                    for job, expires in store.zrange("paribus:expiry", 0, -1, withscores=True):
+                        store.zadd("paribus:expiry", {job: expires - 3_600_000})
                 eventually(lambda: api.get("/v1/jobs").json()["items"] == [])
                 assert api.status(f"/v1/jobs/{good}/result") == 404
             assert api.status("/readyz") == 503

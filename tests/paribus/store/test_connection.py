@@ -50,7 +50,7 @@ def test_the_service_follows_a_primary_that_moves_behind_one_address(tmp_path):
 
 
 def test_clients_follow_a_failover_that_sentinel_makes_by_itself(tmp_path):
-    servers = Replicated(tmp_path, down_after=1000)
+    servers = Replicated(tmp_path)
     with up(servers.parts):
         servers.wait_for_replica()
         servers.announce()
@@ -60,6 +60,12 @@ def test_clients_follow_a_failover_that_sentinel_makes_by_itself(tmp_path):
         assert queues.wake("quick")
         client.set("kept", "yes")
         servers.wait_for_replica()
+        # Any earlier, a pause would start a failover. One that a pause spoils is soon tried again.
+        for name, milliseconds in {
+            "failover-timeout": 5000,
+            "down-after-milliseconds": 1000,
+        }.items():
+            servers.sentinel.sentinel_set(SERVICE, name, milliseconds)
         servers.primary.kill()
         eventually(lambda: queues.wake("long"))
         with open_redis(url) as past_a_dead_sentinel:

@@ -30,7 +30,9 @@ def expire(service, record):
 @pytest.mark.parametrize("ending", ["deleted", "expired"])
 def test_they_go_with_their_last_job_and_leave_nothing(service, ann, ending):
     before = ann.get("/v1/usage").json()["bytes"]
-    uploads = ann.add_model(MODEL, temporary=True), ann.add_table(X, temporary=True)
+    # Equal files share a blob, and other tests keep theirs.
+    model, table = LinearRegression().fit(X, X.a + 24), X + 24
+    uploads = ann.add_model(model, temporary=True), ann.add_table(table, temporary=True)
     blobs = [service.redis.hget(f"paribus:item:{one}", "blob") for one in uploads]
     files = [service.data_dir / "blobs" / blob for blob in blobs]
     for job in [ann.ended(ann.start(*uploads, "ale"))["id"] for _ in range(2)]:

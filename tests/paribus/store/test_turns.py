@@ -21,11 +21,26 @@ RECORD = {"model": "mdl_1", "method": "ale", "params": {}}
 RECORD |= dict.fromkeys(("dataset", "target", "weight"))
 
 
+@pytest.fixture(autouse=True)
+def steady_clock(monkeypatch):
+    """Each script takes a millisecond, so no tenant is charged for a pause of the machine's."""
+    real, steady = "redis.call('TIME')", "{0, 1000 * redis.call('INCR', 'clock')}"
+    for client in (redis.Redis, redis.asyncio.Redis):
+
+        def register(self, script, usual=client.register_script):
+            assert real in script
+            return usual(self, script.replace(real, steady))
+
+        monkeypatch.setattr(client, "register_script", register)
+
+
 class World:
     def __init__(self, url, store):
         self.url, self.redis = url, store
         store.flushall()
         store.hset("paribus:item:mdl_1", "id", "mdl_1")
+        # It starts behind the real clock, by which a change's deadline is set.
+        store.set("clock", (store.time()[0] - 600) * 1000)
 
     def ask(self, call):
         async def run():
@@ -39,7 +54,6 @@ class World:
             ids = []
             for _ in range(n):
                 ids.append((await records.add_job(tenant, RECORD, queue, 60, None, "", needs)).id)
-                await asyncio.sleep(0.002)  # the order within a millisecond is not kept
             return ids
 
         return self.ask(add)
@@ -60,7 +74,7 @@ class World:
 
     def set_pace(self, job_id, seconds):
         """As if its first unit had ended so long ago."""
-        then = self.redis.time()[0] * 1000 - seconds * 1000
+        then = int(self.redis.get("clock")) - seconds * 1000
         self.redis.hset(f"paribus:item:{job_id}", "pace", f"[[{then},1],[{then},1]]")
 
     def wind_back(self, job_id, field, seconds):
