@@ -7,6 +7,7 @@ import struct
 import sys
 import time
 import zlib
+from contextlib import suppress
 from datetime import date
 
 import numpy as np
@@ -80,7 +81,12 @@ def ask(model, mood):
 
 
 def children():
-    return {child for child in psutil.Process().children() if "bwrap" in child.name()}
+    found = set()
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):  # Another thread ends the idle ones.
+            if "bwrap" in child.name():
+                found.add(child)
+    return found
 
 
 @pytest.fixture(scope="module")

@@ -74,7 +74,8 @@ def python(tmp_path):
     home = tmp_path / "runtime"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", home], check=True)
     (packages,) = home.glob("lib/*/site-packages")
-    unneeded = shutil.ignore_patterns("tests")
+    # Another process may be writing bytecode, under a name that it then changes.
+    unneeded = shutil.ignore_patterns("tests", "*.pyc.*")
     for name in ("numpy", "numpy.libs", "pandas", "dateutil", "six.py", "cloudpickle"):
         if (found := Path(sysconfig.get_path("purelib"), name)).is_dir():
             shutil.copytree(found, packages / name, ignore=unneeded)
