@@ -30,6 +30,7 @@ METHODS = [
     ("feature_selection", {"cv": 2, "shuffle": True, "n_features": 2}),
 ]
 _REFITS = ("drop_importance", "feature_selection")
+_MOST_SPARE_JOBS = 40
 MUST_BE_ZERO = (
     "lost",
     "committed_twice",
@@ -78,7 +79,8 @@ class Run:
         def attempt():
             for gateway in random.sample(self.cluster.gateways, len(self.cluster.gateways)):
                 with suppress(httpx.TransportError):
-                    reply = gateway.api.request(method, path, timeout=5, **options)
+                    # A request that is given up may still be served, after its record's deletion.
+                    reply = gateway.api.request(method, path, timeout=60, **options)
                     assert reply.status_code in (*statuses, 503), reply.text
                     if reply.status_code in statuses:
                         return reply
@@ -178,15 +180,17 @@ class Run:
             else:
                 part.kill()
 
+    def retries(self):
+        return {k[1]: int(n) for k, n in self.api.metrics().items() if "retries" in k[0]}
+
     def verdict(self):
         def is_idle():
             time.sleep(1)
-            return self._are_up() and not self._listed("queued") and not self._listed("running")
+            return self._are_up() and self.api.get("/v1/usage").json().get("unfinished_jobs") == 0
 
         with suppress(AssertionError):  # what never ends is counted as lost
             eventually(is_idle, 900)
         succeeded, commits = self._listed("succeeded") & set(self.accepted), self._commits()
-        retries = {k[1]: int(n) for k, n in self.api.metrics().items() if "retries" in k[0]}
         return {
             "accepted": len(self.accepted),
             "sandboxed": sum(request in self.sandboxed for request in self.accepted.values()),
@@ -197,7 +201,7 @@ class Run:
                 self.api.result(job) != self.expected[self.accepted[job]] for job in succeeded
             ),
             "unasked": len(self._listed() - {*self.accepted, *self.undisturbed}),
-            "retries": retries,
+            "retries": self.retries(),
         } | self._audit()
 
     def _audit(self):
@@ -243,7 +247,14 @@ def run(folder, n_jobs, rounds, seed, lease=3, n_requests=12, apart=False):
             outcomes.append(trial.disturb(faults, range(place, n_jobs, len(rounds))))
             said = ", ".join(map(" ".join, faults))
             print(said, "with {} running, resumed in {:.1f} s".format(*outcomes[-1]), flush=True)
+        # Jobs can end before each fault strikes, and such a run would prove nothing.
+        n_spare = 0
+        while n_spare < _MOST_SPARE_JOBS and not trial.retries():
+            of_first_request = [(n_jobs + n_spare + n) * n_requests for n in range(4)]
+            trial.disturb([("kill", "child")], of_first_request)
+            n_spare += len(of_first_request)
         return trial.verdict() | {
+            "spare_jobs": n_spare,
             "faults": dict(Counter(" ".join(fault) for faults in rounds for fault in faults)),
             "faults_during_work": sum(
                 len(f) for f, (n, _) in zip(rounds, outcomes, strict=True) if n
