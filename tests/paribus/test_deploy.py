@@ -238,7 +238,9 @@ def test_a_job_runs_from_the_bucket_and_deleted_blobs_leave_it(deployed):
     added = {path: size for path, size in s3.objects().items() if path not in before}
     assert [path.startswith("paribus/") for path in added] == [True, True]
     assert max(added.values()) > 8 * 1024**2
-    assert not [*deployed.root.glob("*/data/blobs"), *deployed.root.glob("*/data/incoming/*")]
+    assert not list(deployed.root.glob("*/data/blobs"))
+    # The inspection, or a quick worker that has passed the job on, may still be downloading.
+    eventually(lambda: not list(deployed.root.glob("*/data/incoming/*")))
     api.delete(f"/v1/models/{model}")
     api.delete(f"/v1/datasets/{dataset}")
     eventually(lambda: s3.objects() == before)
