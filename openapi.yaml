@@ -4216,7 +4216,7 @@ components:
           description: 'What the reasons explain. With `favourable`, they speak against that outcome.
             Otherwise a
 
-            classifier''s explain each row''s own class, unless `positive_class` or `outputs` names one.'
+            classifier''s explain each row''s own class, unless the parameters name one.'
           default: output
       type: object
       required:
@@ -12531,7 +12531,9 @@ components:
           description: 'The most reasons to give for each row. With `favourable`, they speak against that
             outcome.
 
-            Otherwise they explain the row''s own class, unless `positive_class` or `outputs` names one.'
+            Otherwise they explain the row''s own class, unless `outputs` names one, or `positive_class`
+
+            does without a `threshold`.'
           default: 4
         tolerance:
           type: number

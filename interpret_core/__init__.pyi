@@ -431,7 +431,8 @@ def shapley(
     linear models with a link, and otherwise the probability or prediction.
     outputs: The classes, or the positions of the targets, to explain. By default all that differ.
     reasons: The most reasons to give for each row. With `favourable`, they speak against that outcome.
-    Otherwise they explain the row's own class, unless `positive_class` or `outputs` names one.
+    Otherwise they explain the row's own class, unless `outputs` names one, or `positive_class`
+    does without a `threshold`.
     tolerance: Sampling stops once a row's standard errors are under this share of the standard deviation
     of the background's predictions.
     threshold: A row gets `positive_class` if its probability is at least this. For a regressor, a prediction from here up is `high`. Without it, a classifier's own labels count.

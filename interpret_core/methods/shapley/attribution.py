@@ -69,7 +69,7 @@ class Attribution(Schema):
     """For each row, the features that push it most towards `reasons_for`, from the largest down."""
     reasons_for: Literal["predicted_class", "output", "unfavourable"] = "output"
     """What the reasons explain. With `favourable`, they speak against that outcome. Otherwise a
-    classifier's explain each row's own class, unless `positive_class` or `outputs` names one."""
+    classifier's explain each row's own class, unless the parameters name one."""
 
 
 class RowSample(Schema):

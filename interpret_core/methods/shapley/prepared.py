@@ -154,10 +154,16 @@ def choose_outputs(
 
 
 def explained_outputs(params: ShapleyParams, scope: Scope, model: Model | None = None) -> Outputs:
-    """Of several classes, only the favourable one's own values say what speaks against it."""
+    """Of several classes, only a class's own values say what speaks for or against it."""
     outputs = choose_outputs(scope, params.response, params.outputs, params.positive_class, model)
-    if params.favourable is None or not params.reasons or len(scope.info.classes or ()) <= 2:
+    if not params.reasons or len(scope.info.classes or ()) <= 2:
         return outputs
+    if params.favourable is None:
+        return (
+            outputs
+            if params.names_class
+            else choose_outputs(scope, params.response, None, None, model)
+        )
     wanted = [label for label in (*outputs.labels, params.favourable) if label is not None]
     return choose_outputs(scope, params.response, wanted, None, model)
 

@@ -60,9 +60,8 @@ class Reasoner:
             outcomes = outputs.positions if decider.is_classifier else [1]
             output_of[outcomes] = np.arange(len(outcomes))
         favourable = decider.favourable if decider else None
-        is_own_class = decider and params.positive_class is None and not params.outputs
         otherwise: Literal["predicted_class", "output"]
-        otherwise = "predicted_class" if is_own_class else "output"
+        otherwise = "predicted_class" if decider and not params.names_class else "output"
         return cls(
             "unfavourable" if favourable is not None else otherwise,
             names,

@@ -43,7 +43,8 @@ class ShapleyParams(Params):
     """The classes, or the positions of the targets, to explain. By default all that differ."""
     reasons: int = Field(default=4, ge=0)
     """The most reasons to give for each row. With `favourable`, they speak against that outcome.
-    Otherwise they explain the row's own class, unless `positive_class` or `outputs` names one."""
+    Otherwise they explain the row's own class, unless `outputs` names one, or `positive_class`
+    does without a `threshold`."""
     tolerance: float = Field(default=0.01, gt=0)
     """Sampling stops once a row's standard errors are under this share of the standard deviation
     of the background's predictions."""
@@ -51,6 +52,11 @@ class ShapleyParams(Params):
     favourable: Favourable = None
     protected: Protected = ()
     reason_codes: ReasonCodes = ()
+
+    @property
+    def names_class(self) -> bool:
+        """Beside a threshold, `positive_class` only says which probability is cut."""
+        return bool(self.outputs) or (self.positive_class is not None and self.threshold is None)
 
     @property
     def has_rule(self) -> bool:

@@ -156,6 +156,21 @@ def test_a_threshold_alone_leaves_each_row_the_reasons_for_its_own_decision():
     assert features(result) == strongest(signs * model.coef_ * (X - X.mean()))
 
 
+@pytest.mark.parametrize("cut", [("good", 0.9), ("bad", 0.1)])
+def test_the_class_of_a_threshold_does_not_choose_the_reasons(cut):
+    result = shapley(MODEL, X, positive_class=cut[0], threshold=cut[1], reasons=1)
+    signs = np.where(RISK < 0.1, 1, -1)[:, None]
+    assert features(result) == strongest(signs * MODEL.coef_[0] * (X - X.mean()))
+
+
+def test_a_threshold_on_one_of_three_classes_leaves_each_row_its_own_reasons():
+    model = LogisticRegression().fit(X, np.select([X.debt > 0.5, X.late > 0], ["c", "b"], "a"))
+    chances = model.predict_proba(X)
+    decisions = np.where(chances[:, 2] >= 0.2, 2, chances[:, :2].argmax(axis=1))
+    result = shapley(model, X, positive_class="c", threshold=0.2, reasons=1)
+    assert features(result) == strongest(model.coef_[decisions] * (X - X.mean()))
+
+
 def test_a_classifiers_rule_without_a_class_is_worded_as_a_probability():
     assert "second class from a probability" in DecisionRule(threshold=0.1).in_words(True)
 
