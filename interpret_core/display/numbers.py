@@ -48,9 +48,9 @@ def estimate_text(value: float, ci: Sequence[float] | None, digits: int = 3) -> 
 
 
 def point_text(point: object, digits: int = 5) -> str:
-    """Writes a point of a grid."""
+    """Writes a point of a grid. A time at midnight is written as its day."""
     if not isinstance(point, float):
-        return str(point)
+        return str(point).removesuffix("T00:00:00")
     return f"{point:.0f}" if 10**digits - 0.5 <= abs(point) < 1e12 else f"{point:.{digits}g}"
 
 

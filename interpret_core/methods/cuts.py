@@ -127,7 +127,7 @@ def group_text(condition: Condition, digits: int = 4) -> str:
         return " or ".join([", ".join(names[:-1]), names[-1]] if names[:-1] else names)
     ends = (condition.low, condition.high)
     digits += shared_digits([end for end in ends if isinstance(end, float)])
-    low, high = (end if end is None else _end_text(end, digits) for end in ends)
+    low, high = (end if end is None else point_text(end, digits) for end in ends)
     if low is None:
         return "any value" if high is None else f"up to {high}"
     return f"over {low}" if high is None else f"over {low}, up to {high}"
@@ -139,7 +139,3 @@ def where_text(conditions: Sequence[Condition]) -> str:
 
 def _level_text(level: Label) -> str:
     return shorten(point_text(level, 7), 60)
-
-
-def _end_text(end: Label, digits: int) -> str:
-    return point_text(end, digits).removesuffix("T00:00:00")

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from interpret_core.display.numbers import point_text
 from interpret_core.display.text import shorten
 from interpret_core.planning.params import Features, Params
 from interpret_core.planning.results import Schema
@@ -132,5 +133,5 @@ class EarlierAdvice(Schema):
 def _value_text(value: Label | None) -> str:
     """A number keeps its digits, since a rounded one may fall on the wrong side of a split."""
     if isinstance(value, bool | str | None):
-        return "(missing)" if value is None else shorten(str(value).removesuffix("T00:00:00"), 60)
+        return "(missing)" if value is None else shorten(point_text(value), 60)
     return f"{int(value):,}" if value % 1 == 0 and abs(value) < 1e15 else f"{value:,}"

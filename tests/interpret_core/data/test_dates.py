@@ -177,6 +177,9 @@ def test_dates_that_the_model_encodes_stay_levels():
     effect = core.partial_dependence(model, rows, features=["when"], grid_values=points).effects[0]
     assert (effect.grid, effect.categorical) == ([["2021-01-02T00:00:00"]], [True])
     assert effect.values == pytest.approx([model.predict(rows.assign(when=START + DAY)).mean()])
+    page = core.partial_dependence(model, rows, features=["a"], by="when").to_html()
+    assert "2021-01-02 at a" in page
+    assert "T00:00" not in page
 
 
 @pytest.mark.parametrize(
