@@ -30,6 +30,26 @@ def pytest_collection_modifyitems(items):
                 item.add_marker(pytest.mark.xdist_group(group))
 
 
+def _seed():
+    """An estimator without a `random_state` draws from NumPy's global generator."""
+    import numpy as np  # It must come after the variables above.
+
+    np.random.seed(0)  # noqa: NPY002
+
+
+# Estimators are fitted as a module is imported, in fixtures and in tests.
+def pytest_collectstart():
+    _seed()
+
+
+def pytest_runtest_setup():
+    _seed()
+
+
+def pytest_runtest_call():
+    _seed()
+
+
 def pytest_make_parametrize_id(val, argname):
     """A file's bytes may hold the time, and test processes must agree on the tests' names."""
     return argname if isinstance(val, bytes) else None

@@ -1,6 +1,5 @@
 import itertools
 
-import numpy as np
 import pytest
 import skops.io
 
@@ -8,24 +7,6 @@ from interpret_core.errors import InputError
 from interpret_core.limits import Limits
 from interpret_core.models.files import load_model
 from interpret_core.tables import ReadOptions, read_table
-
-
-def _seed():
-    """An estimator without a `random_state` draws from NumPy's global generator."""
-    np.random.seed(0)  # noqa: NPY002
-
-
-# Estimators are fitted as a module is imported, in fixtures and in tests.
-def pytest_collectstart():
-    _seed()
-
-
-def pytest_runtest_setup():
-    _seed()
-
-
-def pytest_runtest_call():
-    _seed()
 
 
 @pytest.fixture
