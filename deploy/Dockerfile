@@ -7,6 +7,10 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --no-create-home paribus \
     && install -d -o paribus -g paribus -m 700 /data /data/blobs /data/blobs/results /runtimes
+# Python's own image comes without bytecode, and a read-only one would compile it at every start.
+# A layer may round the files' times, so all bytecode is tied to its source by a hash.
+RUN python -m compileall -qf -j 0 --invalidation-mode checked-hash -x '/(tests?|site-packages)/' \
+    "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
 ENV PATH=/opt/paribus/bin:$PATH
 
 FROM system AS build
@@ -20,7 +24,7 @@ RUN python -m venv /tmp/uv && /tmp/uv/bin/pip install --no-cache-dir -c /source/
     && cd /opt/paribus/lib/python3*/site-packages \
     && find numba pandas pyarrow scipy sklearn -type d -name tests -prune -exec rm -r {} + \
     && rm -r pyarrow/include onnx/backend/test \
-    && python -m compileall -q -j 0 . \
+    && python -m compileall -qf -j 0 --invalidation-mode checked-hash . \
     && python -c "import catboost, lightgbm, onnxruntime, xgboost" \
     && install /source/deploy/entrypoint.sh /opt/paribus/bin/entrypoint \
     && mkdir /opt/paribus/kernels \

@@ -10,6 +10,7 @@ from redis import Redis
 
 from interpret_core.models.files import preload
 from interpret_core.warm_up import warm_up
+from paribus.config import startup
 from paribus.config.settings import Settings
 from paribus.schemas.waiting import RUNTIME
 from paribus.store.blobs import Blobs, open_blobs
@@ -50,8 +51,9 @@ class Context:
 
 def prepare(settings: Settings, served: Iterable[Queue], processes: int) -> Context:
     # No real model is loaded here, since one that computed before a fork crashes or hangs after it.
-    preload()
-    warm_up()
+    with startup.importing():
+        preload()
+        warm_up()
     assert settings.redis_url
     runtimes = [RUNTIME + name for name in settings.runtimes]
     pool = Pool(frozenset([*served, *settings.worker_serves, *runtimes]), processes)
