@@ -6,6 +6,7 @@ python -m benchmarks.interactions RUNS     how often the search is right
 
 import sys
 import time
+from functools import partial
 from statistics import median
 
 import numpy as np
@@ -17,6 +18,12 @@ from benchmarks.workloads import workload
 from support import regions
 
 TURNS = 3
+SEARCHES = {
+    "the formula": (None, 2000),
+    "boosted trees": (regions.boosting, 2000),
+    "a forest": (regions.forest, 2000),
+    "a forest on 300 rows": (regions.forest, 300),
+}
 
 
 def in_turns(*calls):
@@ -62,16 +69,13 @@ def regional_effects():
 
 
 def hit_rates(n_runs):
-    for is_fitted in (False, True):
-        kind = "boosted trees" if is_fitted else "the formula"
+    for kind, (learner, n_rows) in SEARCHES.items():
+        search = partial(regions.search, learner=learner, n_rows=n_rows)
         for region in regions.REGIONS:
-            runs = (regions.search(seed, region, 0.5, is_fitted) for seed in range(n_runs))
-            print(
-                f"{kind}, {region}: found in {sum(regions.is_found(*r) for r in runs)} of {n_runs}"
-            )
+            n_found = sum(regions.is_found(*search(seed, region, 0.5)) for seed in range(n_runs))
+            print(f"{kind}, {region}: found in {n_found} of {n_runs}")
         for correlation in (0.5, 0.9):
-            runs = (regions.search(seed, None, correlation, is_fitted) for seed in range(n_runs))
-            n_claims = sum(bool(segments) for segments, _ in runs)
+            n_claims = sum(bool(search(seed, None, correlation)[0]) for seed in range(n_runs))
             print(f"{kind}, additive, correlation {correlation}: claimed in {n_claims} of {n_runs}")
 
 

@@ -2,7 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from interpret_core import from_function, partial_dependence
 
@@ -11,6 +14,15 @@ REGIONS = {
     "some levels": lambda X: X.kind.isin(["q", "s"]),
     "two conditions": lambda X: (X.b > 0) & (X.c < 0.3),
 }
+
+
+def boosting():
+    return HistGradientBoostingRegressor()
+
+
+def forest():
+    encoder = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
+    return make_pipeline(encoder, RandomForestRegressor(random_state=0))
 
 
 def table(seed, n_rows, correlation):
@@ -33,18 +45,21 @@ def members(conditions, X):
     return np.asarray(inside)
 
 
-def search(seed, region, correlation, is_fitted, n_rows=2000):
-    """Gives the rows of each segment that is found for `a`, and those of the planted region."""
+def search(seed, region, correlation, learner, n_rows=2000):
+    """Gives the rows of each segment that is found for `a`, and those of the planted region.
+
+    Without a learner, the model is the true formula.
+    """
 
     def truth(X):
         additive = X.a + np.sin(2 * X.b) + X.c**2 / 2 + X.d + (X.kind == "p")
         return additive + (1.5 * X.a * REGIONS[region](X) if region else 0)
 
     X = table([seed, 0], n_rows, correlation)
-    if is_fitted:
+    if learner:
         train = table([seed, 1], n_rows, correlation)
         y = truth(train) + np.random.default_rng([seed, 2]).normal(0, 0.5, n_rows)
-        model = HistGradientBoostingRegressor().fit(train, y)
+        model = learner().fit(train, y)
     else:
         model = from_function(truth, list(X))
     effects = partial_dependence(model, X, features=["a"], by="auto", grid_size=5).effects

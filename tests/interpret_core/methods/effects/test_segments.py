@@ -79,13 +79,14 @@ def test_every_kind_of_column_is_drawn_and_stored(method, by):
 
 @pytest.mark.parametrize("region", regions.REGIONS)
 def test_auto_finds_a_planted_region(region):
-    found = [regions.is_found(*regions.search(seed, region, 0.5, False, 500)) for seed in range(10)]
+    found = [regions.is_found(*regions.search(seed, region, 0.5, None, 500)) for seed in range(10)]
     assert sum(found) >= 9
-    assert regions.is_found(*regions.search(0, region, 0.5, True))
+    assert regions.is_found(*regions.search(0, region, 0.5, regions.boosting))
 
 
 def test_auto_finds_none_in_an_additive_model_with_correlated_columns():
-    assert not any(regions.search(seed, None, 0.9, seed < 1, 1000)[0] for seed in range(20))
+    for seed, learner in enumerate([regions.boosting, regions.forest] + [None] * 18):
+        assert not regions.search(seed, None, 0.9, learner, 1000)[0]
 
 
 @BOTH
