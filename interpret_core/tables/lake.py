@@ -1,5 +1,6 @@
 """Join chosen columns and rows of a folder of Parquet files into one file."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -26,6 +27,13 @@ _SCAN_FACTOR = 20
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 # `month=01` is a number, and `zip=01067` a code.
 _INTEGER = re.compile(r"-?(0?[0-9]|[1-9][0-9]{1,17})")
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+# Arrow cannot look for a value in a column of these types.
+_SEARCHED_AS = {
+    pa.float16(): pa.float32(),
+    pa.string_view(): pa.large_string(),
+    pa.binary_view(): pa.large_binary(),
+}
 # These formats keep deleted rows in their files, and only their logs tell which.
 _LOGS = {
     "Delta Lake": re.compile(r"(^|/)_delta_log/"),
@@ -43,6 +51,8 @@ class Part(NamedTuple):
 
 def partition_values(path: str) -> dict[str, str | None]:
     """Read the columns that a file's folders stand for, as `year=2024` does."""
+    # A name on a disk may hold bytes that are not UTF-8.
+    path = os.fsencode(path).decode(errors="replace")
     pairs = (folder.split("=", 1) for folder in path.split("/")[:-1] if "=" in folder[1:])
     return {unquote(k): None if v == _NULL_PARTITION else unquote(v) for k, v in pairs}
 
@@ -66,7 +76,7 @@ def write_lake(
     tables = []
     for place, part in enumerate(parts):
         values = {name: partitions[name].slice(place, 1) for name in partitions.column_names}
-        if all(chosen.matches(name, values[name])[0].as_py() for name in where if name in values):
+        if all(chosen.matches_folder(name, values[name]) for name in where if name in values):
             tables.append(reader.read(part, values))
     if tables:
         reader.require_names()
@@ -124,6 +134,19 @@ def _partition_table(parts: Sequence[Part]) -> pa.Table:
     return pa.table(columns)
 
 
+def _meaning(text: str) -> Value:
+    if _NUMBER.fullmatch(text):
+        return int(text) if text.removeprefix("-").isdigit() else float(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _as_type(value: Value, kind: pa.DataType) -> pa.Array:
+    if type(value) is int and (pa.types.is_decimal(kind) or pa.types.is_uint64(kind)):
+        # By way of text, because Arrow casts an int64 only to a decimal of 19 digits or more.
+        value = str(value)
+    return pa.array([value]).cast(kind)
+
+
 class _Filter:
     """A column's type may differ among files, so a value need only fit it in one of them."""
 
@@ -134,14 +157,24 @@ class _Filter:
         self._refusing: dict[tuple[str, int], pa.DataType] = {}
 
     def matches(self, name: str, values: pa.Array | pa.ChunkedArray) -> pa.Array:
+        if values.type in _SEARCHED_AS:
+            values = values.cast(_SEARCHED_AS[values.type])
+        if pa.types.is_floating(values.type):
+            values = pc.if_else(pc.is_nan(values), None, values)
         return pc.is_in(values, self.allowed(name, values.type))
+
+    def matches_folder(self, name: str, value: pa.ChunkedArray) -> bool:
+        """Writers spell a value in their own ways, as in `day=001`, `rate=1.0` or `paid=True`."""
+        if self.matches(name, value)[0].as_py():
+            return True
+        return isinstance(text := value[0].as_py(), str) and _meaning(text) in self.where[name]
 
     def allowed(self, name: str, kind: pa.DataType) -> pa.Array:
         kind = kind.value_type if pa.types.is_dictionary(kind) else kind
         cast = [pa.array([], kind)]
         for place, value in enumerate(self.where[name]):
             try:
-                cast.append(pa.array([value]).cast(kind))
+                cast.append(_as_type(value, kind))
                 self._fitting.add((name, place))
             except (pa.ArrowException, OverflowError):
                 self._refusing[name, place] = kind
@@ -217,7 +250,8 @@ class _Reader:
             return None
         filters = [name for name in filters if name in types]
         for name in filters:
-            if None not in self._where[name] and not pa.types.is_dictionary(types[name]):
+            can_skip = not (pa.types.is_dictionary(types[name]) or types[name] in _SEARCHED_AS)
+            if can_skip and None not in self._where[name]:
                 allowed = self._filter.allowed(name, types[name])
                 fragment = fragment.subset(filter=pc.field(name).isin(allowed))
         names = [name for name in types if self._is_chosen(name) or name in filters]

@@ -1,15 +1,18 @@
 """A folder of Parquet files gives what pandas gives for the same choice of columns and rows."""
 
+from decimal import Decimal
 from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from interpret_core.errors import InputError
 from interpret_core.limits import Limits
 from interpret_core.tables import read_table
-from interpret_core.tables.lake import Part, write_lake
+from interpret_core.tables.lake import Part, partition_values, write_lake
 
 
 def joined(folder, columns=None, where=None, **limits):
@@ -103,3 +106,41 @@ def test_a_columns_type_may_differ_among_the_files(folder):
     assert joined(folder, where={"note": ["late"]}).a.tolist() == [1.5]
     with pytest.raises(InputError, match=r"'a' that its type.*cannot hold"):
         joined(folder, where={"a": [1, "many"]})
+
+
+@pytest.mark.parametrize(
+    ("spellings", "wanted", "rows"),
+    [
+        (["001", "010", "100"], [1, 100], [0, 2]),
+        (["0.5", "1.0", "1.50"], [0.5, 1, 1.5], [0, 1, 2]),
+        (["False", "True"], [True], [1]),
+        (["01", "02", "unknown"], [1, "unknown"], [0, 2]),
+        (["01067", "1067"], ["1067"], [1]),
+    ],
+)
+def test_a_filter_finds_a_folder_however_it_spells_its_value(folder, spellings, wanted, rows):
+    for row, spelling in enumerate(spellings):
+        write(folder, f"key={spelling}/a.parquet", row=[row])
+    assert joined(folder, where={"key": wanted}).row.tolist() == rows
+
+
+@pytest.mark.parametrize(
+    ("values", "wanted"),
+    [
+        (pa.array([1.0, np.nan, None]), [None]),
+        (pa.array([1.0, np.nan, 2.0], pa.float32()), [None, 2]),
+        (pa.array(np.float16([1, 2, 2.5])), [2, 2.5]),
+        (pa.array(map(Decimal, [2024, 2025, 2026]), pa.decimal128(4)), [2025, 2026]),
+        (pa.array([1, 2, 2**63], pa.uint64()), [2, 2**63]),
+        (pa.array(["a", "b", "c"], pa.string_view()), ["b", "c"]),
+    ],
+    ids=lambda values: str(getattr(values, "type", "")),
+)
+def test_a_filter_takes_the_values_that_a_column_is_read_as(folder, values, wanted):
+    pq.write_table(pa.table({"key": values, "row": range(3)}), folder / "a", row_group_size=2)
+    assert joined(folder, where={"key": wanted}).row.tolist() == [1, 2]
+    assert joined(folder, where={"row": [1, 2]}).row.tolist() == [1, 2]
+
+
+def test_a_folder_may_be_named_in_another_encoding():
+    assert partition_values("/lake/city=K\udcf6ln/a.parquet") == {"city": "K\ufffdln"}
