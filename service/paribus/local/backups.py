@@ -51,6 +51,11 @@ def _contents(manifest: backup.Manifest) -> str:
 def _run(
     step: Callable[[Any, Blobs, Blobs], backup.Manifest], settings: LaunchSettings, place: str
 ) -> backup.Manifest:
+    if _is_own_store(settings, place):
+        raise StartError(
+            f"{place} is the store's own place, where the service deletes files. A backup must be "
+            "kept in another one."
+        )
     options = {"decode_responses": False, "socket_timeout": _LONGEST_CALL_SECONDS}
     try:
         with (
@@ -63,6 +68,12 @@ def _run(
         raise StartError(f"Redis does not serve the store: {error}") from None
     except (backup.BackupError, InputError, OSError) as error:
         raise StartError(str(error)) from None
+
+
+def _is_own_store(settings: LaunchSettings, place: str) -> bool:
+    if settings.blob_url:
+        return place.rstrip("/") == settings.blob_url.rstrip("/")
+    return Path(place).resolve() == settings.data_dir.resolve()
 
 
 @contextmanager

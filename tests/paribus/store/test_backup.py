@@ -8,6 +8,9 @@ import time
 import pytest
 import redis
 
+from paribus.config.launch_settings import LaunchSettings
+from paribus.config.startup import StartError
+from paribus.local import backups
 from paribus.store.backup import BackupError, back_up, restore
 from paribus.store.blobs import FolderBlobs
 from support.samples import uniform
@@ -97,3 +100,12 @@ def test_a_key_that_expires_during_the_backup_is_not_restored_for_ever(
     empty.flushall()
     restore(empty, blobs, backup)
     eventually(lambda: empty.keys() == [b"paribus:lasting"])
+
+
+@pytest.mark.parametrize("command", [backups.back_up, backups.restore])
+@pytest.mark.parametrize("bucket", [None, "s3://store/live"])
+def test_a_store_is_not_its_own_backup(command, bucket, tmp_path):
+    (tmp_path / "redis").mkdir()
+    settings = LaunchSettings(data_dir=tmp_path, blob_url=bucket)
+    with pytest.raises(StartError, match="the store's own place"):
+        command(settings, f"{bucket or tmp_path / 'redis' / '..'}/")
