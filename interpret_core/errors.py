@@ -88,7 +88,7 @@ def violations(errors: Iterable[Mapping[str, Any]], given: object) -> dict[str, 
             path += "/" + str(step).replace("~", "~0").replace("/", "~1")
         unknown = error["type"] == "extra_forbidden"
         message = "There is no such field; remove it or mend its name" if unknown else error["msg"]
-        found.setdefault(path, []).append(message)
+        found.setdefault(path, []).append(message.removeprefix("Value error, "))
     return {path: "; or ".join(dict.fromkeys(messages)) for path, messages in found.items()}
 
 

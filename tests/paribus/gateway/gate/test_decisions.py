@@ -161,6 +161,7 @@ def test_bad_requests_name_their_cause(writer, model, loans):
     ]:
         reply = writer.post("/v1/gate", json=body)
         assert (reply.status_code, cause in reply.json()["detail"]) == (422, True), reply.text
+        assert "Value error" not in reply.text
     assert_problem(ask(writer, "job_0"), 404, "not_found", "no job")
     assert stored(writer, model=model) == []
     # The gate would take a job with this key for one that a subscription has started.
