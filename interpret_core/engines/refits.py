@@ -8,6 +8,7 @@ import pandas as pd
 
 from interpret_core.data.rows import Data
 from interpret_core.engines.base import Checkpoint
+from interpret_core.errors import InputError
 from interpret_core.models.model import Model
 from interpret_core.models.refit import Refit
 from interpret_core.types import Floats, Indices, Predictions, Response
@@ -36,8 +37,7 @@ class Refitter:
 
     def predict(self, fold: int, subsets: Sequence[Sequence[int]]) -> Predictions:
         """Fit on each subset of columns, and predict the test rows as (subsets, rows, outputs)."""
-        train, test = self.splits[fold]
-        answers = [self.answer(self.fit(train, columns), test) for columns in subsets]
+        answers = [self._predict_one(self.splits[fold], columns) for columns in subsets]
         return {name: np.stack([answer[name] for answer in answers]) for name in self.responses}
 
     def fit(self, rows: Indices, columns: Sequence[int]) -> Refit:
@@ -58,6 +58,16 @@ class Refitter:
         """Predict these rows, or `frame`, which is a changed copy of them."""
         frame = self.data.frame.take(rows) if frame is None else frame
         return refit.respond(frame, self.responses, _take(self.data.offset, rows))
+
+    def _predict_one(self, split: Split, columns: Sequence[int]) -> Predictions:
+        """Some models fail if no column has two values to learn from. They count as a constant."""
+        try:
+            return self.answer(self.fit(split.train, columns), split.test)
+        except InputError:
+            codes = (self.data.feature(column).codes[split.train] for column in columns)
+            if any(len(np.unique(own[own >= 0])) > 1 for own in codes):
+                raise
+        return self.answer(self.fit(split.train, []), split.test)
 
 
 def _take(values: Floats | None, rows: Indices) -> Floats | None:

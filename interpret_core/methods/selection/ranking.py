@@ -10,9 +10,10 @@ from interpret_core.engines.shapley import background_of, checked_engine, of_sum
 from interpret_core.engines.shapley.base import Game
 from interpret_core.errors import InputError, Unsupported
 from interpret_core.methods.refitting import CrossValidation
+from interpret_core.metrics.words import is_loss
 from interpret_core.models.refit import Refit
 from interpret_core.planning.study import Study
-from interpret_core.types import Indices, Response
+from interpret_core.types import Floats, Indices, Response
 
 # A ranking need only tell the weakest quarter from the rest, for which a sample is enough.
 _EXPLAINED_ROWS, _BACKGROUND_ROWS = 400, 64
@@ -21,7 +22,7 @@ _SHUFFLED_ROWS, _MOST_SHUFFLES = 1_000, 5
 
 
 def by_shapley(
-    study: Study, refit: Refit, rows: Indices, players: Sequence[Sequence[int]]
+    study: Study, refit: Refit, rows: Indices, players: Sequence[Sequence[int]], metric: str
 ) -> list[float] | None:
     """Give the mean absolute values on the rows of the fit, or None if no exact engine applies."""
     columns = sorted(column for player in players for column in player)
@@ -37,8 +38,11 @@ def by_shapley(
         game = Game([[places[column] for column in own] for own in players], response, outputs)
         background = background_of(sample, _BACKGROUND_ROWS)
         if explainer := of_sum(engine, game, background, study.checkpoint):
-            values = explainer.explain(sample.frame, study.checkpoint).values
-            return list(map(float, sample.shares @ np.abs(values).sum(axis=2)))
+            sizes = np.abs(explainer.explain(sample.frame, study.checkpoint).values)
+            if study.model.info.n_targets > 1 and not is_loss(metric):
+                # R² counts each target alike, whatever its units.
+                sizes = sizes / _spreads(study.data, sample)
+            return list(map(float, sample.shares @ sizes.sum(axis=2)))
     return None
 
 
@@ -67,6 +71,13 @@ def by_permutation(
 
     unchanged = score([])
     return [unchanged - score(player) for player in players]
+
+
+def _spreads(data: Data, sample: Data) -> Floats:
+    """Give each target's standard deviation in the sample, or infinity if it has one value."""
+    assert data.y is not None
+    y, shares = data.y[sample.rows], sample.shares
+    return np.where(np.ptp(y, axis=0) > 0, np.sqrt(shares @ (y - shares @ y) ** 2), np.inf)
 
 
 def _sample(data: Data, rows: Indices, columns: list[int]) -> Data:

@@ -97,7 +97,8 @@ class Fits:
             train, rows = self._split(fold)
             refit = refitter.fit(train, self._columns(subset))
             if may_be_exact:
-                strengths = ranking.by_shapley(study, refit, train, players)
+                metric = self._scoring.metrics[0]
+                strengths = ranking.by_shapley(study, refit, train, players, metric)
             if fold != ALL_ROWS:
                 answers = {name: one[None] for name, one in refitter.answer(refit, rows).items()}
                 test = self._validation.judge(fold, answers)[0].tolist()

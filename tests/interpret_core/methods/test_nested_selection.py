@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.compose import make_column_transformer
-from sklearn.feature_selection import SequentialFeatureSelector
+from sklearn.feature_selection import SequentialFeatureSelector, VarianceThreshold
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import KFold, cross_val_score, cross_validate
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -143,6 +145,35 @@ def test_elimination_sees_through_a_pipeline_with_levels_gaps_and_weights(kind, 
     asked = {"search": "elimination", "n_features": 7, "cv": 2, "keep": ["x0", "x1", "x3"]}
     result = feature_selection(make_pipeline(encode, final).fit(X, y), X, y, weights, **asked)
     assert result.selected == ["x0", "x1", "x2", "x3", "x5", "x7", "town"]
+
+
+@pytest.mark.parametrize(("metric", "size"), [("r2", 4), ("neg_mean_squared_error", 3)])
+def test_elimination_weighs_several_targets_as_the_metric_does(metric, size):
+    X, y = wide()
+    targets = np.column_stack([1000 * y, X.x20])
+    model = LinearRegression().fit(X, targets)
+    asked = {"search": "elimination", "metrics": metric, "n_features": size, "cv": 2}
+    result = feature_selection(model, X, targets, **asked)
+    assert result.selected == ["x2", "x5", "x7", "x20"][:size]
+    assert ("x20" in next(s.features for s in result.path if s.size == 7)) == (metric == "r2")
+
+
+@pytest.mark.parametrize(
+    ("model", "column"),
+    [
+        (make_pipeline(SimpleImputer(), LogisticRegression()), [3.0] + [np.nan] * 59),
+        (make_pipeline(VarianceThreshold(), LogisticRegression()), 1.0),
+        (GaussianNB(), 1.0),
+    ],
+    ids=["empty in a fold", "fails to fit", "fails to predict"],
+)
+def test_a_model_that_fails_on_a_column_with_one_value_counts_as_a_constant(model, column):
+    X, y = wide(60, 8)
+    X, y = X[["x2"]].assign(idle=column), y > y.median()
+    model.fit(X, y)
+    assert feature_selection(model, X, y, cv=2).selected == ["x2"]
+    alone = feature_selection(model, X, y, features="idle", cv=2)
+    assert alone.all_features.score == pytest.approx(np.log(0.5))
 
 
 def test_a_group_counts_as_one_and_stays_whole():
