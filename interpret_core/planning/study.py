@@ -111,6 +111,8 @@ class Study:
         try:
             yield
         except InputError as error:
+            if error.code == "invalid_params":  # The request is at fault, and not the rows.
+                raise
             sentences, columns = [error.message], []
             tables = {"the dataset": self, "the reference": self.others.get("reference")}
             for name, study in tables.items():

@@ -26,8 +26,12 @@ class Values:
     that the reference lacks, and -1 for a gap.
     """
 
-    def __init__(self, feature: Feature, shares: Floats) -> None:
+    def __init__(
+        self, feature: Feature, shares: Floats, order: "pd.Index[Any] | None" = None
+    ) -> None:
         self.feature = feature
+        # The levels from the lowest up, if the caller's table states that.
+        self.order = order if feature.categorical else None
         rows = np.flatnonzero(~feature.gaps & (shares > 0))
         # The values on a scale of numbers. Levels without an order have none.
         self.numbers: Floats | None = None
@@ -62,9 +66,8 @@ class Values:
 
     def numbers_of(self, cells: "pd.Series[Any]") -> Floats:
         """Put cells on the scale of `numbers`."""
-        dtype = self.feature.values.dtype
-        if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
-            codes = dtype.categories.get_indexer(pd.Index(cells.astype(object)))
+        if self.order is not None:
+            codes = self.order.get_indexer(pd.Index(cells.astype(object)))
             return np.where(codes < 0, np.nan, codes)
         if self.feature.categorical:
             return np.array([c if isinstance(c, Real) else np.nan for c in cells.tolist()], float)

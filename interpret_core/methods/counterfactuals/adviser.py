@@ -14,7 +14,7 @@ from interpret_core.engines.base import Checkpoint
 from interpret_core.engines.counterfactuals import Finder
 from interpret_core.engines.counterfactuals.base import Found, Picks, Rows, Space, Task
 from interpret_core.engines.shapley import checked_engine
-from interpret_core.methods.counterfactuals.freedom import players_of
+from interpret_core.methods.counterfactuals.freedom import Orders, players_of
 from interpret_core.methods.counterfactuals.goals import Decision, Range, goals_of
 from interpret_core.methods.counterfactuals.plausibility import Plausibility
 from interpret_core.methods.counterfactuals.schemas import CounterfactualsParams
@@ -42,6 +42,7 @@ class Adviser:
         scope: Scope,
         params: CounterfactualsParams,
         reference: Data,
+        orders: Orders,
         checkpoint: Checkpoint,
     ) -> None:
         self._names = Names(scope.names)
@@ -49,7 +50,7 @@ class Adviser:
         reference = replace(reference, categorical=categorical)
         self.goals = goals_of(params, scope)
         groups, mutable = self._groups(params, scope, reference), self._mutable(params, scope)
-        players, self.notices = players_of(model, reference, groups, mutable)
+        players, self.notices = players_of(model, reference, orders, groups, mutable)
         self.space = Space(model, reference, players, params.max_changes)
         engine, fallback = checked_engine(params.engine, model, reference, None)
         self.finder = Finder(engine, self.space, params.max_steps, checkpoint)

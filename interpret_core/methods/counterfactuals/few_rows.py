@@ -6,6 +6,7 @@ from interpret_core.data.source import Source
 from interpret_core.display.text import named
 from interpret_core.engines.base import Checkpoint
 from interpret_core.methods.counterfactuals.adviser import Adviser
+from interpret_core.methods.counterfactuals.freedom import orders_of
 from interpret_core.methods.counterfactuals.plan import Counterfactuals, has_columns
 from interpret_core.methods.counterfactuals.result import CounterfactualsResult
 from interpret_core.methods.counterfactuals.schemas import CounterfactualsParams
@@ -45,8 +46,9 @@ class RowAdviser:
         self._params = self._check(replace(reference, header=replace(reference.header, n_rows=0)))[
             0
         ]
+        table, orders = study.data, orders_of(study)
         with study.naming_suspects():
-            self._adviser = Adviser(study.model, scope, self._params, study.data, checkpoint)
+            self._adviser = Adviser(study.model, scope, self._params, table, orders, checkpoint)
         study.checkpoint = lambda: None
         # The players hold a few numbers for each cell of the reference.
         self.n_bytes = self._adviser.finder.n_bytes + 48 * study.data.frame.size

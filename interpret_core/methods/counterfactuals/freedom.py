@@ -1,7 +1,7 @@
 """From `mutable` and `groups` to the players that may change."""
 
 from collections.abc import Mapping
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,13 +14,30 @@ from interpret_core.errors import InputError, listing
 from interpret_core.models.model import Model
 from interpret_core.notices import Notice
 from interpret_core.planning.rule import Bounds, Freedom
+from interpret_core.planning.study import Study
 from interpret_core.types import Floats, Label, Mask
 
 _DIRECTIONS = {"any": 0, "increase": 1, "decrease": -1}
 
+Orders: TypeAlias = Mapping[int, "pd.Index[Any]"]
+
+
+def orders_of(reference: Study) -> Orders:
+    """Give the levels of each ordered category. A model's own levels have lost that order."""
+    types = reference.source.frame.dtypes
+    return {
+        position: dtype.categories
+        for position, column in enumerate(reference.scope.columns)
+        if isinstance(dtype := types[column], pd.CategoricalDtype) and dtype.ordered
+    }
+
 
 def players_of(
-    model: Model, reference: Data, groups: Mapping[str, list[int]], mutable: Mapping[int, Freedom]
+    model: Model,
+    reference: Data,
+    orders: Orders,
+    groups: Mapping[str, list[int]],
+    mutable: Mapping[int, Freedom],
 ) -> tuple[list[Player], list[Notice]]:
     """Give those players that can change, and warn of the features that `mutable` leaves no value.
 
@@ -32,7 +49,9 @@ def players_of(
         if mutable.keys().isdisjoint(positions):
             continue
         columns = [
-            _column(Values(reference.feature(p), reference.shares), mutable.get(p), model)
+            _column(
+                Values(reference.feature(p), reference.shares, orders.get(p)), mutable.get(p), model
+            )
             for p in positions
         ]
         limited = [
@@ -98,8 +117,8 @@ def _numbers(values: Values, points: list[Label]) -> Floats:
             return feature.numbers_of(feature.timeline.parse(points))
         except InputError as error:
             _refuse(values, f"holds times. {error.message.rstrip('.')}")
-    if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
-        levels = Levels(dtype.categories.tolist())
+    if values.order is not None:
+        levels = Levels(values.order.tolist())
         if unknown := [point for point in points if levels.find(point) < 0]:
             _refuse(
                 values, f"has no level {listing(unknown)}. Choose from {listing(levels.values)}"

@@ -13,6 +13,7 @@ from interpret_core.engines.counterfactuals.base import Found, Rows
 from interpret_core.errors import InputError, counted
 from interpret_core.methods.compare.plan import Compare
 from interpret_core.methods.counterfactuals.adviser import Adviser
+from interpret_core.methods.counterfactuals.freedom import orders_of
 from interpret_core.methods.counterfactuals.goals import resolve_goal
 from interpret_core.methods.counterfactuals.recourse import RULES, Ways, by_group
 from interpret_core.methods.counterfactuals.result import CounterfactualsResult
@@ -45,8 +46,9 @@ class Side:
         self.study, self.reference = study, reference
         if adviser is None:
             table = reference.data if reference is study else for_rows(reference.data, study.data)
+            orders = orders_of(reference)
             with study.naming_suspects():
-                adviser = Adviser(study.model, study.scope, params, table, study.checkpoint)
+                adviser = Adviser(study.model, study.scope, params, table, orders, study.checkpoint)
         self.adviser = adviser
         data: Data = study.data
         if reference is not study:

@@ -134,6 +134,20 @@ def test_protected_features_stay_unless_mutable_names_them():
     assert features(mutable={}) == set()
 
 
+@pytest.mark.parametrize("levels", [["low", "mid", "high"], [3, 2, 1]], ids=["text", "numbers"])
+def test_levels_keep_their_order_for_a_model_that_reads_categories(levels):
+    table = pd.DataFrame({"grade": pd.Categorical(levels * 30, levels, ordered=True)})
+    model = HistGradientBoostingClassifier(max_iter=20).fit(table, table.grade != levels[1])
+
+    def advice(freedom):
+        asked = {"reference": table, "mutable": {"grade": freedom}}
+        (row,) = core.counterfactuals(model, table[1:2], **asked).counterfactuals
+        return row.options[0].changes[0].new
+
+    assert advice("increase") == advice({"low": levels[1]}) == levels[2]
+    assert advice("decrease") == advice({"high": levels[1]}) == levels[0]
+
+
 def test_ordered_levels_and_dates_have_a_direction():
     grades = pd.CategoricalDtype(["low", "mid", "high"], ordered=True)
     days = pd.to_datetime("2024-01-01") + pd.to_timedelta(np.arange(30) % 10, "D")
@@ -190,6 +204,7 @@ def test_bad_input_is_refused_by_name(params, message, option):
     with pytest.raises(core.InputError, match=message) as refused:
         core.counterfactuals(LINE, X, **params)
     assert refused.value.option == option
+    assert "trained on" not in refused.value.message
 
 
 def test_what_leaves_nothing_to_search_is_named():
