@@ -1,11 +1,14 @@
 """Fitting a model again, on other rows and fewer columns."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import SelectorMixin
 
 from interpret_core.errors import InputError, listing
 from interpret_core.models.info import ModelOptions
@@ -48,9 +51,16 @@ class Refit:
             with quiet():
                 estimator = prune(model.estimator, mask, seed)
                 self._is_constant = estimator is None
+                if estimator is not None:
+                    try:
+                        self._fit(estimator, self._inputs(frame), y, weights, offset)
+                    except ValueError:
+                        if not _selects_nothing(estimator):
+                            raise
+                        estimator, self._is_constant = None, True
                 if estimator is None:
                     estimator = _constant(model, seed, has_offset=offset is not None)
-                self._fit(estimator, self._inputs(frame), y, weights, offset)
+                    self._fit(estimator, self._inputs(frame), y, weights, offset)
                 self._estimator, self._chain = estimator, Chain.of(estimator, ModelOptions())
         except (InputError, MemoryError):
             raise
@@ -132,6 +142,14 @@ class Refit:
             widened[name] = np.full((len(values), len(known)), floor, dtype=values.dtype)
             widened[name][:, seen] = values
         return widened
+
+
+def _selects_nothing(estimator: Estimator) -> bool:
+    """Whether a pipeline's fit ended because one of its steps kept no column."""
+    selectors = (step for step in flatten(estimator)[:-1] if isinstance(step, SelectorMixin))
+    with suppress(NotFittedError):
+        return any(not step.get_support().any() for step in selectors)
+    return False
 
 
 def _constant(model: Model, seed: int, *, has_offset: bool) -> Estimator:

@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.compose import make_column_transformer
-from sklearn.feature_selection import SequentialFeatureSelector, VarianceThreshold
+from sklearn.dummy import DummyRegressor
+from sklearn.feature_selection import SelectFromModel, SequentialFeatureSelector, VarianceThreshold
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import KFold, cross_val_score, cross_validate
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
@@ -174,6 +175,16 @@ def test_a_model_that_fails_on_a_column_with_one_value_counts_as_a_constant(mode
     assert feature_selection(model, X, y, cv=2).selected == ["x2"]
     alone = feature_selection(model, X, y, features="idle", cv=2)
     assert alone.all_features.score == pytest.approx(np.log(0.5))
+
+
+def test_a_pipeline_whose_own_step_selects_nothing_counts_as_a_constant():
+    X, y = wide(60, 8)
+    X = X[["x2", "x0"]].assign(x0=X.x0 / 1000)
+    model = make_pipeline(SelectFromModel(Lasso(0.1)), Ridge()).fit(X, y)
+    assert feature_selection(model, X, y, cv=2).selected == ["x2"]
+    alone = feature_selection(model, X, y, features="x0", cv=2, shuffle=False)
+    expected = cross_val_score(DummyRegressor(), X, y, cv=2).mean()
+    assert alone.all_features.score == pytest.approx(expected)
 
 
 def test_a_group_counts_as_one_and_stays_whole():
