@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -28,6 +29,11 @@ def pytest_collection_modifyitems(items):
         for fixture, group in _GROUPS.items():
             if fixture in item.fixturenames:
                 item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_collection_finish():
+    """A garbage collection over all imported modules would stall the servers in this process."""
+    gc.freeze()
 
 
 def _seed():
