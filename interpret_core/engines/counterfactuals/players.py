@@ -44,9 +44,9 @@ class Values:
         self.donors[codes[::-1]] = rows[::-1]
         self.shares = np.bincount(codes, shares[rows]) / (shares[rows].sum() or 1)
         if feature.categorical:
-            order = self._order_levels()
-            self.donors, self.shares = self.donors[order], self.shares[order]
-            codes = np.argsort(order)[codes]
+            ranked = self._order_levels()
+            self.donors, self.shares = self.donors[ranked], self.shares[ranked]
+            codes = np.argsort(ranked)[codes]
         self.codes = np.full(len(shares), _GAP)
         self.codes[rows] = codes
         # A value's rank is the middle of its share. `rank` also reads the ends between values.
