@@ -158,14 +158,12 @@ def explained_outputs(params: ShapleyParams, scope: Scope, model: Model | None =
     outputs = choose_outputs(scope, params.response, params.outputs, params.positive_class, model)
     if not params.reasons or len(scope.info.classes or ()) <= 2:
         return outputs
-    if params.favourable is None:
-        return (
-            outputs
-            if params.names_class
-            else choose_outputs(scope, params.response, None, None, model)
-        )
-    wanted = [label for label in (*outputs.labels, params.favourable) if label is not None]
-    return choose_outputs(scope, params.response, wanted, None, model)
+    if params.favourable is not None:
+        wanted = [label for label in (*outputs.labels, params.favourable) if label is not None]
+        return choose_outputs(scope, params.response, wanted, None, model)
+    if params.names_class:
+        return outputs
+    return choose_outputs(scope, params.response, None, None, model)
 
 
 def resolve_groups(
