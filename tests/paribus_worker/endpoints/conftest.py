@@ -6,7 +6,7 @@ import pytest
 import redis
 
 from paribus import Client
-from support.stack import eventually, free_port, redis_server, serve
+from support.stack import free_port, redis_server, serve
 from tests.helpers.model_servers import Scripted
 from tests.helpers.servers import listening
 from tests.paribus_worker.endpoints.steps import TOKEN, line
@@ -31,8 +31,7 @@ def served(tmp_path_factory):
             redis.Redis.from_url(url, decode_responses=True) as api.redis,
         ):
             api.mock, api.ports, api.log = mock, ports, folder / "log"
-            # The service is ready once it has one worker, and explainers announce themselves later.
-            eventually(lambda: api.metrics()["paribus_explainers",] == 2)
+            api.wait_for_explainers()
             yield api
 
 
